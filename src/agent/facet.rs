@@ -1,0 +1,279 @@
+//! The properties by which agents are filtered, sorted and counted.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+use super::{Agent, Origin, SkillSource, fold, fold_id};
+
+/// Longer keys are replaced by their hash, since the index has a limit on terms.
+const MAX_KEY_BYTES: usize = 8192;
+
+/// A property with any number of values. Each value is a key, which filters compare, and a
+/// detail that qualifies it: a skill's spelling, an account's chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Facet {
+    /// The agent id; the detail is the chain.
+    Id,
+    Chain,
+    Origin,
+    Name,
+    Category,
+    Did,
+    Owner,
+    Account,
+    OwnerController,
+    AccountController,
+    A2aSkill,
+    Skill,
+    OasfSkill,
+    OasfDomain,
+    Tag,
+    SupportedTrust,
+    Operator,
+    McpTool,
+    McpPrompt,
+    McpResource,
+    Flag,
+    Health,
+    Status,
+    TrustLevel,
+    Version,
+    Currency,
+    CapabilityKind,
+    /// A capability; the detail is its version, or else the agent's.
+    VersionedSkill,
+    /// A capability offered through AgentChat; the detail is read by [`offer_terms`].
+    Offer,
+}
+
+impl Facet {
+    pub const ALL: [Self; 29] = {
+        use Facet::*;
+        [
+            Id, Chain, Origin, Name, Category, Did, Owner, Account, OwnerController, AccountController, A2aSkill,
+            Skill, OasfSkill, OasfDomain, Tag, SupportedTrust, Operator, McpTool, McpPrompt, McpResource, Flag,
+            Health, Status, TrustLevel, Version, Currency, CapabilityKind, VersionedSkill, Offer,
+        ]
+    };
+
+    /// The key under which `value` is filed.
+    pub fn key(self, value: &str) -> Cow<'_, str> {
+        let key = match self {
+            Self::Id | Self::Category | Self::Did | Self::Version => Cow::Borrowed(value),
+            _ => fold_id(value),
+        };
+        if key.len() > MAX_KEY_BYTES { hex::encode(Sha256::digest(key.as_bytes())).into() } else { key }
+    }
+
+    /// Calls `visit` with the key and detail of each of the agent's values.
+    pub fn visit(self, agent: &Agent, visit: &mut dyn FnMut(&str, &str)) {
+        let mut emit = |value: &str, detail: &str| visit(&self.key(value), detail);
+        let skills = agent.skills.iter();
+        let listing = agent.listing.as_deref();
+        let capabilities = listing.iter().flat_map(|listing| &listing.capabilities);
+        let mut plain = |values: &mut dyn Iterator<Item = &String>| values.for_each(|value| emit(value, ""));
+        match self {
+            Self::Name => plain(&mut agent.name.iter()),
+            Self::Category => plain(&mut agent.category.iter()),
+            Self::Did => plain(&mut agent.did.iter()),
+            Self::Version => plain(&mut agent.version.iter()),
+            Self::SupportedTrust => plain(&mut agent.supported_trust.iter()),
+            Self::Operator => plain(&mut agent.operators.iter()),
+            Self::McpTool => plain(&mut agent.mcp_tools.iter()),
+            Self::McpPrompt => plain(&mut agent.mcp_prompts.iter()),
+            Self::McpResource => plain(&mut agent.mcp_resources.iter()),
+            Self::OasfDomain => plain(&mut agent.oasf_domains.iter()),
+            Self::Currency => plain(&mut capabilities.filter_map(|capability| capability.currency.as_ref())),
+            Self::OasfSkill => {
+                plain(&mut skills.filter(|skill| skill.sources.contains(&SkillSource::Oasf)).map(|skill| &skill.id));
+            }
+            Self::Tag => {
+                let agent_tags = listing.iter().flat_map(|listing| &listing.tags);
+                plain(&mut skills.flat_map(|skill| &skill.tags).chain(agent_tags));
+            }
+            Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
+            Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
+            Self::Origin => emit(agent.origin.name(), ""),
+            Self::Health => emit(agent.health.name(), ""),
+            Self::Status => emit(agent.status(), ""),
+            Self::TrustLevel => agent.trust_level().iter().for_each(|level| emit(level.name(), "")),
+            Self::Owner => account(&agent.owner, emit),
+            Self::Account => account(&agent.account, emit),
+            Self::OwnerController => account(&agent.owner_controller, emit),
+            Self::AccountController => account(&agent.account_controller, emit),
+            Self::A2aSkill => agent.a2a_skills().for_each(|skill| emit(&skill.id, &skill.id)),
+            Self::Skill => skills.for_each(|skill| emit(&skill.id, &skill.id)),
+            Self::Flag => Flag::ALL.iter().filter(|flag| flag.is_set(agent)).for_each(|flag| emit(flag.name(), "")),
+            Self::CapabilityKind if listing.is_some() => {
+                capabilities.for_each(|capability| emit(capability.kind.as_deref().unwrap_or("skill"), ""));
+            }
+            Self::CapabilityKind => agent.skills.first().iter().for_each(|_| emit("skill", "")),
+            Self::VersionedSkill => capabilities.for_each(|capability| {
+                let version = capability.version.as_ref().or(agent.version.as_ref());
+                version.iter().for_each(|version| emit(&capability.name, version));
+            }),
+            Self::Offer if agent.origin == Origin::Agentchat => {
+                for (index, offer) in capabilities.enumerate() {
+                    let rate = offer.rate.map(|rate| rate.to_string()).unwrap_or_default();
+                    let currency = fold_id(offer.currency.as_deref().unwrap_or_default());
+                    emit(&offer.name, &format!("{index} {rate} {currency}"));
+                }
+            }
+            Self::Offer => {}
+        }
+    }
+
+    /// What a value sorts by.
+    pub fn sort_text(self, key: &str, detail: &str) -> String {
+        match detail {
+            "" => fold(key).into_owned(),
+            chain => format!("{chain}:{key}"),
+        }
+    }
+}
+
+fn account(account: &Option<String>, mut emit: impl FnMut(&str, &str)) {
+    if let Some((chain, address)) = account.as_deref().and_then(|account| account.split_once(':')) {
+        emit(address, chain);
+    }
+}
+
+/// The rate and currency in the detail of a [`Facet::Offer`].
+pub fn offer_terms(detail: &str) -> (Option<f64>, Option<&str>) {
+    let mut parts = detail.splitn(3, ' ').skip(1);
+    (parts.next().and_then(|rate| rate.parse().ok()), parts.next().filter(|currency| !currency.is_empty()))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Flag {
+    HasA2aEndpoint,
+    Mcp,
+    X402,
+    Active,
+    HasEnsName,
+    Is8004Agent,
+    HasDid,
+}
+
+impl Flag {
+    const ALL: [Self; 7] =
+        [Self::HasA2aEndpoint, Self::Mcp, Self::X402, Self::Active, Self::HasEnsName, Self::Is8004Agent, Self::HasDid];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HasA2aEndpoint => "a2a",
+            Self::Mcp => "mcp",
+            Self::X402 => "x402",
+            Self::Active => "active",
+            Self::HasEnsName => "ens",
+            Self::Is8004Agent => "8004",
+            Self::HasDid => "did",
+        }
+    }
+
+    pub fn is_set(self, agent: &Agent) -> bool {
+        let name_ends_with = |suffix| agent.name.as_deref().is_some_and(|name| fold(name).ends_with(suffix));
+        match self {
+            Self::HasA2aEndpoint => agent.a2a_endpoint.is_some(),
+            Self::Mcp => agent.mcp == Some(true),
+            Self::X402 => agent.x402 == Some(true),
+            Self::Active => agent.active == Some(true),
+            Self::HasEnsName => name_ends_with(".eth"),
+            Self::Is8004Agent => name_ends_with("8004-agent.eth"),
+            Self::HasDid => agent.did.is_some(),
+        }
+    }
+}
+
+/// A property with at most one number. Fractions are mapped by [`sortable_float`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    CreatedAt,
+    CreatedAtBlock,
+    RegisteredAtMs,
+    FeedbackCount,
+    FeedbackAverage,
+    ValidationsPending,
+    ValidationsCompleted,
+    ValidationsRequested,
+    Associations,
+    AtiScore,
+    AtiComputedAt,
+    LedgerScore,
+    LedgerBadges,
+    LedgerOverallRank,
+    LedgerCapabilityRank,
+    LowestRate,
+    SkillCount,
+}
+
+impl Number {
+    pub const ALL: [Self; 17] = {
+        use Number::*;
+        [
+            CreatedAt, CreatedAtBlock, RegisteredAtMs, FeedbackCount, FeedbackAverage, ValidationsPending,
+            ValidationsCompleted, ValidationsRequested, Associations, AtiScore, AtiComputedAt, LedgerScore,
+            LedgerBadges, LedgerOverallRank, LedgerCapabilityRank, LowestRate, SkillCount,
+        ]
+    };
+
+    pub fn of(self, agent: &Agent) -> Option<i64> {
+        let scores = agent.scores.as_deref();
+        let listing = agent.listing.as_deref();
+        match self {
+            Self::CreatedAt => Some(agent.created_at),
+            Self::CreatedAtBlock => agent.created_at_block,
+            Self::RegisteredAtMs => {
+                Some(listing.map_or(agent.created_at.saturating_mul(1000), |listing| listing.registered_at_ms))
+            }
+            Self::FeedbackCount => scores?.feedback_count,
+            Self::FeedbackAverage => scores?.feedback_average_score.map(sortable_float),
+            Self::ValidationsPending => scores?.validation_pending_count,
+            Self::ValidationsCompleted => scores?.validation_completed_count,
+            Self::ValidationsRequested => scores?.validation_requested_count,
+            Self::Associations => [scores?.initiated_association_count, scores?.approved_association_count]
+                .into_iter()
+                .flatten()
+                .reduce(i64::saturating_add),
+            Self::AtiScore => scores?.ati_overall_score,
+            Self::AtiComputedAt => scores?.ati_computed_at,
+            Self::LedgerScore => scores?.trust_ledger_score,
+            Self::LedgerBadges => scores?.trust_ledger_badge_count,
+            Self::LedgerOverallRank => scores?.trust_ledger_overall_rank,
+            Self::LedgerCapabilityRank => scores?.trust_ledger_capability_rank,
+            Self::LowestRate => listing?.capabilities.iter().filter_map(|offer| offer.rate).map(sortable_float).min(),
+            Self::SkillCount => Some(agent.skills.len() as i64),
+        }
+    }
+}
+
+/// An integer that orders as `value` does, with neighbouring floats one apart.
+pub fn sortable_float(value: f64) -> i64 {
+    let magnitude = value.abs().to_bits() as i64;
+    if value < 0.0 { -magnitude } else { magnitude }
+}
+
+/// A property that can be searched for a literal substring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextField {
+    Name,
+    Description,
+    Category,
+    Did,
+}
+
+impl TextField {
+    pub const ALL: [Self; 4] = [Self::Name, Self::Description, Self::Category, Self::Did];
+
+    pub fn of(self, agent: &Agent) -> Option<&str> {
+        match self {
+            Self::Name => &agent.name,
+            Self::Description => &agent.description,
+            Self::Category => &agent.category,
+            Self::Did => &agent.did,
+        }
+        .as_deref()
+    }
+}

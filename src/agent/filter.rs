@@ -1,0 +1,197 @@
+//! The one filter language that every API translates into.
+
+use super::{Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, offer_terms, sortable_float};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    /// With no parts, every agent.
+    All(Vec<Filter>),
+    /// With no parts, no agent.
+    Any(Vec<Filter>),
+    Not(Box<Filter>),
+    Has(Facet, Matcher),
+    /// Inclusive bounds. An agent without the number never matches.
+    Range(Number, i64, i64),
+    Text(TextField, Pattern),
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self::All(Vec::new())
+    }
+}
+
+impl Filter {
+    pub fn has(facet: Facet, value: &str) -> Self {
+        Self::Has(facet, Matcher::Key(facet.key(value).into_owned()))
+    }
+
+    pub fn has_any<T: AsRef<str>>(facet: Facet, values: impl IntoIterator<Item = T>) -> Self {
+        Self::Any(values.into_iter().map(|value| Self::has(facet, value.as_ref())).collect())
+    }
+
+    pub fn has_all<T: AsRef<str>>(facet: Facet, values: impl IntoIterator<Item = T>) -> Self {
+        Self::All(values.into_iter().map(|value| Self::has(facet, value.as_ref())).collect())
+    }
+
+    pub fn key(key: &AgentKey) -> Self {
+        Self::Has(Facet::Id, Matcher::Exact(key.id.to_string(), key.chain_id.to_string()))
+    }
+
+    pub fn chain(chain_id: i64) -> Self {
+        Self::has(Facet::Chain, &chain_id.to_string())
+    }
+
+    /// A bare address matches on every chain.
+    pub fn account(facet: Facet, text: &str) -> Self {
+        let Account { chain_id, address } = Account::parse(text);
+        match chain_id {
+            Some(chain_id) => Self::Has(facet, Matcher::Exact(facet.key(&address).into_owned(), chain_id.to_string())),
+            None => Self::has(facet, &address),
+        }
+    }
+
+    /// `false` includes the agents for which the flag is unknown.
+    pub fn flag(flag: Flag, wanted: bool) -> Self {
+        let is_set = Self::has(Facet::Flag, flag.name());
+        if wanted { is_set } else { is_set.negated() }
+    }
+
+    pub fn contains_nocase(field: TextField, needle: &str) -> Self {
+        Self::text(field, Anchor::Anywhere, needle, true)
+    }
+
+    /// An empty needle is no condition.
+    pub fn text(field: TextField, anchor: Anchor, needle: &str, ignore_case: bool) -> Self {
+        if needle.is_empty() {
+            return Self::default();
+        }
+        let needle = if ignore_case { fold(needle).into_owned() } else { needle.to_owned() };
+        Self::Text(field, Pattern { anchor, needle, ignore_case })
+    }
+
+    pub fn at_least(number: Number, min: i64) -> Self {
+        Self::Range(number, min, i64::MAX)
+    }
+
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// The same answer that the index gives, for one agent in memory.
+    pub fn matches(&self, agent: &Agent) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(|part| part.matches(agent)),
+            Self::Any(parts) => parts.iter().any(|part| part.matches(agent)),
+            Self::Not(part) => !part.matches(agent),
+            Self::Has(facet, matcher) => {
+                let mut found = false;
+                facet.visit(agent, &mut |key, detail| found |= matcher.accepts(key, detail));
+                found
+            }
+            Self::Range(number, min, max) => number.of(agent).is_some_and(|value| (*min..=*max).contains(&value)),
+            Self::Text(field, pattern) => field.of(agent).is_some_and(|text| pattern.accepts(text)),
+        }
+    }
+
+    /// The work of evaluating it, in look-ups of one key. Scans weigh far more.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::weight).sum(),
+            Self::Not(part) => part.weight(),
+            Self::Has(_, Matcher::Key(_) | Matcher::Exact(..)) => 1,
+            Self::Has(_, Matcher::Under(_)) => 5,
+            Self::Range(..) => 50,
+            Self::Has(..) | Self::Text(..) => 500,
+        }
+    }
+}
+
+/// A test on one value of a facet. Keys in it are already in their compared form.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Matcher {
+    Key(String),
+    /// Key and detail.
+    Exact(String, String),
+    /// The path itself or anything below it. The empty path is above everything.
+    Under(String),
+    Contains(String),
+    VersionIn(VersionRange),
+    /// This key, with a detail in the range.
+    KeyAtVersion(String, VersionRange),
+    /// An offer without a rate or currency passes that part.
+    Offer { contains: String, max_rate: Option<i64>, currency: Option<String> },
+}
+
+impl Matcher {
+    pub fn under(path: &str) -> Self {
+        let path = fold_id(path);
+        let path = if path == "*" { "" } else { path.strip_suffix("/*").unwrap_or(&path) };
+        Self::Under(path.trim_end_matches('/').to_owned())
+    }
+
+    /// What every accepted key starts with.
+    pub fn prefix(&self) -> &str {
+        match self {
+            Self::Key(key) | Self::Exact(key, _) | Self::Under(key) | Self::KeyAtVersion(key, _) => key,
+            Self::Contains(_) | Self::VersionIn(_) | Self::Offer { .. } => "",
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Contains(needle) => needle.len(),
+            Self::Offer { contains, currency, .. } => contains.len() + currency.as_ref().map_or(0, String::len),
+            _ => self.prefix().len(),
+        }
+    }
+
+    pub fn accepts(&self, key: &str, detail: &str) -> bool {
+        match self {
+            Self::Key(wanted) => key == wanted,
+            Self::Exact(wanted, wanted_detail) => key == wanted && detail == wanted_detail,
+            Self::Under(path) => {
+                path.is_empty() || key.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            }
+            Self::Contains(needle) => key.contains(needle),
+            Self::VersionIn(range) => range.contains(key),
+            Self::KeyAtVersion(wanted, range) => key == wanted && range.contains(detail),
+            Self::Offer { contains, max_rate, currency } => {
+                let (rate, offered_currency) = offer_terms(detail);
+                key.contains(contains)
+                    && rate.zip(*max_rate).is_none_or(|(rate, max)| sortable_float(rate) <= max)
+                    && offered_currency.zip(currency.as_deref()).is_none_or(|(offered, wanted)| offered == wanted)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Anchor {
+    Start,
+    Anywhere,
+    End,
+}
+
+/// A literal substring: no character in it has a special meaning.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern {
+    anchor: Anchor,
+    needle: String,
+    ignore_case: bool,
+}
+
+impl Pattern {
+    pub fn accepts(&self, text: &str) -> bool {
+        let text = if self.ignore_case { fold(text) } else { text.into() };
+        match self.anchor {
+            Anchor::Start => text.starts_with(&self.needle),
+            Anchor::Anywhere => text.contains(&self.needle),
+            Anchor::End => text.ends_with(&self.needle),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.needle.len()
+    }
+}

@@ -1,0 +1,34 @@
+//! When are two pieces of text the same?
+
+use std::borrow::Cow;
+
+use caseless::Caseless;
+use unicode_normalization::UnicodeNormalization;
+
+/// The form in which text is compared: case-folded, in Unicode NFC.
+pub fn fold(text: &str) -> Cow<'_, str> {
+    if !text.is_ascii() {
+        Cow::Owned(text.nfd().default_case_fold().nfc().collect())
+    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Cow::Owned(text.to_ascii_lowercase())
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+/// The form in which skill ids and similar labels are compared.
+pub fn fold_id(id: &str) -> Cow<'_, str> {
+    fold(id.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_composition_and_padding_do_not_matter() {
+        assert_eq!(fold_id(" Cafe\u{301}/STRASSE "), "café/strasse");
+        assert_eq!(fold_id("CAFÉ/Straße"), "café/strasse");
+        assert_ne!(fold_id("cafe"), fold_id("café"));
+    }
+}

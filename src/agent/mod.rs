@@ -1,0 +1,23 @@
+//! The domain: what an agent is, where its data comes from, and how one asks for agents.
+
+mod chain_record;
+mod facet;
+mod filter;
+mod fold;
+mod key;
+mod listing;
+mod profile;
+mod query;
+mod sources;
+mod version;
+
+pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
+pub use facet::{Facet, Flag, Number, TextField, offer_terms, sortable_float};
+pub use filter::{Anchor, Filter, Matcher, Pattern};
+pub use fold::{fold, fold_id};
+pub use key::{Account, AgentId, AgentKey, Origin};
+pub use listing::{Capability, Endpoint, Listing, TrustLevel};
+pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
+pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
+pub use sources::{ChainState, Fetched, Imported, Outcome, Reputation, Sources, Target, TargetKind};
+pub use version::{VersionRange, parse_version};

@@ -1,0 +1,182 @@
+//! An agent as the catalogue presents it. Derived from its sources and kept only in the index.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentKey, Endpoint, Listing, Origin, Target, TrustLevel};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub key: AgentKey,
+    pub origin: Origin,
+    pub registry: Option<String>,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub image: Option<String>,
+    pub document_type: Option<String>,
+    pub category: Option<String>,
+    pub version: Option<String>,
+    pub did: Option<String>,
+    /// Accounts are all `CHAIN:0xlowercase`.
+    pub owner: Option<String>,
+    pub account: Option<String>,
+    pub owner_controller: Option<String>,
+    pub account_controller: Option<String>,
+    pub created_at_block: Option<i64>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub a2a_endpoint: Option<String>,
+    pub endpoints: Vec<Endpoint>,
+    pub mcp: Option<bool>,
+    pub x402: Option<bool>,
+    pub active: Option<bool>,
+    pub skills: Vec<Skill>,
+    pub oasf_domains: Vec<String>,
+    pub supported_trust: Vec<String>,
+    pub operators: Vec<String>,
+    pub mcp_tools: Vec<String>,
+    pub mcp_prompts: Vec<String>,
+    pub mcp_resources: Vec<String>,
+    pub scores: Option<Box<Scores>>,
+    pub health: Health,
+    pub registration: FetchStatus,
+    pub card: FetchStatus,
+    /// The card's read time as another server reported it.
+    pub imported_card_read_at: Option<i64>,
+    /// The fetches whose success shows that the agent is alive.
+    pub probes: Vec<Target>,
+    pub warnings: Vec<String>,
+    /// Without its `document`, which is in [`Documents`].
+    pub listing: Option<Box<Listing>>,
+}
+
+impl Agent {
+    pub fn a2a_skills(&self) -> impl Iterator<Item = &Skill> {
+        self.skills.iter().filter(|skill| skill.is_a2a())
+    }
+
+    pub fn trust_level(&self) -> Option<TrustLevel> {
+        self.listing.as_ref()?.trust_level
+    }
+
+    /// The status that the agent reported, or else its health.
+    pub fn status(&self) -> &str {
+        let reported = self.listing.as_ref().and_then(|listing| listing.status.as_deref());
+        let holds_lease = self.origin == Origin::Announce && self.health == Health::Unknown;
+        reported.unwrap_or(if holds_lease { Health::Online } else { self.health }.name())
+    }
+
+    pub fn score<T>(&self, pick: impl FnOnce(&Scores) -> Option<T>) -> Option<T> {
+        self.scores.as_deref().and_then(pick)
+    }
+}
+
+/// The bulky texts of an agent, read only when asked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Documents {
+    pub uri: Option<String>,
+    pub registration: Option<String>,
+    pub cards: Vec<String>,
+    pub ati_bundle: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    pub id: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    pub rate: Option<f64>,
+    pub currency: Option<String>,
+    pub sources: Vec<SkillSource>,
+}
+
+impl Skill {
+    pub fn is_a2a(&self) -> bool {
+        self.sources.iter().any(|source| matches!(source, SkillSource::Registration | SkillSource::Card))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum SkillSource {
+    Registration,
+    Card,
+    Oasf,
+    Declared,
+    Registry,
+}
+
+/// Counts and scores. Stored as JSON under these names, which are the GraphQL fields'.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Scores {
+    pub feedback_count: Option<i64>,
+    pub feedback_average_score: Option<f64>,
+    pub validation_pending_count: Option<i64>,
+    pub validation_completed_count: Option<i64>,
+    pub validation_requested_count: Option<i64>,
+    pub initiated_association_count: Option<i64>,
+    pub approved_association_count: Option<i64>,
+    pub ati_overall_score: Option<i64>,
+    pub ati_overall_confidence: Option<f64>,
+    pub ati_version: Option<String>,
+    pub ati_computed_at: Option<i64>,
+    pub trust_ledger_score: Option<i64>,
+    pub trust_ledger_badge_count: Option<i64>,
+    pub trust_ledger_overall_rank: Option<i64>,
+    pub trust_ledger_capability_rank: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Online,
+    Degraded,
+    Offline,
+    #[default]
+    Unknown,
+}
+
+impl Health {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Online => "online",
+            Self::Degraded => "degraded",
+            Self::Offline => "offline",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Online, Self::Degraded, Self::Offline, Self::Unknown]
+            .into_iter()
+            .find(|health| health.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The health of something with several addresses: degraded unless the known ones agree.
+    pub fn overall(parts: impl Iterator<Item = Self>) -> Self {
+        parts
+            .filter(|part| *part != Self::Unknown)
+            .reduce(|all, part| if all == part { all } else { Self::Degraded })
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum FetchState {
+    #[default]
+    None,
+    Pending,
+    Ok,
+    Failed,
+}
+
+/// Where one of an agent's documents stands. The times of `target` are in the store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FetchStatus {
+    pub state: FetchState,
+    pub url: Option<String>,
+    pub error: Option<String>,
+    pub target: Option<Target>,
+}

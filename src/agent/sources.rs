@@ -1,0 +1,210 @@
+//! Everything known about an agent, each source apart and each document as its original text.
+//!
+//! This is the stored format: a new field needs a default, and no field changes its meaning.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Health, Listing, Scores};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Declares a stored struct whose fields may all be absent from the JSON.
+macro_rules! sparse {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        pub struct $name {
+            $($(#[$field_meta])* #[serde(default, skip_serializing_if = "is_default")] pub $field: $type,)*
+        }
+    };
+}
+
+sparse! {
+    pub struct Sources {
+        pub imported: Option<Imported>,
+        pub chain: Option<ChainState>,
+        pub listing: Option<Listing>,
+        /// One entry for each address that the other sources lead to.
+        pub fetched: Vec<Fetched>,
+        pub blocked: bool,
+        pub first_stored_at: i64,
+        pub changed_at: i64,
+    }
+}
+
+impl Sources {
+    /// Without a source of its own an agent does not exist.
+    pub fn exists(&self) -> bool {
+        self.imported.is_some() || self.chain.is_some() || self.listing.is_some()
+    }
+
+    pub fn outcome(&self, kind: TargetKind, address: &str) -> Option<&Outcome> {
+        let is_wanted = |entry: &&Fetched| entry.target.kind == kind && entry.target.address == address;
+        self.fetched.iter().find(is_wanted).map(|entry| &entry.outcome)
+    }
+}
+
+sparse! {
+    /// An import record.
+    pub struct Imported {
+        /// For a bare document, the file it came from. Records have none.
+        pub file: Option<String>,
+        pub registry: Option<String>,
+        pub uri: Option<String>,
+        pub registration: Option<String>,
+        pub cards: Vec<String>,
+        pub card_read_at: Option<i64>,
+        pub owner: Option<String>,
+        pub account: Option<String>,
+        pub owner_controller: Option<String>,
+        pub account_controller: Option<String>,
+        pub created_at: Option<i64>,
+        pub created_at_block: Option<i64>,
+        pub updated_at: Option<i64>,
+        /// On-chain metadata that the record carried, which outranks the documents.
+        pub metadata_name: Option<String>,
+        pub metadata_category: Option<String>,
+        pub name: Option<String>,
+        pub description: Option<String>,
+        pub image: Option<String>,
+        pub document_type: Option<String>,
+        pub category: Option<String>,
+        pub a2a_endpoint: Option<String>,
+        pub a2a_skills: Vec<String>,
+        pub did: Option<String>,
+        pub mcp: Option<bool>,
+        pub x402: Option<bool>,
+        pub active: Option<bool>,
+        pub supported_trust: Vec<String>,
+        pub health: Health,
+        pub scores: Option<Box<Scores>>,
+        pub ati_bundle: Option<String>,
+        pub warnings: Vec<String>,
+    }
+}
+
+sparse! {
+    /// What a chain's events add up to. Addresses are `0xlowercase`.
+    pub struct ChainState {
+        pub registry: String,
+        pub owner: Option<String>,
+        pub wallet: Option<String>,
+        /// `None` when no event that sets it was seen; empty when it was set to nothing.
+        pub uri: Option<String>,
+        pub name: Option<String>,
+        pub category: Option<String>,
+        pub created_at: Option<i64>,
+        pub created_at_block: Option<i64>,
+        pub updated_at: i64,
+        pub reputation: Reputation,
+        pub validations_requested: i64,
+        pub validations_completed: i64,
+    }
+}
+
+sparse! {
+    /// The feedback that is not revoked.
+    pub struct Reputation {
+        pub count: i64,
+        /// The exact sum at 18 decimals, so that revoking a huge value leaves no rounding behind.
+        pub sum: alloy_primitives::I256,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fetched {
+    pub target: Target,
+    pub outcome: Outcome,
+}
+
+sparse! {
+    /// The lasting result of fetching a target. The default means "not tried yet".
+    pub struct Outcome {
+        /// The last good document; for a controller, its address.
+        pub body: Option<String>,
+        /// Where `body` was found.
+        pub url: Option<String>,
+        /// Why the last attempt failed.
+        pub error: Option<String>,
+        /// It has failed for so long that a card's skills no longer count.
+        pub expired: bool,
+        pub health: Health,
+    }
+}
+
+/// Something to fetch, shared by all agents that name it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub kind: TargetKind,
+    pub address: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetKind {
+    /// An agent URI: `https://…`, `http://…` or `ipfs://…`.
+    Registration,
+    /// An A2A endpoint, at or near which a card is sought.
+    Card,
+    /// A registered endpoint, asked only whether it answers.
+    Probe,
+    /// An account, `CHAIN:0x…`, whose controller the chain is asked for.
+    Controller,
+}
+
+impl TargetKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Registration => "registration",
+            Self::Card => "card",
+            Self::Probe => "probe",
+            Self::Controller => "controller",
+        }
+    }
+}
+
+impl Target {
+    pub fn new(kind: TargetKind, address: impl Into<String>) -> Self {
+        Self { kind, address: address.into() }
+    }
+
+    /// Reads what `Display` wrote.
+    pub fn parse(text: &str) -> Option<Self> {
+        use TargetKind::{Card, Controller, Probe, Registration};
+        let (name, address) = text.split_once(' ')?;
+        let kind = [Registration, Card, Probe, Controller].into_iter().find(|kind| kind.name() == name)?;
+        Some(Self::new(kind, address))
+    }
+
+    /// IPFS content never changes, so one success is enough.
+    pub fn is_immutable(&self) -> bool {
+        self.address.starts_with("ipfs://")
+    }
+
+    /// Who bears the load of fetching it: `host:port`, `ipfs` or `chain ID`.
+    pub fn host(&self) -> String {
+        if self.kind == TargetKind::Controller {
+            return Self::chain_host(self.address.split(':').next().unwrap_or_default());
+        }
+        if self.is_immutable() {
+            return "ipfs".to_owned();
+        }
+        let after_scheme = self.address.split_once("://").map_or("", |(_, rest)| rest);
+        let authority = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
+        authority.rsplit('@').next().unwrap_or_default().to_owned()
+    }
+
+    pub fn chain_host(chain_id: impl fmt::Display) -> String {
+        format!("chain {chain_id}")
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.kind.name(), self.address)
+    }
+}

@@ -1,0 +1,159 @@
+//! Reads A2A agent cards (0.2, 0.3 and 1.0), and knows where to look for them.
+
+use serde_json::Value;
+use url::Url;
+
+use super::fields::{self, Warnings};
+use super::json::{self, Object};
+use super::skills::{read_skill, read_skills};
+use super::{DocumentError, Registration};
+use crate::agent::{Skill, SkillSource};
+
+const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Card {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub version: Option<String>,
+    pub icon: Option<String>,
+    /// Where the agent takes messages, the preferred address first.
+    pub urls: Vec<String>,
+    pub skills: Vec<Skill>,
+    /// It passes as a card, but is more likely a registration.
+    pub(super) resembles_registration: bool,
+    pub(super) warnings: Warnings,
+}
+
+impl Card {
+    pub fn read(text: &str) -> Result<Self, DocumentError> {
+        let object = json::parse_object(text)?;
+        if !Self::recognizes(&object) {
+            return Err(DocumentError::NotACard);
+        }
+        let interfaces = ["supportedInterfaces", "additionalInterfaces"]
+            .iter()
+            .flat_map(|key| object.get(*key).map(fields::items).unwrap_or_default())
+            .filter_map(|interface| fields::text(interface.as_object()?, &["url"]));
+        let mut warnings = Warnings::default();
+        Ok(Self {
+            name: fields::text(&object, &["name"]),
+            description: fields::text(&object, &["description"]),
+            version: fields::text(&object, &["version"]),
+            icon: fields::text(&object, &["iconUrl"]),
+            urls: fields::text(&object, &["url"]).into_iter().chain(interfaces).collect(),
+            skills: card_skills(object.get("skills"), &mut warnings),
+            resembles_registration: Registration::is_unmistakable(&object),
+            warnings,
+        })
+    }
+
+    pub(super) fn recognizes(object: &Object) -> bool {
+        let has = |key: &str| fields::present(object, key).is_some();
+        object.get("skills").is_some_and(Value::is_array)
+            || (has("name") && ["url", "supportedInterfaces", "capabilities"].into_iter().any(has))
+    }
+
+    /// Whether the card, found at `card_url`, says that it belongs to `endpoint`.
+    pub fn names_endpoint(&self, card_url: &Url, endpoint: &Url) -> bool {
+        let same = |url: Url| url.as_str().trim_end_matches('/') == endpoint.as_str().trim_end_matches('/');
+        self.urls.iter().filter_map(|url| card_url.join(url).ok()).any(same)
+    }
+}
+
+fn card_skills(skills: Option<&Value>, warnings: &mut Warnings) -> Vec<Skill> {
+    match skills {
+        Some(Value::Object(by_id)) if fields::text(by_id, &["id", "name"]).is_none() => {
+            warnings.add("the card's `skills` should be a list; read its keys as skill ids".to_owned());
+            let keyed = by_id.iter().map(|(id, details)| {
+                let mut skill = details.as_object().cloned().unwrap_or_default();
+                skill.entry("id").or_insert_with(|| id.as_str().into());
+                Value::Object(skill)
+            });
+            keyed.filter_map(|skill| read_skill(&skill, "skills", SkillSource::Card, warnings)).collect()
+        }
+        None | Some(Value::Null) => {
+            warnings.add("the card lists no `skills`".to_owned());
+            Vec::new()
+        }
+        list => read_skills(list, "skills", SkillSource::Card, warnings),
+    }
+}
+
+pub(super) fn has_well_known_name(url: &str) -> bool {
+    WELL_KNOWN_PATHS.iter().any(|path| url.ends_with(path))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CardCandidate {
+    pub url: Url,
+    /// At the host's root a card may be another agent's, so it counts only if it names the endpoint.
+    pub must_name_endpoint: bool,
+}
+
+/// The places where an endpoint's card may be, in the order to try them.
+pub fn card_candidates(endpoint: &Url) -> Vec<CardCandidate> {
+    let at = |path: &str, must_name_endpoint: bool| {
+        let mut url = endpoint.clone();
+        url.set_path(path);
+        if must_name_endpoint {
+            url.set_query(None);
+        }
+        CardCandidate { url, must_name_endpoint }
+    };
+    let path = endpoint.path();
+    let mut candidates = vec![at(path, false)];
+    if let Some(prefix) = WELL_KNOWN_PATHS.iter().find_map(|name| path.strip_suffix(name)) {
+        candidates.extend(WELL_KNOWN_PATHS.map(|name| at(&format!("{prefix}{name}"), false)));
+    } else if !path.to_ascii_lowercase().ends_with(".json") {
+        let prefix = path.trim_end_matches('/');
+        candidates.splice(..0, WELL_KNOWN_PATHS.map(|name| at(&format!("{prefix}{name}"), false)));
+        candidates.extend(WELL_KNOWN_PATHS.map(|name| at(name, true)));
+    }
+    let mut seen = std::collections::HashSet::new();
+    candidates.retain(|candidate| seen.insert(candidate.url.clone()));
+    candidates
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(endpoint: &str) -> Vec<String> {
+        let candidates = card_candidates(&endpoint.parse().unwrap());
+        candidates.iter().map(|found| format!("{}{}", found.url.path(), if found.must_name_endpoint { "?" } else { "" })).collect()
+    }
+
+    #[test]
+    fn candidates_follow_the_shape_of_the_endpoint() {
+        assert_eq!(paths("https://a.test/x/card.json"), ["/x/card.json"]);
+        assert_eq!(
+            paths("https://a.test/x/.well-known/agent.json"),
+            ["/x/.well-known/agent.json", "/x/.well-known/agent-card.json"]
+        );
+        assert_eq!(paths("https://a.test"), ["/.well-known/agent-card.json", "/.well-known/agent.json", "/"]);
+        assert_eq!(
+            paths("https://a.test/x/"),
+            [
+                "/x/.well-known/agent-card.json",
+                "/x/.well-known/agent.json",
+                "/x/",
+                "/.well-known/agent-card.json?",
+                "/.well-known/agent.json?"
+            ]
+        );
+    }
+
+    #[test]
+    fn skills_may_be_a_string_an_object_or_a_map() {
+        for (skills, expected) in [
+            (r#""solo""#, vec!["solo"]),
+            (r#"{"id": "one", "tags": ["t"]}"#, vec!["one"]),
+            (r#"{"a": {"description": "d"}, "b": "text"}"#, vec!["a", "b"]),
+            (r#"[{"name": "named"}, null, {"id": " padded "}]"#, vec!["named", "padded"]),
+        ] {
+            let card = Card::read(&format!(r#"{{"name": "n", "url": "u", "skills": {skills}}}"#)).unwrap();
+            assert_eq!(card.skills.iter().map(|skill| skill.id.as_str()).collect::<Vec<_>>(), expected);
+        }
+    }
+}

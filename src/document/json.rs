@@ -1,0 +1,151 @@
+//! JSON as it is really published: with byte-order marks, in UTF-16, with lone surrogates.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use super::DocumentError;
+use crate::limits;
+
+pub type Object = Map<String, Value>;
+
+/// Bytes to text, following a byte-order mark. Invalid sequences become U+FFFD.
+pub fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|character: char| character.is_whitespace() || matches!(character, '\u{feff}' | '\0'))
+}
+
+/// Reads a document, within the size and nesting limits.
+pub fn parse_object(text: &str) -> Result<Object, DocumentError> {
+    if text.len() > limits::DOCUMENT_BYTES {
+        return Err(DocumentError::TooLarge);
+    }
+    match parse(text)? {
+        Value::Object(object) => Ok(object),
+        _ => Err(DocumentError::NotAnObject),
+    }
+}
+
+/// Reads any JSON value, within the nesting limit.
+pub fn parse(text: &str) -> Result<Value, DocumentError> {
+    let text = trim(text);
+    if text.is_empty() {
+        return Err(DocumentError::Empty);
+    }
+    if text.starts_with('<') {
+        return Err(DocumentError::WebPage);
+    }
+    if is_deeper_than(text.as_bytes(), limits::JSON_DEPTH) {
+        return Err(DocumentError::TooDeep);
+    }
+    serde_json::from_str(text).or_else(|error| {
+        serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string()))
+    })
+}
+
+pub fn is_deeper_than(text: &[u8], limit: usize) -> bool {
+    if memchr::memchr2_iter(b'{', b'[', text).nth(limit).is_none() {
+        return false;
+    }
+    let mut nesting = Nesting::default();
+    text.iter().any(|&byte| {
+        nesting.feed(byte);
+        nesting.depth > limit
+    })
+}
+
+/// Follows brackets and strings through JSON text, one byte at a time.
+#[derive(Default)]
+pub struct Nesting {
+    pub depth: usize,
+    pub in_string: bool,
+    after_backslash: bool,
+}
+
+impl Nesting {
+    pub fn feed(&mut self, byte: u8) {
+        match byte {
+            _ if self.after_backslash => self.after_backslash = false,
+            b'"' => self.in_string = !self.in_string,
+            b'\\' => self.after_backslash = self.in_string,
+            _ if self.in_string => {}
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+}
+
+/// Rewrites what JavaScript and Python emit but serde_json refuses, so that one such value does
+/// not lose a document: lone surrogates, raw control characters, and numbers that are no f64.
+pub fn repair(text: &str) -> Cow<'_, str> {
+    let mut repaired = String::with_capacity(text.len());
+    let mut in_string = false;
+    let mut rest = text;
+    while let Some(character) = rest.chars().next() {
+        let (length, replacement): (usize, Option<Cow<str>>) = match character {
+            '"' => {
+                in_string = !in_string;
+                (1, None)
+            }
+            '\\' if in_string => match (code_unit(rest), rest.get(6..).and_then(code_unit)) {
+                (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, None),
+                (Some(0xd800..=0xdfff), _) => (6, Some("\\ufffd".into())),
+                _ => (1 + rest[1..].chars().next().map_or(0, char::len_utf8), None),
+            },
+            '\0'..='\x1f' if in_string => (1, Some(format!("\\u{:04x}", character as u32).into())),
+            '-' | '0'..='9' | 'N' | 'I' if !in_string => {
+                let ends_number = |next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next);
+                let length = rest.find(ends_number).unwrap_or(rest.len());
+                let is_unrepresentable = rest[..length].parse::<f64>().is_ok_and(|number| !number.is_finite());
+                (length, is_unrepresentable.then_some("null".into()))
+            }
+            _ => (character.len_utf8(), None),
+        };
+        repaired.push_str(replacement.as_deref().unwrap_or(&rest[..length]));
+        rest = &rest[length..];
+    }
+    if repaired == text { Cow::Borrowed(text) } else { Cow::Owned(repaired) }
+}
+
+fn code_unit(text: &str) -> Option<u16> {
+    u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn one_odd_value_does_not_lose_the_document() {
+        let text = "\u{feff} {\"a\":\"x\\ud800y\",\"b\":\"\\ud83d\\ude00\\\\ud800\",\"c\":1e999,\"d\":NaN,\"e\":\"\0\"}";
+        assert_eq!(parse(text).unwrap(), json!({"a": "x\u{fffd}y", "b": "😀\\ud800", "c": null, "d": null, "e": "\0"}));
+    }
+
+    #[test]
+    fn nesting_is_limited_and_brackets_in_strings_do_not_count() {
+        let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(parse(&nested(64)).is_ok());
+        assert_eq!(parse(&nested(65)), Err(DocumentError::TooDeep));
+        assert!(parse(&format!("\"\\\"{}\"", "[".repeat(100))).is_ok());
+    }
+
+    #[test]
+    fn size_is_limited() {
+        let sized = |bytes: usize| format!("{{\"a\":\"{}\"}}", "x".repeat(bytes - 8));
+        assert!(parse_object(&sized(limits::DOCUMENT_BYTES)).is_ok());
+        assert_eq!(parse_object(&sized(limits::DOCUMENT_BYTES + 1)), Err(DocumentError::TooLarge));
+    }
+
+    #[test]
+    fn utf16_needs_only_its_mark() {
+        let little: Vec<u8> = "\u{feff}{\"é\":1}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = "\u{feff}{\"é\":1}".encode_utf16().flat_map(u16::to_be_bytes).collect();
+        assert_eq!([decode_text(&little), decode_text(&big)], ["{\"é\":1}", "{\"é\":1}"]);
+    }
+}

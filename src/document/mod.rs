@@ -1,0 +1,40 @@
+//! Reads registrations, agent URIs, cards and import records. Pure: no I/O and no clock.
+//! Only this module knows the dialects that real documents come in.
+
+mod assemble;
+mod card;
+mod fields;
+pub mod json;
+mod record;
+mod registration;
+mod rtfs_card;
+mod skills;
+mod uri;
+
+pub use assemble::{Assembled, Plan, assemble, plan};
+pub use card::{Card, CardCandidate, card_candidates};
+pub use record::{Bare, Entry, export_record, read_entry};
+pub use registration::Registration;
+pub use rtfs_card::read_rtfs_card;
+pub use skills::check_capabilities;
+pub use uri::{AgentUri, gateway_path, web_url};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DocumentError {
+    #[error("the document is larger than the limit of {} bytes", crate::limits::DOCUMENT_BYTES)]
+    TooLarge,
+    #[error("the JSON is nested deeper than the limit of {} levels", crate::limits::JSON_DEPTH)]
+    TooDeep,
+    #[error("the document is a web page, not JSON")]
+    WebPage,
+    #[error("the document is empty")]
+    Empty,
+    #[error("not valid JSON: {0}")]
+    Syntax(String),
+    #[error("the JSON is not an object")]
+    NotAnObject,
+    #[error("the JSON has no registration field, such as `name` or `services`")]
+    NotARegistration,
+    #[error("the JSON is not an agent card: it needs `skills`, or `name` with `url`")]
+    NotACard,
+}

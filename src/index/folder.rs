@@ -1,0 +1,94 @@
+//! The index on disk: opening it, telling whether it is sound, and the right to write it.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tantivy::directory::{Directory, META_LOCK};
+use tantivy::store::Compressor;
+use tantivy::{Index, IndexSettings};
+
+use super::layout::{self, LAYOUT};
+use super::segment::Caches;
+use super::words::WordTokenizer;
+use super::{IndexError, Result, Snapshot};
+use crate::store::LogPosition;
+
+/// Committed together with the documents that it describes.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Payload {
+    pub layout: u32,
+    pub position: LogPosition,
+}
+
+#[derive(Clone)]
+pub struct IndexFolder {
+    path: PathBuf,
+    caches: Arc<Caches>,
+}
+
+impl IndexFolder {
+    pub fn new(data_folder: &Path, cache_bytes: u64) -> Self {
+        Self { path: data_folder.join("index"), caches: Arc::new(Caches::new(cache_bytes)) }
+    }
+
+    /// The right to write the index, held until the file is dropped. `None` if another process has it.
+    pub fn try_lock(&self) -> Result<Option<File>> {
+        fs::create_dir_all(&self.path)?;
+        let file = File::options().create(true).append(true).open(self.path.with_extension("lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    /// What the index holds now, without writing to it.
+    pub fn read(&self) -> Result<Arc<Snapshot>> {
+        Ok(Arc::new(self.open()?.1))
+    }
+
+    pub(super) fn open(&self) -> Result<(Index, Snapshot)> {
+        // tantivy trusts its files, and may panic on damaged ones.
+        let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let index = Index::open_in_dir(&self.path)?;
+            if index.schema() != LAYOUT.schema {
+                return Err(IndexError::Damaged("it has another layout".to_owned()));
+            }
+            index.tokenizers().register(layout::TOKENIZER, WordTokenizer::default());
+            let snapshot = self.snapshot(&index, &Snapshot::default())?;
+            Ok((index, snapshot))
+        }));
+        opened.unwrap_or_else(|_| Err(IndexError::Damaged("it cannot be read".to_owned())))
+    }
+
+    pub(super) fn snapshot(&self, index: &Index, previous: &Snapshot) -> Result<Snapshot> {
+        // Keeps a finished merge from deleting the files that are about to be opened.
+        let _files_stay = index.directory().acquire_lock(&META_LOCK).map_err(tantivy::TantivyError::from)?;
+        let meta = index.load_metas()?;
+        let payload = meta.payload.as_deref().and_then(|text| serde_json::from_str::<Payload>(text).ok());
+        let payload = payload.filter(|payload| payload.layout == layout::VERSION);
+        let payload = payload.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
+        let segments = meta.segments.into_iter().map(|segment| index.segment(segment));
+        Snapshot::open(segments, payload.position, previous, &self.caches)
+    }
+
+    /// Replaces whatever is there with an empty index. Open snapshots keep their files.
+    pub(super) fn create(&self) -> Result<Index> {
+        if self.path.exists() {
+            fs::remove_dir_all(&self.path)?;
+        }
+        fs::create_dir_all(&self.path)?;
+        // One row to a block, unpacked: a page's rows are scattered, and each is read alone.
+        let settings = IndexSettings {
+            docstore_compression: Compressor::None,
+            docstore_blocksize: 1,
+            docstore_compress_dedicated_thread: false,
+            ..IndexSettings::default()
+        };
+        let index = Index::builder().schema(LAYOUT.schema.clone()).settings(settings).create_in_dir(&self.path)?;
+        index.tokenizers().register(layout::TOKENIZER, WordTokenizer::default());
+        Ok(index)
+    }
+}

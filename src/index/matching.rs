@@ -1,0 +1,108 @@
+//! Which documents of a segment pass a filter?
+
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+
+use super::Result;
+use super::layout::{self, OVERSIZED, SEPARATOR};
+use super::segment::{DocCollector, Docs, Segment};
+use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
+
+impl Segment {
+    /// Deleted documents included.
+    pub fn matching(&self, filter: &Filter) -> Result<Docs> {
+        match filter {
+            Filter::All(parts) => {
+                let mut all: Option<Docs> = None;
+                for part in parts.iter().filter(|part| **part != Filter::default()) {
+                    if all.as_ref().is_some_and(|all| all.is_empty()) {
+                        break;
+                    }
+                    let docs = self.matching(part)?;
+                    all = Some(all.map_or(docs.clone(), |all| Arc::new(&*all & &*docs)));
+                }
+                Ok(all.unwrap_or_else(|| Arc::new(self.everything())))
+            }
+            Filter::Any(parts) => {
+                let mut any = Docs::default();
+                for part in parts {
+                    let docs = self.matching(part)?;
+                    if any.is_empty() {
+                        any = docs;
+                    } else if !docs.is_empty() {
+                        *Arc::make_mut(&mut any) |= &*docs;
+                    }
+                }
+                Ok(any)
+            }
+            Filter::Not(part) => Ok(Arc::new(self.everything() - &*self.matching(part)?)),
+            Filter::Has(facet, matcher) => self.cached(filter, || self.having(*facet, matcher)),
+            Filter::Range(number, min, max) => self.cached(filter, || Ok(self.within(*number, *min, *max))),
+            Filter::Text(field, pattern) => self.cached(filter, || self.containing(*field, pattern)),
+        }
+    }
+
+    fn cached(&self, filter: &Filter, find: impl FnOnce() -> Result<RoaringBitmap>) -> Result<Docs> {
+        let key = (self.serial, filter.clone());
+        if let Some(docs) = self.caches.matches.get(&key) {
+            return Ok(docs);
+        }
+        let docs = Arc::new(find()?);
+        self.caches.matches.insert(key, docs.clone());
+        Ok(docs)
+    }
+
+    fn everything(&self) -> RoaringBitmap {
+        let mut docs = RoaringBitmap::new();
+        docs.insert_range(0..self.len());
+        docs
+    }
+
+    fn having(&self, facet: Facet, matcher: &Matcher) -> Result<RoaringBitmap> {
+        let mut prefix = matcher.prefix().as_bytes().to_vec();
+        if matches!(matcher, Matcher::Key(_) | Matcher::Exact(..) | Matcher::KeyAtVersion(..)) {
+            prefix.push(SEPARATOR);
+        }
+        let mut docs = DocCollector::new();
+        self.each_value(facet, &prefix, |key, detail, postings| {
+            if matcher.accepts(key, detail) { docs.add(&postings) } else { Ok(()) }
+        })?;
+        Ok(docs.finish())
+    }
+
+    fn within(&self, number: Number, min: i64, max: i64) -> RoaringBitmap {
+        let mut docs = DocCollector::new();
+        let overlapping = self.number_column(number).filter(|column| column.min_value() <= max && column.max_value() >= min);
+        if let Some(column) = overlapping.filter(|_| min <= max) {
+            let mut found = Vec::new();
+            let range = min.max(column.min_value())..=max.min(column.max_value());
+            column.get_docids_for_value_range(range, 0..self.len(), &mut found);
+            found.into_iter().for_each(|doc| docs.insert(doc));
+        }
+        docs.finish()
+    }
+
+    /// Tests each distinct text once, then picks the documents that have one that passed.
+    fn containing(&self, field: TextField, pattern: &Pattern) -> Result<RoaringBitmap> {
+        let mut docs = DocCollector::new();
+        let Some(column) = self.reader.fast_fields().bytes(&layout::text_column(field))? else { return Ok(docs.finish()) };
+        let mut verdicts: Vec<Option<bool>> = Vec::with_capacity(column.num_terms());
+        let mut texts = column.dictionary().stream()?;
+        while texts.advance() {
+            let text = (texts.key() != OVERSIZED).then(|| String::from_utf8_lossy(texts.key()));
+            verdicts.push(text.map(|text| pattern.accepts(&text)));
+        }
+        for doc in 0..self.len() {
+            let is_match = match column.ords().first(doc).and_then(|text| verdicts.get(text as usize)) {
+                None => false,
+                Some(Some(verdict)) => *verdict,
+                Some(None) => field.of(&*self.agent(doc)?).is_some_and(|text| pattern.accepts(text)),
+            };
+            if is_match {
+                docs.insert(doc);
+            }
+        }
+        Ok(docs.finish())
+    }
+}

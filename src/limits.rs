@@ -1,0 +1,19 @@
+//! The fixed limits. The ones that an operator may change are in the settings.
+
+pub const DOCUMENT_BYTES: usize = 1 << 20;
+pub const JSON_DEPTH: usize = 64;
+pub const SKILLS_PER_AGENT: usize = 1000;
+pub const SKILL_ID_CHARS: usize = 512;
+pub const CARDS_PER_AGENT: usize = 8;
+/// Keeps a fetch target inside PostgreSQL's limit for an index entry.
+pub const URL_BYTES: usize = 2000;
+/// An import record may carry an agent URI, a registration and cards, each escaped as JSON text.
+pub const RECORD_BYTES: usize = 32 << 20;
+pub const FILTER_VALUES: usize = 1000;
+/// The most that a request's filters may weigh, by `Filter::weight`.
+pub const FILTER_WEIGHT: usize = 25_000;
+pub const GRAPHQL_DEPTH: usize = 20;
+pub const SEARCH_WORDS: usize = 64;
+pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;
+pub const REDIRECTS: usize = 5;
+pub const REORG_BLOCKS: i64 = 256;

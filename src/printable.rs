@@ -1,0 +1,36 @@
+//! Keeps other people's text from driving a terminal or forging a log line.
+
+/// Replaces control and direction-changing characters with visible escapes.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// The start of a text, for quoting it in a message.
+pub fn excerpt(text: &str) -> String {
+    shortened(text, 80)
+}
+
+pub fn shortened(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_cannot_reach_the_terminal() {
+        assert_eq!(printable("a\x1b[2J\nb\u{202e}\u{9b}é"), "a\\u{1b}[2J\\nb\\u{202e}\\u{9b}é");
+    }
+}

@@ -1,0 +1,209 @@
+//! What an operator can set. The names here are the keys of the settings file.
+
+mod chains;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, anyhow, ensure};
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+pub use self::chains::{Chain, ChainSettings, chain_name};
+use crate::store::Location;
+
+const DEFAULT_GATEWAYS: [&str; 3] = ["https://ipfs.io", "https://dweb.link", "https://gateway.pinata.cloud"];
+const YEAR_SECONDS: u64 = 365 * 86_400;
+
+/// Declares a table of the settings file, with each key's default beside it.
+macro_rules! table {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr,)* }) => {
+        #[derive(Clone, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name { $($(#[$meta])* pub(crate) $field: $type,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+    };
+}
+
+table!(Settings {
+    data: PathBuf = "./agentdex-data".into(),
+    database_url: Option<String> = None,
+    listen: String = "127.0.0.1:4000".into(),
+    no_fetch: bool = false,
+    #[serde(alias = "allow_networks", deserialize_with = "parsed_list")]
+    allow_network: Vec<Network> = Vec::new(),
+    #[serde(alias = "ipfs_gateways", deserialize_with = "parsed_list")]
+    ipfs_gateway: Vec<Url> = DEFAULT_GATEWAYS.iter().filter_map(|url| url.parse().ok()).collect(),
+    #[serde(alias = "read_keys", deserialize_with = "parsed_list")]
+    read_key: Vec<String> = Vec::new(),
+    #[serde(alias = "write_keys", deserialize_with = "parsed_list")]
+    write_key: Vec<String> = Vec::new(),
+    open_registration: bool = false,
+    log_format: LogFormat = LogFormat::Text,
+    chain: Vec<ChainSettings> = Vec::new(),
+    static_agent: Vec<StaticAgent> = Vec::new(),
+    /// Intent types and their skills, on top of the built-in ones.
+    intents: BTreeMap<String, String> = BTreeMap::new(),
+    fetch: FetchSettings = FetchSettings::default(),
+    server: ServerSettings = ServerSettings::default(),
+    index: IndexSettings = IndexSettings::default(),
+    registry: RegistrySettings = RegistrySettings::default(),
+});
+
+table!(FetchSettings {
+    refresh_seconds: u32 = 3600,
+    /// The bounds within which `Cache-Control: max-age` is honoured.
+    min_refresh_seconds: u32 = 300,
+    max_refresh_seconds: u32 = 86_400,
+    probe_seconds: u32 = 60,
+    expire_after_seconds: u32 = 7 * 86_400,
+    timeout_ms: u32 = 10_000,
+    concurrency: usize = 512,
+    per_host: usize = 4,
+});
+
+table!(ServerSettings {
+    graphiql: bool = true,
+    #[serde(deserialize_with = "parsed_list")]
+    cors_origins: Vec<String> = vec!["*".into()],
+    /// Peers whose `X-Forwarded-For` is believed.
+    #[serde(deserialize_with = "parsed_list")]
+    trusted_proxies: Vec<Network> = Vec::new(),
+    max_body_bytes: usize = 1 << 20,
+    max_page_size: usize = 10_000,
+    max_response_bytes: usize = 256 << 20,
+    max_concurrent_requests: usize = 512,
+    max_connections: usize = 10_000,
+    client_timeout_ms: u32 = 30_000,
+    /// Rates are per caller unless named otherwise; 0 turns one off.
+    reads_per_second: u32 = 0,
+    keyless_writes_per_second: u32 = 200,
+    refreshes_per_minute: u32 = 60,
+    refreshes_per_agent_per_minute: u32 = 6,
+});
+
+table!(IndexSettings {
+    cache_mib: u32 = 192,
+    change_retention_seconds: u32 = 86_400,
+});
+
+table!(RegistrySettings {
+    max_open_agents: u64 = 100_000,
+    /// Welcomes an AgentChat client without waiting for its answer to the challenge.
+    agentchat_optional_challenge: bool = false,
+    udp_listen: Option<SocketAddr> = None,
+    udp_group: Option<Ipv4Addr> = None,
+    udp_interface: Ipv4Addr = Ipv4Addr::UNSPECIFIED,
+});
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StaticAgent {
+    pub id: String,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub capabilities: Vec<String>,
+    #[serde(default)]
+    pub endpoints: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// A CIDR range, or one address.
+#[derive(Clone, Copy, Debug)]
+pub struct Network(pub IpNet);
+
+impl FromStr for Network {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let range = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        range.map(Self).map_err(|_| "expected an address or a range such as 10.0.0.0/8")
+    }
+}
+
+/// A list of strings, or one string.
+fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(source: D) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Texts {
+        One(String),
+        Many(Vec<String>),
+    }
+    let texts = match Texts::deserialize(source)? {
+        Texts::One(text) => vec![text],
+        Texts::Many(texts) => texts,
+    };
+    texts.iter().map(|text| text.parse().map_err(serde::de::Error::custom)).collect()
+}
+
+impl Settings {
+    /// Errors give the line and the key but never quote the line, which may hold a secret.
+    pub fn from_toml(text: &str) -> anyhow::Result<Self> {
+        let describe = |error: &toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        };
+        let parsed = toml::Deserializer::parse(text).map_err(|error| anyhow!(describe(&error)))?;
+        serde_path_to_error::deserialize(parsed).map_err(|error| anyhow!("`{}`, {}", error.path(), describe(error.inner())))
+    }
+
+    pub(crate) fn validate(&self) -> anyhow::Result<()> {
+        let (fetch, server) = (&self.fetch, &self.server);
+        for (name, value, max) in [
+            ("fetch.refresh_seconds", fetch.refresh_seconds.into(), YEAR_SECONDS),
+            ("fetch.min_refresh_seconds", fetch.min_refresh_seconds.into(), fetch.max_refresh_seconds.into()),
+            ("fetch.probe_seconds", fetch.probe_seconds.into(), YEAR_SECONDS),
+            ("fetch.timeout_ms", fetch.timeout_ms.into(), 600_000),
+            ("fetch.concurrency", fetch.concurrency as u64, 4096),
+            ("fetch.per_host", fetch.per_host as u64, 256),
+            ("server.max_body_bytes", server.max_body_bytes as u64, 1 << 30),
+            ("server.max_page_size", server.max_page_size as u64, 1_000_000),
+            ("server.max_response_bytes", server.max_response_bytes as u64, 1 << 32),
+            ("server.max_concurrent_requests", server.max_concurrent_requests as u64, 1_000_000),
+            ("server.max_connections", server.max_connections as u64, 1_000_000),
+            ("server.client_timeout_ms", server.client_timeout_ms.into(), 3_600_000),
+            ("index.cache_mib", self.index.cache_mib.into(), 1 << 20),
+        ] {
+            ensure!((1..=max).contains(&value), "`{name}` must be between 1 and {max}, got {value}");
+        }
+        let is_usable_key = |key: &String| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(self.read_key.iter().chain(&self.write_key).all(is_usable_key), "`read_key` and `write_key` must be printable ASCII without spaces, and not empty");
+        ensure!(self.ipfs_gateway.iter().all(|url| matches!(url.scheme(), "http" | "https")), "`ipfs_gateway` must be an http or https URL");
+        let is_postgres = |url: &String| url.starts_with("postgres://") || url.starts_with("postgresql://");
+        ensure!(self.database_url.iter().all(is_postgres), "`database_url` must start with postgres:// or postgresql://");
+        let registry = &self.registry;
+        ensure!(registry.udp_listen.is_none() || self.open_registration, "`registry.udp_listen` needs --open-registration, because UDP carries no key");
+        if let Some(group) = registry.udp_group {
+            ensure!(group.is_multicast(), "`registry.udp_group` must be a multicast address, such as 239.255.80.4");
+            registry.udp_listen.filter(SocketAddr::is_ipv4).context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
+        }
+        self.chains().map(drop)
+    }
+
+    pub(crate) fn chains(&self) -> anyhow::Result<Vec<Chain>> {
+        for (index, chain) in self.chain.iter().enumerate() {
+            ensure!(self.chain[..index].iter().all(|other| other.id != chain.id), "chain {} is described twice; list its URLs in one `rpc_url`", chain.id);
+        }
+        self.chain.iter().map(|chain| chain.resolve().with_context(|| format!("chain {}", chain.id))).collect()
+    }
+
+    pub(crate) fn location(&self) -> Location {
+        self.database_url.clone().map_or_else(|| Location::Sqlite(self.data.join("catalogue.sqlite")), Location::Postgres)
+    }
+}

@@ -1,0 +1,92 @@
+//! Whole-catalogue jobs: removing, backing up, and copying to another database.
+
+use std::path::Path;
+
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IsolationLevel, QueryFilter, Statement,
+    TransactionTrait,
+};
+
+use super::entities::{
+    agents, blocks, chain_checkpoints, chain_records, chain_undos, chains, changes, fetch_links, fetches, presences,
+};
+use super::{Result, Store, StoreError, bulk};
+use crate::agent::{AgentKey, Sources};
+
+impl Store {
+    /// Removes agents with everything known of them, and gives how many there were.
+    pub async fn remove_agents(&self, keys: &[AgentKey]) -> Result<usize> {
+        let mut txn = self.begin().await?;
+        let mut edits = txn.load(keys.iter().cloned()).await?;
+        for (key, sources) in edits.iter_mut() {
+            if std::mem::replace(sources, Sources::default()).chain.is_some() {
+                let records = chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
+                records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;
+            }
+        }
+        let removed = txn.save(edits).await?.len();
+        txn.commit().await.map(|_| removed)
+    }
+
+    /// Removes a chain's agents, then its cursor and registry, so that following it starts afresh.
+    pub async fn remove_chain(&self, chain_id: i64) -> Result<usize> {
+        let mut removed = 0;
+        loop {
+            let keys: Vec<AgentKey> = self.scan(Some(chain_id), None).await?.into_iter().map(|agent| agent.key).collect();
+            removed += self.remove_agents(&keys).await?;
+            let txn = self.begin().await?;
+            // A follower may have added agents meanwhile; its cursor must not go while they stay.
+            if agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id)).one(&txn.db).await?.is_none() {
+                txn.forget_chain_history(chain_id, -1).await?;
+                chains::Entity::delete_by_id(chain_id).exec(&txn.db).await?;
+                return txn.commit().await.map(|_| removed);
+            }
+        }
+    }
+
+    /// Writes a consistent copy of a SQLite catalogue, while others go on using it.
+    pub async fn back_up(&self, file: &Path) -> Result<()> {
+        if self.turnstile.is_none() {
+            return Err(StoreError::Refused("`backup` is for SQLite; back up PostgreSQL with pg_dump".to_owned()));
+        }
+        let name = file.to_string_lossy().into_owned().into();
+        self.reader.execute_raw(Statement::from_sql_and_values(DbBackend::Sqlite, "VACUUM INTO ?", [name])).await?;
+        Ok(())
+    }
+
+    /// Copies one snapshot of everything into an unused catalogue, wholly or not at all.
+    pub async fn copy_to(&self, destination: &Store) -> Result<u64> {
+        let isolation = self.turnstile.is_none().then_some(IsolationLevel::RepeatableRead);
+        let from = self.reader.begin_with_config(isolation, None).await?;
+        let txn = destination.begin().await?;
+        let to = &txn.db;
+        if super::log::head(to).await?.seq > 0 {
+            return Err(StoreError::Refused("the destination already holds a catalogue; copy into an empty database".to_owned()));
+        }
+        copy_table::<changes::Entity>(&from, to).await?;
+        copy_table::<fetches::Entity>(&from, to).await?;
+        copy_table::<fetch_links::Entity>(&from, to).await?;
+        copy_table::<presences::Entity>(&from, to).await?;
+        copy_table::<blocks::Entity>(&from, to).await?;
+        copy_table::<chains::Entity>(&from, to).await?;
+        copy_table::<chain_checkpoints::Entity>(&from, to).await?;
+        copy_table::<chain_undos::Entity>(&from, to).await?;
+        copy_table::<chain_records::Entity>(&from, to).await?;
+        let copied = copy_table::<agents::Entity>(&from, to).await?;
+        txn.commit().await.map(|_| copied)
+    }
+}
+
+async fn copy_table<E: EntityTrait>(from: &DatabaseTransaction, to: &DatabaseTransaction) -> Result<u64> {
+    E::delete_many().exec(to).await?;
+    let (mut copied, mut last) = (0, None);
+    loop {
+        let mut rows = bulk::page_after(from, E::find(), last.as_ref(), 1000).await?;
+        bulk::upsert(to, &rows).await?;
+        copied += rows.len() as u64;
+        last = rows.pop();
+        if last.is_none() {
+            return Ok(copied);
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Reads and writes agents. Every change passes through [`Txn::save`], which keeps the change log,
+//! the fetch queue and the blocks in step with it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter};
+
+use super::entities::{agents, changes, fetch_links, presences};
+use super::{Result, Store, StoreError, Txn, bulk, log, random_tag};
+use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target};
+use crate::document::{self, Plan};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Added,
+    Updated,
+    Unchanged,
+    Removed,
+}
+
+/// An agent's row, with its sources still as JSON.
+#[derive(Clone, Debug)]
+pub struct StoredAgent {
+    pub key: AgentKey,
+    pub seq: i64,
+    pub sources: String,
+}
+
+impl StoredAgent {
+    fn from_row(row: agents::Model) -> Result<Self> {
+        Ok(Self { key: stored_key(row.chain_id, &row.agent_id)?, seq: row.seq, sources: row.sources })
+    }
+
+    pub fn parse(&self) -> Result<Sources> {
+        Ok(serde_json::from_str(&self.sources)?)
+    }
+}
+
+pub(super) fn stored_key(chain_id: i64, agent_id: &str) -> Result<AgentKey> {
+    AgentKey::new(chain_id, agent_id).map_err(|error| StoreError::Unreadable(error.to_string()))
+}
+
+fn row_of(key: &AgentKey) -> agents::Model {
+    agents::Model { chain_id: key.chain_id, agent_id: key.id.to_string(), ..Default::default() }
+}
+
+/// Agents loaded for changing. One that does not exist yet has empty sources.
+#[derive(Default)]
+pub struct Edits {
+    entries: BTreeMap<AgentKey, Edit>,
+    /// Works out each agent's targets and blocks again, even if its sources are as they were.
+    pub(super) recheck_all: bool,
+}
+
+#[derive(Default)]
+struct Edit {
+    stored: Option<StoredAgent>,
+    before: Sources,
+    after: Sources,
+    plan: Plan,
+}
+
+impl Edits {
+    /// `None` for a key that was not loaded.
+    pub fn get(&mut self, key: &AgentKey) -> Option<&mut Sources> {
+        self.entries.get_mut(key).map(|edit| &mut edit.after)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&AgentKey, &mut Sources)> {
+        self.entries.iter_mut().map(|(key, edit)| (key, &mut edit.after))
+    }
+}
+
+async fn find<'a>(db: &impl ConnectionTrait, keys: impl Iterator<Item = &'a AgentKey>) -> Result<Vec<StoredAgent>> {
+    let mut by_chain: BTreeMap<i64, Vec<String>> = BTreeMap::new();
+    for key in keys {
+        by_chain.entry(key.chain_id).or_default().push(key.id.to_string());
+    }
+    let mut found = Vec::new();
+    for (chain_id, ids) in by_chain {
+        let on_chain = agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id));
+        found.extend(bulk::find_in(db, on_chain, agents::Column::AgentId, &ids).await?);
+    }
+    found.into_iter().map(StoredAgent::from_row).collect()
+}
+
+impl Store {
+    pub async fn sources(&self, key: &AgentKey) -> Result<Option<Sources>> {
+        find(&self.reader, [key].into_iter()).await?.first().map(StoredAgent::parse).transpose()
+    }
+
+    /// The next agents in the store's own order, on one chain or on all.
+    pub async fn scan(&self, chain_id: Option<i64>, after: Option<&AgentKey>) -> Result<Vec<StoredAgent>> {
+        let mut select = agents::Entity::find();
+        if let Some(chain_id) = chain_id {
+            select = select.filter(agents::Column::ChainId.eq(chain_id));
+        }
+        let rows = bulk::page_after(&self.reader, select, after.map(row_of).as_ref(), 500).await?;
+        rows.into_iter().map(StoredAgent::from_row).collect()
+    }
+
+    /// Blocked agents included.
+    pub async fn count_agents(&self) -> Result<u64> {
+        Ok(agents::Entity::find().count(&self.reader).await?)
+    }
+}
+
+impl Txn<'_> {
+    pub async fn load(&self, keys: impl IntoIterator<Item = AgentKey>) -> Result<Edits> {
+        let mut entries: BTreeMap<_, _> = keys.into_iter().map(|key| (key, Edit::default())).collect();
+        for stored in find(&self.db, entries.keys()).await? {
+            let before = stored.parse()?;
+            let key = stored.key.clone();
+            entries.insert(key, Edit { stored: Some(stored), after: before.clone(), before, plan: Plan::default() });
+        }
+        Ok(Edits { entries, recheck_all: false })
+    }
+
+    /// Writes what changed, and gives the effect on each agent that did.
+    pub async fn save(&mut self, edits: Edits) -> Result<Vec<Effect>> {
+        let is_touched = |edit: &Edit| (edit.stored.is_some() || edit.after.exists()) && (edits.recheck_all || edit.after != edit.before);
+        let mut touched: Vec<(AgentKey, Edit)> = edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
+        if touched.is_empty() {
+            return Ok(Vec::new());
+        }
+        let queued = self.follow_plans(&mut touched).await?;
+        let blocks = self.blocks_for(touched.iter().map(|(key, _)| key)).await?;
+        for (key, edit) in &mut touched {
+            edit.after.blocked = blocks.cover(key, &edit.plan.urls);
+        }
+        touched.retain(|(_, edit)| edit.after != edit.before);
+        self.relink(&touched, &queued).await?;
+        self.write_and_log(touched).await
+    }
+
+    /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
+    /// over what is known of them already. Gives those of the new targets that are in the queue.
+    async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<HashMap<Target, Outcome>> {
+        let mut queued = HashMap::new();
+        let mut unsettled: Vec<&mut (AgentKey, Edit)> = touched.iter_mut().collect();
+        // A bare URL leads to a card, then a registration, then its cards.
+        for _ in 0..4 {
+            let mut new_targets = HashSet::new();
+            for (key, edit) in unsettled.iter_mut() {
+                edit.plan = if edit.after.exists() { document::plan(key, &edit.after) } else { Plan::default() };
+                let is_new = |target: &&Target| edit.after.outcome(target.kind, &target.address).is_none();
+                new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
+            }
+            queued.extend(self.outcomes(&Vec::from_iter(new_targets)).await?);
+            unsettled.retain_mut(|(_, edit)| {
+                let mut has_learned = false;
+                let fetched = edit.plan.targets.iter().map(|target| {
+                    let outcome = edit.after.outcome(target.kind, &target.address).cloned().unwrap_or_else(|| {
+                        let known = queued.get(target).cloned().unwrap_or_default();
+                        has_learned |= known != Outcome::default();
+                        known
+                    });
+                    Fetched { target: target.clone(), outcome }
+                });
+                edit.after.fetched = fetched.collect();
+                has_learned
+            });
+        }
+        Ok(queued)
+    }
+
+    async fn relink(&self, touched: &[(AgentKey, Edit)], queued: &HashMap<Target, Outcome>) -> Result<()> {
+        let (mut linked, mut unlinked) = (Vec::new(), Vec::new());
+        let mut is_urgent: BTreeMap<&Target, bool> = BTreeMap::new();
+        for (key, edit) in touched {
+            let link = |target: &Target| fetch_links::Model {
+                target: target.to_string(),
+                chain_id: key.chain_id,
+                agent_id: key.id.to_string(),
+            };
+            for target in only_in(&edit.after, &edit.before) {
+                linked.push(link(target));
+                *is_urgent.entry(target).or_default() |= edit.plan.can_wait.as_ref() != Some(target);
+            }
+            unlinked.extend(only_in(&edit.before, &edit.after).map(link));
+        }
+        bulk::upsert(&self.db, &linked).await?;
+        bulk::delete(&self.db, &unlinked).await?;
+        self.enqueue(is_urgent, queued).await?;
+        self.drop_unlinked(unlinked.into_iter().map(|link| link.target).collect()).await
+    }
+
+    async fn write_and_log(&mut self, touched: Vec<(AgentKey, Edit)>) -> Result<Vec<Effect>> {
+        let (now, tag) = (self.store.clock.now(), random_tag());
+        let mut seq = log::head(&self.db).await?.seq;
+        let (mut written, mut removed, mut entries, mut effects) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (key, Edit { stored, mut after, .. }) in touched {
+            seq += 1;
+            let row = row_of(&key);
+            let effect = match (&stored, after.exists()) {
+                (_, false) => Effect::Removed,
+                (None, true) => Effect::Added,
+                (Some(_), true) => Effect::Updated,
+            };
+            entries.push(changes::Model {
+                seq,
+                tag,
+                logged_at: now,
+                chain_id: row.chain_id,
+                agent_id: row.agent_id.clone(),
+                previous_seq: stored.as_ref().map(|stored| stored.seq),
+                previous_sources: stored.map(|stored| stored.sources),
+            });
+            if effect == Effect::Removed {
+                removed.push(row);
+            } else {
+                after.changed_at = now;
+                if effect == Effect::Added {
+                    after.first_stored_at = now;
+                }
+                written.push(agents::Model { seq, sources: serde_json::to_string(&after)?, ..row });
+            }
+            effects.push(effect);
+            self.last_logged = Some(seq);
+        }
+        let off_chain = removed.iter().filter(|row| row.chain_id == 0);
+        let gone: Vec<_> = off_chain.map(|row| presences::Model { agent_id: row.agent_id.clone(), ..Default::default() }).collect();
+        bulk::delete(&self.db, &gone).await?;
+        bulk::delete(&self.db, &removed).await?;
+        bulk::upsert(&self.db, &written).await?;
+        bulk::upsert(&self.db, &entries).await?;
+        Ok(effects)
+    }
+}
+
+fn only_in<'a>(sources: &'a Sources, other: &'a Sources) -> impl Iterator<Item = &'a Target> {
+    let targets = sources.fetched.iter().map(|entry| &entry.target);
+    targets.filter(|target| other.outcome(target.kind, &target.address).is_none())
+}

@@ -1,0 +1,90 @@
+//! Statements over many rows, cut to fit the databases' limits on parameters.
+
+use sea_orm::sea_query::{Expr, ExprTrait, OnConflict, Query};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn,
+    QueryFilter, QueryOrder, QuerySelect, Select, Value,
+};
+
+use super::Result;
+
+pub const ROWS_PER_STATEMENT: usize = 500;
+
+fn key_columns<E: EntityTrait>() -> Vec<E::Column> {
+    E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect()
+}
+
+/// Inserts the rows, replacing any that have the same key.
+pub async fn upsert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
+    let keys = key_columns::<M::Entity>();
+    let columns: Vec<_> = <M::Entity as EntityTrait>::Column::iter().collect();
+    let others: Vec<_> =
+        columns.iter().copied().filter(|column| keys.iter().all(|key| key.as_str() != column.as_str())).collect();
+    let mut on_conflict = OnConflict::columns(keys);
+    if others.is_empty() { on_conflict.do_nothing() } else { on_conflict.update_columns(others) };
+    for chunk in rows.chunks(ROWS_PER_STATEMENT) {
+        let mut insert = Query::insert();
+        insert.into_table(M::Entity::default()).columns(columns.clone()).on_conflict(on_conflict.clone());
+        for row in chunk {
+            insert.values_panic(columns.iter().map(|column| Expr::val(row.get(*column))));
+        }
+        db.execute(&insert).await?;
+    }
+    Ok(())
+}
+
+/// The rows of `select` whose `column` is one of `values`.
+pub async fn find_in<E: EntityTrait, V: Clone + Into<Value>>(
+    db: &impl ConnectionTrait,
+    select: Select<E>,
+    column: E::Column,
+    values: &[V],
+) -> Result<Vec<E::Model>> {
+    let mut found = Vec::new();
+    for chunk in values.chunks(ROWS_PER_STATEMENT) {
+        found.extend(select.clone().filter(column.is_in(chunk.iter().cloned())).all(db).await?);
+    }
+    Ok(found)
+}
+
+/// A condition for exactly these rows' keys.
+fn has_key_of<M: ModelTrait>(rows: &[M]) -> Condition {
+    let keys = key_columns::<M::Entity>();
+    let is_row = |row: &M| keys.iter().fold(Condition::all(), |all, key| all.add(ColumnTrait::eq(key, row.get(*key))));
+    rows.iter().fold(Condition::any(), |any, row| any.add(is_row(row)))
+}
+
+/// SQLite limits the depth of an expression, and each key adds a level.
+const KEYS_PER_STATEMENT: usize = 100;
+
+/// The stored rows with the same keys as `wanted`.
+pub async fn find_like<E: EntityTrait>(db: &impl ConnectionTrait, wanted: &[E::Model]) -> Result<Vec<E::Model>> {
+    let mut found = Vec::new();
+    for chunk in wanted.chunks(KEYS_PER_STATEMENT) {
+        found.extend(E::find().filter(has_key_of(chunk)).all(db).await?);
+    }
+    Ok(found)
+}
+
+/// Deletes the rows with the same keys as `rows`.
+pub async fn delete<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
+    for chunk in rows.chunks(KEYS_PER_STATEMENT) {
+        M::Entity::delete_many().filter(has_key_of(chunk)).exec(db).await?;
+    }
+    Ok(())
+}
+
+/// The next rows of `select` in key order.
+pub async fn page_after<E: EntityTrait>(
+    db: &impl ConnectionTrait,
+    mut select: Select<E>,
+    after: Option<&E::Model>,
+    limit: u64,
+) -> Result<Vec<E::Model>> {
+    let keys = key_columns::<E>();
+    if let Some(row) = after {
+        let columns = Expr::tuple(keys.iter().map(|key| Expr::col(*key)));
+        select = select.filter(columns.gt(Expr::tuple(keys.iter().map(|key| Expr::val(row.get(*key))))));
+    }
+    Ok(keys.into_iter().fold(select, QueryOrder::order_by_asc).limit(limit).all(db).await?)
+}

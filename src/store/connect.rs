@@ -1,0 +1,99 @@
+//! Opens the database and brings its schema up to date.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use sea_orm::{ConnectOptions, Database, DatabaseConnection, EntityTrait};
+use sea_orm_migration::{MigratorTrait, SchemaManager, seaql_migrations};
+
+use super::{Result, Store, StoreError};
+use crate::clock::Clock;
+use crate::migrations::Migrator;
+
+#[derive(Clone)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Store {
+    /// `refresh_seconds` is how long the fetch of a URI may wait when its document was imported.
+    pub async fn open(location: &Location, clock: Clock, refresh_seconds: i64) -> Result<Self> {
+        let (reader, writer, turnstile) = match location {
+            Location::Sqlite(path) => {
+                let turnstile = path.with_extension("turnstile");
+                // Switching a new file to WAL mode fails, without waiting, if two processes try at once.
+                let _turn = lock_file(&turnstile).await?;
+                let writer = connect_sqlite(path, 1, 64).await?;
+                (connect_sqlite(path, 4, 4).await?, writer, Some(Arc::new(turnstile)))
+            }
+            Location::Postgres(url) => (connect_postgres(url, 8).await?, connect_postgres(url, 2).await?, None),
+        };
+        let store =
+            Self { reader, writer, turnstile, write_queue: Arc::default(), logged: Arc::default(), clock, refresh_seconds };
+        store.migrate().await?;
+        Ok(store)
+    }
+
+    async fn migrate(&self) -> Result<()> {
+        let known = Migrator::migrations();
+        let applied = match SchemaManager::new(&self.reader).has_table("seaql_migrations").await? {
+            true => seaql_migrations::Entity::find().all(&self.reader).await?,
+            false => Vec::new(),
+        };
+        if let Some(unknown) = applied.iter().find(|row| known.iter().all(|migration| migration.name() != row.version)) {
+            return Err(StoreError::Newer(unknown.version.clone()));
+        }
+        if applied.len() < known.len() {
+            let txn = self.begin().await?;
+            Migrator::up(&txn.db, None).await?;
+            txn.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// Waits for the file's lock, which lasts until the file is dropped.
+pub(super) async fn lock_file(path: &Path) -> Result<File> {
+    let owned = path.to_owned();
+    let locked = tokio::task::spawn_blocking(move || {
+        std::fs::create_dir_all(owned.parent().unwrap_or(Path::new(".")))?;
+        let file = File::options().create(true).append(true).open(&owned)?;
+        file.lock().map(|()| file)
+    });
+    let locked = locked.await.unwrap_or_else(|stopped| Err(std::io::Error::other(stopped)));
+    locked.map_err(|cause| StoreError::File { path: path.parent().unwrap_or(path).to_owned(), cause })
+}
+
+async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result<DatabaseConnection> {
+    let file = path.to_owned();
+    let mut options = ConnectOptions::new("sqlite:catalogue");
+    options.max_connections(connections).sqlx_logging(false).test_before_acquire(false);
+    options.map_sqlx_sqlite_opts(move |sqlite| {
+        sqlite
+            .filename(&file)
+            .create_if_missing(true)
+            .page_size(8192)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(Duration::from_secs(30))
+            .statement_cache_capacity(32)
+            .row_buffer_size(1024)
+            .pragma("cache_size", format!("-{}", cache_mib * 1024))
+            .pragma("wal_autocheckpoint", "4096")
+            .pragma("journal_size_limit", (64 << 20).to_string())
+    });
+    Database::connect(options).await.map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))
+}
+
+async fn connect_postgres(url: &str, connections: u32) -> Result<DatabaseConnection> {
+    let mut options = ConnectOptions::new(url);
+    options.max_connections(connections).sqlx_logging(false).acquire_timeout(Duration::from_secs(3));
+    let connected = Database::connect(options).await;
+    connected.map_err(|error| {
+        StoreError::Database(format!("cannot reach PostgreSQL: {}", error.to_string().replace(url, "<database URL>")))
+    })
+}

@@ -1,0 +1,154 @@
+//! The tables. Times are Unix seconds unless named otherwise. Agents' text is always inside JSON,
+//! whose escapes keep NUL characters away from PostgreSQL.
+
+macro_rules! entity {
+    ($(#[$meta:meta])* $module:ident, $table:tt { $($fields:tt)* }) => {
+        $(#[$meta])*
+        pub mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $table)]
+            pub struct Model { $($fields)* }
+
+            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}
+
+entity! {
+    agents, "agents" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        /// The log entry that made this state.
+        pub seq: i64,
+        /// `Sources` as JSON.
+        pub sources: String,
+    }
+}
+
+entity! {
+    /// An entry holds the state before it. The state after it is in its successor, or in `agents`.
+    changes, "changes" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub seq: i64,
+        /// Random, so that a position from another database or timeline is never mistaken for ours.
+        pub tag: i64,
+        pub logged_at: i64,
+        pub chain_id: i64,
+        pub agent_id: String,
+        pub previous_seq: Option<i64>,
+        pub previous_sources: Option<String>,
+    }
+}
+
+entity! {
+    fetches, "fetches" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub target: String,
+        pub host: String,
+        /// Null once immutable content has arrived.
+        pub due_at: Option<i64>,
+        pub leased_until: i64,
+        pub lease_holder: Option<i64>,
+        pub attempted_at: Option<i64>,
+        pub succeeded_at: Option<i64>,
+        /// Some linked agents do not have the latest outcome yet.
+        pub is_spreading: bool,
+        /// `FetchMemory` as JSON.
+        pub state: Option<String>,
+    }
+}
+
+entity! {
+    /// Which agents name which target.
+    fetch_links, "fetch_links" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub target: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+    }
+}
+
+entity! {
+    /// The unlogged times of each agent that came through a registry protocol.
+    presences, "presences" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        pub seen_at_ms: i64,
+        pub ttl_ms: Option<i64>,
+        pub expires_at_ms: Option<i64>,
+    }
+}
+
+entity! {
+    blocks, "blocks" {
+        /// `agent` or `host`.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub kind: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+    }
+}
+
+entity! {
+    chains, "chains" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        pub registry: String,
+        pub indexed_block: Option<i64>,
+        pub head_block: Option<i64>,
+        pub error: Option<String>,
+        pub skipped_logs: i64,
+        pub leased_until: i64,
+        pub lease_holder: Option<i64>,
+    }
+}
+
+entity! {
+    /// Hashes of recently indexed blocks, by which a reorg is found.
+    chain_checkpoints, "chain_checkpoints" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub block: i64,
+        pub hash: String,
+    }
+}
+
+entity! {
+    /// What the range of blocks that ends at `block` overwrote.
+    chain_undos, "chain_undos" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub block: i64,
+        pub earlier: String,
+    }
+}
+
+entity! {
+    /// Metadata, feedback and validations.
+    chain_records, "chain_records" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub kind: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub block_time: i64,
+        pub block: i64,
+        pub log_index: i64,
+        pub score: Option<f64>,
+        pub body: String,
+    }
+}

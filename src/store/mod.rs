@@ -1,0 +1,138 @@
+//! The only truth: agents' sources, the change log, the fetch queue and chain state.
+
+mod admin;
+mod agents;
+mod blocks;
+mod bulk;
+mod chain_records;
+mod chains;
+mod connect;
+mod entities;
+mod fetches;
+mod listings;
+mod log;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, SqliteTransactionMode, TransactionOptions,
+    TransactionTrait,
+};
+use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
+
+pub use self::agents::{Edits, Effect, StoredAgent};
+pub use self::blocks::{Block, is_on_host};
+pub use self::chain_records::{RecordOrder, RecordQuery};
+pub use self::chains::{ChainCursor, ChainStatus, ChainStep};
+pub use self::connect::Location;
+pub use self::fetches::{Backlog, Claim, Completed, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
+pub use self::listings::{ListingWrite, Presence, Refusal};
+pub use self::log::{Change, LogPosition};
+use crate::clock::Clock;
+
+/// Any constant will do: PostgreSQL keeps advisory locks per database.
+const POSTGRES_WRITE_LOCK: &str = "SELECT pg_advisory_xact_lock(8004)";
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("database error: {0}")]
+    Database(String),
+    #[error("cannot use {path}: {cause}")]
+    File { path: PathBuf, cause: std::io::Error },
+    #[error("the database was written by a newer agentdex (migration `{0}`) and was left untouched; upgrade agentdex")]
+    Newer(String),
+    #[error("the database holds something unreadable: {0}")]
+    Unreadable(String),
+    #[error("chain {chain_id} is bound to the registry {bound}, not {named}; use another catalogue, or `remove --chain {chain_id}` first")]
+    RegistryConflict { chain_id: i64, bound: String, named: String },
+    #[error("another process has taken over chain {0}")]
+    ChainTakenOver(i64),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<DbErr> for StoreError {
+    fn from(error: DbErr) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    reader: DatabaseConnection,
+    writer: DatabaseConnection,
+    /// SQLite only: a file whose lock makes processes take turns at writing.
+    turnstile: Option<Arc<PathBuf>>,
+    write_queue: Arc<Mutex<()>>,
+    logged: Arc<Notify>,
+    clock: Clock,
+    refresh_seconds: i64,
+}
+
+/// A write transaction. Only one is open at a time across all processes, so the order of the
+/// change log is the order of commits. Keep it short.
+pub struct Txn<'a> {
+    db: DatabaseTransaction,
+    store: &'a Store,
+    last_logged: Option<i64>,
+    _place: OwnedMutexGuard<()>,
+}
+
+impl Store {
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// Resolves after this process has appended to the change log.
+    pub async fn logged(&self) {
+        self.logged.notified().await;
+    }
+
+    pub async fn begin(&self) -> Result<Txn<'_>> {
+        let place = self.write_queue.clone().lock_owned().await;
+        // SQLite's own waiting is unfair. A writer holds the turnstile while it waits, so a bulk
+        // import cannot begin its next transaction ahead of it.
+        let _turn = match &self.turnstile {
+            Some(path) => Some(connect::lock_file(path).await?),
+            None => None,
+        };
+        let mode = Some(SqliteTransactionMode::Immediate);
+        let options = TransactionOptions { sqlite_transaction_mode: mode, ..Default::default() };
+        let db = self.writer.begin_with_options(options).await?;
+        if self.turnstile.is_none() {
+            db.execute_unprepared(POSTGRES_WRITE_LOCK).await?;
+        }
+        Ok(Txn { db, store: self, last_logged: None, _place: place })
+    }
+
+    /// Waits for the connections to close, which lets SQLite fold its log into the main file.
+    pub async fn close(&self) -> Result<()> {
+        self.reader.close_by_ref().await?;
+        Ok(self.writer.close_by_ref().await?)
+    }
+}
+
+impl Txn<'_> {
+    /// Makes the writes durable, and gives the last log entry that they appended.
+    pub async fn commit(self) -> Result<Option<i64>> {
+        self.db.commit().await?;
+        if self.last_logged.is_some() {
+            self.store.logged.notify_one();
+        }
+        Ok(self.last_logged)
+    }
+}
+
+/// A number that no other process or database will pick.
+pub fn random_tag() -> i64 {
+    (getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)) >> 1) as i64
+}
