@@ -1,0 +1,63 @@
+// The top of the agent page: who the agent says it is.
+
+import { avatar, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
+import { fill, h } from "../ui/dom.js";
+import { shortened } from "../ui/format.js";
+import { webUrl } from "../ui/links.js";
+
+/**
+ * @param {import("./query.js").Agent} agent
+ * @param {{ chainId: number, name: string }[]} chains
+ * @param {HTMLElement} action
+ */
+export function agentHeader(agent, chains, action) {
+  const picture = avatar(agent);
+  const imageUrl = webUrl(agent.image);
+  return h(
+    "div",
+    { class: "agent-header" },
+    picture,
+    h(
+      "div",
+      {},
+      h("h1", { dir: "auto" }, displayName(agent)),
+      h(
+        "div",
+        { class: "byline" },
+        healthBadge(agent),
+        h("span", {}, whereRegistered(agent, chains)),
+        h(
+          "span",
+          { class: "badges" },
+          protocolBadges(agent),
+          agent.active === false && h("span", { class: "badge" }, "Inactive"),
+        ),
+        imageUrl && imageLoader(imageUrl, picture),
+      ),
+    ),
+    action,
+    agent.description && h("p", { class: "description", dir: "auto" }, shortened(agent.description, 2000)),
+  );
+}
+
+/**
+ * Loading an image tells its host who is looking, so the visitor decides.
+ * @param {URL} url
+ * @param {HTMLElement} picture
+ */
+function imageLoader(url, picture) {
+  const load = () => {
+    const image = h("img", {
+      alt: "",
+      referrerpolicy: "no-referrer",
+      onload: () => {
+        fill(picture, image);
+        button.remove();
+      },
+      onerror: () => fill(button, "The image did not load. Try again"),
+    });
+    image.src = url.href;
+  };
+  const button = h("button", { class: "link", onclick: load }, `Load image from ${url.host}`);
+  return button;
+}

@@ -1,0 +1,38 @@
+// Shows the page that the query string names.
+
+import { agentPage } from "./agent/page.js";
+import { startRouter } from "./router.js";
+import { searchPage } from "./search/page.js";
+import { statusPage } from "./status/page.js";
+import { byId } from "./ui/dom.js";
+
+/**
+ * @typedef {object} Page
+ * @property {HTMLElement} element
+ * @property {(params: URLSearchParams, signal: AbortSignal) => void} show The signal ends the visit.
+ */
+
+// Pages outlive a visit, so that going back finds the results, scroll position and open branches.
+const pages = { search: searchPage(), agent: agentPage(), status: statusPage() };
+let visit = new AbortController();
+
+startRouter((params) => {
+  const name = params.has("agent") ? "agent" : params.get("view") === "status" ? "status" : "search";
+  const { element, show } = pages[name];
+  visit.abort();
+  visit = new AbortController();
+  if (!element.isConnected) {
+    const isFirstPage = !byId("page").hasChildNodes();
+    byId("page").replaceChildren(element);
+    // The link that led here is gone, and keyboard focus with it.
+    element.tabIndex = -1;
+    if (!isFirstPage) element.focus({ preventScroll: true });
+  }
+  byId("search-link").setAttribute("aria-current", name === "search" ? "page" : "false");
+  byId("status-link").setAttribute("aria-current", name === "status" ? "page" : "false");
+  show(params, visit.signal);
+});
+
+// An operator may have turned GraphiQL off.
+const graphiql = await fetch("graphiql", { method: "HEAD" }).catch(() => undefined);
+byId("graphiql-link").hidden = !graphiql?.ok;

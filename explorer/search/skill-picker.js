@@ -1,0 +1,159 @@
+// The skill tree with its counts. It draws only open branches, a few rows of each, however many skills there are.
+
+import { fill, h } from "../ui/dom.js";
+import { counted, number } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { MAX_SKILLS } from "./query.js";
+import { skillTree } from "./skill-tree.js";
+import { fold, includes, toggled } from "./state.js";
+
+/** @import { ChangeSearch, Search } from "./state.js" */
+/** @import { SkillCount, SkillNode } from "./skill-tree.js" */
+
+const FIRST_ROWS = 8;
+const MORE_ROWS = 40;
+
+/** @param {ChangeSearch} change */
+export function skillPicker(change) {
+  /** @type {Search} */
+  let search;
+  /** @type {SkillCount[] | undefined} */
+  let counts;
+  /** @type {SkillNode[]} */
+  let roots = [];
+  /** @type {Map<string, boolean>} Whether a branch is open, by folded path. */
+  const opened = new Map();
+  /** @type {Map<string, number>} How many rows a list shows, by its branch's folded path. */
+  const rowLimits = new Map();
+
+  const finder = h("input", {
+    type: "search",
+    placeholder: "Find a skill",
+    "aria-label": "Find a skill",
+    oninput: draw,
+  });
+  const [any, all] = [false, true].map((matchAll) =>
+    h("input", { type: "radio", name: "match", onchange: () => change({ matchAll }) }),
+  );
+  const a2aOnly = h("input", { type: "checkbox", onchange: (event) => change({ a2aOnly: event.target.checked }) });
+  const tree = h("div", { class: "skill-tree" });
+  const element = h(
+    "section",
+    { "aria-label": "Skills" },
+    h(
+      "div",
+      { class: "filter-heading" },
+      h("h2", {}, "Skills"),
+      h(
+        "div",
+        { class: "segmented", role: "radiogroup", "aria-label": "How many of the chosen skills an agent needs" },
+        h("label", {}, any, "Any"),
+        h("label", {}, all, "All"),
+      ),
+    ),
+    finder,
+    tree,
+    h(
+      "label",
+      { class: "option muted", title: "Leave out OASF and other declared skills" },
+      a2aOnly,
+      "A2A skills only",
+    ),
+  );
+
+  function draw() {
+    if (!counts) return;
+    const isFinding = finder.value.trim() !== "";
+    const nodes = isFinding ? findSkills(counts, finder.value) : roots;
+    tree.classList.toggle("found", isFinding);
+    const isCutOff = counts.length === MAX_SKILLS;
+    fill(
+      tree,
+      nodes.length ? list(nodes, "") : h("p", { class: "muted" }, "No skills match."),
+      isCutOff &&
+        h("p", { class: "muted" }, `These are the ${number(MAX_SKILLS)} most common. Search to reach the rest.`),
+    );
+  }
+
+  /** @type {(nodes: SkillNode[], key: string) => HTMLElement} */
+  function list(nodes, key) {
+    const limit = rowLimits.get(key) ?? FIRST_ROWS;
+    const shown = nodes.filter((node, index) => index < limit || isChosen(node) || leadsToChoice(node));
+    const showMore = () => {
+      rowLimits.set(key, limit + MORE_ROWS);
+      draw();
+    };
+    const hidden = nodes.length - shown.length;
+    // The button hands its focus to the first row that it reveals.
+    const next = nodes.find((node) => !shown.includes(node));
+    const more =
+      next &&
+      h("button", { class: "link", "data-focus": focusKey(next), onclick: showMore }, `Show more (${number(hidden)})`);
+    return h("ul", {}, shown.map(item), more && h("li", { class: "more" }, more));
+  }
+
+  /** @param {SkillNode} node */
+  function item(node) {
+    const name = node.children ? "under" : "skill";
+    const onchange = () => change({ [name]: toggled(search[name], node.path) });
+    const option = h(
+      "label",
+      { class: "option", title: node.path },
+      h("input", { type: "checkbox", checked: isChosen(node), "data-focus": focusKey(node), onchange }),
+      h("span", { class: "name" }, node.label),
+      h("span", { class: "count" }, node.children ? counted(node.skills, "skill") : number(node.weight)),
+    );
+    if (!node.children) return h("li", {}, h("div", { class: "row" }, option));
+
+    const key = fold(node.path);
+    if (!opened.has(key) && leadsToChoice(node)) opened.set(key, true);
+    const isOpen = opened.get(key) ?? false;
+    const onclick = () => {
+      opened.set(key, !isOpen);
+      draw();
+    };
+    const labels = {
+      "aria-label": `Skills under ${node.path}`,
+      "aria-expanded": String(isOpen),
+      "data-focus": `open:${key}`,
+    };
+    const opener = h("button", { class: "opener", ...labels, onclick }, icon("next"));
+    return h("li", {}, h("div", { class: "row branch" }, opener, option), isOpen && list(node.children(), key));
+  }
+
+  /** @param {SkillNode} node */
+  const isChosen = (node) => includes(node.children ? search.under : search.skill, node.path);
+
+  /** @param {SkillNode} node */
+  const leadsToChoice = (node) =>
+    node.children &&
+    [...search.skill, ...search.under].some((chosen) => fold(chosen).startsWith(`${fold(node.path)}/`));
+
+  return {
+    element,
+    /**
+     * @param {Search} newSearch
+     * @param {SkillCount[] | undefined} newCounts
+     */
+    show(newSearch, newCounts) {
+      if (newCounts && newCounts !== counts) roots = skillTree(newCounts);
+      [search, counts] = [newSearch, newCounts];
+      (search.matchAll ? all : any).checked = true;
+      a2aOnly.checked = search.a2aOnly;
+      draw();
+    },
+  };
+}
+
+/** @param {SkillNode} node */
+const focusKey = (node) => `${node.children ? "under" : "skill"}:${node.path}`;
+
+/**
+ * The skills whose id holds every word, as a flat list.
+ * @type {(counts: SkillCount[], text: string) => SkillNode[]}
+ */
+function findSkills(counts, text) {
+  const words = fold(text).split(/\s+/);
+  const found = counts.filter(({ id }) => words.every((word) => fold(id).includes(word)));
+  return found.map(({ id, count }) => ({ path: id, label: id, weight: count, skills: 1 }));
+}

@@ -1,0 +1,56 @@
+// Arranges skill ids into a tree along their slashes.
+
+import { fold } from "./state.js";
+
+/** @typedef {{ id: string, count: number }} SkillCount */
+
+/**
+ * @typedef {object} SkillNode
+ * @property {string} path A skill's id, or what a branch's skills start with.
+ * @property {string} label The part of the path below the parent.
+ * @property {number} weight For a skill, its agents. For a branch, the sum over its skills: good
+ *   for ordering but no count of agents, since one agent may have several of them.
+ * @property {number} skills
+ * @property {() => SkillNode[]} [children] Only on branches, and only worked out when one is opened.
+ */
+
+/** @typedef {SkillCount & { segments: string[] }} SplitSkill */
+
+/**
+ * @param {SkillCount[]} counts
+ * @returns {SkillNode[]} The top level, heaviest first.
+ */
+export function skillTree(counts) {
+  const split = counts.map((skill) => {
+    const segments = skill.id.split("/");
+    // An id with an empty segment, such as a URL, is no path.
+    return { ...skill, segments: segments.includes("") ? [skill.id] : segments };
+  });
+  return level(split, 0);
+}
+
+/**
+ * @param {SplitSkill[]} skills They share their first `depth` segments.
+ * @param {number} depth
+ */
+function level(skills, depth) {
+  /** @type {Map<string, SplitSkill[]>} */
+  const groups = new Map();
+  for (const skill of skills) {
+    const key = fold(skill.segments[depth] ?? "");
+    if (!groups.get(key)?.push(skill)) groups.set(key, [skill]);
+  }
+  return [...groups.values()].map((group) => node(group, depth)).sort((left, right) => right.weight - left.weight);
+}
+
+/** @type {(group: SplitSkill[], depth: number) => SkillNode} */
+function node(group, depth) {
+  const [{ id, segments }] = group;
+  const totals = { weight: group.reduce((sum, skill) => sum + skill.count, 0), skills: group.length };
+  // A skill can be its own branch's path, and then has no segments left to be named by.
+  if (group.length === 1 || depth >= segments.length) {
+    return { ...totals, path: id, label: segments.slice(Math.min(depth, segments.length - 1)).join("/") };
+  }
+  const path = segments.slice(0, depth + 1).join("/");
+  return { ...totals, path, label: segments[depth], children: () => level(group, depth + 1) };
+}

@@ -1,0 +1,23 @@
+import { hrefOf } from "../router.js";
+import { h } from "../ui/dom.js";
+import { number } from "../ui/format.js";
+
+/**
+ * Horizontal bars, each a link to the search that lists its agents.
+ * @param {{ label: string, count: number, filter: Record<string, string>, tone?: string }[]} bars
+ */
+export function barChart(bars) {
+  const longest = Math.max(1, ...bars.map((bar) => bar.count));
+  const rows = bars.map(({ label, count, filter, tone }) => {
+    const href = hrefOf(new URLSearchParams(filter));
+    const link = h(
+      "a",
+      { href, title: label, "data-focus": href },
+      h("span", { class: "name" }, label),
+      h("span", { class: "count" }, number(count)),
+    );
+    link.style.setProperty("--share", `${(count / longest) * 100}%`);
+    return h("li", { class: tone }, link);
+  });
+  return h("ol", { class: "bars" }, rows);
+}

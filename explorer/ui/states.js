@@ -1,0 +1,59 @@
+// What a page shows in place of content: while loading, after a failure, or when there is none.
+
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * @param {import("./icons.js").IconName} iconName
+ * @param {string} title
+ * @param {...Child} body
+ */
+export function placeholder(iconName, title, ...body) {
+  return h(
+    "div",
+    { class: "card placeholder" },
+    h("span", { class: "emblem" }, icon(iconName)),
+    h("h2", {}, title),
+    body,
+  );
+}
+
+/** @param {number} rows */
+export function skeleton(rows) {
+  const bars = Array.from({ length: rows }, () => h("div", { class: "card" }));
+  return h("div", { class: "skeleton", role: "progressbar", "aria-label": "Loading" }, bars);
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {unknown} error
+ * @param {() => void} retry
+ */
+export function failure(error, retry) {
+  const message = h("p", { role: "alert" }, messageOf(error));
+  return placeholder(
+    "alert",
+    "That did not load",
+    message,
+    h("button", { class: "button", onclick: retry }, "Try again"),
+  );
+}
+
+export function emptyCatalogue() {
+  const ways = [
+    ["Import agents from a file", "agentdex import agents.jsonl"],
+    ["Follow the ERC-8004 registry of a chain", "agentdex serve --chain 8453=RPC_URL"],
+    ["Look around with sample agents", "agentdex serve --demo"],
+  ];
+  const list = ways.flatMap(([purpose, command]) => [h("dt", {}, purpose), h("dd", {}, h("code", {}, command))]);
+  return placeholder(
+    "tray",
+    "The catalogue is empty",
+    h("p", {}, "Here is how to fill it."),
+    h("dl", { class: "commands" }, list),
+  );
+}
