@@ -1,0 +1,173 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { inlineUri, word } from "../support/abi.js";
+import { Agentdex, until } from "../support/agentdex.js";
+import { CHAIN_ID, startAnvil } from "./anvil/node.js";
+import { startPollGate } from "./anvil/poll-gate.js";
+import { ADD_MEMBER, JOIN_ALLIANCE, registration } from "./records.js";
+
+const ALICE = `0x${"a1".repeat(20)}`;
+const BOB = `0x${"b0".repeat(20)}`;
+
+const STATE = `{
+  agents {
+    agentId agentName agentUri rawJson a2aSkills agentAccount agentIdentityOwnerAccount createdAtBlock createdAtTime updatedAtTime
+    feedbackCount feedbackAverageScore validationRequestedCount validationCompletedCount validationPendingCount metadata { key value }
+  }
+  feedbacks { id agentId clientAddress score txHash blockNumber timestamp isRevoked responseCount }
+  validationRequests { id agentId validatorAddress requestHash txHash blockNumber timestamp }
+}`;
+
+const uri = (name, skills) => inlineUri(registration(name, skills));
+const account = (address) => `${CHAIN_ID}:${address}`;
+
+async function startChain(t) {
+  const chain = await startAnvil();
+  t.after(() => chain.stop());
+  return chain;
+}
+
+/** Starts a server that follows the chain, one poll for each call of `poll`. */
+async function follow(t, chain) {
+  const gate = await startPollGate(chain.url);
+  const registries = ["identity", "reputation", "validation"].map((name) => `${name}_registry = "${chain[name].address}"`);
+  const agentdex = new Agentdex({
+    settings: ["[[chain]]", `id = ${CHAIN_ID}`, `rpc_url = "${gate.url}"`, "poll_ms = 10", ...registries].join("\n"),
+  });
+  t.after(() => agentdex.close().finally(gate.close));
+  await agentdex.start();
+  const poll = () => gate.allowOnePoll().then(() => agentdex.indexed());
+  await poll();
+  return { agentdex, poll };
+}
+
+async function holdersOf(agentdex, skill) {
+  const query = "query ($skill: String!) { searchAgentsGraph(where: { a2aSkills_in: [$skill] }) { agents { agentName } } }";
+  return (await agentdex.graphql(query, { skill })).searchAgentsGraph.agents.map(({ agentName }) => agentName);
+}
+
+test("a registration on anvil is searchable after one poll, and so is a change to it", async (t) => {
+  const chain = await startChain(t);
+  const { agentdex, poll } = await follow(t, chain);
+
+  const receipt = await chain.identity.send("register", ALICE, uri("Registrar", [ADD_MEMBER]));
+  assert.deepEqual(await holdersOf(agentdex, ADD_MEMBER), []);
+  await poll();
+  assert.deepEqual(await holdersOf(agentdex, ADD_MEMBER), ["Registrar"]);
+
+  const block = await chain.rpc("eth_getBlockByHash", receipt.blockHash, false);
+  const [createdAtBlock, createdAtTime] = [Number(block.number), Number(block.timestamp)];
+  const query =
+    "{ agents { id agentIdentityOwnerAccount createdAtBlock createdAtTime } status { chains { chainId indexedBlock headBlock error } } }";
+  assert.deepEqual(await agentdex.graphql(query), {
+    agents: [{ id: `${CHAIN_ID}:0`, agentIdentityOwnerAccount: account(ALICE), createdAtBlock, createdAtTime }],
+    status: { chains: [{ chainId: CHAIN_ID, indexedBlock: createdAtBlock, headBlock: createdAtBlock, error: null }] },
+  });
+
+  await chain.identity.send("setAgentURI", 0, uri("Diplomat", [JOIN_ALLIANCE]));
+  await poll();
+  assert.deepEqual([await holdersOf(agentdex, ADD_MEMBER), await holdersOf(agentdex, JOIN_ALLIANCE)], [[], ["Diplomat"]]);
+});
+
+test("feedback and validations on anvil are listed and counted", async (t) => {
+  const chain = await startChain(t);
+  const { agentdex, poll } = await follow(t, chain);
+  await chain.identity.send("register", ALICE, uri("Rated", [ADD_MEMBER]));
+  for (const [value, decimals] of [
+    [905, 1],
+    [-10, 0],
+    [1, 0],
+  ])
+    await chain.reputation.send("giveFeedback", 0, value, decimals);
+  await chain.reputation.send("revokeFeedback", 0, 3);
+  await chain.reputation.send("appendResponse", 0, 1);
+  for (const requestHash of [1, 2, 3]) await chain.validation.send("request", 0, requestHash);
+  await chain.validation.send("respond", 0, 2, 100);
+  await poll();
+
+  const answer = await agentdex.graphql(`{
+    agents { feedbackCount feedbackAverageScore validationRequestedCount validationCompletedCount validationPendingCount }
+    feedbacks(agentId: "0") { clientAddress isRevoked responseCount }
+    validationRequests(agentId: "0") { validatorAddress requestHash }
+  }`);
+  assert.deepEqual(answer, {
+    agents: [
+      {
+        feedbackCount: 2,
+        feedbackAverageScore: 40.25,
+        validationRequestedCount: 3,
+        validationCompletedCount: 1,
+        validationPendingCount: 2,
+      },
+    ],
+    feedbacks: [
+      [true, 0],
+      [false, 0],
+      [false, 1],
+    ].map(([isRevoked, responseCount]) => ({ clientAddress: chain.sender, isRevoked, responseCount })),
+    validationRequests: [3, 2, 1].map((hash) => ({ validatorAddress: chain.sender, requestHash: `0x${word(hash)}` })),
+  });
+});
+
+test("an agent held by a contract account on anvil is found by that account's controller", async (t) => {
+  const chain = await startChain(t);
+  const { agentdex, poll } = await follow(t, chain);
+  const [owned, shared] = [(await chain.deploy("OwnedAccount")).address, (await chain.deploy("SharedAccount")).address];
+  // The registry stands for a contract that names no controller.
+  const silent = chain.identity.address;
+  for (const holder of [ALICE, silent, shared, owned]) await chain.identity.send("register", holder, uri("Held", []));
+  await poll();
+
+  const controlled = `{ searchAgentsGraph(where: { eoaAgentIdentityOwnerAccount: "${chain.sender}" }) { total } }`;
+  await until("both controllers are known", async () => (await agentdex.graphql(controlled)).searchAgentsGraph.total >= 2);
+  const { agents } = await agentdex.graphql(
+    "{ agents { agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount eoaAgentAccount } }",
+  );
+  const expected = [
+    [owned, chain.sender],
+    [shared, chain.sender],
+    [silent, silent],
+    [ALICE, ALICE],
+  ];
+  assert.deepEqual(
+    agents.map(Object.values),
+    expected.map(([holder, controller]) => [holder, controller, controller].map(account)),
+  );
+});
+
+test("anvil_reorg is undone, and the state then equals a fresh sync", async (t) => {
+  const chain = await startChain(t);
+  const { identity, reputation, validation } = chain;
+  const { agentdex, poll } = await follow(t, chain);
+  await identity.send("register", ALICE, uri("Survivor", [ADD_MEMBER]));
+  await reputation.send("giveFeedback", 0, 80, 0);
+  await validation.send("request", 0, 1);
+  await poll();
+  const beforeFork = await agentdex.graphql(STATE);
+
+  const orphaned = [
+    await identity.send("register", ALICE, uri("Orphan", [ADD_MEMBER])),
+    await identity.send("register", ALICE, uri("Other Orphan", [ADD_MEMBER])),
+    await identity.send("setAgentURI", 0, uri("Renamed", [JOIN_ALLIANCE])),
+    await identity.send("setMetadata", 0, Buffer.from("motto"), Buffer.from("soon gone")),
+    await identity.send("transfer", 0, BOB),
+    await reputation.send("revokeFeedback", 0, 1),
+    await reputation.send("giveFeedback", 0, 5, 0),
+    await validation.send("respond", 0, 1, 100),
+    await validation.send("request", 1, 2),
+  ];
+  await poll();
+  assert.deepEqual(await holdersOf(agentdex, ADD_MEMBER), ["Other Orphan", "Orphan"]);
+
+  // The new branch is as long as the old one, and gives an orphan's id to another agent.
+  const replacement = identity.transaction("register", BOB, uri("Heir", [JOIN_ALLIANCE]));
+  await chain.rpc("anvil_reorg", orphaned.length, [[replacement, 1]]);
+  await poll();
+  assert.deepEqual([await holdersOf(agentdex, ADD_MEMBER), await holdersOf(agentdex, JOIN_ALLIANCE)], [["Survivor"], ["Heir"]]);
+  const afterReorg = await agentdex.graphql(STATE);
+  assert.deepEqual({ ...afterReorg, agents: afterReorg.agents.slice(1) }, beforeFork);
+
+  const fresh = await follow(t, chain);
+  assert.deepEqual(afterReorg, await fresh.agentdex.graphql(STATE));
+});

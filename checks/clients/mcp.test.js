@@ -1,0 +1,144 @@
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+
+import { startAgentdex } from "../support/agentdex.js";
+import { ADD_MEMBER, JOIN_ALLIANCE, record } from "./records.js";
+
+const KEY = "reader-key";
+const CLERKS = [1, 2, 3, 4, 5].map((number) => record(`1:${number}`, `Clerk ${number}`, [ADD_MEMBER]));
+const RECORDS = [
+  ...CLERKS,
+  record("8453:6", "Diplomat", [ADD_MEMBER, JOIN_ALLIANCE]),
+  record("8453:7", "Forecaster", ["get_weather"]),
+];
+
+describe("the official MCP client", () => {
+  let agentdex, client, tools;
+
+  async function connect(headers) {
+    const connecting = new Client({ name: "check", version: "1.0.0" });
+    await connecting.connect(new StreamableHTTPClientTransport(new URL("/mcp", agentdex.url), { requestInit: { headers } }));
+    return connecting;
+  }
+
+  async function call(name, args) {
+    const result = await client.callTool({ name, arguments: args });
+    assert.ok(!result.isError, JSON.stringify(result.content));
+    return result.structuredContent;
+  }
+
+  const foundIds = async (args) => (await call("search_agents", args)).agents.map(({ id }) => id);
+
+  before(async () => {
+    agentdex = await startAgentdex({ flags: ["--read-key", KEY], key: KEY });
+    await agentdex.import(RECORDS);
+    client = await connect({ authorization: `Bearer ${KEY}` });
+    // From here on, the client validates every result against its tool's output schema.
+    ({ tools } = await client.listTools());
+  });
+  after(async () => {
+    await client?.close();
+    await agentdex?.close();
+  });
+
+  test("lists three described, typed, read-only tools", () => {
+    const parameters = Object.fromEntries(
+      tools.map(({ name, inputSchema }) => [name, Object.keys(inputSchema.properties).sort()]),
+    );
+    assert.deepEqual(parameters, {
+      get_agent: ["id"],
+      list_skills: ["limit", "under"],
+      search_agents: ["chain_id", "cursor", "limit", "skills", "text"],
+    });
+    for (const tool of tools) {
+      assert.ok(tool.description, tool.name);
+      assert.equal(tool.outputSchema?.type, "object", tool.name);
+      assert.equal(tool.annotations?.readOnlyHint, true, tool.name);
+    }
+  });
+
+  test("search_agents gives compact agents", async () => {
+    const { agents, total } = await call("search_agents", { text: "forecaster" });
+    assert.equal(total, 1);
+    const [{ health, ...agent }] = agents;
+    assert.match(health, /^unknown$/i);
+    assert.deepEqual(agent, {
+      id: "8453:7",
+      name: "Forecaster",
+      description: "About Forecaster.",
+      skills: ["get_weather"],
+      a2a_endpoint: "https://forecaster.invalid/a2a",
+    });
+  });
+
+  test("search_agents combines text, skills and chain", async () => {
+    assert.deepEqual(await foundIds({ skills: [JOIN_ALLIANCE] }), ["8453:6"]);
+    assert.deepEqual(await foundIds({ chain_id: 8453 }), ["8453:7", "8453:6"]);
+    assert.deepEqual(await foundIds({ skills: [ADD_MEMBER], chain_id: 8453 }), ["8453:6"]);
+    assert.deepEqual(await foundIds({ skills: [ADD_MEMBER], text: "forecaster" }), []);
+  });
+
+  test("search_agents pages by cursor to the end", async () => {
+    const pages = [];
+    let cursor;
+    do {
+      const page = await call("search_agents", { skills: [ADD_MEMBER], limit: 4, cursor });
+      assert.equal(page.total, 6);
+      pages.push(page.agents.map(({ id }) => id));
+      cursor = page.next_cursor;
+    } while (cursor && pages.length < RECORDS.length);
+    assert.deepEqual(pages, [
+      ["8453:6", "1:5", "1:4", "1:3"],
+      ["1:2", "1:1"],
+    ]);
+  });
+
+  test("get_agent gives one agent with its skills", async () => {
+    const agent = await call("get_agent", { id: "8453:6" });
+    assert.deepEqual([agent.id, agent.name], ["8453:6", "Diplomat"]);
+    assert.deepEqual(
+      agent.skills.map(({ id }) => id),
+      [ADD_MEMBER, JOIN_ALLIANCE],
+    );
+  });
+
+  test("list_skills counts skills, the most common first", async () => {
+    const [members, alliances] = [
+      { id: ADD_MEMBER, count: 6 },
+      { id: JOIN_ALLIANCE, count: 1 },
+    ];
+    assert.equal((await call("list_skills", {})).skills.length, 3);
+    assert.deepEqual((await call("list_skills", { under: "governance_and_trust" })).skills, [members, alliances]);
+    assert.deepEqual((await call("list_skills", { limit: 1 })).skills, [members]);
+  });
+
+  for (const [name, args, culprit] of [
+    ["search_agents", { limit: -1 }, "limit"],
+    ["search_agents", { limit: 1_000_000 }, "limit"],
+    ["search_agents", { skills: 7 }, "skills"],
+    ["search_agents", { chain_id: "base" }, "chain_id"],
+    ["search_agents", { cursor: "made up" }, "cursor"],
+    ["search_agents", { colour: "red" }, "colour"],
+    ["get_agent", {}, "id"],
+    ["get_agent", { id: "no chain" }, "id"],
+    ["get_agent", { id: "1:999" }, "1:999"],
+    ["list_skills", { limit: "many" }, "limit"],
+  ]) {
+    test(`${name} answers ${JSON.stringify(args)} with a tool error that names ${culprit}`, async () => {
+      const { isError, content } = await client.callTool({ name, arguments: args });
+      assert.equal(isError, true);
+      assert.match(content[0].text, new RegExp(`\\b${culprit}\\b`));
+    });
+  }
+
+  test("needs the key, in either header", async () => {
+    await assert.rejects(connect({}), { code: 401 });
+    await assert.rejects(connect({ authorization: "Bearer wrong-key" }), { code: 401 });
+    const other = await connect({ "x-api-key": KEY });
+    assert.equal((await other.listTools()).tools.length, tools.length);
+    await other.close();
+  });
+});
