@@ -1,0 +1,51 @@
+// Agents whose cards are on loopback hosts.
+
+import { agentRecord } from "../corpus/agents.js";
+import { startMock } from "../support/mock.js";
+
+export const HOSTS = 200;
+export const DELAY_MS = 50;
+export const ALLOW_LOOPBACK = ["--allow-network", "127.0.0.0/8"];
+
+/** No registration has this skill, so it finds the agents whose card has been read. */
+const CARD_SKILL = "declared/only/in_card";
+export const HAS_CARD = { a2aSkills_in: [CARD_SKILL] };
+
+/**
+ * @param {string} url
+ * @param {number} serial Makes every fetch find a changed card.
+ */
+export function cardOf(url, serial) {
+  const ids = [CARD_SKILL, `declared/by/card_${serial % 50}`, `declared/by/host_${serial % 7}`];
+  return {
+    protocolVersion: "0.3.0",
+    name: `Card ${serial}`,
+    description: "Answers questions about its own speciality, and hands other work to better suited agents.",
+    url: url.replace(/\/\.well-known\/.*/, ""),
+    version: `1.0.${serial}`,
+    capabilities: { streaming: true, pushNotifications: false },
+    defaultInputModes: ["text/plain"],
+    defaultOutputModes: ["text/plain", "application/json"],
+    skills: ids.map((id) => ({
+      id,
+      name: id.split("/")[2],
+      description: `Carries out ${id} for a caller.`,
+      tags: ["generated"],
+    })),
+  };
+}
+
+/**
+ * Agent `index` lives on host `index % HOSTS`, and the first `hanging` hosts never answer.
+ *
+ * @param {{ hanging: number, seed: number }} options
+ */
+export async function startCardHosts({ hanging, seed }) {
+  const { program, urls } = await startMock(new URL("card-hosts.js", import.meta.url), [HOSTS, hanging, DELAY_MS]);
+  /** @param {number} index */
+  const recordOf = (index, revision = 0) => {
+    // Without an agent URI, the card is the only thing to fetch.
+    return { ...agentRecord(index, { seed, revision, origin: urls[index % HOSTS] }), agentUri: undefined };
+  };
+  return { program, recordOf };
+}

@@ -1,0 +1,172 @@
+// Meilisearch, set up to do this work as fast as it can.
+
+import { createReadStream, mkdirSync, rmSync } from "node:fs";
+import { request } from "node:http";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+
+import { freePort } from "../../checks/support/loopback.js";
+import { Program } from "../../checks/support/program.js";
+import { writeCorpus } from "../corpus/agents.js";
+import { send } from "../support/http.js";
+import { settle, watchHeap } from "../support/machine.js";
+import { BRIEF_FIELDS, FILTERS, PAGE_SIZE, RICHER, TOP_SKILLS } from "../support/questions.js";
+import { mib, paragraph, progress, stopwatch, table, whole } from "../support/report.js";
+import { clientView } from "../support/scan.js";
+import { measure } from "../support/wrk.js";
+import { describeLoad } from "./workspace.js";
+
+/** @typedef {import("../support/questions.js").Question} Question */
+
+const HEADERS = { "content-type": "application/json" };
+
+export const meilisearchBinary = () => process.env.MEILISEARCH_BIN ?? "meilisearch";
+
+/** @param {number} agents */
+const settings = (agents) => ({
+  // The fields that agentdex searches, in its order of weight.
+  searchableAttributes: ["agentName", "a2aSkills", "description"],
+  filterableAttributes: ["a2aSkills"],
+  sortableAttributes: ["createdAtTime", "id"],
+  // agentdex does not rank by proximity, so Meilisearch is spared that rule.
+  rankingRules: ["sort", "words", "typo", "attribute", "exactness"],
+  pagination: { maxTotalHits: agents },
+  faceting: { maxValuesPerFacet: TOP_SKILLS, sortFacetValuesBy: { "*": "count" } },
+});
+
+/**
+ * @param {Question} question
+ * @param {"page" | "offset"} paging Only `page` promises an exact total.
+ */
+function searchRequest({ skills, fields, orderBy, text }, paging) {
+  const size = fields ? PAGE_SIZE : 0;
+  return {
+    filter: `a2aSkills IN ${JSON.stringify(skills)}`,
+    ...(paging === "page" ? { page: 1, hitsPerPage: size } : { offset: 0, limit: size }),
+    ...(orderBy && { sort: [orderBy === "agentId" ? "id:desc" : "createdAtTime:desc"] }),
+    ...(text && { q: text, matchingStrategy: "all" }),
+    ...(!fields && { facets: ["a2aSkills"] }),
+  };
+}
+
+class Meilisearch {
+  /**
+   * @param {string} folder
+   * @param {number} port
+   */
+  constructor(folder, port) {
+    this.url = `http://127.0.0.1:${port}`;
+    this.searchUrl = `${this.url}/indexes/agents/search`;
+    const args = [
+      "--no-analytics",
+      "--http-addr",
+      `127.0.0.1:${port}`,
+      "--log-level",
+      "ERROR",
+      "--http-payload-size-limit",
+      "100GB",
+    ];
+    // Its default is half of the cores.
+    args.push("--max-indexing-threads", String(availableParallelism()));
+    mkdirSync(folder, { recursive: true });
+    this.server = new Program(meilisearchBinary(), args, { cwd: folder });
+  }
+
+  ready() {
+    return this.server.until("it answers", () => send("GET", `${this.url}/health`, HEADERS).catch(() => false));
+  }
+
+  /** @param {{ taskUid?: number }} receipt */
+  async #finished(receipt) {
+    if (receipt.taskUid === undefined) throw new Error(`Meilisearch refused a task: ${JSON.stringify(receipt)}`);
+    const hasSucceeded = async () => {
+      const { answer: task } = await send("GET", `${this.url}/tasks/${receipt.taskUid}`, HEADERS);
+      if (task.error) throw new Error(`a Meilisearch task failed: ${task.error.message}`);
+      return task.status === "succeeded";
+    };
+    await this.server.until("its task is done", hasSucceeded, { timeoutMs: Infinity, intervalMs: 100 });
+  }
+
+  /** @param {object} changes */
+  async configure(changes) {
+    await this.#finished((await send("PATCH", `${this.url}/indexes/agents/settings`, HEADERS, changes)).answer);
+  }
+
+  /**
+   * Adds all documents as one batch, and waits until they are searchable.
+   *
+   * @param {string} file
+   */
+  async add(file) {
+    const receipt = await new Promise((resolve, reject) => {
+      const options = { method: "POST", headers: { "content-type": "application/x-ndjson" } };
+      const upload = request(`${this.url}/indexes/agents/documents?primaryKey=id`, options, (response) =>
+        resolve(json(response)),
+      );
+      createReadStream(file, { highWaterMark: 1 << 20 }).pipe(upload.on("error", reject));
+    });
+    await this.#finished(receipt);
+  }
+
+  /** @param {Question} question */
+  async ask(question) {
+    const { answer } = await send("POST", this.searchUrl, HEADERS, searchRequest(question, "page"));
+    const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([id, count]) => ({ id, count }));
+    const nulls = Object.fromEntries((question.fields ?? []).map((field) => [field, null]));
+    return { total: answer.totalHits, agents: answer.hits.map((/** @type {object} */ hit) => ({ ...nulls, ...hit })), counts };
+  }
+}
+
+/**
+ * @param {Meilisearch} meilisearch
+ * @param {import("./workspace.js").Workspace} workspace
+ * @returns {Promise<number>} The seconds from the start of the upload until all is searchable.
+ */
+async function load(meilisearch, workspace) {
+  const file = join(workspace.folder, "meilisearch.jsonl");
+  // Meilisearch derives nothing, so it is handed the fields that agentdex reads from a registration.
+  // Every field name slows all of its searches, so it is spared those that are null.
+  await writeCorpus(file, workspace.agents, (index) => {
+    const record = workspace.record(index);
+    const known = Object.entries(clientView(record)).filter(([, value]) => value !== null);
+    return { id: index, ...Object.fromEntries(known), a2aSkills: record.rawJson.services[0].a2aSkills };
+  });
+  await meilisearch.configure(settings(workspace.agents));
+  await settle(meilisearch.server);
+  progress(`Meilisearch: loading ${whole(workspace.agents)} agents`);
+  const elapsed = stopwatch();
+  await meilisearch.add(file);
+  const seconds = elapsed();
+  rmSync(file);
+  return seconds;
+}
+
+/** @param {import("./peers.js").Contest} contest */
+export async function measureMeilisearch({ workspace, scan, seconds }) {
+  const { path, earlier, finish } = workspace.item("meilisearch");
+  const meilisearch = new Meilisearch(path, await freePort());
+  await meilisearch.ready();
+  const heap = watchHeap(meilisearch.server.pid);
+  const loaded = earlier ?? finish(await load(meilisearch, workspace));
+  paragraph(`Load until searchable: ${describeLoad(loaded)}${earlier ? "" : `, with a peak heap of ${mib(heap.peak())}`}.`);
+  await settle(meilisearch.server);
+
+  /** @type {Map<string, number>} */
+  const rates = new Map();
+  const row = table("Requests/s", "With `page`", "With `offset`");
+  for (const workload of [...FILTERS, ...RICHER]) {
+    // Faster than `attributesToRetrieve`, which decodes every displayed field before it chooses.
+    await meilisearch.configure({ displayedAttributes: workload.questions[0].fields ?? BRIEF_FIELDS });
+    await scan.verify("Meilisearch", workload, (question) => meilisearch.ask(question));
+    const forms = [];
+    for (const paging of /** @type {const} */ (["page", "offset"])) {
+      const bodies = workload.questions.map((question) => searchRequest(question, paging));
+      forms.push((await measure(meilisearch.searchUrl, bodies, { seconds })).rate);
+    }
+    row(workload.name, ...forms.map(whole));
+    rates.set(workload.name, Math.max(...forms));
+  }
+  await meilisearch.server.stop("SIGINT");
+  return { loaded, rates };
+}

@@ -1,0 +1,80 @@
+// Runs benchmarks against the binary named by AGENTDEX_BIN. Linux only; all traffic stays on loopback.
+
+import { parseArgs } from "node:util";
+
+import { agentdexBinary } from "../checks/support/agentdex.js";
+import { backfill } from "./backfill/backfill.js";
+import { core } from "./core.js";
+import { crawl } from "./crawl/crawl.js";
+import { peers, SYSTEMS } from "./peers/peers.js";
+import { registry } from "./registry/registry.js";
+import { soak } from "./soak.js";
+import { describeMachine, versionOf } from "./support/machine.js";
+import { paragraph } from "./support/report.js";
+
+/** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[] }} Options */
+
+/** @type {Record<string, (options: Options) => Promise<void>>} */
+const BENCHMARKS = { core, backfill, peers, registry, crawl, soak };
+
+const USAGE = `usage: node benches/run.js NAME... [options]
+
+  core       import rate, and latency of the dropdown's query     100,000 agents
+  backfill   following a chain from a mock node                   100,000 agents, then three times as many
+  peers      side by side with Meilisearch and PostgreSQL         1,000,000 agents
+  registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
+  crawl      fetching cards from slow and hanging hosts           20,000 agents
+  soak       memory under reads, writes and fetches               20,000 agents, for 600 s
+
+  --agents N       size of the corpus
+  --seconds S      length of each measurement (default 4), or of the registry's hold or the soak
+  --seed N         of the corpus (default 1)
+  --keep DIR       peers: keep the corpus and the peers' loaded data here, and reuse them
+  --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable)
+
+Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config.
+The exit status is 1 if a request failed or an answer was wrong. A missed target is only marked.`;
+
+/**
+ * @param {string} name
+ * @param {string | undefined} text
+ */
+function positive(name, text) {
+  if (text === undefined) return undefined;
+  if (!/^[1-9]\d*$/.test(text)) throw new Error(`--${name} must be a whole number above 0, got ${text}`);
+  return Number(text);
+}
+
+function readCommandLine() {
+  const text = /** @type {const} */ ({ type: "string" });
+  const { values, positionals: names } = parseArgs({
+    allowPositionals: true,
+    options: { agents: text, seconds: text, seed: text, keep: text, only: { ...text, multiple: true } },
+  });
+  if (names.length === 0) throw new Error("name a benchmark");
+  for (const name of names) if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark named ${name}`);
+  for (const name of values.only ?? []) if (!SYSTEMS.includes(name)) throw new Error(`--only knows no system named ${name}`);
+  const options = {
+    ...values,
+    agents: positive("agents", values.agents),
+    seconds: positive("seconds", values.seconds),
+    seed: positive("seed", values.seed) ?? 1,
+  };
+  return { names, options };
+}
+
+let command;
+try {
+  command = readCommandLine();
+} catch (error) {
+  console.error(`${/** @type {Error} */ (error).message}\n\n${USAGE}`);
+  process.exit(2);
+}
+
+console.log(`\`node benches/run.js ${process.argv.slice(2).join(" ")}\``);
+paragraph(`${describeMachine()}. ${versionOf(agentdexBinary())}, Node ${process.versions.node}.`);
+// An error ends this process, which stops every program that it started.
+for (const name of command.names) {
+  paragraph(`## ${name}`);
+  await BENCHMARKS[name](command.options);
+}
