@@ -2,11 +2,13 @@
 
 /** @type {[RegExp, string][]} The first match wins. */
 const ADVICE = [
+  [/not public/i, "Publish it at a public address, or ask the operator to allow this network with `--allow-network`."],
   [
-    /allow-network|not public|non-public|private/i,
-    "Publish it at a public address, or ask the operator to allow this network with `--allow-network`.",
+    /names another/i,
+    "Serve the card under the agent's own endpoint, or set the `url` in the host's card to that endpoint.",
   ],
-  [/web page|html/i, "The address serves a web page. Point it at the JSON document itself."],
+  [/data URI/i, "Encode the registration again, as `data:application/json;base64,…`."],
+  [/web page/i, "The address serves a web page. Point it at the JSON document itself."],
   [/not an agent card/i, "Serve an A2A agent card there: a JSON object with a name, a url and a list of skills."],
   [/no registration field/i, "Serve an ERC-8004 registration there: a JSON object with a name and a list of services."],
   [/larger than|nested deeper/i, "Make the document smaller. Link to images instead of embedding them."],
@@ -21,9 +23,9 @@ const ADVICE = [
   [/redirect/i, "Give the document's final address, so that no redirect is needed."],
   [/certificate|tls/i, "Give the host a valid TLS certificate for this name."],
   [/ipfs|gateway/i, "Check the CID, and that the content is pinned where public gateways can reach it."],
-  [/dns|resolve/i, "Check the spelling of the host name, and that it has a public DNS record."],
+  [/does not resolve/i, "Check the spelling of the host name, and that it has a public DNS record."],
   [
-    /timed? ?out|no answer|connect/i,
+    /no complete answer|cannot be reached/i,
     "Check that the host is running, can be reached from the internet and answers quickly.",
   ],
   [/scheme|\bur[il]\b/i, "Use a full https:// or ipfs:// address."],

@@ -37,7 +37,7 @@ export function detailsPanel(agent) {
       ["Domains", listed(agent.oasfDomains)],
       ["Trust models", listed(JSON.parse(agent.supportedTrust || "[]"))],
       ["Trust level", agent.trustLevel?.toLowerCase()],
-      ["Rate", agent.rate !== null && listed([`${agent.rate} ${agent.currency ?? ""}`])],
+      ["Lowest rate", agent.rate !== null && listed([`${agent.rate} ${agent.currency ?? ""}`])],
       [
         "Validations",
         requested ? `${number(agent.validationCompletedCount ?? 0)} of ${number(requested)} answered` : null,

@@ -24,7 +24,7 @@ export function feedbackPanel({ chainId, feedbackCount, feedbackAverageScore }, 
 
 /** @param {Feedback} feedback */
 function feedbackRow({ value, valueDecimals, tag1, tag2, isRevoked, comment, feedbackUri, clientAddress, timestamp }) {
-  const score = value === null ? "No score" : String(Number(`${value}e-${valueDecimals ?? 0}`));
+  const score = String(Number(`${value}e-${valueDecimals}`));
   const badges = [tag1, tag2, isRevoked && "Revoked"].map(
     (tag) => tag && h("span", { class: "badge" }, shortened(tag, 40)),
   );

@@ -57,10 +57,10 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
 /**
  * @typedef {object} Feedback
  * @property {string} clientAddress
- * @property {string | null} value
- * @property {number | null} valueDecimals
- * @property {string | null} tag1
- * @property {string | null} tag2
+ * @property {string} value
+ * @property {number} valueDecimals
+ * @property {string} tag1
+ * @property {string} tag2
  * @property {string | null} comment
  * @property {string | null} feedbackUri
  * @property {number | null} timestamp
