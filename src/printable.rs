@@ -1,10 +1,27 @@
 //! Keeps other people's text from driving a terminal or forging a log line.
 
+use std::borrow::Cow;
+
+fn is_hazardous(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The same compact JSON, with the characters that serde_json leaves raw written as escapes.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    if !json.contains(is_hazardous) {
+        return json.into();
+    }
+    let escape = |character: char| {
+        if is_hazardous(character) { format!("\\u{:04x}", character as u32) } else { character.into() }
+    };
+    json.chars().map(escape).collect::<String>().into()
+}
+
 /// Replaces control and direction-changing characters with visible escapes.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_hazardous(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

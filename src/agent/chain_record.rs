@@ -72,7 +72,7 @@ impl Metadata {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Feedback {
     pub client: String,
     pub index: u64,

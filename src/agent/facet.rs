@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-use super::{Agent, Origin, SkillSource, fold, fold_id};
+use super::{Agent, Capability, Origin, SkillSource, fold, fold_id};
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
 const MAX_KEY_BYTES: usize = 8192;
@@ -52,9 +52,35 @@ impl Facet {
     pub const ALL: [Self; 29] = {
         use Facet::*;
         [
-            Id, Chain, Origin, Name, Category, Did, Owner, Account, OwnerController, AccountController, A2aSkill,
-            Skill, OasfSkill, OasfDomain, Tag, SupportedTrust, Operator, McpTool, McpPrompt, McpResource, Flag,
-            Health, Status, TrustLevel, Version, Currency, CapabilityKind, VersionedSkill, Offer,
+            Id,
+            Chain,
+            Origin,
+            Name,
+            Category,
+            Did,
+            Owner,
+            Account,
+            OwnerController,
+            AccountController,
+            A2aSkill,
+            Skill,
+            OasfSkill,
+            OasfDomain,
+            Tag,
+            SupportedTrust,
+            Operator,
+            McpTool,
+            McpPrompt,
+            McpResource,
+            Flag,
+            Health,
+            Status,
+            TrustLevel,
+            Version,
+            Currency,
+            CapabilityKind,
+            VersionedSkill,
+            Offer,
         ]
     };
 
@@ -115,11 +141,7 @@ impl Facet {
                 version.iter().for_each(|version| emit(&capability.name, version));
             }),
             Self::Offer if agent.origin == Origin::Agentchat => {
-                for (index, offer) in capabilities.enumerate() {
-                    let rate = offer.rate.map(|rate| rate.to_string()).unwrap_or_default();
-                    let currency = fold_id(offer.currency.as_deref().unwrap_or_default());
-                    emit(&offer.name, &format!("{index} {rate} {currency}"));
-                }
+                capabilities.enumerate().for_each(|(index, offer)| emit(&offer.name, &offer_detail(index, offer)));
             }
             Self::Offer => {}
         }
@@ -138,6 +160,12 @@ fn account(account: &Option<String>, mut emit: impl FnMut(&str, &str)) {
     if let Some((chain, address)) = account.as_deref().and_then(|account| account.split_once(':')) {
         emit(address, chain);
     }
+}
+
+/// The index keeps two offers of one capability apart, so that both are counted.
+pub fn offer_detail(index: usize, offer: &Capability) -> String {
+    let rate = offer.rate.map(|rate| rate.to_string()).unwrap_or_default();
+    format!("{index} {rate} {}", fold_id(offer.currency.as_deref().unwrap_or_default()))
 }
 
 /// The rate and currency in the detail of a [`Facet::Offer`].
@@ -213,9 +241,23 @@ impl Number {
     pub const ALL: [Self; 17] = {
         use Number::*;
         [
-            CreatedAt, CreatedAtBlock, RegisteredAtMs, FeedbackCount, FeedbackAverage, ValidationsPending,
-            ValidationsCompleted, ValidationsRequested, Associations, AtiScore, AtiComputedAt, LedgerScore,
-            LedgerBadges, LedgerOverallRank, LedgerCapabilityRank, LowestRate, SkillCount,
+            CreatedAt,
+            CreatedAtBlock,
+            RegisteredAtMs,
+            FeedbackCount,
+            FeedbackAverage,
+            ValidationsPending,
+            ValidationsCompleted,
+            ValidationsRequested,
+            Associations,
+            AtiScore,
+            AtiComputedAt,
+            LedgerScore,
+            LedgerBadges,
+            LedgerOverallRank,
+            LedgerCapabilityRank,
+            LowestRate,
+            SkillCount,
         ]
     };
 

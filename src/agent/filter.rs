@@ -1,6 +1,8 @@
 //! The one filter language that every API translates into.
 
-use super::{Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, offer_terms, sortable_float};
+use super::{
+    Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, offer_terms, sortable_float,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
@@ -120,7 +122,11 @@ pub enum Matcher {
     /// This key, with a detail in the range.
     KeyAtVersion(String, VersionRange),
     /// An offer without a rate or currency passes that part.
-    Offer { contains: String, max_rate: Option<i64>, currency: Option<String> },
+    Offer {
+        contains: String,
+        max_rate: Option<i64>,
+        currency: Option<String>,
+    },
 }
 
 impl Matcher {

@@ -12,7 +12,7 @@ mod sources;
 mod version;
 
 pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
-pub use facet::{Facet, Flag, Number, TextField, offer_terms, sortable_float};
+pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
 pub use filter::{Anchor, Filter, Matcher, Pattern};
 pub use fold::{fold, fold_id};
 pub use key::{Account, AgentId, AgentKey, Origin};

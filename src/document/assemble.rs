@@ -124,7 +124,13 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         registration: registration.status,
         card: cards.status,
         imported_card_read_at: fallback.card_read_at.filter(|_| !cards.texts.is_empty()),
-        probes: sources.fetched.iter().map(|entry| &entry.target).filter(|target| shows_life(target)).cloned().collect(),
+        probes: sources
+            .fetched
+            .iter()
+            .map(|entry| &entry.target)
+            .filter(|target| shows_life(target))
+            .cloned()
+            .collect(),
         warnings: warnings.0,
         listing: listing.map(|listing| Box::new(Listing { document: String::new(), ..listing.clone() })),
     };
@@ -203,7 +209,10 @@ fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a I
     chosen.card_endpoints.extend(chosen.read.a2a_endpoints.iter().cloned());
     if chosen.card_endpoints.len() > limits::CARDS_PER_AGENT {
         chosen.card_endpoints.truncate(limits::CARDS_PER_AGENT);
-        chosen.read.warnings.add(format!("only the first {} A2A endpoints are asked for a card", limits::CARDS_PER_AGENT));
+        chosen
+            .read
+            .warnings
+            .add(format!("only the first {} A2A endpoints are asked for a card", limits::CARDS_PER_AGENT));
     }
     if chosen.card_endpoints.is_empty() && import_applies {
         chosen.card_endpoints.extend(imported.a2a_endpoint.clone());
@@ -301,13 +310,16 @@ fn choose_cards(
 
 /// An imported card belongs to the endpoint that its record named, and goes when that changes.
 fn imported_cards_apply(imported: &Imported, registration: &ChosenRegistration) -> bool {
-    let was_fetched = registration.text.is_some() && !registration.is_imported_copy && registration.status.target.is_some();
+    let was_fetched =
+        registration.text.is_some() && !registration.is_imported_copy && registration.status.target.is_some();
     if !was_fetched {
         return registration.import_applies;
     }
     let recorded = imported.registration.as_deref().and_then(|text| Registration::read(text).ok());
-    let recorded_endpoint = recorded.and_then(|read| read.a2a_endpoints.into_iter().next()).or(imported.a2a_endpoint.clone());
-    registration.import_applies && recorded_endpoint.is_none_or(|endpoint| registration.card_endpoints.contains(&endpoint))
+    let recorded_endpoint =
+        recorded.and_then(|read| read.a2a_endpoints.into_iter().next()).or(imported.a2a_endpoint.clone());
+    registration.import_applies
+        && recorded_endpoint.is_none_or(|endpoint| registration.card_endpoints.contains(&endpoint))
 }
 
 fn card_target(endpoint: &str) -> Result<Target, String> {

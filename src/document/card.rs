@@ -121,7 +121,10 @@ mod tests {
 
     fn paths(endpoint: &str) -> Vec<String> {
         let candidates = card_candidates(&endpoint.parse().unwrap());
-        candidates.iter().map(|found| format!("{}{}", found.url.path(), if found.must_name_endpoint { "?" } else { "" })).collect()
+        candidates
+            .iter()
+            .map(|found| format!("{}{}", found.url.path(), if found.must_name_endpoint { "?" } else { "" }))
+            .collect()
     }
 
     #[test]

@@ -41,9 +41,8 @@ pub fn parse(text: &str) -> Result<Value, DocumentError> {
     if is_deeper_than(text.as_bytes(), limits::JSON_DEPTH) {
         return Err(DocumentError::TooDeep);
     }
-    serde_json::from_str(text).or_else(|error| {
-        serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string()))
-    })
+    serde_json::from_str(text)
+        .or_else(|error| serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string())))
 }
 
 pub fn is_deeper_than(text: &[u8], limit: usize) -> bool {
@@ -123,7 +122,8 @@ mod tests {
 
     #[test]
     fn one_odd_value_does_not_lose_the_document() {
-        let text = "\u{feff} {\"a\":\"x\\ud800y\",\"b\":\"\\ud83d\\ude00\\\\ud800\",\"c\":1e999,\"d\":NaN,\"e\":\"\0\"}";
+        let text =
+            "\u{feff} {\"a\":\"x\\ud800y\",\"b\":\"\\ud83d\\ude00\\\\ud800\",\"c\":1e999,\"d\":NaN,\"e\":\"\0\"}";
         assert_eq!(parse(text).unwrap(), json!({"a": "x\u{fffd}y", "b": "😀\\ud800", "c": null, "d": null, "e": "\0"}));
     }
 

@@ -82,7 +82,8 @@ fn read_bare(text: &str, raw: &RawFields, object: &Object) -> Result<Bare, Strin
     } else {
         return Err("not a record (`chainId` and `agentId`), a registration or an agent card".to_owned());
     }
-    let names: Vec<String> = ["name", "agentName", "url"].iter().filter_map(|key| fields::text(object, &[key])).collect();
+    let names: Vec<String> =
+        ["name", "agentName", "url"].iter().filter_map(|key| fields::text(object, &[key])).collect();
     let label = if names.is_empty() { Value::Object(object.clone()).to_string() } else { names.join("\n") };
     Ok(Bare { imported, claim, label })
 }
@@ -102,7 +103,9 @@ fn first_claim(claims: &RawValue) -> Option<(AgentKey, String)> {
 fn scalar_text(raw: &RawValue) -> Option<String> {
     match raw.get().as_bytes().first()? {
         b'"' => serde_json::from_str(raw.get()).ok(),
-        b'-' | b'0'..=b'9' => Some(raw.get().strip_suffix(".0").filter(|whole| whole.len() < 16).unwrap_or(raw.get()).to_owned()),
+        b'-' | b'0'..=b'9' => {
+            Some(raw.get().strip_suffix(".0").filter(|whole| whole.len() < 16).unwrap_or(raw.get()).to_owned())
+        }
         _ => None,
     }
 }
@@ -124,9 +127,8 @@ fn document_text(raw: &RawValue, field: &str, warnings: &mut Warnings) -> Option
 fn read_key(raw: &RawFields) -> Result<AgentKey, String> {
     let required = |name: &str| match raw.get(name) {
         None => Err(format!("the record has no `{name}`")),
-        Some(value) => {
-            scalar_text(value).ok_or_else(|| format!("`{name}` must be a number or a string, got {}", excerpt(value.get())))
-        }
+        Some(value) => scalar_text(value)
+            .ok_or_else(|| format!("`{name}` must be a number or a string, got {}", excerpt(value.get()))),
     };
     let (chain, id) = (required("chainId")?, required("agentId")?);
     let key = AgentKey::new(chain.trim().parse().unwrap_or(-1), &id)
@@ -223,7 +225,9 @@ impl Record {
     }
 
     fn time(&mut self, name: &str) -> Option<i64> {
-        let read = |value: &Value| integer(value).or_else(|| Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_second()));
+        let read = |value: &Value| {
+            integer(value).or_else(|| Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_second()))
+        };
         let time = self.field(name, "Unix seconds or an RFC 3339 time", read)?;
         if time >= FIRST_MILLISECOND_TIME {
             self.warnings.add(format!("`{name}` is in Unix seconds, but {time} looks like milliseconds"));
@@ -242,7 +246,8 @@ impl Record {
     fn registry(&mut self) -> Result<Option<String>, String> {
         let Some(text) = self.text("agentRegistry") else { return Ok(None) };
         let (registry, chain_id) = (Account::parse(&text), self.chain_id);
-        if !registry.is_ethereum_address() || registry.chain_id.is_some_and(|named| named != chain_id) || chain_id == 0 {
+        if !registry.is_ethereum_address() || registry.chain_id.is_some_and(|named| named != chain_id) || chain_id == 0
+        {
             return Err(format!("`agentRegistry` must be eip155:{chain_id}:0x…, got `{}`", excerpt(&text)));
         }
         Ok(Some(format!("eip155:{}", registry.on_chain(chain_id))))
@@ -291,7 +296,9 @@ fn number(value: &Value) -> Option<f64> {
 
 fn integer(value: &Value) -> Option<i64> {
     let exact = value.as_i64().or_else(|| value.as_str()?.trim().parse().ok());
-    exact.or_else(|| number(value).filter(|number| number.fract() == 0.0 && number.abs() < 9e15).map(|whole| whole as i64))
+    exact.or_else(|| {
+        number(value).filter(|number| number.fract() == 0.0 && number.abs() < 9e15).map(|whole| whole as i64)
+    })
 }
 
 /// The record that, imported into an empty catalogue, gives this agent again.
@@ -300,7 +307,9 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
     let imported = sources.imported.as_ref();
     let (name, category) = match &sources.chain {
         Some(chain) => (chain.name.as_ref(), chain.category.as_ref()),
-        None => imported.map_or((None, None), |record| (record.metadata_name.as_ref(), record.metadata_category.as_ref())),
+        None => {
+            imported.map_or((None, None), |record| (record.metadata_name.as_ref(), record.metadata_category.as_ref()))
+        }
     };
     let metadata: Vec<Value> = [("agentName", name), ("agentCategory", category)]
         .into_iter()

@@ -16,8 +16,17 @@ const X402_KEYS: [&str; 3] = ["x402Support", "x402support", "x402Enabled"];
 /// Fields that a registration has and an agent card does not.
 const OWN_KEYS: [&str; 6] = ["a2aEndpoint", "a2aSkills", "oasf_skills", "registrations", "agentName", "agentCategory"];
 const SHARED_KEYS: [&str; 11] = [
-    "name", "description", "image", "active", "skills", "capabilities", "category", "attributes", "mcpTools",
-    "mcpPrompts", "mcpResources",
+    "name",
+    "description",
+    "image",
+    "active",
+    "skills",
+    "capabilities",
+    "category",
+    "attributes",
+    "mcpTools",
+    "mcpPrompts",
+    "mcpResources",
 ];
 const MAX_ENDPOINTS: usize = 100;
 

@@ -16,7 +16,8 @@ pub fn read_rtfs_card(card: &Value) -> Result<(String, Listing), String> {
         }
     }
     let id = fields::text(object, &["agent_id", "name"]).ok_or("`agent_card` needs `name` or `agent_id`")?;
-    let listed = object.get("capabilities").and_then(Value::as_array).ok_or("`agent_card.capabilities` must be a list")?;
+    let listed =
+        object.get("capabilities").and_then(Value::as_array).ok_or("`agent_card.capabilities` must be a list")?;
     let capabilities: Vec<Capability> = listed.iter().map(capability).collect();
     check_capabilities("agent_card.capabilities", &capabilities)?;
 
@@ -27,7 +28,11 @@ pub fn read_rtfs_card(card: &Value) -> Result<(String, Listing), String> {
         description: fields::text(object, &["description"]),
         version: fields::text(object, &["version"]),
         capabilities,
-        endpoints: list_at("/communication/endpoints").iter().filter_map(Value::as_object).filter_map(endpoint).collect(),
+        endpoints: list_at("/communication/endpoints")
+            .iter()
+            .filter_map(Value::as_object)
+            .filter_map(endpoint)
+            .collect(),
         tags: tags.filter_map(|tag| fields::non_blank(tag.as_str()?)).collect(),
         ..Listing::new(Origin::Rtfs, name, card.to_string())
     };

@@ -72,7 +72,9 @@ pub fn check_capabilities(field: &str, capabilities: &[Capability]) -> Result<()
         }
         let labels = [Some(&capability.name), capability.version.as_ref(), capability.currency.as_ref()];
         if labels.into_iter().flatten().any(|label| label.chars().count() > max_chars) {
-            return Err(format!("`{field}[{index}]` has a name, version or currency over the limit of {max_chars} characters"));
+            return Err(format!(
+                "`{field}[{index}]` has a name, version or currency over the limit of {max_chars} characters"
+            ));
         }
     }
     Ok(())

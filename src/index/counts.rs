@@ -66,6 +66,35 @@ impl ValueTable {
     }
 }
 
+type Counted = (Arc<ValueTable>, Vec<u32>);
+
+fn count_by_segment<'a>(
+    parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
+    facet: Facet,
+) -> Result<Vec<Counted>> {
+    let counted = parts.filter(|(_, matches)| !matches.is_empty()).map(|(segment, matches)| {
+        let table = segment.tables.get_or_build(facet, || ValueTable::build(segment, facet))?;
+        let counts = table.count(matches, segment.len());
+        Ok((table, counts))
+    });
+    counted.collect()
+}
+
+fn accepted<'a>(counted: &'a [Counted], matcher: &Matcher) -> impl Iterator<Item = (&'a str, u64)> {
+    let values = counted.iter().flat_map(|(table, counts)| table.values.iter().zip(counts));
+    let present = values.filter(|((key, detail), count)| **count > 0 && matcher.accepts(key, detail));
+    present.map(|((key, _), count)| (&**key, u64::from(*count)))
+}
+
+/// How many accepted values the matches have between them.
+pub fn count_all<'a>(
+    parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
+    facet: Facet,
+    matcher: &Matcher,
+) -> Result<u64> {
+    Ok(accepted(&count_by_segment(parts, facet)?, matcher).map(|(_, count)| count).sum())
+}
+
 /// The `first` most frequent accepted keys, largest count first. Each is shown by its most
 /// frequent detail, which for a skill is its spelling, or else by itself.
 pub fn count_values<'a>(
@@ -74,19 +103,9 @@ pub fn count_values<'a>(
     matcher: &Matcher,
     first: usize,
 ) -> Result<Vec<(String, u64)>> {
-    let mut counted: Vec<(Arc<ValueTable>, Vec<u32>)> = Vec::new();
-    for (segment, matches) in parts.filter(|(_, matches)| !matches.is_empty()) {
-        let table = segment.tables.get_or_build(facet, || ValueTable::build(segment, facet))?;
-        let counts = table.count(matches, segment.len());
-        counted.push((table, counts));
-    }
-    let present = || {
-        let values = counted.iter().flat_map(|(table, counts)| table.values.iter().zip(counts));
-        values.filter(|((key, detail), count)| **count > 0 && matcher.accepts(key, detail))
-    };
-
+    let counted = count_by_segment(parts, facet)?;
     let mut totals: HashMap<&str, u64> = HashMap::new();
-    present().for_each(|((key, _), count)| *totals.entry(key).or_default() += u64::from(*count));
+    accepted(&counted, matcher).for_each(|(key, count)| *totals.entry(key).or_default() += count);
     let mut largest: Vec<(&str, u64)> = totals.into_iter().collect();
     largest.sort_unstable_by(|left, right| right.1.cmp(&left.1).then(left.0.cmp(right.0)));
     largest.truncate(first);

@@ -69,7 +69,8 @@ impl IndexFolder {
         let meta = index.load_metas()?;
         let payload = meta.payload.as_deref().and_then(|text| serde_json::from_str::<Payload>(text).ok());
         let payload = payload.filter(|payload| payload.layout == layout::VERSION);
-        let payload = payload.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
+        let payload =
+            payload.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
         let segments = meta.segments.into_iter().map(|segment| index.segment(segment));
         Snapshot::open(segments, payload.position, previous, &self.caches)
     }

@@ -5,9 +5,8 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tantivy::directory::META_LOCK;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::{Directory, Index, IndexWriter};
+use tantivy::{Index, IndexWriter};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -87,7 +86,8 @@ impl Follower {
     /// Goes back to the last commit, dropping whatever the writer held.
     fn reopen(&mut self) {
         self.open = None;
-        match self.folder.open().and_then(|(index, snapshot)| Ok((OpenIndex::new(index, snapshot.position)?, snapshot))) {
+        match self.folder.open().and_then(|(index, snapshot)| Ok((OpenIndex::new(index, snapshot.position)?, snapshot)))
+        {
             Ok((open, snapshot)) => (self.open, self.snapshot) = (Some(open), Arc::new(snapshot)),
             Err(error) => tracing::debug!(%error, "no usable index"),
         }
@@ -130,10 +130,14 @@ impl Follower {
                     self.reopen();
                 }
             }
-            let is_behind = self.runtime.block_on(self.store.head()).is_ok_and(|head| head.seq - self.snapshot.position.seq > ENTRIES_PER_READ);
+            let is_behind = self
+                .runtime
+                .block_on(self.store.head())
+                .is_ok_and(|head| head.seq - self.snapshot.position.seq > ENTRIES_PER_READ);
             if !is_behind {
                 self.runtime.block_on(async {
-                    let _ = tokio::time::timeout(POLL_INTERVAL, self.stop.run_until_cancelled(self.store.logged())).await;
+                    let _ =
+                        tokio::time::timeout(POLL_INTERVAL, self.stop.run_until_cancelled(self.store.logged())).await;
                 });
             }
         }
@@ -180,14 +184,17 @@ impl Follower {
         self.open = None;
         let start = self.runtime.block_on(self.store.head())?;
         if start.seq > 0 {
-            tracing::info!("the index is missing, damaged or not of this database; rebuilding it");
+            tracing::info!("building the index from the store, as there is none that fits this database");
         }
         let open = OpenIndex::new(self.folder.create()?, start)?;
         let mut last = None;
         loop {
             let mut agents = self.runtime.block_on(self.store.scan(None, last.as_ref()))?;
             // An agent that changed during the scan comes from the log below, and only from there.
-            agents.iter().filter(|agent| agent.seq <= start.seq).try_for_each(|agent| open.add(&agent.key, &agent.sources))?;
+            agents
+                .iter()
+                .filter(|agent| agent.seq <= start.seq)
+                .try_for_each(|agent| open.add(&agent.key, &agent.sources))?;
             last = agents.pop().map(|agent| agent.key);
             if last.is_none() || self.stop.is_cancelled() {
                 break;
@@ -208,11 +215,7 @@ impl Follower {
 
 /// Reads every file against its checksum. That takes seconds, so it runs beside the first searches.
 fn has_sound_files(index: &Index) -> bool {
-    let directory = index.directory();
-    let files = {
-        let _files_stay = directory.acquire_lock(&META_LOCK);
-        index.searchable_segment_metas().unwrap_or_default()
-    };
-    let mut paths = files.iter().flat_map(|segment| segment.list_files());
-    paths.all(|path| !directory.exists(&path).unwrap_or(false) || directory.validate_checksum(&path).unwrap_or(false))
+    // A merge can delete a file in mid-read, so only a failure that repeats counts.
+    let verdict = std::iter::repeat_with(|| index.validate_checksum()).take(3).find_map(|damaged| damaged.ok());
+    verdict.is_some_and(|damaged| damaged.is_empty())
 }

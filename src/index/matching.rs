@@ -65,15 +65,20 @@ impl Segment {
             prefix.push(SEPARATOR);
         }
         let mut docs = DocCollector::new();
-        self.each_value(facet, &prefix, |key, detail, postings| {
-            if matcher.accepts(key, detail) { docs.add(&postings) } else { Ok(()) }
-        })?;
+        self.each_value(
+            facet,
+            &prefix,
+            |key, detail, postings| {
+                if matcher.accepts(key, detail) { docs.add(&postings) } else { Ok(()) }
+            },
+        )?;
         Ok(docs.finish())
     }
 
     fn within(&self, number: Number, min: i64, max: i64) -> RoaringBitmap {
         let mut docs = DocCollector::new();
-        let overlapping = self.number_column(number).filter(|column| column.min_value() <= max && column.max_value() >= min);
+        let overlapping =
+            self.number_column(number).filter(|column| column.min_value() <= max && column.max_value() >= min);
         if let Some(column) = overlapping.filter(|_| min <= max) {
             let mut found = Vec::new();
             let range = min.max(column.min_value())..=max.min(column.max_value());
@@ -86,7 +91,9 @@ impl Segment {
     /// Tests each distinct text once, then picks the documents that have one that passed.
     fn containing(&self, field: TextField, pattern: &Pattern) -> Result<RoaringBitmap> {
         let mut docs = DocCollector::new();
-        let Some(column) = self.reader.fast_fields().bytes(&layout::text_column(field))? else { return Ok(docs.finish()) };
+        let Some(column) = self.reader.fast_fields().bytes(&layout::text_column(field))? else {
+            return Ok(docs.finish());
+        };
         let mut verdicts: Vec<Option<bool>> = Vec::with_capacity(column.num_terms());
         let mut texts = column.dictionary().stream()?;
         while texts.advance() {

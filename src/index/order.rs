@@ -107,9 +107,13 @@ impl Segment {
         let mut value = None;
         match sort {
             Sort::Id | Sort::Relevance => {}
-            Sort::Number(number) => value = self.number_column(number).and_then(|column| column.first(doc)).map(SortValue::Number),
+            Sort::Number(number) => {
+                value = self.number_column(number).and_then(|column| column.first(doc)).map(SortValue::Number)
+            }
             Sort::Text(facet) => {
-                facet.visit(&*self.agent(doc)?, &mut |key, detail| value = Some(SortValue::Text(facet.sort_text(key, detail))));
+                facet.visit(&*self.agent(doc)?, &mut |key, detail| {
+                    value = Some(SortValue::Text(facet.sort_text(key, detail)))
+                });
             }
         }
         Ok(Position { value, key: self.key(doc)? })
@@ -228,7 +232,8 @@ pub fn select<'a>(
     {
         runs[run].used += 1;
         let next = runs[run].peek(0)?;
-        selected.extend(std::mem::replace(&mut heads[run], next).map(|(doc, position)| (runs[run].index, doc, position)));
+        selected
+            .extend(std::mem::replace(&mut heads[run], next).map(|(doc, position)| (runs[run].index, doc, position)));
     }
     Ok(selected)
 }

@@ -146,12 +146,18 @@ impl Segment {
         mut visit: impl FnMut(&str, &str, Postings) -> Result<()>,
     ) -> Result<()> {
         self.each_term(LAYOUT.terms, &[&[facet as u8], prefix].concat(), |term, postings| {
-            let (key, detail) = layout::split_term(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
+            let (key, detail) =
+                layout::split_term(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
             visit(key, detail, postings)
         })
     }
 
-    pub fn each_term(&self, field: Field, prefix: &[u8], mut visit: impl FnMut(&[u8], Postings) -> Result<()>) -> Result<()> {
+    pub fn each_term(
+        &self,
+        field: Field,
+        prefix: &[u8],
+        mut visit: impl FnMut(&[u8], Postings) -> Result<()>,
+    ) -> Result<()> {
         let index = self.reader.inverted_index(field)?;
         let mut terms = index.terms().range().ge(prefix).into_stream()?;
         while terms.advance() && terms.key().starts_with(prefix) {

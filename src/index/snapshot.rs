@@ -7,13 +7,11 @@ use roaring::RoaringBitmap;
 use tantivy::{DocId, SegmentReader};
 
 use super::Result;
-use super::counts::count_values;
+use super::counts::{count_all, count_values};
 use super::order::{self, Window};
 use super::segment::{Caches, DocCollector, Docs, Segment};
 use super::text::TextMatch;
-use crate::agent::{
-    Agent, AgentKey, Direction, Documents, Facet, Filter, Matcher, Number, Position, Search, Sort, SortValue,
-};
+use crate::agent::{Agent, Direction, Documents, Facet, Matcher, Number, Position, Search, Sort, SortValue};
 use crate::store::LogPosition;
 
 #[derive(Default)]
@@ -58,7 +56,16 @@ pub struct Page {
 impl Page {
     /// The most frequent values of a facet among all matches, not only the page's.
     pub fn counts(&self, facet: Facet, matcher: &Matcher, first: usize) -> Result<Vec<(String, u64)>> {
-        count_values(self.snapshot.segments().zip(self.matches.iter().map(Arc::as_ref)), facet, matcher, first)
+        count_values(self.matches_by_segment(), facet, matcher, first)
+    }
+
+    /// How many accepted values of a facet all matches have between them.
+    pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
+        count_all(self.matches_by_segment(), facet, matcher)
+    }
+
+    fn matches_by_segment(&self) -> impl Iterator<Item = (&Segment, &RoaringBitmap)> {
+        self.snapshot.segments().zip(self.matches.iter().map(Arc::as_ref))
     }
 
     pub fn position(&self) -> LogPosition {
@@ -68,11 +75,17 @@ impl Page {
 
 impl Snapshot {
     /// Opens the index's segments, keeping what `previous` has worked out about those it shares.
-    pub(super) fn open(segments: impl Iterator<Item = tantivy::Segment>, position: LogPosition, previous: &Self, caches: &Arc<Caches>) -> Result<Self> {
+    pub(super) fn open(
+        segments: impl Iterator<Item = tantivy::Segment>,
+        position: LogPosition,
+        previous: &Self,
+        caches: &Arc<Caches>,
+    ) -> Result<Self> {
         let mut parts = Vec::new();
         for segment in segments {
             let known = previous.parts.iter().find(|part| part.segment.reader.segment_id() == segment.id());
-            if let Some(part) = known.filter(|part| part.deleted.len() == u64::from(segment.meta().num_deleted_docs())) {
+            if let Some(part) = known.filter(|part| part.deleted.len() == u64::from(segment.meta().num_deleted_docs()))
+            {
                 parts.push(part.clone());
                 continue;
             }
@@ -99,10 +112,6 @@ impl Snapshot {
 
     pub fn agent_count(&self) -> u64 {
         self.parts.iter().map(|part| u64::from(part.segment.len()) - part.deleted.len()).sum()
-    }
-
-    pub fn find(self: &Arc<Self>, key: &AgentKey) -> Result<Option<Hit>> {
-        Ok(self.search(&Search { filter: Filter::key(key), first: 1, ..Search::default() })?.hits.pop())
     }
 
     pub fn search(self: &Arc<Self>, search: &Search) -> Result<Page> {
@@ -157,7 +166,9 @@ impl Snapshot {
         let rarities = text.rarities(&deleted, self.agent_count());
         let sign = if window.direction == Direction::Descending { -1 } else { 1 };
         let mut sets: BTreeMap<i64, Vec<RoaringBitmap>> = BTreeMap::new();
-        for (index, (segment, docs)) in self.segments().zip(matches).enumerate().filter(|(_, (_, docs))| !docs.is_empty()) {
+        for (index, (segment, docs)) in
+            self.segments().zip(matches).enumerate().filter(|(_, (_, docs))| !docs.is_empty())
+        {
             for (score, docs) in text.scores(index, segment, docs, &rarities)? {
                 sets.entry(sign * score).or_insert_with(|| vec![RoaringBitmap::new(); matches.len()])[index] = docs;
             }

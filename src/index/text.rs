@@ -48,7 +48,11 @@ impl Field {
                 of_skills.chain(agent.listing.iter().flat_map(|listing| &listing.tags)).for_each(|text| visit(text));
             }
             Self::Description => {
-                agent.description.iter().chain(skills.flat_map(|skill| &skill.description)).for_each(|text| visit(text));
+                agent
+                    .description
+                    .iter()
+                    .chain(skills.flat_map(|skill| &skill.description))
+                    .for_each(|text| visit(text));
             }
         }
     }
@@ -177,7 +181,13 @@ impl<'a> TextMatch<'a> {
     }
 
     /// Splits one segment's matches by score.
-    pub fn scores(&self, index: usize, segment: &Segment, docs: &RoaringBitmap, rarities: &[i64]) -> Result<BTreeMap<i64, RoaringBitmap>> {
+    pub fn scores(
+        &self,
+        index: usize,
+        segment: &Segment,
+        docs: &RoaringBitmap,
+        rarities: &[i64],
+    ) -> Result<BTreeMap<i64, RoaringBitmap>> {
         let mut by_score = BTreeMap::from([(0, docs.clone())]);
         for (word, rarity) in self.words.iter().zip(rarities) {
             let points = TIER_POINTS.iter().map(|points| points * rarity);
@@ -215,7 +225,8 @@ pub fn matched_words(agent: &Agent, part: Field, text: &str) -> Vec<String> {
     let mut matched: Vec<String> = Vec::new();
     for (index, word) in listed.iter().enumerate() {
         let variants = Variants::of(word, index + 1 == listed.len());
-        let is_variant = |other: &String| other.as_bytes().starts_with(variants.shared_start()) && variants.includes(other);
+        let is_variant =
+            |other: &String| other.as_bytes().starts_with(variants.shared_start()) && variants.includes(other);
         if !matched.contains(word) && present.iter().any(is_variant) {
             matched.push(word.clone());
         }

@@ -24,7 +24,8 @@ fn normalize(text: &str, into: &mut String) {
         into.push_str(text);
         into.make_ascii_lowercase();
     } else {
-        let is_accent_or_variant = |character: &char| matches!(character, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}');
+        let is_accent_or_variant =
+            |character: &char| matches!(character, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}');
         let plain: String = text.nfkd().filter(|character| !is_accent_or_variant(character)).collect();
         into.push_str(&fold(&plain));
     }
@@ -60,7 +61,8 @@ fn classify(character: char) -> Class {
 /// alone, so that a search for one finds it.
 fn split(text: &str, for_index: bool, spans: &mut Vec<(usize, usize)>) {
     spans.clear();
-    let mut characters = text.char_indices().map(|(at, character)| (at, at + character.len_utf8(), classify(character))).peekable();
+    let mut characters =
+        text.char_indices().map(|(at, character)| (at, at + character.len_utf8(), classify(character))).peekable();
     let mut previous = Class::Separator;
     while let Some((start, mut end, class)) = characters.next() {
         match class {

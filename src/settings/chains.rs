@@ -94,9 +94,12 @@ impl ChainSettings {
         let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
         ensure!(!self.rpc_url.is_empty() && self.rpc_url.iter().all(is_http), "`rpc_url` must be an http or https URL");
         // Another identity registry numbers its agents differently, so no default applies to it.
-        let known = KNOWN.iter().find(|(id, _, registries, _)| *id == self.id && self.identity_registry.is_none_or(|named| named == registries[0]));
+        let known = KNOWN.iter().find(|(id, _, registries, _)| {
+            *id == self.id && self.identity_registry.is_none_or(|named| named == registries[0])
+        });
         let built_in = |index: usize| known.map(|(_, _, registries, _)| registries[index]);
-        let no_deployment = "no deployment is known; describe it under [[chain]] in the settings file, with `identity_registry`";
+        let no_deployment =
+            "no deployment is known; describe it under [[chain]] in the settings file, with `identity_registry`";
         Ok(Chain {
             id: self.id,
             rpc_urls: self.rpc_url.clone(),
@@ -115,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_known_chain_needs_only_a_url_and_another_registry_inherits_nothing() {
-        let base = ChainSettings { id: 8453, rpc_url: vec!["http://127.0.0.1:1".parse().unwrap()], ..Default::default() };
+        let base =
+            ChainSettings { id: 8453, rpc_url: vec!["http://127.0.0.1:1".parse().unwrap()], ..Default::default() };
         let known = base.resolve().unwrap();
         assert_eq!(known.registry(), "eip155:8453:0x8004a169fb4a3325136eb29fa0ceb6d2e539a432");
         assert_eq!((known.start_block, known.addresses().len()), (41_663_799, 3));

@@ -14,14 +14,16 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 pub use self::chains::{Chain, ChainSettings, chain_name};
-use crate::store::Location;
+use crate::clock::Clock;
+use crate::index::IndexFolder;
+use crate::store::{Location, Store};
 
 const DEFAULT_GATEWAYS: [&str; 3] = ["https://ipfs.io", "https://dweb.link", "https://gateway.pinata.cloud"];
 const YEAR_SECONDS: u64 = 365 * 86_400;
 
 /// Declares a table of the settings file, with each key's default beside it.
 macro_rules! table {
-    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr,)* }) => {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
         #[derive(Clone, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct $name { $($(#[$meta])* pub(crate) $field: $type,)* }
@@ -91,10 +93,7 @@ table!(ServerSettings {
     refreshes_per_agent_per_minute: u32 = 6,
 });
 
-table!(IndexSettings {
-    cache_mib: u32 = 192,
-    change_retention_seconds: u32 = 86_400,
-});
+table!(IndexSettings { cache_mib: u32 = 192, change_retention_seconds: u32 = 86_400 });
 
 table!(RegistrySettings {
     max_open_agents: u64 = 100_000,
@@ -160,7 +159,8 @@ impl Settings {
             format!("line {}: {}", before.matches('\n').count() + 1, error.message())
         };
         let parsed = toml::Deserializer::parse(text).map_err(|error| anyhow!(describe(&error)))?;
-        serde_path_to_error::deserialize(parsed).map_err(|error| anyhow!("`{}`, {}", error.path(), describe(error.inner())))
+        serde_path_to_error::deserialize(parsed)
+            .map_err(|error| anyhow!("`{}`, {}", error.path(), describe(error.inner())))
     }
 
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
@@ -183,27 +183,56 @@ impl Settings {
             ensure!((1..=max).contains(&value), "`{name}` must be between 1 and {max}, got {value}");
         }
         let is_usable_key = |key: &String| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(self.read_key.iter().chain(&self.write_key).all(is_usable_key), "`read_key` and `write_key` must be printable ASCII without spaces, and not empty");
-        ensure!(self.ipfs_gateway.iter().all(|url| matches!(url.scheme(), "http" | "https")), "`ipfs_gateway` must be an http or https URL");
+        ensure!(
+            self.read_key.iter().chain(&self.write_key).all(is_usable_key),
+            "`read_key` and `write_key` must be printable ASCII without spaces, and not empty"
+        );
+        ensure!(
+            self.ipfs_gateway.iter().all(|url| matches!(url.scheme(), "http" | "https")),
+            "`ipfs_gateway` must be an http or https URL"
+        );
         let is_postgres = |url: &String| url.starts_with("postgres://") || url.starts_with("postgresql://");
-        ensure!(self.database_url.iter().all(is_postgres), "`database_url` must start with postgres:// or postgresql://");
+        ensure!(
+            self.database_url.iter().all(is_postgres),
+            "`database_url` must start with postgres:// or postgresql://"
+        );
         let registry = &self.registry;
-        ensure!(registry.udp_listen.is_none() || self.open_registration, "`registry.udp_listen` needs --open-registration, because UDP carries no key");
+        ensure!(
+            registry.udp_listen.is_none() || self.open_registration,
+            "`registry.udp_listen` needs --open-registration, because UDP carries no key"
+        );
         if let Some(group) = registry.udp_group {
             ensure!(group.is_multicast(), "`registry.udp_group` must be a multicast address, such as 239.255.80.4");
-            registry.udp_listen.filter(SocketAddr::is_ipv4).context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
+            registry
+                .udp_listen
+                .filter(SocketAddr::is_ipv4)
+                .context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
         }
         self.chains().map(drop)
     }
 
     pub(crate) fn chains(&self) -> anyhow::Result<Vec<Chain>> {
         for (index, chain) in self.chain.iter().enumerate() {
-            ensure!(self.chain[..index].iter().all(|other| other.id != chain.id), "chain {} is described twice; list its URLs in one `rpc_url`", chain.id);
+            ensure!(
+                self.chain[..index].iter().all(|other| other.id != chain.id),
+                "chain {} is described twice; list its URLs in one `rpc_url`",
+                chain.id
+            );
         }
         self.chain.iter().map(|chain| chain.resolve().with_context(|| format!("chain {}", chain.id))).collect()
     }
 
+    pub(crate) async fn open_store(&self, clock: Clock) -> crate::store::Result<Store> {
+        Store::open(&self.location(), clock, self.fetch.refresh_seconds.into()).await
+    }
+
+    pub(crate) fn index_folder(&self) -> IndexFolder {
+        IndexFolder::new(&self.data, u64::from(self.index.cache_mib) << 20)
+    }
+
     pub(crate) fn location(&self) -> Location {
-        self.database_url.clone().map_or_else(|| Location::Sqlite(self.data.join("catalogue.sqlite")), Location::Postgres)
+        self.database_url
+            .clone()
+            .map_or_else(|| Location::Sqlite(self.data.join("catalogue.sqlite")), Location::Postgres)
     }
 }

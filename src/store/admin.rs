@@ -20,7 +20,8 @@ impl Store {
         let mut edits = txn.load(keys.iter().cloned()).await?;
         for (key, sources) in edits.iter_mut() {
             if std::mem::replace(sources, Sources::default()).chain.is_some() {
-                let records = chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
+                let records =
+                    chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
                 records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;
             }
         }
@@ -32,12 +33,13 @@ impl Store {
     pub async fn remove_chain(&self, chain_id: i64) -> Result<usize> {
         let mut removed = 0;
         loop {
-            let keys: Vec<AgentKey> = self.scan(Some(chain_id), None).await?.into_iter().map(|agent| agent.key).collect();
+            let keys: Vec<AgentKey> =
+                self.scan(Some(chain_id), None).await?.into_iter().map(|agent| agent.key).collect();
             removed += self.remove_agents(&keys).await?;
             let txn = self.begin().await?;
             // A follower may have added agents meanwhile; its cursor must not go while they stay.
             if agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id)).one(&txn.db).await?.is_none() {
-                txn.forget_chain_history(chain_id, -1).await?;
+                txn.forget_chain_history(chain_id, i64::MIN).await?;
                 chains::Entity::delete_by_id(chain_id).exec(&txn.db).await?;
                 return txn.commit().await.map(|_| removed);
             }
@@ -61,7 +63,9 @@ impl Store {
         let txn = destination.begin().await?;
         let to = &txn.db;
         if super::log::head(to).await?.seq > 0 {
-            return Err(StoreError::Refused("the destination already holds a catalogue; copy into an empty database".to_owned()));
+            return Err(StoreError::Refused(
+                "the destination already holds a catalogue; copy into an empty database".to_owned(),
+            ));
         }
         copy_table::<changes::Entity>(&from, to).await?;
         copy_table::<fetches::Entity>(&from, to).await?;

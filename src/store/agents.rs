@@ -118,8 +118,11 @@ impl Txn<'_> {
 
     /// Writes what changed, and gives the effect on each agent that did.
     pub async fn save(&mut self, edits: Edits) -> Result<Vec<Effect>> {
-        let is_touched = |edit: &Edit| (edit.stored.is_some() || edit.after.exists()) && (edits.recheck_all || edit.after != edit.before);
-        let mut touched: Vec<(AgentKey, Edit)> = edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
+        let is_touched = |edit: &Edit| {
+            (edit.stored.is_some() || edit.after.exists()) && (edits.recheck_all || edit.after != edit.before)
+        };
+        let mut touched: Vec<(AgentKey, Edit)> =
+            edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
         if touched.is_empty() {
             return Ok(Vec::new());
         }
@@ -219,7 +222,8 @@ impl Txn<'_> {
             self.last_logged = Some(seq);
         }
         let off_chain = removed.iter().filter(|row| row.chain_id == 0);
-        let gone: Vec<_> = off_chain.map(|row| presences::Model { agent_id: row.agent_id.clone(), ..Default::default() }).collect();
+        let gone: Vec<_> =
+            off_chain.map(|row| presences::Model { agent_id: row.agent_id.clone(), ..Default::default() }).collect();
         bulk::delete(&self.db, &gone).await?;
         bulk::delete(&self.db, &removed).await?;
         bulk::upsert(&self.db, &written).await?;

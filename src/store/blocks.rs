@@ -82,7 +82,11 @@ impl Store {
         };
         let row = [blocks::Model { kind: kind.to_owned(), name }];
         let txn = self.begin().await?;
-        if is_blocked { bulk::upsert(&txn.db, &row).await? } else { bulk::delete(&txn.db, &row).await? }
+        if is_blocked {
+            bulk::upsert(&txn.db, &row).await?
+        } else {
+            bulk::delete(&txn.db, &row).await?
+        }
         let hosts = match block {
             Block::Agent(key) => return txn.recheck(vec![key.clone()]).await,
             Block::Host(host) => HashSet::from([host.clone()]),

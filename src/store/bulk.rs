@@ -21,7 +21,11 @@ pub async fn upsert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Res
     let others: Vec<_> =
         columns.iter().copied().filter(|column| keys.iter().all(|key| key.as_str() != column.as_str())).collect();
     let mut on_conflict = OnConflict::columns(keys);
-    if others.is_empty() { on_conflict.do_nothing() } else { on_conflict.update_columns(others) };
+    if others.is_empty() {
+        on_conflict.do_nothing()
+    } else {
+        on_conflict.update_columns(others)
+    };
     for chunk in rows.chunks(ROWS_PER_STATEMENT) {
         let mut insert = Query::insert();
         insert.into_table(M::Entity::default()).columns(columns.clone()).on_conflict(on_conflict.clone());

@@ -84,7 +84,8 @@ impl Store {
         let mut found: HashMap<AgentKey, Vec<ChainRecord>> = HashMap::new();
         for (chain_id, ids) in by_chain {
             let select = chain_records::Entity::find().filter(Column::Kind.eq(RecordKind::Metadata.name()));
-            let select = select.filter(Column::ChainId.eq(chain_id)).order_by_asc(Column::AgentId).order_by_asc(Column::Name);
+            let select =
+                select.filter(Column::ChainId.eq(chain_id)).order_by_asc(Column::AgentId).order_by_asc(Column::Name);
             for row in bulk::find_in(&self.reader, select, Column::AgentId, &ids).await? {
                 let (key, record) = read(&row)?;
                 found.entry(key).or_default().push(record);
@@ -108,7 +109,10 @@ impl Txn<'_> {
     }
 
     /// Writes each record, or deletes it where it is `None`.
-    pub(super) async fn put_records(&self, records: impl IntoIterator<Item = (RecordKey, Option<ChainRecord>)>) -> Result<()> {
+    pub(super) async fn put_records(
+        &self,
+        records: impl IntoIterator<Item = (RecordKey, Option<ChainRecord>)>,
+    ) -> Result<()> {
         let (mut written, mut deleted) = (Vec::new(), Vec::new());
         for (key, record) in records {
             let Some(record) = record else {

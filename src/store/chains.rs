@@ -7,9 +7,12 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 
 use super::entities::{chain_checkpoints, chain_undos, chains};
-use super::{Effect, LEASE_SECONDS, Result, Store, StoreError, Txn, bulk};
+use super::{LEASE_SECONDS, Result, Store, StoreError, Txn, bulk};
 use crate::agent::{AgentKey, ChainRecord, ChainState, RecordKey};
 use crate::limits::REORG_BLOCKS;
+
+/// A checkpoint that is there for as long as every block since the start can be undone.
+pub const BEFORE_FIRST_BLOCK: i64 = -1;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,7 +59,9 @@ impl Txn<'_> {
     async fn chain_bound_to(&self, chain_id: i64, registry: &str) -> Result<chains::Model> {
         match chains::Entity::find_by_id(chain_id).one(&self.db).await? {
             Some(row) if row.registry == registry => Ok(row),
-            Some(row) => Err(StoreError::RegistryConflict { chain_id, bound: row.registry, named: registry.to_owned() }),
+            Some(row) => {
+                Err(StoreError::RegistryConflict { chain_id, bound: row.registry, named: registry.to_owned() })
+            }
             None => {
                 let row = chains::Model { chain_id, registry: registry.to_owned(), ..Default::default() };
                 bulk::upsert(&self.db, std::slice::from_ref(&row)).await.map(|()| row)
@@ -76,7 +81,8 @@ impl Txn<'_> {
 
     /// Deletes the checkpoints and undo entries after `block`.
     pub(super) async fn forget_chain_history(&self, chain_id: i64, block: i64) -> Result<()> {
-        let checkpoints = chain_checkpoints::Entity::delete_many().filter(chain_checkpoints::Column::ChainId.eq(chain_id));
+        let checkpoints =
+            chain_checkpoints::Entity::delete_many().filter(chain_checkpoints::Column::ChainId.eq(chain_id));
         checkpoints.filter(chain_checkpoints::Column::Block.gt(block)).exec(&self.db).await?;
         let undos = chain_undos::Entity::delete_many().filter(chain_undos::Column::ChainId.eq(chain_id));
         undos.filter(chain_undos::Column::Block.gt(block)).exec(&self.db).await?;
@@ -88,7 +94,9 @@ impl Txn<'_> {
         let of_chain = chain_checkpoints::Column::ChainId.eq(chain_id);
         let settled = chain_checkpoints::Entity::find().filter(of_chain.clone());
         let settled = settled.filter(chain_checkpoints::Column::Block.lte(settled_block));
-        let Some(anchor) = settled.order_by_desc(chain_checkpoints::Column::Block).one(&self.db).await? else { return Ok(()) };
+        let Some(anchor) = settled.order_by_desc(chain_checkpoints::Column::Block).one(&self.db).await? else {
+            return Ok(());
+        };
         let checkpoints = chain_checkpoints::Entity::delete_many().filter(of_chain);
         checkpoints.filter(chain_checkpoints::Column::Block.lt(anchor.block)).exec(&self.db).await?;
         let undos = chain_undos::Entity::delete_many().filter(chain_undos::Column::ChainId.eq(chain_id));
@@ -121,7 +129,11 @@ impl Store {
             return Ok(None);
         }
         let cursor = ChainCursor { chain_id, holder, block: row.indexed_block };
-        bulk::upsert(&txn.db, &[chains::Model { lease_holder: Some(holder), leased_until: now + LEASE_SECONDS, ..row }]).await?;
+        bulk::upsert(
+            &txn.db,
+            &[chains::Model { lease_holder: Some(holder), leased_until: now + LEASE_SECONDS, ..row }],
+        )
+        .await?;
         txn.commit().await.map(|_| Some(cursor))
     }
 
@@ -133,13 +145,25 @@ impl Store {
         txn.commit().await.map(drop)
     }
 
-    /// Moves the end of the holder's lease to `seconds` from now; 0 gives it up.
-    pub async fn extend_chain_lease(&self, chain_id: i64, holder: i64, seconds: i64) -> Result<()> {
-        self.update_held_chain(chain_id, holder, vec![(chains::Column::LeasedUntil, Expr::val(self.clock.now() + seconds))]).await
+    pub async fn release_chain(&self, chain_id: i64, holder: i64) -> Result<()> {
+        self.update_held_chain(chain_id, holder, vec![(chains::Column::LeasedUntil, Expr::val(0_i64))]).await
+    }
+
+    /// Where the chain stands, as long as `holder` still has it.
+    pub async fn chain_cursor(&self, chain_id: i64, holder: i64) -> Result<ChainCursor> {
+        let row = chains::Entity::find_by_id(chain_id).one(&self.reader).await?;
+        let row = row.filter(|row| row.lease_holder == Some(holder)).ok_or(StoreError::ChainTakenOver(chain_id))?;
+        Ok(ChainCursor { chain_id, holder, block: row.indexed_block })
     }
 
     /// Records how the last poll ended, and the head if it was learned.
-    pub async fn report_chain(&self, chain_id: i64, holder: i64, head: Option<i64>, error: Option<String>) -> Result<()> {
+    pub async fn report_chain(
+        &self,
+        chain_id: i64,
+        holder: i64,
+        head: Option<i64>,
+        error: Option<String>,
+    ) -> Result<()> {
         let mut values = vec![(chains::Column::Error, Expr::val(error))];
         values.extend(head.map(|head| (chains::Column::HeadBlock, Expr::val(head))));
         self.update_held_chain(chain_id, holder, values).await
@@ -159,37 +183,42 @@ impl Store {
         cursor: &mut ChainCursor,
         step: ChainStep,
         apply: impl FnOnce(&mut BTreeMap<AgentKey, Option<ChainState>>, &mut BTreeMap<RecordKey, Option<ChainRecord>>),
-    ) -> Result<Vec<Effect>> {
+    ) -> Result<()> {
         let chain_id = cursor.chain_id;
         let mut txn = self.begin().await?;
         let row = txn.chain_at(cursor).await?;
         let mut edits = txn.load(step.agents).await?;
-        let mut states: BTreeMap<_, _> = edits.iter_mut().map(|(key, sources)| (key.clone(), sources.chain.take())).collect();
+        let mut states: BTreeMap<_, _> =
+            edits.iter_mut().map(|(key, sources)| (key.clone(), sources.chain.take())).collect();
         let mut records = txn.load_records(&step.records).await?;
 
         let settled_block = step.head_block - REORG_BLOCKS;
-        if step.to_block > settled_block && (!states.is_empty() || step.skipped_logs > 0) {
-            let earlier = Earlier {
-                agents: states.clone().into_iter().collect(),
-                records: records.clone().into_iter().collect(),
-                skipped_logs: step.skipped_logs,
-            };
-            let earlier = serde_json::to_string(&earlier)?;
+        let can_be_undone = step.to_block > settled_block && (!states.is_empty() || step.skipped_logs > 0);
+        let before = can_be_undone.then(|| (states.clone(), records.clone()));
+        apply(&mut states, &mut records);
+        if let Some((agents, mut earlier_records)) = before {
+            let created = records.keys().filter(|key| !earlier_records.contains_key(key));
+            earlier_records.extend(created.map(|key| (key.clone(), None)).collect::<Vec<_>>());
+            let (agents, records) = (agents.into_iter().collect(), earlier_records.into_iter().collect());
+            let earlier = serde_json::to_string(&Earlier { agents, records, skipped_logs: step.skipped_logs })?;
             bulk::upsert(&txn.db, &[chain_undos::Model { chain_id, block: step.to_block, earlier }]).await?;
         }
-        apply(&mut states, &mut records);
         edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());
-        let effects = txn.save(edits).await?;
+        txn.save(edits).await?;
         txn.put_records(records).await?;
 
-        bulk::upsert(&txn.db, &[chain_checkpoints::Model { chain_id, block: step.to_block, hash: step.to_hash }]).await?;
+        let mut checkpoints = vec![chain_checkpoints::Model { chain_id, block: step.to_block, hash: step.to_hash }];
+        if cursor.block.is_none() {
+            checkpoints.push(chain_checkpoints::Model { chain_id, block: BEFORE_FIRST_BLOCK, hash: String::new() });
+        }
+        bulk::upsert(&txn.db, &checkpoints).await?;
         txn.trim_chain_history(chain_id, settled_block).await?;
         let (indexed_block, head_block) = (Some(step.to_block), Some(step.head_block));
         let skipped_logs = row.skipped_logs + step.skipped_logs;
         bulk::upsert(&txn.db, &[chains::Model { indexed_block, head_block, skipped_logs, error: None, ..row }]).await?;
         txn.commit().await?;
         cursor.block = indexed_block;
-        Ok(effects)
+        Ok(())
     }
 
     /// Undoes everything after the checkpoint at `block`; with `None`, everything.
@@ -197,7 +226,7 @@ impl Store {
         let mut txn = self.begin().await?;
         let row = txn.chain_at(cursor).await?;
         let undos = chain_undos::Entity::find().filter(chain_undos::Column::ChainId.eq(cursor.chain_id));
-        let undos = undos.filter(chain_undos::Column::Block.gt(block.unwrap_or(-1)));
+        let undos = undos.filter(chain_undos::Column::Block.gt(block.unwrap_or(BEFORE_FIRST_BLOCK)));
         let (mut states, mut records, mut skipped_logs) = (BTreeMap::new(), BTreeMap::new(), row.skipped_logs);
         for undo in undos.order_by_desc(chain_undos::Column::Block).all(&txn.db).await? {
             let earlier: Earlier = serde_json::from_str(&undo.earlier)?;
@@ -209,7 +238,7 @@ impl Store {
         edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());
         txn.save(edits).await?;
         txn.put_records(records).await?;
-        txn.forget_chain_history(cursor.chain_id, block.unwrap_or(-1)).await?;
+        txn.forget_chain_history(cursor.chain_id, block.unwrap_or(BEFORE_FIRST_BLOCK)).await?;
         bulk::upsert(&txn.db, &[chains::Model { indexed_block: block, skipped_logs, ..row }]).await?;
         txn.commit().await?;
         cursor.block = block;

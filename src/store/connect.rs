@@ -32,8 +32,15 @@ impl Store {
             }
             Location::Postgres(url) => (connect_postgres(url, 8).await?, connect_postgres(url, 2).await?, None),
         };
-        let store =
-            Self { reader, writer, turnstile, write_queue: Arc::default(), logged: Arc::default(), clock, refresh_seconds };
+        let store = Self {
+            reader,
+            writer,
+            turnstile,
+            write_queue: Arc::default(),
+            logged: Arc::default(),
+            clock,
+            refresh_seconds,
+        };
         store.migrate().await?;
         Ok(store)
     }
@@ -44,7 +51,8 @@ impl Store {
             true => seaql_migrations::Entity::find().all(&self.reader).await?,
             false => Vec::new(),
         };
-        if let Some(unknown) = applied.iter().find(|row| known.iter().all(|migration| migration.name() != row.version)) {
+        if let Some(unknown) = applied.iter().find(|row| known.iter().all(|migration| migration.name() != row.version))
+        {
             return Err(StoreError::Newer(unknown.version.clone()));
         }
         if applied.len() < known.len() {

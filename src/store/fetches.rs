@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sea_orm::sea_query::{Expr, LockBehavior, LockType};
-use sea_orm::{ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait,
+};
 use serde::{Deserialize, Serialize};
 
 use super::agents::stored_key;
-use super::entities::fetches::{self, Column};
 use super::entities::fetch_links;
+use super::entities::fetches::{self, Column};
 use super::{Result, Store, StoreError, Txn, bulk};
 use crate::agent::{Outcome, Target, TargetKind};
 
@@ -98,7 +100,9 @@ async fn lease(db: &impl ConnectionTrait, targets: &[String], holder: i64, now: 
         .col_expr(Column::LeaseHolder, Expr::val(holder))
         .col_expr(Column::LeasedUntil, Expr::val(now + LEASE_SECONDS));
     leased.filter(Column::Target.is_in(targets)).exec(db).await?;
-    let job = |row: fetches::Model| Ok(FetchJob { target: target_of(&row.target)?, memory: memory_of(&row)?, host: row.host });
+    let job = |row: fetches::Model| {
+        Ok(FetchJob { target: target_of(&row.target)?, memory: memory_of(&row)?, host: row.host })
+    };
     rows.into_iter().map(job).collect()
 }
 
@@ -114,7 +118,8 @@ impl Store {
             due = due.filter(Condition::any().add(Column::DueAt.lte(started_at)).add(Column::AttemptedAt.is_null()));
         }
         let due = due.order_by_asc(Column::DueAt).limit(4 * claim.limit as u64).select_only();
-        let due: Vec<(String, String)> = due.columns([Column::Target, Column::Host]).into_tuple().all(&self.reader).await?;
+        let due: Vec<(String, String)> =
+            due.columns([Column::Target, Column::Host]).into_tuple().all(&self.reader).await?;
 
         let mut held = claim.held.clone();
         let within_share = due.into_iter().filter_map(|(target, host)| {
@@ -156,7 +161,8 @@ impl Store {
     pub async fn extend_leases(&self, targets: &[Target], holder: i64, seconds: i64) -> Result<()> {
         for chunk in targets.chunks(bulk::ROWS_PER_STATEMENT) {
             let txn = self.begin().await?;
-            let extended = fetches::Entity::update_many().col_expr(Column::LeasedUntil, Expr::val(self.clock.now() + seconds));
+            let extended =
+                fetches::Entity::update_many().col_expr(Column::LeasedUntil, Expr::val(self.clock.now() + seconds));
             let held = Column::Target.is_in(chunk.iter().map(Target::to_string));
             extended.filter(held).filter(Column::LeaseHolder.eq(holder)).exec(&txn.db).await?;
             txn.commit().await?;
@@ -168,7 +174,8 @@ impl Store {
     /// target any more, or if its lease has passed to someone else.
     pub async fn complete(&self, answers: &[Completed], holder: i64) -> Result<()> {
         let now = self.clock.now();
-        let by_target: HashMap<String, &Completed> = answers.iter().map(|done| (done.target.to_string(), done)).collect();
+        let by_target: HashMap<String, &Completed> =
+            answers.iter().map(|done| (done.target.to_string(), done)).collect();
         let mut txn = self.begin().await?;
         let mut rows = find(&txn.db, &Vec::from_iter(by_target.keys().cloned())).await?;
         rows.retain(|row| row.lease_holder == Some(holder));
@@ -245,8 +252,11 @@ impl Store {
         let mut times = HashMap::new();
         for chunk in targets.chunks(bulk::ROWS_PER_STATEMENT) {
             let rows = fetches::Entity::find().filter(Column::Target.is_in(chunk.iter().map(ToString::to_string)));
-            let rows = rows.select_only().columns([Column::Target, Column::AttemptedAt, Column::SucceededAt, Column::DueAt]);
-            for (target, attempted_at, succeeded_at, due_at) in rows.into_tuple::<(String, _, _, _)>().all(&self.reader).await? {
+            let rows =
+                rows.select_only().columns([Column::Target, Column::AttemptedAt, Column::SucceededAt, Column::DueAt]);
+            for (target, attempted_at, succeeded_at, due_at) in
+                rows.into_tuple::<(String, _, _, _)>().all(&self.reader).await?
+            {
                 times.insert(target_of(&target)?, FetchTimes { attempted_at, succeeded_at, due_at });
             }
         }
@@ -264,17 +274,30 @@ impl Store {
 
 impl Txn<'_> {
     pub(super) async fn outcomes(&self, targets: &[String]) -> Result<Vec<(Target, Outcome)>> {
-        find(&self.db, targets).await?.iter().map(|row| Ok((target_of(&row.target)?, memory_of(row)?.outcome))).collect()
+        find(&self.db, targets)
+            .await?
+            .iter()
+            .map(|row| Ok((target_of(&row.target)?, memory_of(row)?.outcome)))
+            .collect()
     }
 
     /// Queues newly named targets: the urgent ones now, the others within one refresh interval.
-    pub(super) async fn enqueue(&self, is_urgent: BTreeMap<&Target, bool>, queued: &HashMap<Target, Outcome>) -> Result<()> {
+    pub(super) async fn enqueue(
+        &self,
+        is_urgent: BTreeMap<&Target, bool>,
+        queued: &HashMap<Target, Outcome>,
+    ) -> Result<()> {
         let (now, refresh) = (self.store.clock.now(), self.store.refresh_seconds);
         let (mut rows, mut hurried) = (Vec::new(), Vec::new());
         for (target, is_urgent) in is_urgent {
             if !queued.contains_key(target) {
                 let due_at = Some(if is_urgent { now } else { now + fastrand::i64((refresh + 1) / 2..=refresh) });
-                rows.push(fetches::Model { target: target.to_string(), host: target.host(), due_at, ..Default::default() });
+                rows.push(fetches::Model {
+                    target: target.to_string(),
+                    host: target.host(),
+                    due_at,
+                    ..Default::default()
+                });
             } else if is_urgent {
                 hurried.push(target.to_string());
             }
@@ -290,8 +313,13 @@ impl Txn<'_> {
     /// Forgets those of `targets` that no agent names any more.
     pub(super) async fn drop_unlinked(&self, targets: Vec<String>) -> Result<()> {
         for chunk in targets.chunks(bulk::ROWS_PER_STATEMENT) {
-            let is_unlinked = Expr::cust("NOT EXISTS (SELECT 1 FROM fetch_links WHERE fetch_links.target = fetches.target)");
-            fetches::Entity::delete_many().filter(Column::Target.is_in(chunk)).filter(is_unlinked).exec(&self.db).await?;
+            let is_unlinked =
+                Expr::cust("NOT EXISTS (SELECT 1 FROM fetch_links WHERE fetch_links.target = fetches.target)");
+            fetches::Entity::delete_many()
+                .filter(Column::Target.is_in(chunk))
+                .filter(is_unlinked)
+                .exec(&self.db)
+                .await?;
         }
         Ok(())
     }

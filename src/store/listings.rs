@@ -7,7 +7,7 @@ use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect
 use super::agents::stored_key;
 use super::entities::presences;
 use super::{Edits, Effect, Result, Store, Txn, bulk};
-use crate::agent::{AgentKey, Health, Listing, Sources};
+use crate::agent::{AgentKey, Health, Listing, Origin, Sources};
 
 /// For this long after an agent was heard from, its own report outranks a probe.
 const REPORT_TRUSTED_MS: i64 = 60_000;
@@ -16,7 +16,10 @@ const REPORT_TRUSTED_MS: i64 = 60_000;
 pub enum ListingWrite {
     /// Fails if the agent exists.
     Create(Listing),
-    Put { listing: Listing, ttl_ms: Option<i64> },
+    Put {
+        listing: Listing,
+        ttl_ms: Option<i64>,
+    },
     /// Renews the lease, and records a status if one is given.
     Report(Option<String>),
     Remove,
@@ -115,7 +118,8 @@ fn replacement(mut listing: Listing, current: Option<Listing>, now_ms: i64) -> L
 impl Store {
     /// Removes the agents whose lease has ended.
     pub async fn expire_leases(&self) -> Result<()> {
-        let lapsed = presences::Entity::find().filter(presences::Column::ExpiresAtMs.lte(self.clock.now_ms())).limit(1000);
+        let lapsed =
+            presences::Entity::find().filter(presences::Column::ExpiresAtMs.lte(self.clock.now_ms())).limit(1000);
         while lapsed.clone().one(&self.reader).await?.is_some() {
             let mut txn = self.begin().await?;
             let rows = lapsed.clone().all(&txn.db).await?;
@@ -129,10 +133,21 @@ impl Store {
         Ok(())
     }
 
+    /// The agents under a protocol's prefix that have no TTL.
+    pub async fn agents_without_lease(&self, protocol: Origin) -> Result<Vec<AgentKey>> {
+        let unleased = presences::Entity::find().filter(presences::Column::ExpiresAtMs.is_null());
+        let rows = unleased
+            .filter(presences::Column::AgentId.starts_with(format!("{}:", protocol.name())))
+            .all(&self.reader)
+            .await?;
+        rows.iter().map(|row| stored_key(0, &row.agent_id)).collect()
+    }
+
     pub async fn presences(&self, keys: &[&AgentKey]) -> Result<HashMap<AgentKey, Presence>> {
         let ids: Vec<String> = keys.iter().map(|key| key.id.to_string()).collect();
         let rows = bulk::find_in(&self.reader, presences::Entity::find(), presences::Column::AgentId, &ids).await?;
-        let presence = |row: &presences::Model| Presence { seen_at_ms: row.seen_at_ms, expires_at_ms: row.expires_at_ms };
+        let presence =
+            |row: &presences::Model| Presence { seen_at_ms: row.seen_at_ms, expires_at_ms: row.expires_at_ms };
         rows.iter().map(|row| Ok((stored_key(0, &row.agent_id)?, presence(row)))).collect()
     }
 }

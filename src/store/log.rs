@@ -46,7 +46,8 @@ pub struct Change {
 
 pub(super) async fn head(db: &impl ConnectionTrait) -> Result<LogPosition> {
     let newest = changes::Entity::find().order_by_desc(changes::Column::Seq);
-    let newest = newest.select_only().columns([changes::Column::Seq, changes::Column::Tag]).into_tuple().one(db).await?;
+    let newest =
+        newest.select_only().columns([changes::Column::Seq, changes::Column::Tag]).into_tuple().one(db).await?;
     let (seq, tag) = newest.ok_or_else(|| StoreError::Unreadable("the change log has no first entry".to_owned()))?;
     Ok(LogPosition { seq, tag })
 }
@@ -100,8 +101,11 @@ impl Store {
         let mut pruned = 0;
         loop {
             let oldest = changes::Entity::find().order_by_asc(changes::Column::Seq).limit(2000).select_only();
-            let oldest: Vec<(i64, i64)> =
-                oldest.columns([changes::Column::Seq, changes::Column::LoggedAt]).into_tuple().all(&self.reader).await?;
+            let oldest: Vec<(i64, i64)> = oldest
+                .columns([changes::Column::Seq, changes::Column::LoggedAt])
+                .into_tuple()
+                .all(&self.reader)
+                .await?;
             let expired = oldest.iter().take_while(|(_, logged_at)| *logged_at < cutoff);
             let Some((keep_from, _)) = expired.skip(1).last() else { return Ok(pruned) };
             let txn = self.begin().await?;

@@ -21,12 +21,12 @@ use sea_orm::{
 };
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-pub use self::agents::{Edits, Effect, StoredAgent};
+pub use self::agents::{Edits, Effect};
 pub use self::blocks::{Block, is_on_host};
 pub use self::chain_records::{RecordOrder, RecordQuery};
-pub use self::chains::{ChainCursor, ChainStatus, ChainStep};
+pub use self::chains::{BEFORE_FIRST_BLOCK, ChainCursor, ChainStatus, ChainStep};
 pub use self::connect::Location;
-pub use self::fetches::{Backlog, Claim, Completed, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
+pub use self::fetches::{Claim, Completed, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
 pub use self::listings::{ListingWrite, Presence, Refusal};
 pub use self::log::{Change, LogPosition};
 use crate::clock::Clock;
@@ -46,7 +46,9 @@ pub enum StoreError {
     Newer(String),
     #[error("the database holds something unreadable: {0}")]
     Unreadable(String),
-    #[error("chain {chain_id} is bound to the registry {bound}, not {named}; use another catalogue, or `remove --chain {chain_id}` first")]
+    #[error(
+        "chain {chain_id} is bound to the registry {bound}, not {named}; use another catalogue, or `remove --chain {chain_id}` first"
+    )]
     RegistryConflict { chain_id: i64, bound: String, named: String },
     #[error("another process has taken over chain {0}")]
     ChainTakenOver(i64),

@@ -1,0 +1,219 @@
+//! Who may do what, and how often.
+
+use std::hash::Hash;
+use std::net::{IpAddr, Ipv6Addr};
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use axum::http::{HeaderMap, header};
+use governor::middleware::NoOpMiddleware;
+use governor::state::keyed::DashMapStateStore;
+use governor::{Quota, RateLimiter};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::error::{Kind, Result};
+use crate::agent::AgentKey;
+use crate::clock::Clock;
+use crate::settings::{Network, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Credential {
+    Absent,
+    Wrong,
+    Read,
+    Write,
+}
+
+/// The other end of a connection. It holds the connection's place, also after a WebSocket upgrade.
+#[derive(Clone)]
+pub struct Peer {
+    pub address: IpAddr,
+    pub _place: Option<Arc<OwnedSemaphorePermit>>,
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    pub credential: Credential,
+    /// What rate limits count by.
+    address: IpAddr,
+    /// A page on a site that the operator did not name is making the request.
+    is_foreign_page: bool,
+    /// Set when a write was acknowledged before the index had it.
+    pub has_unsearchable_write: Arc<AtomicBool>,
+    _peer: Peer,
+}
+
+/// A rate limit for each value of `K`.
+pub struct Limiter<K: Hash + Eq + Clone> {
+    buckets: Option<RateLimiter<K, DashMapStateStore<K>, Clock, NoOpMiddleware<Duration>>>,
+    description: String,
+}
+
+impl<K: Hash + Eq + Clone> Limiter<K> {
+    fn new(rate: u32, quota: fn(NonZeroU32) -> Quota, unit: &str, clock: &Clock) -> Self {
+        let buckets = NonZeroU32::new(rate.min(1_000_000))
+            .map(|rate| RateLimiter::dashmap_with_clock(quota(rate), clock.clone()));
+        Self { buckets, description: format!("over the rate limit of {rate} {unit}") }
+    }
+
+    fn check(&self, key: &K) -> Result<()> {
+        let Some(buckets) = &self.buckets else { return Ok(()) };
+        buckets.check_key(key).map_err(|denial| {
+            Kind::RateLimited(denial.wait_time_from(governor::clock::Clock::now(buckets.clock())))
+                .because(&self.description)
+        })
+    }
+
+    fn forget_idle(&self) {
+        self.buckets.iter().for_each(|buckets| {
+            buckets.retain_recent();
+            buckets.shrink_to_fit();
+        });
+    }
+}
+
+pub struct Access {
+    read_keys: Vec<[u8; 32]>,
+    write_keys: Vec<[u8; 32]>,
+    /// Set under open registration.
+    max_open_agents: Option<u64>,
+    trusted_proxies: Vec<Network>,
+    named_origins: Vec<String>,
+    reads: Limiter<IpAddr>,
+    keyless_writes: Limiter<IpAddr>,
+    refreshes: Limiter<IpAddr>,
+    agent_refreshes: Limiter<AgentKey>,
+}
+
+fn digest(key: &str) -> [u8; 32] {
+    Sha256::digest(key).into()
+}
+
+/// The key in an `Authorization` value.
+pub fn bearer(value: &str) -> Option<&str> {
+    value.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key)
+}
+
+impl Access {
+    pub fn new(settings: &Settings, clock: &Clock) -> Self {
+        let server = &settings.server;
+        Self {
+            read_keys: settings.read_key.iter().map(|key| digest(key)).collect(),
+            write_keys: settings.write_key.iter().map(|key| digest(key)).collect(),
+            max_open_agents: settings.open_registration.then_some(settings.registry.max_open_agents),
+            trusted_proxies: server.trusted_proxies.clone(),
+            named_origins: server.cors_origins.clone(),
+            reads: Limiter::new(server.reads_per_second, Quota::per_second, "requests a second", clock),
+            keyless_writes: Limiter::new(
+                server.keyless_writes_per_second,
+                Quota::per_second,
+                "writes a second without a key",
+                clock,
+            ),
+            refreshes: Limiter::new(
+                server.refreshes_per_minute,
+                Quota::per_minute,
+                "refreshes a minute for one caller",
+                clock,
+            ),
+            agent_refreshes: Limiter::new(
+                server.refreshes_per_agent_per_minute,
+                Quota::per_minute,
+                "refreshes a minute for one agent",
+                clock,
+            ),
+        }
+    }
+
+    /// The best of the keys offered.
+    pub fn credential<'a>(&self, offered: impl IntoIterator<Item = &'a str>) -> Credential {
+        let rank = |key: &str| {
+            let offered = digest(key.trim());
+            let is_among = |keys: &[[u8; 32]]| keys.iter().any(|key| key[..].ct_eq(&offered).into());
+            match (is_among(&self.write_keys), is_among(&self.read_keys)) {
+                (true, _) => Credential::Write,
+                (_, true) => Credential::Read,
+                _ => Credential::Wrong,
+            }
+        };
+        offered.into_iter().map(rank).max().unwrap_or(Credential::Absent)
+    }
+
+    pub fn identify(&self, peer: Peer, headers: &HeaderMap, key_in_url: Option<&str>) -> Caller {
+        let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+        let offered = [text("authorization").and_then(bearer), text("x-api-key"), key_in_url];
+        let is_own_or_named = |origin: &str| {
+            origin.split_once("://").map(|(_, host)| host) == text("host")
+                || self.named_origins.iter().any(|named| named == origin)
+        };
+        Caller {
+            credential: self.credential(offered.into_iter().flatten()),
+            address: self.rate_limited_address(peer.address, headers),
+            is_foreign_page: headers.contains_key(header::ORIGIN) && !text("origin").is_some_and(is_own_or_named),
+            has_unsearchable_write: Arc::default(),
+            _peer: peer,
+        }
+    }
+
+    /// The nearest address that is not a trusted proxy's. An IPv6 caller owns a whole /64.
+    fn rate_limited_address(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        let lists = headers.get_all("x-forwarded-for").iter().rev().filter_map(|value| value.to_str().ok());
+        let mut hops = lists.flat_map(|list| list.rsplit(',')).map_while(|hop| hop.trim().parse::<IpAddr>().ok());
+        let mut address = peer.to_canonical();
+        while self.trusted_proxies.iter().any(|range| range.0.contains(&address))
+            && let Some(hop) = hops.next()
+        {
+            address = hop.to_canonical();
+        }
+        match address {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            IpAddr::V4(_) => address,
+        }
+    }
+
+    pub fn may_read(&self, credential: Credential) -> Result<()> {
+        match self.read_keys.is_empty() || credential >= Credential::Read {
+            true => Ok(()),
+            false => Err(Kind::Unauthenticated
+                .because("a valid API key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")),
+        }
+    }
+
+    pub fn count_read(&self, caller: &Caller) -> Result<()> {
+        self.reads.check(&caller.address)
+    }
+
+    /// For a caller without a write key, gives the most registered agents that there may be.
+    pub fn may_write(&self, caller: &Caller) -> Result<Option<u64>> {
+        let has_write_keys = !self.write_keys.is_empty();
+        let needs_key = || {
+            Kind::Unauthenticated
+                .because("a valid write key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")
+        };
+        match (caller.credential, self.max_open_agents) {
+            (Credential::Write, _) => Ok(None),
+            // A mistyped key must not quietly register an agent that anyone may then change.
+            (Credential::Wrong, _) | (_, None) if has_write_keys => Err(needs_key()),
+            (_, None) => {
+                Err(Kind::Forbidden
+                    .because("registration is closed: the server needs --write-key or --open-registration"))
+            }
+            _ if caller.is_foreign_page => Err(Kind::Forbidden
+                .because("a page on another site needs a write key, or its origin in `server.cors_origins`")),
+            (_, Some(cap)) => self.keyless_writes.check(&caller.address).map(|()| Some(cap)),
+        }
+    }
+
+    pub fn may_refresh(&self, caller: &Caller, agent: &AgentKey) -> Result<()> {
+        self.refreshes.check(&caller.address).and_then(|()| self.agent_refreshes.check(agent))
+    }
+
+    pub fn forget_idle_callers(&self) {
+        [&self.reads, &self.keyless_writes, &self.refreshes].into_iter().for_each(Limiter::forget_idle);
+        self.agent_refreshes.forget_idle();
+    }
+}

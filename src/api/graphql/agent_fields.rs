@@ -1,0 +1,208 @@
+//! The scalar fields of `Agent`. They are a table, so that a page of them can be read in a plain
+//! loop, without a future for every field of every agent.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use async_graphql::{Number, Value};
+
+use crate::agent::{Agent, Documents, Flag, Skill};
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Row(fn(&Agent) -> Value),
+    Documents(fn(&Documents) -> Value),
+    /// It needs the store's fetch times.
+    CardReadAt,
+}
+
+pub struct ScalarField {
+    pub name: &'static str,
+    pub field_type: &'static str,
+    pub description: &'static str,
+    pub source: Source,
+}
+
+pub fn scalar_field(name: &str) -> Option<&'static ScalarField> {
+    static BY_NAME: LazyLock<HashMap<&str, &ScalarField>> =
+        LazyLock::new(|| SCALAR_FIELDS.iter().map(|field| (field.name, field)).collect());
+    BY_NAME.get(name).copied()
+}
+
+pub fn optional(value: Option<impl Into<Value>>) -> Value {
+    value.map_or(Value::Null, Into::into)
+}
+
+fn text(value: &Option<String>) -> Value {
+    optional(value.clone())
+}
+
+fn text_or_empty(value: &Option<String>) -> Value {
+    value.clone().unwrap_or_default().into()
+}
+
+fn float(value: Option<f64>) -> Value {
+    value.and_then(Number::from_f64).map_or(Value::Null, Value::Number)
+}
+
+fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> Value {
+    Value::List(items.into_iter().map(|item| item.clone().into()).collect())
+}
+
+fn cheapest(agent: &Agent) -> Option<&Skill> {
+    let priced = agent.skills.iter().filter_map(|skill| Some((skill.rate?, skill)));
+    priced.min_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, skill)| skill)
+}
+
+const fn row(
+    name: &'static str,
+    field_type: &'static str,
+    description: &'static str,
+    read: fn(&Agent) -> Value,
+) -> ScalarField {
+    ScalarField { name, field_type, description, source: Source::Row(read) }
+}
+
+const fn document(name: &'static str, description: &'static str, read: fn(&Documents) -> Value) -> ScalarField {
+    ScalarField { name, field_type: "String", description, source: Source::Documents(read) }
+}
+
+macro_rules! count {
+    ($name:literal, $field:ident, $description:literal) => {
+        row($name, "Int", $description, |agent| optional(agent.score(|scores| scores.$field)))
+    };
+}
+
+pub static SCALAR_FIELDS: &[ScalarField] = &[
+    row("id", "ID!", "`CHAIN:AGENTID`.", |agent| agent.key.to_string().into()),
+    row("chainId", "Int!", "The chain; 0 for an off-chain agent.", |agent| agent.key.chain_id.into()),
+    row("agentId", "String!", "The token id in decimal, or an off-chain id that starts with its source.", |agent| {
+        agent.key.id.to_string().into()
+    }),
+    row("agentRegistry", "String", "`eip155:CHAIN:0x…`, where known.", |agent| text(&agent.registry)),
+    row(
+        "agentName",
+        "String!",
+        "From on-chain metadata, else the registration, else the card. Empty when unknown.",
+        |agent| text_or_empty(&agent.name),
+    ),
+    row(
+        "agentAccount",
+        "String!",
+        "The wallet, else the holder, as `CHAIN:0xlowercase`. Empty when unknown.",
+        |agent| text_or_empty(&agent.account),
+    ),
+    row("agentIdentityOwnerAccount", "String!", "The token holder, written like `agentAccount`.", |agent| {
+        text_or_empty(&agent.owner)
+    }),
+    row(
+        "eoaAgentIdentityOwnerAccount",
+        "String",
+        "The holder's controller; the holder itself if none is found.",
+        |agent| text(&agent.owner_controller),
+    ),
+    row("eoaAgentAccount", "String", "The wallet's controller; the wallet itself if none is found.", |agent| {
+        text(&agent.account_controller)
+    }),
+    row("agentCategory", "String", "From on-chain metadata, else the registration.", |agent| text(&agent.category)),
+    row("didIdentity", "String!", "`did:8004:CHAIN:ID`. Empty for an off-chain agent.", |agent| {
+        text_or_empty(&(agent.key.chain_id != 0).then(|| format!("did:8004:{}", agent.key)))
+    }),
+    row("didAccount", "String!", "`did:ethr:CHAIN:0x…`. Empty when the account is unknown.", |agent| {
+        text_or_empty(&agent.account.as_ref().map(|account| format!("did:ethr:{account}")))
+    }),
+    row("didName", "String", "`did:ens:CHAIN:NAME`, for a name that ends in `.eth`.", |agent| {
+        optional(
+            agent
+                .name
+                .as_ref()
+                .filter(|_| Flag::HasEnsName.is_set(agent))
+                .map(|name| format!("did:ens:{}:{name}", agent.key.chain_id)),
+        )
+    }),
+    document("agentUri", "Where the registration lives.", |documents| text(&documents.uri)),
+    row("createdAtBlock", "Int!", "The block of registration; 0 when unknown.", |agent| {
+        agent.created_at_block.unwrap_or(0).into()
+    }),
+    row("createdAtTime", "Int!", "When it was registered, or else first stored.", |agent| agent.created_at.into()),
+    row("updatedAtTime", "Int", "Its last event on chain, or else its last change here.", |agent| {
+        agent.updated_at.into()
+    }),
+    row("type", "String", "The registration's `type`.", |agent| text(&agent.document_type)),
+    row("description", "String", "From the registration, else the card.", |agent| text(&agent.description)),
+    row("image", "String", "An image address, as declared.", |agent| text(&agent.image)),
+    row("version", "String", "The agent's own version.", |agent| text(&agent.version)),
+    row("a2aEndpoint", "String", "The first A2A address given in the registration.", |agent| text(&agent.a2a_endpoint)),
+    row(
+        "a2aSkills",
+        "[String!]!",
+        "The registration's A2A skills and its cards' skill ids: what `a2aSkills_in` matches.",
+        |agent| list(agent.a2a_skills().map(|skill| &skill.id)),
+    ),
+    row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.oasf_domains)),
+    row("mcpTools", "[String!]!", "The MCP tools declared.", |agent| list(&agent.mcp_tools)),
+    row("mcpPrompts", "[String!]!", "The MCP prompts declared.", |agent| list(&agent.mcp_prompts)),
+    row("mcpResources", "[String!]!", "The MCP resources declared.", |agent| list(&agent.mcp_resources)),
+    row("did", "String", "A DID that the registration claims for itself.", |agent| text(&agent.did)),
+    row("mcp", "Boolean", "Whether the registration lists an MCP service.", |agent| optional(agent.mcp)),
+    row("x402support", "Boolean", "Whether it takes x402 payments.", |agent| optional(agent.x402)),
+    row("active", "Boolean", "Whether it says that it is active.", |agent| optional(agent.active)),
+    row("supportedTrust", "String", "A JSON array of trust models, as text. Null when there are none.", |agent| {
+        optional(serde_json::to_string(&agent.supported_trust).ok().filter(|_| !agent.supported_trust.is_empty()))
+    }),
+    row("rate", "Float", "The lowest rate among its skills.", |agent| {
+        float(cheapest(agent).and_then(|skill| skill.rate))
+    }),
+    row("currency", "String", "The currency of `rate`.", |agent| {
+        optional(cheapest(agent).and_then(|skill| skill.currency.clone()))
+    }),
+    row("reportedStatus", "String", "What it last told its registry about itself, such as `busy`.", |agent| {
+        optional(agent.listing.as_ref().and_then(|listing| listing.status.clone()))
+    }),
+    document(
+        "rawJson",
+        "The registration as text; for a registry protocol's agent, what it registered.",
+        |documents| text(&documents.registration),
+    ),
+    document("agentCardJson", "The last good agent card, as text.", |documents| {
+        optional(documents.cards.first().cloned())
+    }),
+    ScalarField {
+        name: "agentCardReadAt",
+        field_type: "Int",
+        description: "When that card was last fetched or confirmed.",
+        source: Source::CardReadAt,
+    },
+    count!("feedbackCount", feedback_count, "The amount of feedback that is not revoked."),
+    row("feedbackAverageScore", "Float", "The mean of that feedback; null without any.", |agent| {
+        float(agent.score(|scores| scores.feedback_average_score))
+    }),
+    count!("validationPendingCount", validation_pending_count, "Validation requests without a response."),
+    count!("validationCompletedCount", validation_completed_count, "Validation requests with a response."),
+    count!("validationRequestedCount", validation_requested_count, "All validation requests."),
+    count!(
+        "initiatedAssociationCount",
+        initiated_association_count,
+        "Associations that it initiated. Imported, or null."
+    ),
+    count!("approvedAssociationCount", approved_association_count, "Associations that it approved. Imported, or null."),
+    count!("atiOverallScore", ati_overall_score, "The trust index score. Imported, or null."),
+    row("atiOverallConfidence", "Float", "The confidence in that score. Imported, or null.", |agent| {
+        float(agent.score(|scores| scores.ati_overall_confidence))
+    }),
+    row("atiVersion", "String", "The trust index version. Imported, or null.", |agent| {
+        optional(agent.score(|scores| scores.ati_version.clone()))
+    }),
+    count!("atiComputedAt", ati_computed_at, "When the trust index was computed. Imported, or null."),
+    document("atiBundleJson", "The trust index's details, as text. Imported, or null.", |documents| {
+        text(&documents.ati_bundle)
+    }),
+    count!("trustLedgerScore", trust_ledger_score, "The trust ledger score. Imported, or null."),
+    count!("trustLedgerBadgeCount", trust_ledger_badge_count, "The number of trust ledger badges. Imported, or null."),
+    count!("trustLedgerOverallRank", trust_ledger_overall_rank, "The overall trust ledger rank. Imported, or null."),
+    count!(
+        "trustLedgerCapabilityRank",
+        trust_ledger_capability_rank,
+        "The trust ledger rank by capability. Imported, or null."
+    ),
+];

@@ -1,0 +1,222 @@
+//! Refuses a document that is too deep or too costly, in time linear in its length.
+
+use std::collections::HashMap;
+
+use async_graphql::parser::types::{ExecutableDocument, Field, OperationType, Selection, SelectionSet};
+use async_graphql::{Name, Request, ServerError, Value, Variables};
+
+use crate::api::error::{Kind, Result};
+use crate::limits::{GRAPHQL_DEPTH, JSON_DEPTH};
+
+/// Of brackets in the text, and of fragments inside fragments.
+pub const MAX_NESTING: usize = JSON_DEPTH;
+/// With every fragment expanded.
+const MAX_SELECTIONS: u64 = 5000;
+const MAX_DEFINITIONS: usize = 500;
+/// A full page of every field costs about 100 for each agent.
+const COST_PER_AGENT: u64 = 150;
+const SMALLEST_BUDGET: u64 = 1_500_000;
+const SEARCH_COST: u64 = 1000;
+const SCAN_COST: u64 = 20_000;
+
+pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
+    check_nesting(query)?;
+    let document = async_graphql::parser::parse_query(query)
+        .map_err(|error| ServerError { extensions: super::code("GRAPHQL_PARSE_FAILED"), ..error.into() })?;
+    let variables: usize =
+        document.operations.iter().map(|(_, operation)| 1 + operation.node.variable_definitions.len()).sum();
+    if variables + document.fragments.len() > MAX_DEFINITIONS {
+        return Err(over(format!(
+            "the document defines more than the limit of {MAX_DEFINITIONS} operations, variables and fragments"
+        ))
+        .into());
+    }
+    Ok(document)
+}
+
+fn over(message: String) -> crate::api::error::ApiError {
+    Kind::OverLimit.because(message)
+}
+
+/// The parser recurses on brackets, so they are counted first, outside strings and comments.
+fn check_nesting(query: &str) -> Result<()> {
+    let (mut rest, mut depth) = (query.as_bytes(), 0_usize);
+    while let Some((&byte, after)) = rest.split_first() {
+        rest = match byte {
+            b'#' => &after[memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())..],
+            // The parser reads an unclosed block string as other tokens, so those are counted too.
+            b'"' if after.starts_with(b"\"\"") => {
+                after_string(&after[2..], b"\"\"\"", b"\\\"\"\"").ok_or_else(unclosed)?
+            }
+            b'"' => after_string(after, b"\"", b"\\").ok_or_else(unclosed)?,
+            b'{' | b'[' | b'(' if depth == MAX_NESTING => {
+                return Err(over(format!("the document is nested deeper than the limit of {MAX_NESTING} brackets")));
+            }
+            b'{' | b'[' | b'(' => (after, depth += 1).0,
+            b'}' | b']' | b')' => (after, depth = depth.saturating_sub(1)).0,
+            _ => after,
+        };
+    }
+    Ok(())
+}
+
+fn unclosed() -> crate::api::error::ApiError {
+    Kind::BadInput.because("the document has a string that is never closed")
+}
+
+fn after_string<'a>(mut rest: &'a [u8], end: &[u8], escape: &[u8]) -> Option<&'a [u8]> {
+    while !rest.starts_with(end) {
+        rest = rest.get(if rest.starts_with(escape) { escape.len().max(2) } else { 1 }..)?;
+    }
+    Some(&rest[end.len()..])
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    depth: usize,
+    selections: u64,
+    /// What is paid once, and what is paid for each item of the enclosing page.
+    fixed: u64,
+    per_item: u64,
+}
+
+impl Size {
+    fn add(&mut self, other: Self) {
+        self.depth = self.depth.max(other.depth);
+        self.selections = self.selections.saturating_add(other.selections);
+        self.fixed = self.fixed.saturating_add(other.fixed);
+        self.per_item = self.per_item.saturating_add(other.per_item);
+    }
+}
+
+struct Meter<'a> {
+    document: &'a ExecutableDocument,
+    variables: &'a Variables,
+    max_page: u64,
+    /// `None` while a fragment is being measured.
+    fragments: HashMap<&'a Name, Option<Size>>,
+}
+
+/// Also fills in variables' defaults, which async-graphql overlooks in validation and in `@skip`.
+/// Gives the kind of the operation that will run.
+pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usize) -> Result<Option<OperationType>> {
+    let wanted = request.operation_name.as_deref();
+    let chosen = document
+        .operations
+        .iter()
+        .find(|(name, _)| wanted.is_none() || name.map(Name::as_str) == wanted)
+        .map(|(_, operation)| &operation.node);
+    for definition in chosen.iter().flat_map(|operation| &operation.variable_definitions) {
+        if let Some(default) = &definition.node.default_value {
+            request.variables.entry(definition.node.name.node.clone()).or_insert_with(|| default.node.clone());
+        }
+    }
+    // Validation walks every definition, whether it runs or not.
+    let mut meter =
+        Meter { document, variables: &request.variables, max_page: max_page as u64, fragments: HashMap::new() };
+    let mut all = Size::default();
+    for name in document.fragments.keys() {
+        all.selections = all.selections.max(meter.fragment(name, 0)?.selections);
+    }
+    let mut cost = 0;
+    for (_, operation) in document.operations.iter() {
+        let size = meter.selections(&operation.node.selection_set.node, 0)?;
+        all.add(size);
+        if chosen.is_some_and(|chosen| std::ptr::eq(chosen, &operation.node)) {
+            cost = size.fixed.saturating_add(size.per_item);
+        }
+    }
+    let budget = (COST_PER_AGENT * max_page as u64).max(SMALLEST_BUDGET);
+    if all.depth > GRAPHQL_DEPTH {
+        Err(over(format!("the query is {} fields deep; the depth limit is {GRAPHQL_DEPTH}", all.depth)))
+    } else if all.selections > MAX_SELECTIONS {
+        Err(over(format!(
+            "with its fragments expanded, the document has more than the limit of {MAX_SELECTIONS} selections"
+        )))
+    } else if cost > budget {
+        Err(over(format!(
+            "the request's cost is {cost}, over the limit of {budget}; lower `first` or `limit`, or use fewer aliases"
+        )))
+    } else {
+        Ok(chosen.map(|operation| operation.ty))
+    }
+}
+
+impl<'a> Meter<'a> {
+    fn selections(&mut self, set: &'a SelectionSet, nesting: usize) -> Result<Size> {
+        if nesting > MAX_NESTING {
+            return Err(over(format!("fragments and fields are nested deeper than the limit of {MAX_NESTING}")));
+        }
+        let mut size = Size::default();
+        for selection in &set.items {
+            size.selections = size.selections.saturating_add(1 + selection.node.directives().len() as u64);
+            size.add(match &selection.node {
+                Selection::Field(field) => self.field(&field.node, nesting + 1)?,
+                Selection::InlineFragment(inline) => self.selections(&inline.node.selection_set.node, nesting + 1)?,
+                Selection::FragmentSpread(spread) => self.fragment(&spread.node.fragment_name.node, nesting + 1)?,
+            });
+        }
+        Ok(size)
+    }
+
+    fn fragment(&mut self, name: &'a Name, nesting: usize) -> Result<Size> {
+        let Some(definition) = self.document.fragments.get(name) else { return Ok(Size::default()) };
+        if let Some(known) = self.fragments.get(name) {
+            return known.ok_or_else(|| Kind::BadInput.because(format!("the fragment `{name}` contains itself")));
+        }
+        self.fragments.insert(name, None);
+        let size = self.selections(&definition.node.selection_set.node, nesting)?;
+        self.fragments.insert(name, Some(size));
+        Ok(size)
+    }
+
+    fn field(&mut self, field: &'a Field, nesting: usize) -> Result<Size> {
+        let inner = self.selections(&field.selection_set.node, nesting)?;
+        let page = |argument: &str, default: u64| self.page_size(field, argument).unwrap_or(default);
+        let paged = |base: u64, items: u64| {
+            (
+                inner
+                    .per_item
+                    .saturating_mul(items)
+                    .saturating_add(inner.fixed)
+                    .saturating_add(base)
+                    .saturating_add(items),
+                0,
+            )
+        };
+        let repeated =
+            |items: u64| (inner.fixed.saturating_mul(items), inner.per_item.saturating_mul(items).saturating_add(1));
+        let (fixed, per_item) = match field.name.node.as_str() {
+            // Inside a result these two names are its list, which the result's own page size covers.
+            "agents" | "feedbacks" if nesting > 1 && field.arguments.is_empty() => repeated(1),
+            "searchAgentsGraph" => paged(SEARCH_COST, page("first", 20)),
+            "agentMetadata" | "searchFeedbacksGraph" => paged(SCAN_COST, page("first", 100)),
+            "agents" | "agentsByChain" | "agentsByOwner" => paged(SEARCH_COST, page("limit", 100)),
+            "searchAgents" | "searchAgentsAdvanced" | "feedbacks" | "validationRequests" => {
+                paged(SCAN_COST, page("limit", 100))
+            }
+            "oasfSkills" | "oasfDomains" if !field.selection_set.node.items.is_empty() => {
+                paged(SCAN_COST, page("limit", 1000))
+            }
+            "semanticAgentSearch" => paged(SCAN_COST, page("input", 10)),
+            "a2aSkillCounts" | "skillCounts" | "chainCounts" => paged(SCAN_COST, page("first", 100)),
+            "indexAgent" | "status" => paged(SCAN_COST, 1),
+            "agent" | "agentByName" | "countAgents" if nesting == 1 => paged(SEARCH_COST, 1),
+            // Introspection's lists.
+            "types" | "fields" | "inputFields" => repeated(50),
+            "args" => repeated(2),
+            _ => repeated(1),
+        };
+        Ok(Size { depth: inner.depth + 1, selections: inner.selections, fixed, per_item })
+    }
+
+    /// A size beyond the limit counts as none: the resolver refuses it with a better message.
+    fn page_size(&self, field: &Field, argument: &str) -> Option<u64> {
+        let written = field.get_argument(argument)?.node.clone();
+        let value =
+            written.into_const_with(|name| Ok::<_, ()>(self.variables.get(&name).cloned().unwrap_or_default())).ok()?;
+        let value = if let Value::Object(input) = &value { input.get("topK")? } else { &value };
+        let Value::Number(number) = value else { return None };
+        Some(number.as_u64().filter(|size| *size <= self.max_page).unwrap_or(0))
+    }
+}

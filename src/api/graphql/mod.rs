@@ -1,0 +1,163 @@
+//! The GraphQL API. `schema.graphql` is generated from this module.
+
+mod advanced;
+mod agent;
+mod agent_fields;
+mod cost;
+mod http;
+mod intents;
+mod mutation;
+mod paging;
+mod query;
+mod record_types;
+mod records;
+mod results;
+mod socket;
+mod subscription;
+mod taxonomy;
+mod types;
+mod where_input;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use async_graphql::parser::types::{ExecutableDocument, OperationType};
+use async_graphql::{
+    Context, ErrorExtensionValues, MergedObject, Request, Response, SDLExportOptions, Schema, ServerError,
+};
+use quick_cache::sync::Cache;
+use tokio::sync::OnceCell;
+
+pub use self::http::{get, post, refuse};
+pub use self::paging::{Order, decode_cursor, encode_cursor};
+use super::App;
+use super::access::Caller;
+use super::catalogue::check_weight;
+use super::error::{ApiError, Kind, Result};
+use super::wire::response_too_large;
+use crate::agent::Search;
+use crate::index::{Page, Snapshot};
+
+/// Longer documents are parsed off the serving threads, and not kept.
+const LONGEST_KEPT_QUERY: usize = 4096;
+const KEPT_QUERIES: usize = 512;
+
+/// Everything that can be read.
+#[derive(MergedObject, Default)]
+struct Query(query::AgentQuery, intents::IntentQuery, taxonomy::TaxonomyQuery, records::RecordQuery);
+
+pub struct Engine {
+    schema: Schema<Query, mutation::Mutation, subscription::Subscription>,
+    /// Parsed query texts. No answer is ever kept.
+    parsed: Cache<String, Arc<ExecutableDocument>>,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        let schema = Schema::build(Query::default(), mutation::Mutation, subscription::Subscription);
+        Self { schema: schema.limit_recursive_depth(cost::MAX_NESTING).finish(), parsed: Cache::new(KEPT_QUERIES) }
+    }
+}
+
+pub fn schema_text() -> String {
+    Engine::default()
+        .schema
+        .sdl_with_options(SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2))
+}
+
+/// What the resolvers of one request share.
+struct Scope {
+    app: Arc<App>,
+    caller: Caller,
+    /// Pinned at first use, so that every alias sees the same agents.
+    snapshot: OnceCell<Arc<Snapshot>>,
+    filter_weight: AtomicUsize,
+    response_bytes: AtomicUsize,
+}
+
+impl Scope {
+    fn of<'a>(ctx: &impl async_graphql::context::DataContext<'a>) -> &'a Arc<Self> {
+        ctx.data_unchecked()
+    }
+
+    async fn snapshot(&self) -> Result<&Arc<Snapshot>> {
+        self.snapshot.get_or_try_init(|| self.app.catalogue.snapshot()).await
+    }
+
+    async fn search(&self, search: Search) -> Result<Page> {
+        let weight = search.filter.weight();
+        check_weight(self.filter_weight.fetch_add(weight, Ordering::Relaxed) + weight)?;
+        self.app.catalogue.search_in(self.snapshot().await?, search).await
+    }
+
+    /// Counts text towards the response's size before it is built, so that the limit bounds memory too.
+    fn charge(&self, bytes: usize) -> Result<()> {
+        let limit = self.app.settings.server.max_response_bytes;
+        if self.response_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit {
+            Err(response_too_large(limit))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn app<'a>(ctx: &Context<'a>) -> &'a Arc<App> {
+    &Scope::of(ctx).app
+}
+
+fn code(code: &str) -> Option<ErrorExtensionValues> {
+    let mut extensions = ErrorExtensionValues::default();
+    extensions.set("code", code);
+    Some(extensions)
+}
+
+impl From<ApiError> for async_graphql::Error {
+    fn from(error: ApiError) -> Self {
+        Self { extensions: code(error.kind.code()), ..Self::new(error.message) }
+    }
+}
+
+impl From<ApiError> for ServerError {
+    fn from(error: ApiError) -> Self {
+        Self { extensions: code(error.kind.code()), ..Self::new(error.message, None) }
+    }
+}
+
+/// Gives async-graphql's own errors a code too.
+fn with_codes(mut response: Response) -> Response {
+    for error in response.errors.iter_mut().filter(|error| error.extensions.is_none()) {
+        error.extensions =
+            code(if error.path.is_empty() { "GRAPHQL_VALIDATION_FAILED" } else { Kind::BadInput.code() });
+    }
+    response
+}
+
+/// Parses a request and checks it against the limits, before async-graphql does any work on it.
+async fn prepare(
+    app: &Arc<App>,
+    caller: Caller,
+    mut request: Request,
+) -> Result<(Request, Option<OperationType>), ServerError> {
+    let document = match app.graphql.parsed.get(&request.query) {
+        Some(document) => document,
+        None if request.query.len() <= LONGEST_KEPT_QUERY => {
+            let document = Arc::new(cost::parse(&request.query)?);
+            app.graphql.parsed.insert(request.query.clone(), document.clone());
+            document
+        }
+        None => {
+            let query = request.query.clone();
+            Arc::new(app.catalogue.compute(move || Ok(cost::parse(&query))).await??)
+        }
+    };
+    let kind = cost::check(&document, &mut request, app.settings.server.max_page_size)?;
+    request.set_parsed_query(Arc::unwrap_or_clone(document));
+    let scope = Scope {
+        app: app.clone(),
+        caller,
+        snapshot: OnceCell::new(),
+        filter_weight: 0.into(),
+        response_bytes: 0.into(),
+    };
+    Ok((request.data(Arc::new(scope)), kind))
+}

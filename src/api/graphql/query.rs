@@ -1,0 +1,276 @@
+//! The root fields that find agents.
+
+#![allow(clippy::too_many_arguments, reason = "the existing client fixes these fields' arguments")]
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Json, Object, SimpleObject};
+
+use super::agent::{AgentList, AgentNode};
+use super::paging::{Order, OrderDirection, decode_cursor, named, named_direction};
+use super::results::AgentSearchResult;
+use super::types::Status;
+use super::where_input::{AgentWhereInput, to_filter};
+use super::{Scope, advanced, app};
+use crate::agent::{AgentId, AgentKey, Direction, Facet, Filter, Number, Search, Sort, TextField, TextMode, TextQuery};
+use crate::api::error::Result;
+use crate::api::wire::offset;
+use crate::index::Page;
+use crate::status;
+
+/// The paging arguments of the fields that take their order as strings.
+struct Paging(Option<i64>, Option<i64>, Option<String>, Option<String>);
+
+impl Paging {
+    async fn search(self, ctx: &Context<'_>, filter: Filter) -> Result<Page> {
+        let Self(limit, skip, order_by, direction) = self;
+        let search = Search {
+            filter,
+            sort: named::<Order>("orderBy", order_by.as_deref())?.map_or(Sort::Id, Order::sort),
+            direction: named_direction(direction.as_deref(), Direction::Descending)?,
+            first: app(ctx).page_size("limit", limit, 100)?,
+            skip: offset("offset", skip)?,
+            ..Search::default()
+        };
+        Scope::of(ctx).search(search).await
+    }
+
+    async fn list(self, ctx: &Context<'_>, filter: Filter) -> Result<AgentList> {
+        Ok(AgentList(AgentNode::all(&self.search(ctx, filter).await?.hits)))
+    }
+}
+
+fn simple_filter(
+    chain_id: Option<i64>,
+    agent_id: Option<String>,
+    owner: Option<String>,
+    name: Option<String>,
+) -> Filter {
+    let conditions = [
+        chain_id.map(Filter::chain),
+        agent_id.map(|id| Filter::has(Facet::Id, &AgentId::canonical(&id))),
+        owner.map(|owner| Filter::account(Facet::Owner, &owner)),
+        name.map(|name| Filter::contains_nocase(TextField::Name, &name)),
+    ];
+    Filter::All(conditions.into_iter().flatten().collect())
+}
+
+async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<AgentNode>> {
+    let search = Search {
+        filter,
+        sort: Sort::Number(Number::CreatedAt),
+        direction: Direction::Ascending,
+        first: 1,
+        ..Search::default()
+    };
+    Ok(AgentNode::all(&Scope::of(ctx).search(search).await?.hits).pop())
+}
+
+/// One page of agents, with the count of all matches.
+#[derive(SimpleObject)]
+struct AgentAdvancedSearchResult {
+    /// The page. No item is ever null; the existing client detects this field by the type.
+    agents: Vec<Option<AgentNode>>,
+    /// Matches before paging.
+    total: u64,
+}
+
+#[derive(Default)]
+pub struct AgentQuery;
+
+#[Object]
+impl AgentQuery {
+    /// A filtered page of agents, with the exact count of all matches.
+    async fn search_agents_graph(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(name = "where", desc = "The conditions that an agent must meet.")] conditions: Option<
+            AgentWhereInput,
+        >,
+        #[graphql(desc = "Words to find in name, description and skills. Plain text, never query syntax.")]
+        text: Option<String>,
+        #[graphql(desc = "The page size; 20 by default. 0 gives only the counts.")] first: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
+        #[graphql(desc = "The `endCursor` of the page before, under the same order.")] after: Option<String>,
+        #[graphql(desc = "`agentId` by default, or `relevance` when `text` is given.")] order_by: Option<Order>,
+        #[graphql(desc = "`DESC` by default.")] order_direction: Option<OrderDirection>,
+    ) -> Result<AgentSearchResult> {
+        let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
+        let order = order_by.filter(|order| *order != Order::Relevance).unwrap_or(if text.is_some() {
+            Order::Relevance
+        } else {
+            Order::AgentId
+        });
+        let direction = order_direction.map(Direction::from).unwrap_or_default();
+        let search = Search {
+            filter: to_filter(conditions)?,
+            text,
+            sort: order.sort(),
+            direction,
+            after: after.map(|cursor| decode_cursor("after", &cursor, order, direction)).transpose()?,
+            skip: offset("skip", skip)?,
+            first: app(ctx).page_size("first", first, 20)?,
+        };
+        Ok(AgentSearchResult { page: Arc::new(Scope::of(ctx).search(search).await?), order, direction })
+    }
+
+    /// The agent with this chain and id, or null.
+    async fn agent(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The chain; 0 for an off-chain agent.")] chain_id: i64,
+        #[graphql(desc = "The token id in decimal, or the off-chain id.")] agent_id: String,
+    ) -> Result<Option<AgentNode>> {
+        let Ok(key) = AgentKey::new(chain_id, &agent_id) else { return Ok(None) };
+        oldest(ctx, Filter::key(&key)).await
+    }
+
+    /// The oldest agent with this name, or null.
+    async fn agent_by_name(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Trimmed, and compared ignoring case.")] agent_name: String,
+    ) -> Result<Option<AgentNode>> {
+        oldest(ctx, Filter::has(Facet::Name, &agent_name)).await
+    }
+
+    /// One page of agents.
+    async fn agents(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
+        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
+        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "An `AgentOrderBy` name in any case; `agentId` by default.")] order_by: Option<String>,
+        #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
+    ) -> Result<AgentList> {
+        Paging(limit, offset, order_by, order_direction)
+            .list(ctx, simple_filter(chain_id, agent_id, agent_identity_owner_account, agent_name))
+            .await
+    }
+
+    /// The number of agents that `agents` would page through.
+    async fn count_agents(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
+        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
+        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
+    ) -> Result<u64> {
+        let filter = simple_filter(chain_id, agent_id, agent_identity_owner_account, agent_name);
+        Ok(Scope::of(ctx).search(Search { filter, ..Search::default() }).await?.total)
+    }
+
+    /// One page of a chain's agents.
+    async fn agents_by_chain(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
+        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
+        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
+        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
+    ) -> Result<AgentList> {
+        self.agents(
+            ctx,
+            chain_id,
+            agent_id,
+            agent_identity_owner_account,
+            agent_name,
+            limit,
+            offset,
+            order_by,
+            order_direction,
+        )
+        .await
+    }
+
+    /// One page of a holder's agents.
+    async fn agents_by_owner(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The token holder: a bare address or `CHAIN:0x…`.")] agent_identity_owner_account: Option<
+            String,
+        >,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
+        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
+        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
+    ) -> Result<AgentList> {
+        self.agents(
+            ctx,
+            chain_id,
+            agent_id,
+            agent_identity_owner_account,
+            agent_name,
+            limit,
+            offset,
+            order_by,
+            order_direction,
+        )
+        .await
+    }
+
+    /// Agents whose name, description, id, account or a skill id contains a text.
+    async fn search_agents(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "A literal substring, ignoring case.")] query: String,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
+        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
+    ) -> Result<AgentList> {
+        let filter = Filter::All(vec![simple_filter(chain_id, None, None, None), advanced::anywhere(&query)]);
+        Paging(limit, offset, order_by, order_direction).list(ctx, filter).await
+    }
+
+    /// `searchAgents` together with the existing client's filter object.
+    async fn search_agents_advanced(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "As for `searchAgents`.")] query: Option<String>,
+        #[graphql(
+            desc = "Filters such as `chains`, `a2aSkills` and `minFeedbackCount`. Empty lists, blank text and zero minimums mean no filter."
+        )]
+        params: Option<Json<serde_json::Value>>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
+        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
+    ) -> Result<AgentAdvancedSearchResult> {
+        let params = advanced::params_filter(params.map(|params| params.0).unwrap_or_default(), app(ctx).clock.now())?;
+        let filter = Filter::All(vec![params, advanced::anywhere(&query.unwrap_or_default())]);
+        let page = Paging(limit, offset, order_by, order_direction).search(ctx, filter).await?;
+        Ok(AgentAdvancedSearchResult {
+            agents: AgentNode::all(&page.hits).into_iter().map(Some).collect(),
+            total: page.total,
+        })
+    }
+
+    /// Counts, backlog and lag.
+    async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
+        let (scope, app) = (Scope::of(ctx), app(ctx));
+        let status = status::Status::read(&app.catalogue.store, scope.snapshot().await?).await?;
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION"),
+            agents: status.agents,
+            pending_fetches: status.pending_fetches,
+            oldest_due_fetch_at: status.oldest_due_fetch_at,
+            index_lag: status.index_lag,
+            fetching: !app.settings.no_fetch,
+            chains: status.chains.into_iter().map(Into::into).collect(),
+        })
+    }
+}

@@ -1,0 +1,261 @@
+//! The root fields for metadata, feedback and validations, which are read from the store.
+
+#![allow(clippy::too_many_arguments, reason = "the existing client fixes these fields' arguments")]
+
+use async_graphql::{Context, Enum, InputObject, Object, SimpleObject};
+
+use super::agent::charge_list;
+use super::app;
+use super::paging::named_direction;
+use super::record_types::{AgentMetadata, RepFeedback, Shown, ValidationRequest};
+use crate::agent::{Direction, RecordKind};
+use crate::api::error::Result;
+use crate::api::wire::offset;
+use crate::store::{self, RecordOrder};
+
+/// Whose metadata to list.
+#[derive(InputObject, Default)]
+struct AgentMetadataWhereInput {
+    /// Only this chain.
+    chain_id: Option<i64>,
+    /// Only this token id.
+    agent_id: Option<String>,
+}
+
+/// Whose feedback to list.
+#[derive(InputObject, Default)]
+struct FeedbackWhereInput {
+    /// Only this chain.
+    chain_id: Option<i64>,
+    /// Only this token id.
+    agent_id: Option<String>,
+}
+
+async fn read_page<T: Shown>(ctx: &Context<'_>, query: &store::RecordQuery) -> Result<Vec<T>> {
+    let mut shown = Vec::new();
+    for (agent, record) in app(ctx).catalogue.store.records(query).await? {
+        let Some(item) = T::new(&agent, record) else { continue };
+        charge_list(ctx, 1, item.text_bytes())?;
+        shown.push(item);
+    }
+    Ok(shown)
+}
+
+/// A page that is read when its entries are selected.
+struct CountedPage {
+    query: store::RecordQuery,
+    total: u64,
+}
+
+impl CountedPage {
+    async fn new(
+        ctx: &Context<'_>,
+        kind: RecordKind,
+        agent: (Option<i64>, Option<String>),
+        first: Option<i64>,
+        skip: Option<i64>,
+    ) -> Result<Self> {
+        let (order, direction) = match kind {
+            RecordKind::Metadata => (RecordOrder::Name, Direction::Ascending),
+            _ => (RecordOrder::Time, Direction::Descending),
+        };
+        let (first, skip) = (app(ctx).page_size("first", first, 100)?, offset("skip", skip)?);
+        let query = store::RecordQuery { kind, chain_id: agent.0, agent_id: agent.1, order, direction, first, skip };
+        Ok(Self { total: app(ctx).catalogue.store.count_records(&query).await?, query })
+    }
+
+    fn has_more(&self) -> bool {
+        (self.query.skip.saturating_add(self.query.first) as u64) < self.total
+    }
+}
+
+struct AgentMetadataSearchResult(CountedPage);
+
+/// One page of metadata.
+#[Object]
+impl AgentMetadataSearchResult {
+    /// The page, sorted by key.
+    async fn entries(&self, ctx: &Context<'_>) -> Result<Vec<AgentMetadata>> {
+        read_page(ctx, &self.0.query).await
+    }
+
+    /// Entries before paging.
+    async fn total(&self) -> u64 {
+        self.0.total
+    }
+
+    /// Whether entries remain after this page.
+    async fn has_more(&self) -> bool {
+        self.0.has_more()
+    }
+}
+
+struct FeedbackSearchResult(CountedPage);
+
+/// One page of feedback.
+#[Object]
+impl FeedbackSearchResult {
+    /// The page, newest first. Revoked feedback is listed and flagged.
+    async fn feedbacks(&self, ctx: &Context<'_>) -> Result<Vec<RepFeedback>> {
+        read_page(ctx, &self.0.query).await
+    }
+
+    /// Feedback before paging.
+    async fn total(&self) -> u64 {
+        self.0.total
+    }
+
+    /// Whether feedback remains after this page.
+    async fn has_more(&self) -> bool {
+        self.0.has_more()
+    }
+}
+
+async fn list<T: Shown>(
+    ctx: &Context<'_>,
+    kind: RecordKind,
+    (chain_id, agent_id): (Option<i64>, Option<String>),
+    (limit, skip): (Option<i64>, Option<i64>),
+    (order_by, direction): (Option<String>, Option<String>),
+) -> Result<Vec<T>> {
+    // The client passes whichever column its own screen sorts by, and must get no error for it.
+    let order = match order_by.unwrap_or_default().to_ascii_lowercase().as_str() {
+        "blocknumber" => RecordOrder::Block,
+        "score" | "value" | "ratingpct" => RecordOrder::Score,
+        _ => RecordOrder::Time,
+    };
+    let direction = named_direction(direction.as_deref(), Direction::Descending)?;
+    let (first, skip) = (app(ctx).page_size("limit", limit, 100)?, offset("offset", skip)?);
+    read_page(ctx, &store::RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }).await
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(InputObject)]
+#[graphql(name = "AgentMetadata_filter")]
+struct ProbeFilter {
+    /// Ignored.
+    #[graphql(name = "agent_")]
+    agent: Option<ProbeAgentFilter>,
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(InputObject)]
+struct ProbeAgentFilter {
+    /// Ignored.
+    id: Option<String>,
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(Enum, Clone, Copy, PartialEq, Eq)]
+#[graphql(rename_items = "camelCase")]
+enum ProbeOrderBy {
+    /// Ignored.
+    BlockNumber,
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(Enum, Clone, Copy, PartialEq, Eq)]
+#[graphql(rename_items = "camelCase")]
+enum ProbeDirection {
+    /// Ignored.
+    Asc,
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(SimpleObject)]
+struct ProbeAgent {
+    /// Never returned.
+    id: String,
+}
+
+/// Exists only so that the client's probe validates.
+#[derive(SimpleObject)]
+struct ProbeEntry {
+    /// Never returned.
+    id: String,
+    /// Never returned.
+    key: Option<String>,
+    /// Never returned.
+    value: Option<String>,
+    /// Never returned.
+    value_text: Option<String>,
+    /// Never returned.
+    indexed_key: Option<String>,
+    /// Never returned.
+    block_number: Option<i64>,
+    /// Never returned.
+    agent: Option<ProbeAgent>,
+}
+
+#[derive(Default)]
+pub struct RecordQuery;
+
+#[Object]
+impl RecordQuery {
+    /// On-chain key/value entries of agents.
+    async fn agent_metadata(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(name = "where", desc = "Whose entries to list.")] agent: Option<AgentMetadataWhereInput>,
+        #[graphql(desc = "The page size; 100 by default.")] first: Option<i64>,
+        #[graphql(desc = "Entries to pass over.")] skip: Option<i64>,
+    ) -> Result<AgentMetadataSearchResult> {
+        let AgentMetadataWhereInput { chain_id, agent_id } = agent.unwrap_or_default();
+        CountedPage::new(ctx, RecordKind::Metadata, (chain_id, agent_id), first, skip)
+            .await
+            .map(AgentMetadataSearchResult)
+    }
+
+    /// Always null. The existing client tries this first, and on null moves on to `agentMetadata`.
+    #[graphql(name = "agentMetadata_collection", deprecation = "Use `agentMetadata`.")]
+    async fn metadata_probe(
+        &self,
+        #[graphql(name = "where", desc = "Ignored.")] _filter: Option<ProbeFilter>,
+        #[graphql(name = "first", desc = "Ignored.")] _first: Option<i64>,
+        #[graphql(name = "skip", desc = "Ignored.")] _skip: Option<i64>,
+        #[graphql(name = "orderBy", desc = "Ignored.")] _order_by: Option<ProbeOrderBy>,
+        #[graphql(name = "orderDirection", desc = "Ignored.")] _direction: Option<ProbeDirection>,
+    ) -> Option<Vec<ProbeEntry>> {
+        None
+    }
+
+    /// Reputation entries. Revoked ones are listed and flagged.
+    async fn feedbacks(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this token id.")] agent_id: Option<String>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Entries to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "`blockNumber` or `score`; anything else sorts by time.")] order_by: Option<String>,
+        #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
+    ) -> Result<Vec<RepFeedback>> {
+        list(ctx, RecordKind::Feedback, (chain_id, agent_id), (limit, offset), (order_by, order_direction)).await
+    }
+
+    /// Reputation entries as a counted page.
+    async fn search_feedbacks_graph(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(name = "where", desc = "Whose feedback to list.")] agent: Option<FeedbackWhereInput>,
+        #[graphql(desc = "The page size; 100 by default.")] first: Option<i64>,
+        #[graphql(desc = "Entries to pass over.")] skip: Option<i64>,
+    ) -> Result<FeedbackSearchResult> {
+        let FeedbackWhereInput { chain_id, agent_id } = agent.unwrap_or_default();
+        CountedPage::new(ctx, RecordKind::Feedback, (chain_id, agent_id), first, skip).await.map(FeedbackSearchResult)
+    }
+
+    /// Validation requests, with their latest responses.
+    async fn validation_requests(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
+        #[graphql(desc = "Only this token id.")] agent_id: Option<String>,
+        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
+        #[graphql(desc = "Requests to pass over.")] offset: Option<i64>,
+        #[graphql(desc = "`blockNumber`; anything else sorts by time.")] order_by: Option<String>,
+        #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
+    ) -> Result<Vec<ValidationRequest>> {
+        list(ctx, RecordKind::Validation, (chain_id, agent_id), (limit, offset), (order_by, order_direction)).await
+    }
+}

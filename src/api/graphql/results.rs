@@ -1,0 +1,118 @@
+//! The result of `searchAgentsGraph`. Its counts are computed only when selected.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Object, SimpleObject};
+
+use super::agent::{AgentList, AgentNode, charge_list};
+use super::paging::{Order, encode_cursor};
+use crate::agent::{Direction, Facet, Matcher};
+use crate::api::error::Result;
+use crate::index::Page;
+use crate::settings::chain_name;
+
+pub struct AgentSearchResult {
+    pub page: Arc<Page>,
+    pub order: Order,
+    pub direction: Direction,
+}
+
+/// How many of the matching agents offer a skill.
+#[derive(SimpleObject)]
+pub struct SkillCount {
+    /// The skill, in its commonest spelling.
+    id: String,
+    /// The number of agents.
+    count: u64,
+}
+
+/// How many of the matching agents are on a chain.
+#[derive(SimpleObject)]
+pub struct ChainCount {
+    /// The chain; 0 for off-chain agents.
+    chain_id: i64,
+    /// Its display name.
+    name: String,
+    /// The number of agents.
+    count: u64,
+}
+
+impl AgentSearchResult {
+    async fn counts(&self, ctx: &Context<'_>, facet: Facet, under: &str, first: usize) -> Result<Vec<(String, u64)>> {
+        let (page, matcher) = (self.page.clone(), Matcher::under(under));
+        let counts = super::app(ctx).catalogue.compute(move || Ok(page.counts(facet, &matcher, first)?)).await?;
+        charge_list(ctx, counts.len(), counts.iter().map(|(id, _)| id.len()).sum()).map(|()| counts)
+    }
+
+    async fn count_skills(
+        &self,
+        ctx: &Context<'_>,
+        facet: Facet,
+        under: Option<String>,
+        first: Option<i64>,
+    ) -> Result<Vec<SkillCount>> {
+        let counts = self
+            .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).page_size("first", first, 100)?)
+            .await?;
+        Ok(counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect())
+    }
+}
+
+/// One page of agents. Everything in it comes from one snapshot of the catalogue.
+#[Object]
+impl AgentSearchResult {
+    /// The page.
+    async fn agents(&self) -> AgentList {
+        AgentList(AgentNode::all(&self.page.hits))
+    }
+
+    /// The exact number of matches, before paging.
+    async fn total(&self) -> u64 {
+        self.page.total
+    }
+
+    /// Whether matches remain after this page.
+    async fn has_more(&self) -> bool {
+        self.page.has_more
+    }
+
+    /// Give it as `after` for the next page. Null when this page is empty.
+    async fn end_cursor(&self) -> Option<String> {
+        self.page.end.as_ref().map(|end| encode_cursor(self.order, self.direction, end))
+    }
+
+    /// Give it to `agentChanges` to hear of everything after this snapshot.
+    async fn change_cursor(&self) -> String {
+        self.page.position().to_string()
+    }
+
+    /// The commonest A2A skills among all matches, largest count first.
+    #[graphql(name = "a2aSkillCounts")]
+    async fn a2a_skill_counts(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only skills at or below this path.")] under: Option<String>,
+        #[graphql(desc = "The most skills to return; 100 by default.")] first: Option<i64>,
+    ) -> Result<Vec<SkillCount>> {
+        self.count_skills(ctx, Facet::A2aSkill, under, first).await
+    }
+
+    /// The commonest skills of any source among all matches, largest count first.
+    async fn skill_counts(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only skills at or below this path.")] under: Option<String>,
+        #[graphql(desc = "The most skills to return; 100 by default.")] first: Option<i64>,
+    ) -> Result<Vec<SkillCount>> {
+        self.count_skills(ctx, Facet::Skill, under, first).await
+    }
+
+    /// The chains of all matches, largest count first.
+    async fn chain_counts(&self, ctx: &Context<'_>) -> Result<Vec<ChainCount>> {
+        let counts = self.counts(ctx, Facet::Chain, "", usize::MAX).await?;
+        let count = |(id, count): (String, u64)| {
+            id.parse().ok().map(|chain_id| ChainCount { chain_id, name: chain_name(chain_id), count })
+        };
+        Ok(counts.into_iter().filter_map(count).collect())
+    }
+}

@@ -1,0 +1,381 @@
+//! `AgentWhereInput`: one table gives both the schema's conditions and their meaning.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use async_graphql::indexmap::IndexMap;
+use async_graphql::registry::{MetaInputValue, MetaType, MetaTypeId, Registry};
+use async_graphql::{InputType, InputValueResult, Value};
+
+use super::types::{Health, Origin, TrustLevel};
+use crate::agent::{AgentId, Anchor, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float};
+use crate::api::catalogue::check_list_length;
+use crate::api::error::{Result, bad_input};
+
+/// What one value of a condition asks of an agent.
+#[derive(Clone, Copy)]
+enum Test {
+    Has(Facet),
+    Under(Facet),
+    Account(Facet),
+    Chain,
+    Id,
+    Flag(Flag),
+    Text(TextField, Anchor, bool),
+    /// A lower or an upper bound, moved by `step` to leave the bound itself out.
+    Bound {
+        number: Number,
+        is_lower: bool,
+        step: i64,
+    },
+    Version,
+    Nested,
+}
+
+/// How a condition's values combine.
+#[derive(Clone, Copy, PartialEq)]
+enum Arity {
+    One,
+    Any,
+    All,
+    None,
+}
+
+struct Condition {
+    value_type: &'static str,
+    arity: Arity,
+    test: Test,
+    description: String,
+}
+
+#[derive(Default)]
+struct Table(IndexMap<String, Condition>);
+
+static CONDITIONS: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = Table::default();
+    table.add_skills();
+    table.add_identity();
+    table.add_texts();
+    table.add_numbers();
+    table.add_traits();
+    table.add("and", "AgentWhereInput", Arity::All, Test::Nested, "All of these hold.");
+    table.add("or", "AgentWhereInput", Arity::Any, Test::Nested, "At least one of these holds.");
+    table
+});
+
+impl Table {
+    fn add(
+        &mut self,
+        name: impl Into<String>,
+        value_type: &'static str,
+        arity: Arity,
+        test: Test,
+        description: impl Into<String>,
+    ) {
+        self.0.insert(name.into(), Condition { value_type, arity, test, description: description.into() });
+    }
+
+    fn add_skills(&mut self) {
+        for (name, facet, what) in
+            [("a2aSkills", Facet::A2aSkill, "A2A skills"), ("skills", Facet::Skill, "skills, from any source")]
+        {
+            self.add(
+                format!("{name}_in"),
+                "String",
+                Arity::Any,
+                Test::Has(facet),
+                format!("The agent offers at least one of these {what}. Whole ids are compared, ignoring case."),
+            );
+            self.add(
+                format!("{name}_all"),
+                "String",
+                Arity::All,
+                Test::Has(facet),
+                format!("The agent offers all of these {what}."),
+            );
+            self.add(
+                format!("{name}_not_in"),
+                "String",
+                Arity::None,
+                Test::Has(facet),
+                format!("The agent offers none of these {what}."),
+            );
+            self.add(
+                format!("{name}_under"),
+                "String",
+                Arity::Any,
+                Test::Under(facet),
+                format!(
+                    "One of the agent's {what} is at or below one of these paths. A trailing `/` or `/*` is allowed."
+                ),
+            );
+        }
+        for (name, facet, what) in [
+            ("oasfSkills", Facet::OasfSkill, "OASF skills"),
+            ("oasfDomains", Facet::OasfDomain, "OASF domains"),
+            ("skillTags", Facet::Tag, "tags"),
+            ("supportedTrust", Facet::SupportedTrust, "trust models"),
+            ("mcpTools", Facet::McpTool, "MCP tools"),
+            ("mcpPrompts", Facet::McpPrompt, "MCP prompts"),
+            ("mcpResources", Facet::McpResource, "MCP resources"),
+            ("operator", Facet::Operator, "operators"),
+        ] {
+            self.add(
+                format!("{name}_in"),
+                "String",
+                Arity::Any,
+                Test::Has(facet),
+                format!("The agent declares at least one of these {what}, compared like skill ids."),
+            );
+        }
+    }
+
+    fn add_identity(&mut self) {
+        let account_forms = " A bare address matches on every chain, `CHAIN:0x…` and `eip155:CHAIN:0x…` on that chain; hex case is ignored.";
+        for (name, value_type, test, note) in [
+            ("chainId", "Int", Test::Chain, " Off-chain agents have 0."),
+            ("agentId", "String", Test::Id, ""),
+            ("agentCategory", "String", Test::Has(Facet::Category), ""),
+            ("agentAccount", "String", Test::Account(Facet::Account), account_forms),
+            ("eoaAgentAccount", "String", Test::Account(Facet::AccountController), account_forms),
+            ("agentIdentityOwnerAccount", "String", Test::Account(Facet::Owner), account_forms),
+            ("eoaAgentIdentityOwnerAccount", "String", Test::Account(Facet::OwnerController), account_forms),
+        ] {
+            self.add(name, value_type, Arity::One, test, format!("`{name}` equals this.{note}"));
+            self.add(format!("{name}_in"), value_type, Arity::Any, test, format!("`{name}` equals one of these."));
+        }
+        self.add("did", "String", Arity::One, Test::Has(Facet::Did), "`did` equals this.");
+    }
+
+    fn add_texts(&mut self) {
+        for (name, field, suffix, anchor) in [
+            ("agentName", TextField::Name, "contains", Anchor::Anywhere),
+            ("agentName", TextField::Name, "starts_with", Anchor::Start),
+            ("agentName", TextField::Name, "ends_with", Anchor::End),
+            ("description", TextField::Description, "contains", Anchor::Anywhere),
+            ("agentCategory", TextField::Category, "contains", Anchor::Anywhere),
+            ("did", TextField::Did, "contains", Anchor::Anywhere),
+        ] {
+            let meaning = format!("`{name}` {} this literal text", suffix.replace('_', " "));
+            self.add(
+                format!("{name}_{suffix}"),
+                "String",
+                Arity::One,
+                Test::Text(field, anchor, false),
+                format!("{meaning}. An empty string is ignored."),
+            );
+            self.add(
+                format!("{name}_{suffix}_nocase"),
+                "String",
+                Arity::One,
+                Test::Text(field, anchor, true),
+                format!("{meaning}, ignoring case."),
+            );
+        }
+    }
+
+    fn add_numbers(&mut self) {
+        for (name, number) in [
+            ("createdAtTime", Number::CreatedAt),
+            ("feedbackCount", Number::FeedbackCount),
+            ("feedbackAverageScore", Number::FeedbackAverage),
+            ("validationPendingCount", Number::ValidationsPending),
+            ("validationCompletedCount", Number::ValidationsCompleted),
+            ("validationRequestedCount", Number::ValidationsRequested),
+            ("atiOverallScore", Number::AtiScore),
+            ("atiComputedAt", Number::AtiComputedAt),
+            ("trustLedgerScore", Number::LedgerScore),
+            ("trustLedgerBadgeCount", Number::LedgerBadges),
+            ("trustLedgerOverallRank", Number::LedgerOverallRank),
+            ("trustLedgerCapabilityRank", Number::LedgerCapabilityRank),
+            ("rate", Number::LowestRate),
+        ] {
+            let value_type = if is_fractional(number) { "Float" } else { "Int" };
+            for (suffix, is_lower, step, relation) in [
+                ("gt", true, 1, "above"),
+                ("gte", true, 0, "at least"),
+                ("lt", false, -1, "below"),
+                ("lte", false, 0, "at most"),
+            ] {
+                self.add(
+                    format!("{name}_{suffix}"),
+                    value_type,
+                    Arity::One,
+                    Test::Bound { number, is_lower, step },
+                    format!("`{name}` is known and {relation} this."),
+                );
+            }
+        }
+    }
+
+    fn add_traits(&mut self) {
+        for (name, flag, what) in [
+            ("hasA2aEndpoint", Flag::HasA2aEndpoint, "has an A2A endpoint"),
+            ("mcp", Flag::Mcp, "offers MCP"),
+            ("x402support", Flag::X402, "takes x402 payments"),
+            ("active", Flag::Active, "says that it is active"),
+            ("is8004Agent", Flag::Is8004Agent, "has a name that ends with `8004-agent.eth`"),
+        ] {
+            self.add(
+                name,
+                "Boolean",
+                Arity::One,
+                Test::Flag(flag),
+                format!("Whether the agent {what}. `false` includes unknown."),
+            );
+        }
+        self.add("origin_in", "Origin", Arity::Any, Test::Has(Facet::Origin), "The agent came in one of these ways.");
+        self.add("health_in", "Health", Arity::Any, Test::Has(Facet::Health), "`health` is one of these.");
+        self.add(
+            "trustLevel_in",
+            "TrustLevel",
+            Arity::Any,
+            Test::Has(Facet::TrustLevel),
+            "The agent declares one of these trust levels.",
+        );
+        self.add(
+            "currency_in",
+            "String",
+            Arity::Any,
+            Test::Has(Facet::Currency),
+            "A skill is priced in one of these currencies, ignoring case.",
+        );
+        self.add(
+            "version_range",
+            "String",
+            Arity::One,
+            Test::Version,
+            "`version` is in this semver range, such as `>=1.2.0 <2.0.0`. A bare version means equality.",
+        );
+    }
+}
+
+fn is_fractional(number: Number) -> bool {
+    matches!(number, Number::FeedbackAverage | Number::LowestRate)
+}
+
+/// The conditions as the client wrote them.
+pub struct AgentWhereInput(Value);
+
+pub fn to_filter(input: Option<AgentWhereInput>) -> Result<Filter> {
+    input.map_or_else(|| Ok(Filter::default()), |input| all_conditions(&input.0))
+}
+
+fn all_conditions(input: &Value) -> Result<Filter> {
+    let Value::Object(conditions) = input else { return Err(bad_input("`where` must be an object")) };
+    let given = conditions.iter().filter(|(_, value)| **value != Value::Null);
+    given.map(|(name, value)| condition(name, value)).collect::<Result<_>>().map(Filter::All)
+}
+
+/// The filter for one field of `AgentWhereInput`.
+pub fn condition(name: &str, value: &Value) -> Result<Filter> {
+    let known = CONDITIONS.0.get(name).ok_or_else(|| bad_input(format!("`where` has no condition `{name}`")))?;
+    let values = match value {
+        Value::List(values) if known.arity != Arity::One => values,
+        single => std::slice::from_ref(single),
+    };
+    check_list_length(name, values.len())?;
+    let wrong_type = || bad_input(format!("`{name}` takes values of type {}", known.value_type));
+    let mut parts = values
+        .iter()
+        .map(|value| known.test.filter(name, value)?.ok_or_else(wrong_type))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(match known.arity {
+        Arity::One => parts.pop().unwrap_or_default(),
+        Arity::Any => Filter::Any(parts),
+        Arity::All => Filter::All(parts),
+        Arity::None => Filter::Any(parts).negated(),
+    })
+}
+
+impl Test {
+    /// `None` for a value of the wrong type.
+    fn filter(self, name: &str, value: &Value) -> Result<Option<Filter>> {
+        Ok(match (self, value) {
+            (Self::Has(facet), Value::String(text)) => Some(Filter::has(facet, text)),
+            (Self::Has(facet), Value::Enum(item)) => Some(Filter::has(facet, item)),
+            (Self::Under(facet), Value::String(path)) => Some(Filter::Has(facet, Matcher::under(path))),
+            (Self::Account(facet), Value::String(account)) => Some(Filter::account(facet, account)),
+            (Self::Chain, Value::Number(id)) => id.as_i64().map(Filter::chain),
+            (Self::Id, Value::String(id)) => Some(Filter::has(Facet::Id, &AgentId::canonical(id))),
+            (Self::Flag(flag), Value::Boolean(wanted)) => Some(Filter::flag(flag, *wanted)),
+            (Self::Text(field, anchor, ignore_case), Value::String(needle)) => {
+                Some(Filter::text(field, anchor, needle, ignore_case))
+            }
+            (Self::Bound { number, is_lower, step }, Value::Number(bound)) => {
+                let bound = if is_fractional(number) { bound.as_f64().map(sortable_float) } else { bound.as_i64() };
+                bound.map(|bound| match bound.checked_add(step) {
+                    None => Filter::Any(Vec::new()),
+                    Some(min) if is_lower => Filter::at_least(number, min),
+                    Some(max) => Filter::Range(number, i64::MIN, max),
+                })
+            }
+            (Self::Version, Value::String(range)) => {
+                let range = VersionRange::parse(range)
+                    .map_err(|error| bad_input(format!("`{name}` is not a semver range: {error}")))?;
+                Some(Filter::Has(Facet::Version, Matcher::VersionIn(range)))
+            }
+            (Self::Nested, nested @ Value::Object(_)) => Some(all_conditions(nested)?),
+            _ => None,
+        })
+    }
+}
+
+impl InputType for AgentWhereInput {
+    type RawValueType = Self;
+
+    fn type_name() -> Cow<'static, str> {
+        "AgentWhereInput".into()
+    }
+
+    fn create_type_info(registry: &mut Registry) -> String {
+        registry.create_input_type::<Self, _>(MetaTypeId::InputObject, |registry| {
+            for register in [Origin::create_type_info, Health::create_type_info, TrustLevel::create_type_info] {
+                register(registry);
+            }
+            let fields = CONDITIONS.0.iter().map(|(name, Condition { value_type, arity, description, .. })| {
+                let field_type =
+                    if *arity == Arity::One { (*value_type).to_owned() } else { format!("[{value_type}!]") };
+                let field = MetaInputValue {
+                    name: name.clone(),
+                    description: Some(description.clone()),
+                    ty: field_type,
+                    deprecation: Default::default(),
+                    default_value: None,
+                    visible: None,
+                    inaccessible: false,
+                    tags: Vec::new(),
+                    is_secret: false,
+                    directive_invocations: Vec::new(),
+                };
+                (name.clone(), field)
+            });
+            MetaType::InputObject {
+                name: Self::type_name().into_owned(),
+                description: Some(
+                    "All conditions given must hold. A null one is ignored, and an empty `_in` list matches nothing."
+                        .to_owned(),
+                ),
+                input_fields: fields.collect(),
+                visible: None,
+                inaccessible: false,
+                tags: Vec::new(),
+                rust_typename: Some(std::any::type_name::<Self>()),
+                oneof: false,
+                directive_invocations: Vec::new(),
+            }
+        })
+    }
+
+    fn parse(value: Option<Value>) -> InputValueResult<Self> {
+        Ok(Self(value.unwrap_or_default()))
+    }
+
+    fn to_value(&self) -> Value {
+        self.0.clone()
+    }
+
+    fn as_raw_value(&self) -> Option<&Self> {
+        Some(self)
+    }
+}

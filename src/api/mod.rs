@@ -1,0 +1,159 @@
+//! The HTTP surface: GraphQL, the four registry protocols, MCP, the pages and the probes.
+
+pub mod access;
+pub mod agentchat;
+pub mod announce;
+mod catalogue;
+pub mod error;
+mod feed;
+mod gate;
+pub mod graphql;
+mod mcp;
+mod pages;
+mod rest;
+mod rtfs;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderName, Method, header};
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
+
+use self::access::Access;
+use self::catalogue::Catalogue;
+use self::error::{ApiError, Kind, Result};
+use self::gate::Render;
+use crate::clock::Clock;
+use crate::ingest::Refresher;
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+use crate::status::Status;
+
+const CONCURRENT_UPLOADS: usize = 64;
+
+/// What the handlers share.
+pub struct App {
+    pub settings: Settings,
+    pub clock: Clock,
+    pub catalogue: Catalogue,
+    pub access: Access,
+    pub refresher: Refresher,
+    pub metrics: Arc<Metrics>,
+    /// Background tasks that are down, each with its reason. While there is one, `/ready` fails.
+    pub dead_tasks: Mutex<BTreeMap<String, String>>,
+    pub stop: CancellationToken,
+    feed: feed::Feed,
+    graphql: graphql::Engine,
+    agentchat: agentchat::Room,
+    request_places: Semaphore,
+    upload_places: Semaphore,
+}
+
+impl App {
+    pub fn new(settings: Settings, refresher: Refresher) -> Self {
+        let clock = refresher.store.clock().clone();
+        Self {
+            catalogue: Catalogue::new(refresher.store.clone()),
+            access: Access::new(&settings, &clock),
+            metrics: Arc::default(),
+            dead_tasks: Mutex::default(),
+            stop: CancellationToken::new(),
+            feed: feed::Feed::default(),
+            graphql: graphql::Engine::default(),
+            agentchat: agentchat::Room::default(),
+            request_places: Semaphore::new(settings.server.max_concurrent_requests),
+            upload_places: Semaphore::new(CONCURRENT_UPLOADS),
+            refresher,
+            settings,
+            clock,
+        }
+    }
+}
+
+pub fn router(app: &Arc<App>) -> Router {
+    let gated = |routes: Router<Arc<App>>, render: Render| {
+        routes.route_layer(from_fn_with_state((app.clone(), render), gate::admit))
+    };
+    let as_text: Render = ApiError::into_response;
+    let mut routes = Router::new()
+        .merge(gated(Router::new().route("/graphql", get(graphql::get).post(graphql::post)), graphql::refuse))
+        .merge(gated(rest::routes(), as_text))
+        .merge(gated(Router::new().route("/rpc", post(rtfs::post)), rtfs::refuse))
+        .merge(gated(Router::new().route("/discovery", post(announce::post)), announce::refuse))
+        .merge(gated(Router::new().route("/agentchat", get(agentchat::connect)), as_text))
+        .merge(gated(Router::new().route_service("/mcp", mcp::service(app)), rtfs::refuse))
+        .merge(gated(Router::new().route("/metrics", get(metrics)), as_text))
+        .route("/api/v1/openapi.json", get(rest::openapi))
+        .route("/health", get(async || "ok\n"))
+        .route("/ready", get(ready))
+        .route("/", get(pages::explorer))
+        .route("/explorer/{*path}", get(pages::explorer_file));
+    if app.settings.server.graphiql {
+        routes = routes.route("/graphiql", get(pages::graphiql));
+    }
+    let layers = tower::ServiceBuilder::new()
+        .layer(from_fn_with_state(app.clone(), gate::observe))
+        .layer(cors(&app.settings.server.cors_origins))
+        .layer(CatchPanicLayer::custom(|_| Kind::Internal.because("the request failed unexpectedly").into_response()))
+        // The gate has applied the configured limit.
+        .layer(DefaultBodyLimit::disable());
+    routes.fallback(async || Kind::NotFound.because("no such route")).layer(layers).with_state(app.clone())
+}
+
+fn cors(origins: &[String]) -> CorsLayer {
+    let (allowed, methods) = match origins.iter().any(|origin| origin == "*") {
+        true => (AllowOrigin::any(), vec![Method::GET, Method::POST]),
+        false => (
+            AllowOrigin::list(origins.iter().filter_map(|origin| origin.parse().ok())),
+            vec![Method::GET, Method::POST, Method::PUT, Method::DELETE],
+        ),
+    };
+    let named = HeaderName::from_static;
+    let request_headers = [
+        "authorization",
+        "x-api-key",
+        "content-type",
+        "accept",
+        gate::REQUEST_ID,
+        "last-event-id",
+        "mcp-protocol-version",
+        "mcp-session-id",
+        "mcp-method",
+        "mcp-name",
+    ];
+    CorsLayer::new()
+        .allow_origin(allowed)
+        .allow_methods(methods)
+        .allow_headers(AllowHeaders::list(request_headers.map(named)))
+        .expose_headers([header::LINK, header::RETRY_AFTER, named(gate::REQUEST_ID), named(gate::SEARCHABLE)])
+        .max_age(Duration::from_secs(3600))
+}
+
+async fn ready(State(app): State<Arc<App>>) -> Result<&'static str> {
+    if let Some(task) = app.dead_tasks.lock().keys().next() {
+        return Err(Kind::Unavailable.because(format!("the {task} task is failing; see the log")));
+    }
+    let is_ready = app.catalogue.published.borrow().is_some();
+    if is_ready { Ok("ready\n") } else { Err(Kind::Unavailable.because("the index is catching up with the store")) }
+}
+
+async fn metrics(State(app): State<Arc<App>>) -> Result<Response> {
+    let snapshot = app.catalogue.published.borrow().clone().unwrap_or_default();
+    let status = Status::read(&app.catalogue.store, &snapshot).await.ok();
+    let text = app
+        .metrics
+        .render(status.as_ref(), app.clock.now())
+        .map_err(|error| Kind::Internal.because(error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+}

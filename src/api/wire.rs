@@ -1,0 +1,131 @@
+//! Reading and writing JSON for any API, within the limits and with errors that name the field.
+
+use std::io::{self, Write};
+
+use axum::extract::ws::WebSocketUpgrade;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::App;
+use super::error::{ApiError, Kind, Result, bad_input};
+use crate::document::json;
+use crate::printable::shortened;
+
+/// The page size of the protocols that name none.
+pub const DEFAULT_LIMIT: usize = 1000;
+
+pub fn parse_body(body: &[u8]) -> Result<Value> {
+    let text = str::from_utf8(body).map_err(|_| bad_input("the body is not valid UTF-8"))?;
+    json::parse(text).map_err(|error| bad_input(format!("the body cannot be read: {error}")))
+}
+
+/// Reads `value`, which errors call `name`. Null fields count as absent.
+pub fn decode<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
+    let Value::Object(fields) = value else { return Err(bad_input(format!("`{name}` must be an object"))) };
+    let present = fields.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone()));
+    serde_path_to_error::deserialize(Value::Object(present.collect())).map_err(|error| {
+        let path = error.path().to_string();
+        bad_input(shortened(&format!("`{}`: {}", if path == "." { name } else { &path }, error.inner()), 400))
+    })
+}
+
+pub fn response_too_large(limit: usize) -> ApiError {
+    Kind::OverLimit.because(format!(
+        "the response would be larger than the limit of {limit} bytes; ask for fewer agents or fields"
+    ))
+}
+
+/// A response body that refuses to grow past the limit.
+pub struct Output {
+    pub bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.bytes.len() + bytes.len() > self.limit {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Output {
+    pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
+        serde_json::to_writer(&mut *self, value).map_err(|_| response_too_large(self.limit))
+    }
+}
+
+impl IntoResponse for Output {
+    fn into_response(self) -> Response {
+        ([(header::CONTENT_TYPE, "application/json")], self.bytes).into_response()
+    }
+}
+
+impl App {
+    pub fn output(&self) -> Output {
+        Output { bytes: Vec::with_capacity(8192), limit: self.settings.server.max_response_bytes }
+    }
+
+    pub fn json(&self, value: &impl Serialize) -> Result<Output> {
+        let mut output = self.output();
+        output.append(value).map(|()| output)
+    }
+
+    pub fn page_size(&self, name: &str, given: Option<i64>, default: usize) -> Result<usize> {
+        let max = self.settings.server.max_page_size;
+        let Some(given) = given else { return Ok(default.min(max)) };
+        let kind = if given < 0 { Kind::BadInput } else { Kind::OverLimit };
+        usize::try_from(given)
+            .ok()
+            .filter(|size| *size <= max)
+            .ok_or_else(|| kind.because(format!("`{name}` must be between 0 and {max}, got {given}")))
+    }
+
+    pub fn limit_socket(&self, upgrade: WebSocketUpgrade) -> WebSocketUpgrade {
+        let limit = self.settings.server.max_body_bytes;
+        upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(4096).write_buffer_size(0)
+    }
+
+    /// The close frame for a socket whose last frame could not be read.
+    pub fn close_for(&self, error: &axum::Error) -> axum::extract::ws::Message {
+        let limit = self.settings.server.max_body_bytes;
+        match error.to_string().contains("too long") {
+            true => close(1009, &format!("the frame is larger than the limit of {limit} bytes")),
+            false => close(1002, "the frame is malformed"),
+        }
+    }
+}
+
+pub fn close(code: u16, reason: &str) -> axum::extract::ws::Message {
+    let reason = reason[..reason.floor_char_boundary(120)].into();
+    axum::extract::ws::Message::Close(Some(axum::extract::ws::CloseFrame { code, reason }))
+}
+
+pub fn offset(name: &str, given: Option<i64>) -> Result<usize> {
+    usize::try_from(given.unwrap_or(0))
+        .map_err(|_| bad_input(format!("`{name}` must not be negative, got {}", given.unwrap_or(0))))
+}
+
+/// A lease's length in milliseconds. Anything beyond a century is cut to one.
+pub fn ttl_ms(name: &str, seconds: Option<f64>, default_seconds: f64) -> Result<i64> {
+    let seconds = seconds.unwrap_or(default_seconds);
+    if seconds >= 1.0 {
+        Ok((seconds.min(3.2e9) * 1000.0) as i64)
+    } else {
+        Err(bad_input(format!("`{name}` must be at least 1 second, got {seconds}")))
+    }
+}

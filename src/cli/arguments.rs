@@ -1,0 +1,120 @@
+//! The command line's shape.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::flags::Flags;
+use super::skills::SkillsCommand;
+use crate::agent::AgentKey;
+
+/// Finds AI agents by what they can do.
+#[derive(Parser)]
+#[command(name = "agentdex", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the APIs and keep the catalogue fresh
+    Serve {
+        /// Use a temporary catalogue of sample agents
+        #[arg(long)]
+        demo: bool,
+    },
+    /// Read files, folders or standard input (-) into the catalogue; touches no network
+    Import {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Catch up with the chains, do the fetches that are due, and exit
+    Index {
+        /// Refetch everything, due or not
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Write the agents as JSON Lines that `import` reads back; this is not a backup
+    Export,
+    /// Remove agents by id, or with --chain ID a whole chain
+    Remove {
+        #[arg(value_name = "CHAIN:AGENTID")]
+        agents: Vec<AgentKey>,
+    },
+    /// Hide agents or hosts, through any later import or resync; without arguments, list the blocks
+    Block(Blocks),
+    /// Lift blocks
+    Unblock(Blocks),
+    /// Search the catalogue
+    Search(SearchArguments),
+    /// Show counts, the fetch backlog and chain lag
+    Status {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Explain how a registration or card file would be read
+    Check {
+        /// A file, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Write a consistent copy of a SQLite catalogue, also while it is being served
+    Backup {
+        /// The new file
+        file: PathBuf,
+    },
+    /// Copy the whole SQLite catalogue in --data to the empty PostgreSQL database at --database-url
+    Copy,
+    /// Talk to an AgentChat discovery server
+    #[command(subcommand)]
+    Skills(SkillsCommand),
+    /// Print the GraphQL schema
+    Schema,
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Blocks {
+    /// An agent as CHAIN:AGENTID, or a host name
+    #[arg(value_name = "AGENT_OR_HOST")]
+    pub targets: Vec<String>,
+    /// A host, with its subdomains (repeatable)
+    #[arg(long)]
+    pub host: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct SearchArguments {
+    /// Words to find in names, descriptions and skills
+    pub words: Vec<String>,
+    /// An A2A skill, as in a2aSkills_in: any one of them is enough (repeatable)
+    #[arg(long, value_name = "ID")]
+    pub skill: Vec<String>,
+    /// The same for skills of every source, as in skills_in (repeatable)
+    #[arg(long, value_name = "ID")]
+    pub any_skill: Vec<String>,
+    /// The most agents to show
+    #[arg(long, visible_alias = "first", default_value_t = 20)]
+    pub limit: usize,
+    /// Matches to pass over
+    #[arg(long, default_value_t = 0)]
+    pub skip: usize,
+    #[command(flatten)]
+    pub format: Format,
+}

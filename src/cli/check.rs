@@ -1,0 +1,119 @@
+//! `check`: tells a publisher what would be indexed from a file, and what looked wrong.
+
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::arguments::Format;
+use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
+use crate::document::{assemble, card_candidates, plan, web_url};
+use crate::ingest::import::{Item, read_file};
+use crate::printable::printable;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    line: u64,
+    kind: &'static str,
+    /// The identity that the entry has or claims on a chain.
+    id: Option<String>,
+    agent_name: Option<String>,
+    a2a_skills: Vec<String>,
+    skills: Vec<Value>,
+    /// The addresses that the crawler would try, in order.
+    fetches: Vec<String>,
+    warnings: Vec<String>,
+    errors: Vec<String>,
+    #[serde(skip)]
+    skill_lines: Vec<String>,
+}
+
+fn source_name(source: &SkillSource) -> &'static str {
+    match source {
+        SkillSource::Registration => "the registration's A2A skills",
+        SkillSource::Card => "the card",
+        SkillSource::Oasf => "the OASF entry",
+        SkillSource::Declared => "another list in the registration",
+        SkillSource::Registry => "the capabilities",
+    }
+}
+
+fn examine(item: Item) -> Report {
+    let (key, sources): (AgentKey, _) = match item {
+        Item::Record(key, imported) | Item::Claimant { claim: key, imported, .. } => {
+            (key, Sources { imported: Some(imported), ..Sources::default() })
+        }
+        Item::Listing(key, listing) => (key, Sources { listing: Some(listing), ..Sources::default() }),
+    };
+    let kind = match &sources.imported {
+        None => "RTFS card",
+        Some(imported) if imported.file.is_none() => "record",
+        Some(imported) if imported.cards.is_empty() => "registration",
+        Some(_) => "agent card",
+    };
+    let agent = assemble(&key, &sources).agent;
+    let fetches = plan(&key, &sources).targets.into_iter().flat_map(|target| match web_url(&target.address) {
+        Ok(url) if target.kind == TargetKind::Card => {
+            card_candidates(&url).into_iter().map(|candidate| candidate.url.into()).collect()
+        }
+        _ => vec![target.address],
+    });
+    let mut report = Report {
+        kind,
+        id: (key.chain_id != 0).then(|| key.to_string()),
+        a2a_skills: agent.a2a_skills().map(|skill| skill.id.clone()).collect(),
+        skills: agent.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect(),
+        fetches: fetches.collect(),
+        errors: [&agent.registration, &agent.card].into_iter().filter_map(|status| status.error.clone()).collect(),
+        agent_name: agent.name,
+        warnings: agent.warnings,
+        ..Report::default()
+    };
+    for skill in &agent.skills {
+        let sources: Vec<&str> = skill.sources.iter().map(source_name).collect();
+        let filters = if skill.is_a2a() { "a2aSkills_in and skills_in" } else { "skills_in only" };
+        report.skill_lines.push(format!("{}, from {} ({filters})", skill.id, sources.join(" and ")));
+    }
+    if report.a2a_skills.is_empty() && report.fetches.is_empty() && sources.listing.is_none() {
+        report
+            .warnings
+            .push("no A2A skill and no card to fetch, so `a2aSkills_in` will never find this agent".to_owned());
+    }
+    report
+}
+
+pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::Result<bool> {
+    let (mut is_empty, mut is_sound) = (true, true);
+    for arrival in read_file(file, &ProgressBar::hidden()) {
+        let unreadable = |cause| Report { kind: "unreadable", errors: vec![cause], ..Report::default() };
+        let report = Report { line: arrival.line, ..arrival.item.map_or_else(unreadable, examine) };
+        (is_empty, is_sound) = (false, is_sound && report.errors.is_empty());
+        if format.json {
+            run.print_json(&report)?;
+            continue;
+        }
+        let name = report
+            .agent_name
+            .iter()
+            .map(|name| format!(" \"{name}\""))
+            .chain(report.id.iter().map(|id| format!(", agent {id}")));
+        writeln!(
+            run.output,
+            "{}",
+            printable(&format!("{}:{}: {}{}", file.display(), report.line, report.kind, String::from_iter(name)))
+        )?;
+        for (label, lines) in [
+            ("skill", &report.skill_lines),
+            ("would try", &report.fetches),
+            ("warning", &report.warnings),
+            ("error", &report.errors),
+        ] {
+            lines.iter().try_for_each(|line| writeln!(run.output, "  {label}: {}", printable(line)))?;
+        }
+    }
+    anyhow::ensure!(!is_empty, "{} holds no document", file.display());
+    Ok(is_sound)
+}

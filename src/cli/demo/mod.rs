@@ -1,0 +1,67 @@
+//! `serve --demo`: a temporary catalogue, filled by really importing and crawling sample agents.
+
+mod samples;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::{StatusCode, Uri};
+use indicatif::ProgressBar;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::samples::Samples;
+use crate::clock::Clock;
+use crate::ingest::crawl::{Crawler, Fetcher};
+use crate::ingest::import::import;
+use crate::settings::{Network, Settings};
+
+pub struct Demo {
+    agents: u64,
+    _folder: tempfile::TempDir,
+    _host: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+/// Points the settings at a new temporary catalogue, so that no real one is touched.
+pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<Demo> {
+    let folder = tempfile::Builder::new().prefix("agentdex-demo-").tempdir()?;
+    (settings.data, settings.database_url) = (folder.path().to_owned(), None);
+    settings.allow_network.push(Network(std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()));
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let Samples { records, hosted } = Samples::new(&format!("http://{}", listener.local_addr()?), clock.now());
+    let hosted = Arc::new(hosted);
+    let host = Router::new()
+        .fallback(move |uri: Uri| std::future::ready(hosted.get(uri.path()).cloned().ok_or(StatusCode::NOT_FOUND)));
+    let host = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, host).into_future()));
+
+    let file = folder.path().join("samples.json");
+    std::fs::write(&file, serde_json::to_vec(&records)?)?;
+    let store = settings.open_store(clock.clone()).await?;
+    let summary = import(&store, vec![file], &ProgressBar::hidden(), &|message| super::complain(&message)).await?;
+    if !settings.no_fetch {
+        let crawler = Crawler::new(
+            store.clone(),
+            Arc::new(Fetcher::new(settings, clock.clone())?),
+            &settings.fetch,
+            Arc::default(),
+        );
+        crawler.run(Some(clock.now()), &CancellationToken::new()).await?;
+    }
+    store.close().await?;
+    Ok(Demo { agents: summary.added, _folder: folder, _host: host })
+}
+
+impl Demo {
+    pub fn introduction(&self, address: SocketAddr, needs_key: bool) -> String {
+        let key = if needs_key { " -H 'Authorization: Bearer YOUR_KEY'" } else { "" };
+        let query = r#"{ searchAgentsGraph(where: {a2aSkills_in: [\"governance_and_trust/membership/add_member\"]}) { total agents { agentId agentName } } }"#;
+        format!(
+            "\nThe demo has {} sample agents. Explore them at http://{address}/ or ask who can add a member:\n\n  \
+             curl http://{address}/graphql -H 'Content-Type: application/json'{key} -d '{{\"query\": \"{query}\"}}'\n\n",
+            self.agents
+        )
+    }
+}

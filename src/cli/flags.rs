@@ -1,0 +1,154 @@
+//! Settings from flags, which override `AGENTDEX_*` variables, which override the file.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, bail};
+use clap::builder::BoolishValueParser;
+use clap::{Args, CommandFactory};
+
+use crate::document::json::decode_text;
+use crate::settings::{ChainSettings, LogFormat, Network, Settings};
+
+/// Secrets are taken as plain strings and read here, because clap's own errors would quote them.
+#[derive(Args)]
+#[command(next_help_heading = "Settings")]
+pub struct Flags {
+    /// A TOML file with these and the finer settings
+    #[arg(long, global = true, env = "AGENTDEX_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The folder for the index and the SQLite file [default: ./agentdex-data]
+    #[arg(long, global = true, env = "AGENTDEX_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Use PostgreSQL in place of SQLite
+    #[arg(long, global = true, env = "AGENTDEX_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// Where to serve [default: 127.0.0.1:4000]
+    #[arg(long, global = true, env = "AGENTDEX_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    /// Request nothing from addresses that agents supplied
+    #[arg(long, global = true, env = "AGENTDEX_NO_FETCH", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL")]
+    no_fetch: Option<bool>,
+    /// Let fetches reach this private range (repeatable)
+    #[arg(long, global = true, env = "AGENTDEX_ALLOW_NETWORK", value_delimiter = ',', value_name = "CIDR")]
+    allow_network: Vec<Network>,
+    /// An IPFS gateway's base URL, in place of the public ones (repeatable)
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDEX_IPFS_GATEWAY",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "URL"
+    )]
+    ipfs_gateway: Vec<String>,
+    /// Follow this chain; repeat an id for failover. For `search`, `export` and `remove`, a bare ID picks a chain
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDEX_CHAIN",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "ID=RPC_URL"
+    )]
+    chain: Vec<String>,
+    /// Require a key for reading, and accept this one (repeatable)
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDEX_READ_KEY",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "KEY"
+    )]
+    read_key: Vec<String>,
+    /// Accept this key for registry writes and for reading (repeatable)
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDEX_WRITE_KEY",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "KEY"
+    )]
+    write_key: Vec<String>,
+    /// Let anyone register through the registry protocols
+    #[arg(long, global = true, env = "AGENTDEX_OPEN_REGISTRATION", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL")]
+    open_registration: Option<bool>,
+    /// How to write logs; RUST_LOG sets their level [default: text]
+    #[arg(long, global = true, env = "AGENTDEX_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+fn replace_if_given<T>(setting: &mut Vec<T>, given: Vec<T>) {
+    if !given.is_empty() {
+        *setting = given;
+    }
+}
+
+impl Flags {
+    /// The settings, and the chains that were named without a URL.
+    pub fn resolve(self) -> anyhow::Result<(Settings, Vec<i64>)> {
+        refuse_mistyped_variables()?;
+        let mut settings = match &self.config {
+            Some(path) => {
+                let read = std::fs::read(path)
+                    .map_err(anyhow::Error::from)
+                    .and_then(|bytes| Settings::from_toml(&decode_text(&bytes)));
+                read.with_context(|| format!("settings file {}", path.display()))?
+            }
+            None => Settings::default(),
+        };
+        settings.data = self.data.unwrap_or(settings.data);
+        settings.database_url = self.database_url.or(settings.database_url);
+        settings.listen = self.listen.unwrap_or(settings.listen);
+        settings.no_fetch = self.no_fetch.unwrap_or(settings.no_fetch);
+        settings.open_registration = self.open_registration.unwrap_or(settings.open_registration);
+        settings.log_format = self.log_format.unwrap_or(settings.log_format);
+        replace_if_given(&mut settings.allow_network, self.allow_network);
+        replace_if_given(&mut settings.read_key, self.read_key);
+        replace_if_given(&mut settings.write_key, self.write_key);
+        let gateways = self
+            .ipfs_gateway
+            .iter()
+            .map(|url| url.parse().map_err(|error| anyhow!("--ipfs-gateway is not a URL: {error}")));
+        replace_if_given(&mut settings.ipfs_gateway, gateways.collect::<anyhow::Result<_>>()?);
+
+        let (mut picked, mut overridden) = (Vec::new(), Vec::new());
+        for flag in &self.chain {
+            let (id, url) = flag.split_once('=').map_or((flag.as_str(), None), |(id, url)| (id, Some(url)));
+            let id: i64 =
+                id.trim().parse().map_err(|_| anyhow!("--chain takes ID=RPC_URL, with a number as the id"))?;
+            let Some(url) = url else {
+                picked.push(id);
+                continue;
+            };
+            if settings.chain.iter().all(|chain| chain.id != id) {
+                settings.chain.push(ChainSettings { id, ..ChainSettings::default() });
+            }
+            for chain in settings.chain.iter_mut().filter(|chain| chain.id == id) {
+                if !overridden.contains(&id) {
+                    chain.rpc_url.clear();
+                    overridden.push(id);
+                }
+                chain
+                    .rpc_url
+                    .push(url.parse().map_err(|error| anyhow!("--chain {id}: the RPC URL is not a URL: {error}"))?);
+            }
+        }
+        settings.validate().map(|()| (settings, picked))
+    }
+}
+
+/// A mistyped key variable would leave a server open. A name that resembles no setting is left
+/// alone: it belongs to a script, or to an orchestrator that names variables after services.
+fn refuse_mistyped_variables() -> anyhow::Result<()> {
+    let command = super::arguments::Arguments::command();
+    let known: Vec<&str> = command.get_arguments().filter_map(|flag| flag.get_env()?.to_str()).collect();
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        let is_unknown = name.starts_with("AGENTDEX_") && !known.contains(&name.as_str());
+        if let Some(meant) = known.iter().find(|known| is_unknown && strsim::damerau_levenshtein(known, &name) <= 2) {
+            bail!("the variable {name} is not a setting; did you mean {meant}?");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! The commands. Results go to standard output, logs and progress to standard error.
+
+mod admin;
+mod arguments;
+mod check;
+mod demo;
+mod flags;
+mod ingest;
+mod query;
+mod serve;
+mod skills;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::EnvFilter;
+
+use self::arguments::{Arguments, Command};
+use crate::clock::Clock;
+use crate::printable::printable;
+use crate::settings::{LogFormat, Settings};
+use crate::store::Store;
+
+const WRONG_USAGE: u8 = 2;
+/// Slow name look-ups each hold one of these threads, and must leave some for the database.
+const BLOCKING_THREADS: usize = 4608;
+
+/// What a command works with.
+struct Invocation<'a> {
+    settings: Settings,
+    /// Chains named as a bare `--chain ID`.
+    picked_chains: Vec<i64>,
+    clock: Clock,
+    output: &'a mut (dyn Write + Send),
+}
+
+/// A fault in the command line or the settings.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongUsage(String);
+
+impl Invocation<'_> {
+    async fn store(&self) -> anyhow::Result<Store> {
+        Ok(self.settings.open_store(self.clock.clone()).await?)
+    }
+
+    /// For the commands that only make sense on a catalogue, and must not create an empty one by a typo.
+    async fn existing_store(&self) -> anyhow::Result<Store> {
+        if let crate::store::Location::Sqlite(file) = self.settings.location() {
+            anyhow::ensure!(
+                file.exists(),
+                "there is no catalogue in {}; name the folder with --data, or import something first",
+                self.settings.data.display()
+            );
+        }
+        self.store().await
+    }
+
+    fn print_json(&mut self, value: &impl serde::Serialize) -> anyhow::Result<()> {
+        Ok(writeln!(self.output, "{}", crate::printable::printable_json(&serde_json::to_string(value)?))?)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build();
+    let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(execute(arguments, Clock::default(), &mut io::stdout(), true));
+        // A name look-up that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            complain(&format!("error: {}", printable(&format!("{error:#}"))));
+            if error.is::<WrongUsage>() { WRONG_USAGE.into() } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+/// Unlike `eprintln!`, this does not panic when standard error is closed or full.
+fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Runs a command inside this process, and says whether it succeeded.
+pub async fn run_command(
+    words: impl IntoIterator<Item = OsString>,
+    clock: Clock,
+    output: &mut (dyn Write + Send),
+) -> anyhow::Result<bool> {
+    execute(Arguments::try_parse_from(std::iter::once("agentdex".into()).chain(words))?, clock, output, false).await
+}
+
+async fn execute(
+    Arguments { command, flags }: Arguments,
+    clock: Clock,
+    output: &mut (dyn Write + Send),
+    owns_process: bool,
+) -> anyhow::Result<bool> {
+    let (settings, picked_chains) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
+    if !picked_chains.is_empty() && !matches!(command, Command::Search(_) | Command::Export | Command::Remove { .. }) {
+        return Err(WrongUsage("--chain takes ID=RPC_URL here".to_owned()).into());
+    }
+    let stop = tokio_util::sync::CancellationToken::new();
+    if owns_process {
+        start_logging(settings.log_format);
+        if matches!(command, Command::Serve { .. } | Command::Index { .. }) {
+            serve::prepare_process(stop.clone())?;
+        }
+    }
+    let mut run = Invocation { settings, picked_chains, clock, output };
+    match command {
+        Command::Import { paths, format } => return ingest::import(&mut run, &paths, format).await,
+        Command::Index { all, format } => return ingest::index(&mut run, all, format, &stop).await,
+        Command::Remove { agents } => return admin::remove(&mut run, &agents).await,
+        Command::Check { file, format } => return check::check(&mut run, &file, format),
+        Command::Serve { demo } => serve::serve(&mut run, demo, &stop).await?,
+        Command::Export => admin::export(&mut run).await?,
+        Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,
+        Command::Unblock(blocks) => admin::set_blocks(&mut run, blocks, false).await?,
+        Command::Backup { file } => admin::back_up(&mut run, &file).await?,
+        Command::Copy => admin::copy(&mut run).await?,
+        Command::Search(arguments) => query::search(&mut run, arguments).await?,
+        Command::Status { format } => query::status(&mut run, format).await?,
+        Command::Skills(command) => skills::run(&mut run, command).await?,
+        Command::Schema => run.output.write_all(crate::api::graphql::schema_text().as_bytes())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "agentdex", &mut script);
+            run.output.write_all(&script)?;
+        }
+    }
+    Ok(true)
+}
+
+fn start_logging(format: LogFormat) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("error,agentdex=info"));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).log_internal_errors(false);
+    match format {
+        LogFormat::Text => logs.with_ansi(io::stderr().is_terminal()).with_target(false).init(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
+    }
+}

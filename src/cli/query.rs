@@ -1,0 +1,129 @@
+//! `search` and `status`. They catch the index up if its lock is free, and otherwise only read it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::Invocation;
+use super::arguments::{Format, SearchArguments};
+use crate::agent::{Agent, Facet, Filter, Number, Search, Sort, TextMode, TextQuery};
+use crate::clock::rfc3339;
+use crate::index::{Follower, Snapshot};
+use crate::printable::{printable, shortened};
+use crate::settings::chain_name;
+use crate::status::Status;
+use crate::store::{ChainStatus, Store};
+
+/// How long to wait for the process that has the index to catch up.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+async fn current_snapshot(run: &Invocation<'_>, store: &Store) -> anyhow::Result<Arc<Snapshot>> {
+    store.expire_leases().await?;
+    let (folder, head, store, runtime) =
+        (run.settings.index_folder(), store.head().await?, store.clone(), Handle::current());
+    let started = Instant::now();
+    let read = tokio::task::spawn_blocking(move || {
+        loop {
+            if let Some(lock) = folder.try_lock()? {
+                return Follower::new(folder, lock, store, runtime, CancellationToken::new()).catch_up();
+            }
+            let read = folder.read();
+            if read.as_ref().is_ok_and(|snapshot| snapshot.position.seq >= head.seq) || started.elapsed() > PATIENCE {
+                return read;
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    });
+    let snapshot = read.await??;
+    if snapshot.position.seq < head.seq {
+        tracing::warn!(changes = head.seq - snapshot.position.seq, "the running server's index is behind the store");
+    }
+    Ok(snapshot)
+}
+
+fn row(agent: &Agent) -> Value {
+    json!({
+        "id": agent.key.to_string(),
+        "chainId": agent.key.chain_id,
+        "agentId": agent.key.id.to_string(),
+        "agentName": agent.name.as_deref().unwrap_or_default(),
+        "description": agent.description,
+        "a2aEndpoint": agent.a2a_endpoint,
+        "a2aSkills": agent.a2a_skills().map(|skill| &skill.id).collect::<Vec<_>>(),
+        "skills": agent.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect::<Vec<_>>(),
+        "origin": agent.origin.name().to_uppercase(),
+        "health": agent.health.name().to_uppercase(),
+        "createdAtTime": agent.created_at,
+    })
+}
+
+pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
+    let snapshot = current_snapshot(run, &run.existing_store().await?).await?;
+    let chains: Vec<String> = run.picked_chains.iter().map(i64::to_string).collect();
+    let lists = [(Facet::A2aSkill, &arguments.skill), (Facet::Skill, &arguments.any_skill), (Facet::Chain, &chains)];
+    let text = TextQuery::new(&arguments.words.join(" "), TextMode::AllWords);
+    let page = snapshot.search(&Search {
+        filter: Filter::All(
+            lists
+                .into_iter()
+                .filter(|(_, values)| !values.is_empty())
+                .map(|(facet, values)| Filter::has_any(facet, values))
+                .collect(),
+        ),
+        sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
+        text,
+        first: arguments.limit,
+        skip: arguments.skip,
+        ..Search::default()
+    })?;
+    let agents = page.hits.iter().map(|hit| &*hit.agent);
+    if arguments.format.json {
+        return run.print_json(
+            &json!({"agents": agents.map(row).collect::<Vec<_>>(), "total": page.total, "hasMore": page.has_more}),
+        );
+    }
+    for agent in agents {
+        let skills: Vec<&str> = agent.skills.iter().map(|skill| skill.id.as_str()).collect();
+        let name = shortened(agent.name.as_deref().unwrap_or("(no name)"), 32);
+        writeln!(
+            run.output,
+            "{:<16} {name:<33} {}",
+            printable(&agent.key.to_string()),
+            shortened(&skills.join(", "), 120)
+        )?;
+    }
+    Ok(writeln!(run.output, "{} of {} agents", page.hits.len(), page.total)?)
+}
+
+pub fn chain_line(chain: &ChainStatus) -> String {
+    let block = |block: Option<i64>| block.map_or("none".to_owned(), |block| block.to_string());
+    let mut line = format!(
+        "chain {} ({}): indexed block {}, head {}",
+        chain.chain_id,
+        chain_name(chain.chain_id),
+        block(chain.indexed_block),
+        block(chain.head_block)
+    );
+    line.extend((chain.skipped_logs > 0).then(|| format!(", {} logs skipped", chain.skipped_logs)));
+    line.extend(chain.error.as_deref().map(|error| format!("; last error: {}", printable(error))));
+    line
+}
+
+pub async fn status(run: &mut Invocation<'_>, format: Format) -> anyhow::Result<()> {
+    let store = run.existing_store().await?;
+    let status = Status::read(&store, &*current_snapshot(run, &store).await?).await?;
+    if format.json {
+        return run.print_json(&status);
+    }
+    let oldest =
+        status.oldest_due_fetch_at.map(|due| format!(", the oldest since {}", rfc3339(due * 1000))).unwrap_or_default();
+    writeln!(
+        run.output,
+        "agents: {}\nfetches due: {}{oldest}\nchanges not searchable yet: {}",
+        status.agents, status.pending_fetches, status.index_lag
+    )?;
+    status.chains.iter().try_for_each(|chain| Ok(writeln!(run.output, "{}", chain_line(chain))?))
+}

@@ -1,0 +1,150 @@
+//! What each event does to an agent and its records. Pure.
+
+use std::collections::BTreeMap;
+
+use super::events::{Change, Event};
+use crate::agent::{
+    AgentKey, ChainRecord, ChainState, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Reputation, Validation,
+};
+
+/// A metadata record is named by this much of its key, which makes the store sort by key.
+const SORTED_KEY_BYTES: usize = 128;
+const MAX_NAME_CHARS: usize = 1024;
+
+pub type States = BTreeMap<AgentKey, Option<ChainState>>;
+pub type Records = BTreeMap<RecordKey, Option<ChainRecord>>;
+
+fn feedback_key(agent: &AgentKey, client: &str, index: u64) -> RecordKey {
+    RecordKey { agent: agent.clone(), kind: RecordKind::Feedback, name: format!("{client}-{index}") }
+}
+
+/// The record that an event reads or writes. For v1 feedback that is its client's counter.
+pub fn record_key(event: &Event) -> Option<RecordKey> {
+    let (kind, name) = match &event.change {
+        Change::Registered { .. } | Change::UriSet(_) | Change::Transferred { .. } => return None,
+        Change::MetadataSet(Metadata { key, indexed_key, .. }) => {
+            let is_exact = key.len() <= SORTED_KEY_BYTES && !key.contains(char::REPLACEMENT_CHARACTER);
+            let start = hex::encode(&key.as_bytes()[..key.len().min(SORTED_KEY_BYTES)]);
+            (RecordKind::Metadata, if is_exact { start } else { format!("{start}-{indexed_key}") })
+        }
+        Change::FeedbackGiven(Feedback { client, index, .. })
+        | Change::FeedbackRevoked { client, index }
+        | Change::FeedbackAnswered { client, index } => {
+            return Some(feedback_key(&event.agent, client, *index));
+        }
+        Change::UnnumberedFeedbackGiven(feedback) => (RecordKind::FeedbackCounter, feedback.client.clone()),
+        Change::ValidationRequested(validation) | Change::ValidationAnswered(validation) => {
+            (RecordKind::Validation, validation.request_hash.clone())
+        }
+    };
+    Some(RecordKey { agent: event.agent.clone(), kind, name })
+}
+
+/// Applies one event. The maps hold its agent and the record that [`record_key`] names.
+pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Records) {
+    let key = record_key(&event);
+    let Event { agent, place, change } = event;
+    let state = states
+        .entry(agent.clone())
+        .or_default()
+        .get_or_insert_with(|| ChainState { registry: registry.to_owned(), ..ChainState::default() });
+    state.updated_at = place.time;
+    let mut unrecorded = None;
+    let record = key.map_or(&mut unrecorded, |key| records.entry(key).or_default());
+    let new_record = |body| Some(ChainRecord { event: place.clone(), body });
+    let mut mark_created = || {
+        state.created_at.get_or_insert(place.time);
+        state.created_at_block.get_or_insert(place.block);
+    };
+
+    match (change, record.as_mut().map(|record| &mut record.body)) {
+        // A contract's receive hook runs before `Registered`, and may have passed the token on or set its URI.
+        (Change::Registered { uri, owner }, _) => {
+            mark_created();
+            state.owner.get_or_insert(owner);
+            if !uri.is_empty() || state.uri.is_none() {
+                state.uri = Some(uri);
+            }
+        }
+        (Change::Transferred { to, is_mint }, _) => {
+            if is_mint {
+                mark_created();
+            }
+            state.owner = Some(to);
+        }
+        (Change::UriSet(uri), _) => state.uri = Some(uri),
+        (Change::MetadataSet(metadata), _) => {
+            mirror(&metadata, state);
+            *record = new_record(RecordBody::Metadata(metadata));
+        }
+        (Change::FeedbackGiven(feedback), earlier) => {
+            if let Some(RecordBody::Feedback(earlier)) = earlier {
+                withdraw(earlier, &mut state.reputation);
+            }
+            count(&feedback, &mut state.reputation);
+            *record = new_record(RecordBody::Feedback(feedback));
+        }
+        (Change::UnnumberedFeedbackGiven(mut feedback), counter) => {
+            feedback.index = if let Some(RecordBody::FeedbackCounter(given)) = counter { *given + 1 } else { 1 };
+            *record = new_record(RecordBody::FeedbackCounter(feedback.index));
+            count(&feedback, &mut state.reputation);
+            records.insert(
+                feedback_key(&agent, &feedback.client, feedback.index),
+                new_record(RecordBody::Feedback(feedback)),
+            );
+        }
+        (Change::FeedbackRevoked { .. }, Some(RecordBody::Feedback(feedback))) => {
+            withdraw(feedback, &mut state.reputation)
+        }
+        (Change::FeedbackAnswered { .. }, Some(RecordBody::Feedback(feedback))) => feedback.responses += 1,
+        (Change::ValidationAnswered(answer), Some(RecordBody::Validation(known))) => {
+            state.validations_completed += i64::from(known.response.is_none());
+            *known =
+                Validation { request_uri: std::mem::take(&mut known.request_uri), updated_at: place.time, ..answer };
+        }
+        (Change::ValidationRequested(validation) | Change::ValidationAnswered(validation), None) => {
+            state.validations_requested += 1;
+            state.validations_completed += i64::from(validation.response.is_some());
+            *record = new_record(RecordBody::Validation(Validation { updated_at: place.time, ..validation }));
+        }
+        // A repeated request, or news of feedback from before the start block.
+        (
+            Change::FeedbackRevoked { .. }
+            | Change::FeedbackAnswered { .. }
+            | Change::ValidationRequested(_)
+            | Change::ValidationAnswered(_),
+            _,
+        ) => {}
+    }
+}
+
+/// Copies the metadata that the agent's own fields show.
+fn mirror(metadata: &Metadata, state: &mut ChainState) {
+    let text = || {
+        Some(metadata.text().trim().chars().take(MAX_NAME_CHARS).collect::<String>()).filter(|text| !text.is_empty())
+    };
+    match metadata.key.as_str() {
+        "agentName" => state.name = text(),
+        "agentCategory" => state.category = text(),
+        "agentWallet" => {
+            let address = metadata
+                .value
+                .last_chunk::<20>()
+                .filter(|address| matches!(metadata.value.len(), 20 | 32) && **address != [0; 20]);
+            state.wallet = address.map(|address| format!("0x{}", hex::encode(address)));
+        }
+        _ => {}
+    }
+}
+
+fn count(feedback: &Feedback, reputation: &mut Reputation) {
+    reputation.count += 1;
+    reputation.sum = reputation.sum.saturating_add(feedback.scaled_value());
+}
+
+fn withdraw(feedback: &mut Feedback, reputation: &mut Reputation) {
+    if !std::mem::replace(&mut feedback.is_revoked, true) {
+        reputation.count -= 1;
+        reputation.sum = reputation.sum.saturating_sub(feedback.scaled_value());
+    }
+}

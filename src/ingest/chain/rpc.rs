@@ -1,0 +1,202 @@
+//! JSON-RPC to one node. No error from here holds the node's URL or the secrets in it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use reqwest::Client;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::provider_errors::{RpcError, classify};
+use crate::clock::Clock;
+use crate::ingest::web;
+
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const CALLS_PER_BATCH: usize = 100;
+const UNBATCHED_CALLS_IN_FLIGHT: usize = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+pub type Call = (&'static str, Value);
+pub type Reply = Result<Box<RawValue>, RpcError>;
+
+#[derive(Deserialize)]
+struct Envelope {
+    #[serde(default)]
+    id: Value,
+    result: Option<Box<RawValue>>,
+    error: Option<Value>,
+}
+
+pub struct Node {
+    client: Client,
+    url: Url,
+    clock: Clock,
+    /// How often a throttled call is repeated. Few, where another node could take over.
+    patience: u32,
+    refuses_batches: AtomicBool,
+}
+
+pub fn parse<T: DeserializeOwned>(reply: Reply) -> Result<T, RpcError> {
+    let malformed = |error: serde_json::Error| {
+        RpcError::Failed(format!("the node's answer is malformed: {}", crate::printable::excerpt(&error.to_string())))
+    };
+    serde_json::from_str(reply?.get()).map_err(malformed)
+}
+
+impl Node {
+    pub fn new(client: Client, url: Url, clock: Clock, has_alternatives: bool) -> Self {
+        Self {
+            client,
+            url,
+            clock,
+            patience: if has_alternatives { 1 } else { 8 },
+            refuses_batches: AtomicBool::new(false),
+        }
+    }
+
+    pub async fn call(&self, call: &Call) -> Reply {
+        let mut attempt = 0;
+        loop {
+            let reply = self.post(&request(0, call)).await.and_then(|body| {
+                let envelope = serde_json::from_slice(&body)
+                    .map_err(|_| RpcError::Failed("the node's answer is not JSON-RPC".to_owned()))?;
+                self.open(envelope, None)
+            });
+            match reply {
+                Err(RpcError::Throttled { wait, .. }) if attempt < self.patience => pause(wait, attempt).await,
+                reply => return reply,
+            }
+            attempt += 1;
+        }
+    }
+
+    /// One reply for each call, in order. Batches are used while the node takes them; a
+    /// load balancer then sends a whole batch to one backend.
+    pub async fn call_all(&self, calls: &[Call]) -> Vec<Reply> {
+        let mut replies: Vec<Reply> = Vec::with_capacity(calls.len());
+        for chunk in calls.chunks(CALLS_PER_BATCH) {
+            // A node that is down is not asked again for every remaining call.
+            if let Some(Err(error @ (RpcError::Failed(_) | RpcError::Throttled { .. }))) = replies.last() {
+                replies.resize(calls.len(), Err(error.clone()));
+                break;
+            }
+            let batch = match chunk.len() > 1 && !self.refuses_batches.load(Ordering::Relaxed) {
+                true => self.batch(chunk).await,
+                false => Err(None),
+            };
+            match batch {
+                Ok(answered) => replies.extend(answered),
+                Err(Some(error)) => replies.extend(chunk.iter().map(|_| Err(error.clone()))),
+                Err(None) => {
+                    let singles: Vec<_> = chunk.iter().map(|call| self.call(call)).collect();
+                    let singles: Vec<Reply> = stream::iter(singles).buffered(UNBATCHED_CALLS_IN_FLIGHT).collect().await;
+                    replies.extend(singles);
+                }
+            }
+        }
+        replies
+    }
+
+    /// Fails with `None` when the calls should be made one by one.
+    async fn batch(&self, calls: &[Call]) -> Result<Vec<Reply>, Option<RpcError>> {
+        let body = calls.iter().enumerate().map(|(id, call)| request(id, call)).collect();
+        let mut envelopes: Vec<Envelope> = match self.post(&body).await {
+            Ok(body) => serde_json::from_slice(&body).unwrap_or_default(),
+            Err(RpcError::Throttled { wait, .. }) => {
+                pause(wait, 0).await;
+                return Err(None);
+            }
+            Err(RpcError::Rejected(_)) => Vec::new(),
+            Err(RpcError::TooLarge { .. }) if calls.len() > 2 => Vec::new(),
+            Err(RpcError::TooLarge { .. }) => return Err(None),
+            Err(error) => return Err(Some(error)),
+        };
+        envelopes.sort_by_key(|envelope| envelope.id.as_u64());
+        let is_whole =
+            envelopes.len() == calls.len() && envelopes.iter().enumerate().all(|(id, envelope)| envelope.id == id);
+        let replies: Vec<Reply> = envelopes.into_iter().map(|envelope| self.open(envelope, None)).collect();
+        let objects_to_batch =
+            |reply: &Reply| reply.as_ref().is_err_and(|error| error.to_string().to_lowercase().contains("batch"));
+        if !is_whole || replies.iter().any(objects_to_batch) {
+            self.refuses_batches.store(true, Ordering::Relaxed);
+            return Err(None);
+        }
+        if replies.iter().any(|reply| matches!(reply, Err(RpcError::Throttled { .. }))) {
+            Err(None)
+        } else {
+            Ok(replies)
+        }
+    }
+
+    async fn post(&self, body: &Value) -> Result<Vec<u8>, RpcError> {
+        let failed = |error: reqwest::Error| match error.is_timeout() {
+            true => RpcError::Failed(format!("the node did not answer within {REQUEST_TIMEOUT:?}")),
+            false => RpcError::Failed(format!(
+                "cannot reach the node: {}",
+                self.without_secrets(&web::root_cause(&error.without_url()).to_string())
+            )),
+        };
+        let response =
+            self.client.post(self.url.clone()).json(body).timeout(REQUEST_TIMEOUT).send().await.map_err(failed)?;
+        let (status, wait) = (response.status(), web::retry_after(response.headers(), &self.clock));
+        let too_large = || RpcError::TooLarge {
+            message: format!("its answer is over {MAX_ANSWER_BYTES} bytes"),
+            suggested_blocks: None,
+        };
+        let body = web::read_body(response, MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or_else(too_large)?;
+        if status.is_success() && wait.is_none() {
+            return Ok(body);
+        }
+        match serde_json::from_slice(&body).map(|envelope| self.open(envelope, wait)) {
+            Ok(Err(error)) if status.as_u16() != 429 => Err(error),
+            _ if status.is_success() => Ok(body),
+            _ => match classify(status.as_u16().into(), &self.without_secrets(&String::from_utf8_lossy(&body)), wait) {
+                RpcError::Rejected(message) if status.is_server_error() => {
+                    Err(RpcError::Failed(format!("the node failed: {message}")))
+                }
+                error => Err(error),
+            },
+        }
+    }
+
+    fn open(&self, envelope: Envelope, wait: Option<Duration>) -> Reply {
+        let Some(error) = envelope.error else { return Ok(envelope.result.unwrap_or_default()) };
+        let hinted = error
+            .pointer("/data/rate/backoff_seconds")
+            .and_then(Value::as_f64)
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let texts: Vec<&str> =
+            [&error, &error["message"], &error["data"]].iter().filter_map(|part| part.as_str()).collect();
+        Err(classify(
+            error["code"].as_i64().unwrap_or_default(),
+            &self.without_secrets(&texts.join(" ")),
+            wait.or(hinted),
+        ))
+    }
+
+    /// Providers quote the key back in their errors.
+    fn without_secrets(&self, text: &str) -> String {
+        let url = &self.url;
+        let parts = url
+            .path()
+            .split('/')
+            .chain(url.query().unwrap_or_default().split(['&', '=']))
+            .chain([url.username()])
+            .chain(url.password());
+        parts.filter(|part| part.len() >= 6).fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
+    }
+}
+
+fn request(id: usize, (method, params): &Call) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+async fn pause(asked: Option<Duration>, attempt: u32) {
+    tokio::time::sleep(asked.unwrap_or(FIRST_PAUSE * (1 << attempt.min(6))).min(LONGEST_PAUSE)).await;
+}

@@ -1,0 +1,181 @@
+//! Finds the document behind one target: which URLs to ask, in which order, and what counts as found.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use url::Url;
+
+use super::client::{Answer, FetchError, GuardedClient};
+use super::schedule::{self, Found};
+use crate::agent::{Target, TargetKind};
+use crate::clock::Clock;
+use crate::document::{Card, CardCandidate, Registration, card_candidates, gateway_path, web_url};
+use crate::settings::{FetchSettings, Settings};
+use crate::store::{Completed, FetchJob, Validators};
+
+/// For this long, one answer serves all the targets that lead to its URL.
+const SHARING_SECONDS: i64 = 30;
+const SHARING_BYTES: u64 = 32 << 20;
+
+struct SharedAnswer {
+    result: Result<Answer, FetchError>,
+    received_at: i64,
+    /// A target that asks a second time is in its next round, and gets a new answer.
+    served: Mutex<HashSet<Target>>,
+}
+
+#[derive(Clone)]
+struct ByBody;
+
+impl Weighter<(Url, Validators), Arc<SharedAnswer>> for ByBody {
+    fn weight(&self, (url, _): &(Url, Validators), shared: &Arc<SharedAnswer>) -> u64 {
+        let body = shared.result.as_ref().ok().and_then(|answer| answer.body.as_ref());
+        (1024 + 2 * url.as_str().len() + body.map_or(0, String::len)) as u64
+    }
+}
+
+pub struct Fetcher {
+    client: GuardedClient,
+    gateways: Vec<Url>,
+    settings: FetchSettings,
+    clock: Clock,
+    shared: Cache<(Url, Validators), Arc<SharedAnswer>, ByBody>,
+}
+
+impl Fetcher {
+    pub fn new(settings: &Settings, clock: Clock) -> reqwest::Result<Self> {
+        Ok(Self {
+            client: GuardedClient::new(settings, clock.clone())?,
+            gateways: settings.ipfs_gateway.clone(),
+            settings: settings.fetch.clone(),
+            clock,
+            shared: Cache::with_weighter(10_000, SHARING_BYTES, ByBody),
+        })
+    }
+
+    /// Does one job. `may_share` lets it use an answer that another target has just received.
+    pub async fn run(&self, job: FetchJob, may_share: bool) -> Completed {
+        let attempt = Attempt { fetcher: self, job: &job, may_share };
+        let result = match job.target.kind {
+            TargetKind::Probe => attempt.probe().await,
+            _ => attempt.document().await,
+        };
+        if let Err(error) = &result {
+            tracing::debug!(target = ?job.target.address, %error, "fetch failed");
+        }
+        schedule::conclude(job, result, &self.settings, self.clock.now())
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, FetchError>>) -> Result<T, FetchError> {
+        let limit = Duration::from_millis(self.settings.timeout_ms.into());
+        tokio::time::timeout(limit, work).await.unwrap_or(Err(FetchError::TimedOut(limit)))
+    }
+}
+
+struct Attempt<'a> {
+    fetcher: &'a Fetcher,
+    job: &'a FetchJob,
+    may_share: bool,
+}
+
+impl Attempt<'_> {
+    fn url(&self) -> Result<Url, FetchError> {
+        web_url(&self.job.target.address).map_err(FetchError::Unusable)
+    }
+
+    async fn probe(&self) -> Result<Found, FetchError> {
+        self.fetcher.in_time(self.fetcher.client.probe(&self.url()?)).await.map(|()| Found::default())
+    }
+
+    async fn document(&self) -> Result<Found, FetchError> {
+        let target = &self.job.target;
+        let mut failure = None;
+        if !target.is_immutable() {
+            match self.fetcher.in_time(self.at_own_host()).await {
+                Ok(found) => return Ok(found),
+                Err(error) => failure = Some(error),
+            }
+        }
+        if let Some(path) = gateway_path(&target.address) {
+            for gateway in &self.fetcher.gateways {
+                match self.fetcher.in_time(self.through_gateway(gateway, &path)).await {
+                    Ok(found) => return Ok(found),
+                    Err(error) => failure = failure.or(Some(error)),
+                }
+            }
+        }
+        Err(failure.unwrap_or_else(|| FetchError::Unusable("no IPFS gateway is configured".to_owned())))
+    }
+
+    /// The gateway's URL may hold a token, so it is not reported as where the document was found.
+    async fn through_gateway(&self, gateway: &Url, path: &str) -> Result<Found, FetchError> {
+        let mut url = gateway.clone();
+        url.set_path(&format!("{}/ipfs/{path}", gateway.path().trim_end_matches('/')));
+        let answer = self.fetcher.client.get(&url, &Validators::default(), Some(gateway)).await?;
+        self.accept(&CardCandidate { url, must_name_endpoint: false }, &answer)?;
+        Ok(Found { answer: Some(answer), url: None })
+    }
+
+    async fn at_own_host(&self) -> Result<Found, FetchError> {
+        let memory = &self.job.memory;
+        let mut candidates = match self.job.target.kind {
+            TargetKind::Card => card_candidates(&self.url()?),
+            _ => vec![CardCandidate { url: self.url()?, must_name_endpoint: false }],
+        };
+        let worked_before = |candidate: &CardCandidate| memory.outcome.url.as_deref() == Some(candidate.url.as_str());
+        candidates.sort_by_key(|candidate| !worked_before(candidate));
+        let mut failures: Vec<FetchError> = Vec::new();
+        for candidate in &candidates {
+            let known = if worked_before(candidate) { memory.validators.clone() } else { Validators::default() };
+            let answer = self.get(candidate.url.clone(), known).await;
+            match answer.and_then(|answer| self.accept(candidate, &answer).map(|()| answer)) {
+                Ok(answer) => return Ok(Found { answer: Some(answer), url: Some(candidate.url.to_string()) }),
+                Err(error) if error.concerns_host() => return Err(error),
+                Err(error) => failures.push(error),
+            }
+        }
+        // Anything tells a publisher more than a 404 does.
+        failures.sort_by_key(|error| matches!(error, FetchError::Status { status, .. } if status.as_u16() == 404));
+        Err(failures.swap_remove(0))
+    }
+
+    fn accept(&self, candidate: &CardCandidate, answer: &Answer) -> Result<(), FetchError> {
+        let Some(body) = &answer.body else { return Ok(()) };
+        if self.job.target.kind != TargetKind::Card {
+            return Ok(Registration::read(body).map(drop)?);
+        }
+        let card = Card::read(body)?;
+        if candidate.must_name_endpoint && !card.names_endpoint(&candidate.url, &self.url()?) {
+            return Err(FetchError::Unusable(
+                "no card at the endpoint, and the card at the host's root names another `url`".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    async fn get(&self, url: Url, known: Validators) -> Result<Answer, FetchError> {
+        let Fetcher { client, clock, shared, .. } = self.fetcher;
+        let key = (url, known);
+        let is_spent = |answer: Arc<SharedAnswer>| {
+            clock.now() - answer.received_at >= SHARING_SECONDS || answer.served.lock().contains(&self.job.target)
+        };
+        if !self.may_share || shared.get(&key).is_some_and(is_spent) {
+            shared.remove(&key);
+        }
+        let answer = match shared.get_value_or_guard_async(&key).await {
+            Ok(answer) => answer,
+            Err(vacancy) => {
+                let result = client.get(&key.0, &key.1, None).await;
+                let answer = Arc::new(SharedAnswer { result, received_at: clock.now(), served: Mutex::default() });
+                let _ = vacancy.insert(answer.clone());
+                answer
+            }
+        };
+        answer.served.lock().insert(self.job.target.clone());
+        answer.result.clone()
+    }
+}

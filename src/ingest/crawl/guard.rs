@@ -1,0 +1,94 @@
+//! Which addresses may a request for an agent's document connect to?
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::{Arc, LazyLock};
+
+use ipnet::IpNet;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+use crate::settings::Network;
+
+/// From IANA's special-purpose registries. IPv6 outside 2000::/3 needs no entry.
+static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
+    let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
+        192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 \
+        2001::/23 2001:db8::/32 3fff::/20";
+    ranges.split_whitespace().filter_map(|range| range.parse().ok()).collect()
+});
+
+#[derive(Debug, thiserror::Error)]
+#[error("the address is not public; the server fetches from it only with --allow-network")]
+pub struct Refused;
+
+#[derive(Clone)]
+pub struct AddressGuard {
+    allowed: Arc<[Network]>,
+}
+
+impl AddressGuard {
+    pub fn new(allowed: &[Network]) -> Self {
+        Self { allowed: allowed.into() }
+    }
+
+    pub fn permits(&self, address: IpAddr) -> bool {
+        let reached = match address {
+            IpAddr::V6(address) => embedded_ipv4(address).map_or(address.into(), IpAddr::V4),
+            IpAddr::V4(_) => address,
+        };
+        let is_unicast = !matches!(reached, IpAddr::V6(address) if address.segments()[0] >> 13 != 1);
+        let is_public = is_unicast && !NOT_PUBLIC.iter().any(|range| range.contains(&reached));
+        is_public || self.allowed.iter().any(|range| range.0.contains(&reached))
+    }
+}
+
+/// The IPv4 address that a mapped, NAT64 or 6to4 address leads to.
+fn embedded_ipv4(address: Ipv6Addr) -> Option<Ipv4Addr> {
+    match address.segments() {
+        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            Some(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)))
+        }
+        _ => None,
+    }
+}
+
+/// Filtering in the resolver checks the very addresses that are connected to, so a name that
+/// changes its answer gains nothing.
+impl Resolve for AddressGuard {
+    fn resolve(&self, name: Name) -> Resolving {
+        let guard = self.clone();
+        Box::pin(async move {
+            let found =
+                tokio::net::lookup_host((name.as_str(), 0)).await.map_err(|_| "the host name does not resolve")?;
+            let permitted: Vec<SocketAddr> = found.filter(|address| guard.permits(address.ip())).collect();
+            if permitted.is_empty() { Err(Refused.into()) } else { Ok(Box::new(permitted.into_iter()) as Addrs) }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn permitted(guard: &AddressGuard, addresses: &str) -> Vec<bool> {
+        addresses.split_whitespace().map(|address| guard.permits(address.parse().unwrap())).collect()
+    }
+
+    #[test]
+    fn only_public_addresses_pass_by_default() {
+        let guard = AddressGuard::new(&[]);
+        let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 127.255.0.9 169.254.1.1 172.16.0.1 172.31.255.255 192.0.0.8 \
+            192.168.1.1 198.18.0.1 203.0.113.5 224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 ::127.0.0.1 ::ffff:127.0.0.1 \
+            ::ffff:10.0.0.1 64:ff9b::7f00:1 64:ff9b:1::1 2002:c0a8:101:: 2001::1 2001:db8::1 fc00::1 fd12::1 fe80::1 ff02::1";
+        assert!(!permitted(&guard, private).contains(&true));
+        let public =
+            "9.255.255.255 11.0.0.0 100.128.0.0 172.32.0.0 223.255.255.255 ::ffff:11.0.0.1 64:ff9b::b00:1 2600::1";
+        assert!(!permitted(&guard, public).contains(&false));
+        assert_eq!(NOT_PUBLIC.len(), 17);
+    }
+
+    #[test]
+    fn an_allowed_range_opens_only_itself() {
+        let guard = AddressGuard::new(&["10.1.0.0/16".parse().unwrap()]);
+        assert_eq!(permitted(&guard, "10.1.2.3 ::ffff:10.1.2.3 10.2.0.1 127.0.0.1"), [true, true, false, false]);
+    }
+}

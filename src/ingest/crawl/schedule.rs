@@ -1,0 +1,69 @@
+//! What an attempt leaves behind, and when the next one is due.
+
+use std::time::Duration;
+
+use super::client::{Answer, FetchError};
+use crate::agent::{Health, TargetKind};
+use crate::settings::FetchSettings;
+use crate::store::{Completed, FetchJob, FetchMemory};
+
+const FIRST_BACKOFF_SECONDS: i64 = 60;
+/// In refresh intervals.
+const LONGEST_BACKOFF: i64 = 6;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(86_400);
+
+#[derive(Default)]
+pub struct Found {
+    /// A probe has none.
+    pub answer: Option<Answer>,
+    pub url: Option<String>,
+}
+
+pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &FetchSettings, now: i64) -> Completed {
+    let FetchJob { target, mut memory, .. } = job;
+    let interval =
+        i64::from(if target.kind == TargetKind::Probe { settings.probe_seconds } else { settings.refresh_seconds });
+    let wait = match result {
+        Ok(found) => {
+            let max_age = found.answer.as_ref().and_then(|answer| answer.max_age);
+            succeed(&mut memory, found);
+            (!target.is_immutable()).then(|| refresh_wait(interval, max_age, settings))
+        }
+        Err(error) => {
+            let expires_at = *memory.failing_since.get_or_insert(now) + i64::from(settings.expire_after_seconds);
+            memory.failures = memory.failures.saturating_add(1);
+            memory.outcome.error = Some(error.to_string());
+            memory.outcome.expired = target.kind == TargetKind::Card && now >= expires_at;
+            memory.outcome.health = match error {
+                FetchError::Status { .. } if target.kind == TargetKind::Probe => Health::Degraded,
+                _ => error.health(),
+            };
+            let backoff =
+                (FIRST_BACKOFF_SECONDS.min(interval) << (memory.failures - 1).min(20)).min(LONGEST_BACKOFF * interval);
+            let backoff = backoff + fastrand::i64(0..=backoff / 10);
+            let asked = error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER).as_secs() as i64;
+            Some(if now < expires_at { backoff.min(expires_at - now) } else { backoff }.max(asked))
+        }
+    };
+    Completed { target, memory: Some(memory), due_at: wait.map(|wait| now + wait.max(1)) }
+}
+
+fn succeed(memory: &mut FetchMemory, found: Found) {
+    let earlier_body = memory.outcome.body.take();
+    *memory = FetchMemory::default();
+    memory.outcome.url = found.url;
+    memory.outcome.health = Health::Online;
+    if let Some(answer) = found.answer {
+        memory.outcome.body = answer.body.or(earlier_body);
+        memory.validators = answer.validators;
+    }
+}
+
+/// Jitter shortens the default, so that an hourly cron job finds everything due, and lengthens
+/// `max-age`, so that a host is not asked before it wished.
+fn refresh_wait(interval: i64, max_age: Option<Duration>, settings: &FetchSettings) -> i64 {
+    let Some(max_age) = max_age else { return interval - fastrand::i64(interval / 20..=interval / 6) };
+    let shortest = i64::from(settings.min_refresh_seconds).min(interval);
+    let wait = (max_age.as_secs().min(settings.max_refresh_seconds.into()) as i64).max(shortest);
+    wait + fastrand::i64(0..=wait / 10)
+}

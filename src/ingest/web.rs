@@ -1,0 +1,56 @@
+//! What the crawler's and the chain follower's HTTP clients have in common.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, Response};
+
+use crate::clock::Clock;
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, which public documents do not need, and is far quicker to build"
+)]
+pub fn install_tls_provider() {
+    // The only failure is that it is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// A client that follows no redirect and uses no proxy, either of which would get round the guard.
+pub fn client(configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Result<Client> {
+    install_tls_provider();
+    let builder = || {
+        let builder = Client::builder().user_agent(concat!("agentdex/", env!("CARGO_PKG_VERSION")));
+        configure(builder.no_proxy().redirect(reqwest::redirect::Policy::none()))
+    };
+    builder().build().or_else(|error| {
+        tracing::warn!(cause = %root_cause(&error), "no CA certificates could be loaded, so every https request will fail");
+        builder().tls_certs_only([]).build()
+    })
+}
+
+/// The innermost error. Unlike reqwest's own message, it does not hold the URL.
+pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error)
+}
+
+/// The decompressed body, or `None` as soon as it passes `limit`.
+pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+pub fn retry_after(headers: &HeaderMap, clock: &Clock) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    text.parse().ok().map(Duration::from_secs).or_else(|| {
+        let date = httpdate::parse_http_date(text).ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+        Some(date.saturating_sub(Duration::from_secs(clock.now().unsigned_abs())))
+    })
+}

@@ -1,0 +1,138 @@
+//! `serve`: puts the store, the index, the APIs and the background tasks together.
+
+mod connections;
+mod tasks;
+
+use std::fs::{File, TryLockError};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use crate::api::App;
+use crate::api::announce::{store_static_agents, udp};
+use crate::clock::Clock;
+use crate::ingest::Refresher;
+use crate::ingest::crawl::Crawler;
+use crate::settings::Settings;
+
+const LISTEN_BACKLOG: u32 = 4096;
+
+/// A running server. Dropping it stops it without waiting.
+pub struct Server {
+    address: SocketAddr,
+    udp_address: Option<SocketAddr>,
+    app: Arc<App>,
+    accepting: JoinHandle<()>,
+    tasks: TaskTracker,
+    stop_serving: DropGuard,
+    /// The index outlives the requests, which may be waiting for it.
+    stop_indexing: DropGuard,
+    _only_server: File,
+}
+
+fn claim_data_folder(settings: &Settings) -> anyhow::Result<File> {
+    let folder = settings.data.display();
+    let opened = std::fs::create_dir_all(&settings.data)
+        .and_then(|()| File::options().create(true).append(true).open(settings.data.join("serve.lock")));
+    let file = opened.with_context(|| format!("cannot use the data folder {folder}"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => bail!("another `agentdex serve` is using the data folder {folder}"),
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock the data folder {folder}")),
+    }
+}
+
+async fn listen(address: &str) -> std::io::Result<TcpListener> {
+    let address = tokio::net::lookup_host(address).await?.min().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(LISTEN_BACKLOG)
+}
+
+impl Server {
+    pub async fn start(settings: Settings, clock: Clock) -> anyhow::Result<Self> {
+        settings.validate()?;
+        let only_server = claim_data_folder(&settings)?;
+        let listener =
+            listen(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
+        let bind_udp =
+            |address| udp::bind(address, &settings.registry).with_context(|| format!("cannot listen on UDP {address}"));
+        let udp_socket = settings.registry.udp_listen.map(bind_udp).transpose()?.map(Arc::new);
+        let store = settings.open_store(clock).await?;
+        let refresher = Refresher::new(&settings, store.clone()).await?;
+        store.expire_leases().await?;
+        store_static_agents(&store, &settings.static_agent).await?;
+
+        let (app, tasks, stop_indexing) =
+            (Arc::new(App::new(settings, refresher)), TaskTracker::new(), CancellationToken::new());
+        let server = Self {
+            address: listener.local_addr()?,
+            udp_address: udp_socket.as_ref().map(|socket| socket.local_addr()).transpose()?,
+            accepting: tokio::spawn(connections::accept(app.clone(), listener)),
+            stop_serving: app.stop.clone().drop_guard(),
+            stop_indexing: stop_indexing.clone().drop_guard(),
+            _only_server: only_server,
+            app,
+            tasks,
+        };
+        let (app, folder) = (server.app.clone(), server.app.settings.index_folder());
+        let follow_log = {
+            let (app, stop) = (app.clone(), stop_indexing.clone());
+            move || tasks::follow_log(app.clone(), folder.clone(), stop.clone())
+        };
+        server.tasks.spawn(tasks::supervise(app.clone(), "index".to_owned(), stop_indexing, follow_log));
+        server.spawn("lease", (), |app, ()| tasks::expire_leases(app));
+        server.spawn("tidying", (), |app, ()| tasks::tidy(app));
+        if let Some(fetcher) = app.refresher.fetcher.clone() {
+            server.spawn("crawler", fetcher, |app, fetcher| async move {
+                let crawler =
+                    Crawler::new(app.catalogue.store.clone(), fetcher, &app.settings.fetch, app.metrics.clone());
+                Ok(crawler.run(None, &app.stop).await.map(drop)?)
+            });
+        }
+        for chain in &app.refresher.chains {
+            server.spawn(&format!("chain {}", chain.id()), chain.clone(), |app, chain| async move {
+                Ok(chain.follow(&app.stop).await?)
+            });
+        }
+        if let Some(socket) = udp_socket {
+            server.spawn("UDP", socket, |app, socket| async move { Ok(udp::serve(&app, &socket).await?) });
+        }
+        Ok(server)
+    }
+
+    fn spawn<T, F>(&self, name: &str, input: T, start: fn(Arc<App>, T) -> F)
+    where
+        T: Clone + Send + Sync + 'static,
+        F: Future<Output = anyhow::Result<()>> + Send + 'static,
+    {
+        let app = self.app.clone();
+        self.tasks.spawn(tasks::supervise(app.clone(), name.to_owned(), app.stop.clone(), move || {
+            start(app.clone(), input.clone())
+        }));
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn udp_address(&self) -> Option<SocketAddr> {
+        self.udp_address
+    }
+
+    /// Lets requests in progress finish, gives up leases, and closes the database.
+    pub async fn shut_down(self) -> anyhow::Result<()> {
+        drop(self.stop_serving);
+        self.accepting.await?;
+        drop(self.stop_indexing);
+        self.tasks.close();
+        self.tasks.wait().await;
+        Ok(self.app.catalogue.store.close().await?)
+    }
+}
