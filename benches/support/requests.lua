@@ -20,8 +20,8 @@ function request()
 end
 
 function response(status, _, body)
-  -- GraphQL reports errors with status 200, as a list of objects that start with a message.
-  if status < 200 or status > 299 or body:find('[{"message":', 1, true) then
+  -- GraphQL reports errors with status 200.
+  if status < 200 or status > 299 or body:find('errors":[', 1, true) then
     refused = refused + 1
   end
 end

@@ -34,6 +34,7 @@ export function clientView(record) {
     description: registration.description,
     image: registration.image,
     a2aEndpoint: registration.services[0].endpoint,
+    mcp: false,
     x402support: registration.x402Support,
     active: registration.active,
     supportedTrust: JSON.stringify(registration.supportedTrust),
@@ -102,7 +103,8 @@ export class Scan {
     assert.equal(new Set(chosen).size, inOrder.length);
     const views = chosen.map(({ index }) => clientView(agentRecord(index, { seed: this.seed })));
     const expected = views.map((view) => Object.fromEntries(fields.map((field) => [field, view[field]])));
-    assert.deepEqual(page, expected);
+    assert.equal(page.length, expected.length);
+    for (const [place, agent] of page.entries()) assert.deepEqual(agent, expected[place]);
   }
 
   /**

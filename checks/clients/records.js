@@ -17,5 +17,5 @@ export function registration(name, a2aSkills) {
  */
 export function record(id, name, a2aSkills) {
   const [chainId, agentId] = id.split(":");
-  return { chainId, agentId, rawJson: registration(name, a2aSkills) };
+  return { chainId, agentId, createdAtTime: 1_769_000_000 + Number(agentId), rawJson: registration(name, a2aSkills) };
 }

@@ -2,9 +2,24 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 
-import { buildClientSchema, buildSchema, findBreakingChanges, getIntrospectionQuery, validateSchema } from "graphql";
+import {
+  buildClientSchema,
+  buildSchema,
+  findBreakingChanges,
+  getIntrospectionQuery,
+  GraphQLDeprecatedDirective,
+  GraphQLSchema,
+  validateSchema,
+} from "graphql";
 
 import { startAgentdex } from "../support/agentdex.js";
+
+function readFixture(name) {
+  const config = buildSchema(readFileSync(new URL(`../../tests/fixtures/${name}`, import.meta.url), "utf8")).toConfig();
+  // To a file that declares no @deprecated, graphql-js adds its own, with an experimental location that was never promised.
+  const directives = config.directives.filter((directive) => directive !== GraphQLDeprecatedDirective);
+  return new GraphQLSchema({ ...config, directives });
+}
 
 describe("the served schema, as graphql-js reads it", () => {
   let agentdex, served;
@@ -20,8 +35,7 @@ describe("the served schema, as graphql-js reads it", () => {
 
   for (const fixture of ["client-contract.graphql", "released-schema.graphql"]) {
     test(`has no breaking change against ${fixture}`, () => {
-      const promised = buildSchema(readFileSync(new URL(`../../tests/fixtures/${fixture}`, import.meta.url), "utf8"));
-      assert.deepEqual(findBreakingChanges(promised, served), []);
+      assert.deepEqual(findBreakingChanges(readFixture(fixture), served), []);
     });
   }
 });
