@@ -69,12 +69,7 @@ function view(id, { agent, feedback, chain, status }, refresh) {
 /** @param {() => Promise<{ success: boolean, message: string }>} refresh */
 function refreshControl(refresh) {
   const outcome = h("div", { class: "outcome", role: "status" });
-  const button = h(
-    "button",
-    { class: "button primary", "data-focus": "refresh", onclick: run },
-    icon("refresh"),
-    "Refresh",
-  );
+  const button = h("button", { class: "button primary", onclick: run }, icon("refresh"), "Refresh");
 
   async function run() {
     // A button that is really disabled would drop keyboard focus.
@@ -83,8 +78,10 @@ function refreshControl(refresh) {
     fill(outcome, h("p", { class: "notice" }, "Reading this agent's documents again…"));
     const { success, message } = await refresh().catch((error) => ({ success: false, message: messageOf(error) }));
     const verdict = h("strong", {}, success ? "Refreshed" : "Not refreshed");
-    fill(outcome, h("p", { class: success ? "notice good" : "notice bad" }, verdict, ": ", message));
+    fill(outcome, h("p", { class: success ? "notice good" : "notice bad" }, verdict, " – ", message));
     button.removeAttribute("aria-disabled");
+    // Moving into the redrawn page took the focus from it.
+    if (document.activeElement === document.body) button.focus({ preventScroll: true });
   }
 
   return { button, outcome };

@@ -54,7 +54,7 @@ function hit(agent, search, chains) {
       { class: "hit-facts" },
       healthBadge(agent),
       h("span", {}, whereRegistered(agent, chains)),
-      feedback ? h("span", {}, feedback) : time(agent.createdAtTime),
+      feedback ? h("span", {}, feedback) : h("span", {}, "Added ", time(agent.createdAtTime)),
     ),
   );
 }
