@@ -6,6 +6,7 @@ import { copyButton } from "../ui/copy.js";
 import { fill, h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
+import { clickFinished } from "../ui/pointer.js";
 import { failure, messageOf, skeleton } from "../ui/states.js";
 import { chosenFilters, filterGroups } from "./filters.js";
 import { countsQuery, curlCommand, resultsQuery, shareableQuery } from "./query.js";
@@ -117,6 +118,7 @@ export function searchPage() {
     try {
       const { skills, chains } = await graphql(query, { signal });
       counts = { query, loadedAt: Date.now(), skills: skills.counts, chains: chains.counts };
+      await clickFinished();
       drawControls();
     } catch (error) {
       if (!signal.aborted)
