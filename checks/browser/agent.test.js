@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+
+import { startAgentdex } from "../support/agentdex.js";
+import { assertContains, eventually, launchChromium, openPage, showsAgents } from "./browser.js";
+import { ADD_MEMBER, OWNER, record, startHost } from "./catalogue.js";
+
+describe("the explorer's agent page", () => {
+  let agentdex, browser, host;
+  const card = (...skills) => ({ name: "Card", skills: skills.map((id) => ({ id })) });
+  before(async () => {
+    browser = await launchChromium();
+    host = await startHost();
+    host.putJson("/1.json", card("greet"));
+    host.putJson("/2.json", card("old_skill"));
+    host.files.set("/4.json", { type: "text/html", body: "<!doctype html><title>Welcome</title>" });
+    agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+    const endpoint = (id) => `${host.url}/${id}.json`;
+    await agentdex.import([
+      record(1, "Doorkeeper", {
+        skills: [ADD_MEMBER],
+        endpoint: endpoint(1),
+        agentIdentityOwnerAccount: `8453:${OWNER}`,
+      }),
+      record(2, "Changeling", { endpoint: endpoint(2) }),
+      record(3, "Missing card", { endpoint: endpoint(3) }),
+      record(4, "Home page", { endpoint: endpoint(4) }),
+      {
+        chainId: 8453,
+        agentId: 5,
+        rawJson: '{"name":"Exact, \\"quoted\\"","serial":12345678901234567891,"services":[]}',
+      },
+    ]);
+    const states = async () =>
+      (await agentdex.graphql("{ agents { indexing { card { state } } } }")).agents.map(
+        (agent) => agent.indexing.card.state,
+      );
+    await eventually(states, ["NONE", "FAILED", "FAILED", "OK", "OK"]);
+  });
+  after(() => Promise.all([browser?.close(), agentdex?.close(), host?.close()]));
+
+  const open = (t, id) => openPage(t, browser, `${agentdex.url}/?agent=${id}`);
+  const panel = (page, name) => page.getByRole("region", { name });
+  const skillRows = (page) => panel(page, "Skills").getByRole("listitem").allTextContents();
+
+  test("shows where each skill came from, the endpoints and the owner", async (t) => {
+    const page = await open(t, "8453:1");
+    await eventually(() => skillRows(page), [`${ADD_MEMBER}Registration`, "greetAgent card"]);
+    assert.equal(await panel(page, "Endpoints").getByRole("link").getAttribute("href"), `${host.url}/1.json`);
+    await assertContains(panel(page, "Indexing report"), /found by 2 skills.*Agent card: read.*Fetched .*Next check/);
+    await page.getByRole("link", { name: OWNER }).click();
+    await showsAgents(page, ["Doorkeeper"]);
+  });
+
+  test("refreshing picks up a changed card", async (t) => {
+    const page = await open(t, "8453:2");
+    await eventually(() => skillRows(page), ["old_skillAgent card"]);
+    host.putJson("/2.json", card("new_skill"));
+    await page.getByRole("button", { name: "Refresh" }).click();
+    await assertContains(page.locator(".outcome"), /^Refreshed/);
+    assert.deepEqual(await skillRows(page), ["new_skillAgent card"]);
+    assert.equal(await page.locator(":focus").textContent(), "Refresh");
+    await page.getByRole("link", { name: "new_skill" }).click();
+    await showsAgents(page, ["Changeling"]);
+  });
+
+  test("says what failed and what to change", async (t) => {
+    const page = await open(t, "8453:3");
+    await assertContains(
+      panel(page, "Indexing report"),
+      /No skill filter finds.*Agent card: failed.*404.*What to change: Publish the document/,
+    );
+    await page.getByRole("button", { name: "Refresh" }).click();
+    await assertContains(page.locator(".outcome"), /^Not refreshed/);
+    await page.goto(`${agentdex.url}/?agent=8453:4`);
+    await assertContains(panel(page, "Indexing report"), /What to change: The address serves a web page/);
+  });
+
+  test("indents a raw document without changing a value", async (t) => {
+    const page = await open(t, "8453:5");
+    await panel(page, "Raw documents").getByText("Registration").click();
+    const expected = '{\n  "name": "Exact, \\"quoted\\"",\n  "serial": 12345678901234567891,\n  "services": []\n}';
+    await eventually(() => page.locator("pre").textContent(), expected);
+  });
+
+  test("explains an id that names no agent", async (t) => {
+    for (const id of ["8453:999", "8453:x", "nonsense"]) {
+      await assertContains((await open(t, id)).locator("main"), /not in the catalogue/);
+    }
+  });
+});

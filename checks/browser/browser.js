@@ -1,0 +1,77 @@
+// Chromium for the checks, and the assertions that they share.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const TIMEOUT_MS = 60_000;
+
+export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
+
+export function launchChromium() {
+  const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM_BIN ?? onPath.find(existsSync);
+  if (!executablePath) throw new Error("install chromium, or set CHROMIUM_BIN to it");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/** Opens a tab for one test. An uncaught error or a breach of the page's security policy fails that test. */
+export async function openPage(t, browser, url, options = {}) {
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 900 },
+    reducedMotion: "reduce",
+    ...options,
+  });
+  context.setDefaultTimeout(TIMEOUT_MS);
+  const page = await context.newPage();
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on(
+    "console",
+    (message) => /Content.Security.Policy|Trusted(HTML|Script)/.test(message.text()) && problems.push(message.text()),
+  );
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** Waits for `read` to give `expected`, and shows the last difference if it never does. */
+export async function eventually(read, expected) {
+  const deadline = Date.now() + TIMEOUT_MS;
+  let actual = await read();
+  while (!isDeepStrictEqual(actual, expected) && Date.now() < deadline) {
+    await sleep(25);
+    actual = await read();
+  }
+  assert.deepEqual(actual, expected);
+}
+
+export const showsAgents = (page, names) => eventually(() => page.locator(".hit h3").allTextContents(), names);
+
+export const showsTotal = (page, text) => eventually(() => page.locator(".toolbar h2").textContent(), text);
+
+export async function assertContains(locator, pattern) {
+  await locator
+    .filter({ hasText: pattern })
+    .waitFor()
+    .catch(() => {});
+  assert.match(await locator.textContent(), pattern);
+}
+
+/** No violation of any impact, and nothing that makes the page scroll sideways. */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+  const found = violations.flatMap(({ id, impact, nodes }) => nodes.map(({ html }) => `${impact} ${id}: ${html}`));
+  assert.deepEqual(found, []);
+  const width = await page.evaluate(() => document.documentElement.scrollWidth);
+  assert.ok(width <= page.viewportSize().width, `the page is ${width} pixels wide`);
+}

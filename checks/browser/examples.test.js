@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { after, before, describe, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+import { startAgentdex } from "../support/agentdex.js";
+import { assertAccessible, assertContains, eventually, launchChromium, openPage } from "./browser.js";
+import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
+
+const KEY = "a-key-for-this-check";
+const example = (path) => new URL(`../../examples/${path}`, import.meta.url);
+
+describe("the examples", () => {
+  let agentdex, browser;
+  before(async () => {
+    browser = await launchChromium();
+    agentdex = await startAgentdex({ key: KEY, flags: ["--read-key", KEY] });
+    await agentdex.import(CATALOGUE);
+  });
+  after(() => Promise.all([browser?.close(), agentdex?.close()]));
+
+  async function openDropdown(t) {
+    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
+    await assertContains(page.getByRole("status"), /needs a valid API key/);
+    await page.getByText("Connection", { exact: true }).click();
+    await page.getByLabel("API key").fill(KEY);
+    await page.keyboard.press("Enter");
+    return page;
+  }
+  const offers = (page, names) =>
+    eventually(async () => (await page.locator("#agent option").allTextContents()).slice(1), names);
+
+  test("the dropdown lists the agents that can do the chosen intent", async (t) => {
+    const page = await openDropdown(t);
+    await offers(page, ["Doorkeeper (8453:104)", "Recruiter (1:103)"]);
+    await page.getByLabel("Intent").selectOption("Join alliance");
+    await offers(page, ["Envoy (8453:102)"]);
+    await assertAccessible(page);
+    await page.getByLabel("Intent").selectOption("Validate app");
+    await assertContains(page.getByLabel("To agent"), /No agent can do this/);
+  });
+
+  test("the dropdown follows agents that gain and lose the skill, also across a restart", async (t) => {
+    const skills = ["governance_and_trust/delegation/add_delegation"];
+    const page = await openDropdown(t);
+    await page.getByLabel("Intent").selectOption("Add delegation");
+    await assertContains(page.getByRole("status"), /^0 agents/);
+    await agentdex.import([record(301, "<b>First</b>", { skills })]);
+    await page.getByLabel("To agent").selectOption("<b>First</b> (8453:301)");
+
+    await agentdex.import([record(302, "Second", { skills })]);
+    await offers(page, ["Second (8453:302)", "<b>First</b> (8453:301)"]);
+    assert.equal(await page.getByLabel("To agent").inputValue(), "8453:301");
+
+    await agentdex.stop();
+    await assertContains(page.getByRole("status"), /^Not up to date/);
+    await agentdex.start();
+    await agentdex.import([record(301, "<b>First</b>")]);
+    await offers(page, ["Second (8453:302)"]);
+    assert.equal(await page.getByLabel("To agent").inputValue(), "");
+  });
+
+  async function allAgents(args, key = KEY) {
+    const command = [fileURLToPath(example("all-agents.js")), "--endpoint", `${agentdex.url}/graphql`, ...args];
+    const { stdout } = await promisify(execFile)(process.execPath, command, { env: { API_KEY: key } });
+    return stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line).agentId);
+  }
+
+  test("the paging script prints each agent once", async () => {
+    const { agents } = await agentdex.graphql("{ agents { agentId } }");
+    assert.deepEqual(
+      await allAgents(["--page-size", "7"]),
+      agents.map((agent) => agent.agentId),
+    );
+    assert.deepEqual(await allAgents(["--page-size", "1", ADD_MEMBER]), ["104", "103"]);
+  });
+
+  test("the paging script says what is wrong", async () => {
+    await assert.rejects(allAgents([], "wrong"), { code: 1, stderr: /API_KEY/ });
+    await assert.rejects(allAgents(["--page-size", "0"]), { code: 1, stderr: /--page-size/ });
+  });
+});

@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+
+import { startAgentdex } from "../support/agentdex.js";
+import { PHONE, assertAccessible, eventually, launchChromium, openPage, showsAgents } from "./browser.js";
+import { record, startHost } from "./catalogue.js";
+
+const MARKUP = '"><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
+const SCRIPT_URL = "javascript:window.ran=1";
+
+describe("what agents supply", () => {
+  let agentdex, browser, host;
+  before(async () => {
+    browser = await launchChromium();
+    host = await startHost();
+    host.files.set("/logo.svg", {
+      type: "image/svg+xml",
+      body: '<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"/>',
+    });
+    agentdex = await startAgentdex();
+    const links = [SCRIPT_URL, ` JaVa\tScript:window.ran=1`, `data:text/html,${MARKUP}`, `${host.url}/${MARKUP}`];
+    await agentdex.import([
+      record(1, MARKUP, {
+        skills: [MARKUP, `${MARKUP}/a`, SCRIPT_URL, "__proto__"],
+        endpoint: SCRIPT_URL,
+        agentUri: SCRIPT_URL,
+        services: links.map((endpoint) => ({ name: MARKUP, endpoint })),
+        registration: { description: MARKUP, image: SCRIPT_URL, category: MARKUP, supportedTrust: [MARKUP] },
+        agentCardJson: {
+          name: MARKUP,
+          version: MARKUP,
+          skills: [{ id: "x", name: MARKUP, description: MARKUP, tags: [MARKUP] }],
+        },
+      }),
+      record(2, "Pictured", { registration: { image: `${host.url}/logo.svg` } }),
+      record(3, "W".repeat(5000), { skills: ["w".repeat(500)], registration: { description: "W".repeat(5000) } }),
+    ]);
+  });
+  after(() => Promise.all([browser?.close(), agentdex?.close(), host?.close()]));
+
+  async function assertInert(page) {
+    const found = await page.evaluate(() => ({
+      ran: window.ran,
+      elements: document.querySelectorAll("main :is(img, script, [onerror])").length,
+      protocols: [...new Set([...document.links].map((link) => link.protocol))],
+    }));
+    assert.deepEqual(found, { ran: undefined, elements: 0, protocols: ["http:"] });
+  }
+
+  // The policy is the second line of defence, so the first is checked without it too.
+  for (const bypassCSP of [false, true]) {
+    test(`markup and script URLs stay text ${bypassCSP ? "without" : "with"} the security policy`, async (t) => {
+      const page = await openPage(t, browser, `${agentdex.url}/?skill=${encodeURIComponent(MARKUP)}`, { bypassCSP });
+      await showsAgents(page, [MARKUP]);
+      await page.locator(".skill-tree").getByText(SCRIPT_URL).waitFor();
+      await assertInert(page);
+
+      await page.locator(".hit h3 a").click();
+      await eventually(() => page.locator(".description").allTextContents(), [MARKUP]);
+      for (const summary of await page.locator("summary").all()) await summary.click();
+      await page.getByRole("region", { name: "Endpoints" }).getByText(SCRIPT_URL).first().click();
+      assert.equal(await page.getByRole("region", { name: "Endpoints" }).getByRole("link").count(), 1);
+      assert.equal(await page.getByRole("button", { name: "Load image" }).count(), 0);
+      await assertInert(page);
+
+      await page.getByRole("link", { name: "Status" }).click();
+      await page.getByRole("link", { name: SCRIPT_URL }).waitFor();
+      await assertInert(page);
+    });
+  }
+
+  test("the page is served with a strict security policy", async () => {
+    const response = await fetch(`${agentdex.url}/`);
+    await response.text();
+    const policy = response.headers.get("content-security-policy").split(/;\s*/);
+    for (const directive of [
+      "default-src 'none'",
+      "script-src 'self'",
+      "connect-src 'self'",
+      "require-trusted-types-for 'script'",
+    ]) {
+      assert.ok(policy.includes(directive), directive);
+    }
+  });
+
+  test("an image is fetched only on request", async (t) => {
+    const page = await openPage(t, browser, `${agentdex.url}/`);
+    await page.getByRole("link", { name: "Pictured" }).click();
+    const button = page.getByRole("button", { name: "Load image from 127.0.0.1" });
+    await button.waitFor();
+    assert.deepEqual(host.requests, []);
+    await button.click();
+    await page.locator(".avatar img").waitFor();
+    assert.deepEqual(host.requests, ["/logo.svg"]);
+  });
+
+  test("endless words do not break a phone's layout", async (t) => {
+    for (const [query, ready] of [
+      ["", ".hit"],
+      ["?agent=8453:3", ".description"],
+      ["?view=status", ".bars"],
+    ]) {
+      const page = await openPage(t, browser, `${agentdex.url}/${query}`, PHONE);
+      await page.locator(ready).first().waitFor();
+      await assertAccessible(page);
+    }
+  });
+});
