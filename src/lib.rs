@@ -12,6 +12,8 @@ mod limits;
 mod metrics;
 #[path = "../migrations/mod.rs"]
 mod migrations;
+#[cfg(test)]
+mod mutation_tests;
 mod printable;
 mod server;
 mod settings;
@@ -22,6 +24,7 @@ mod store;
 pub mod internal {
     pub use crate::cli::{main, run_command};
     pub use crate::clock::Clock;
+    pub use crate::ingest::install_tls_provider;
     pub use crate::server::Server;
     pub use crate::settings::Settings;
 }

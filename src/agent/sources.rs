@@ -198,6 +198,11 @@ impl Target {
         authority.rsplit('@').next().unwrap_or_default().to_owned()
     }
 
+    /// All of IPFS shares its gateways, so content that is gone waits apart and delays nothing new.
+    pub fn retry_host(&self) -> String {
+        if self.is_immutable() { "ipfs retries".to_owned() } else { self.host() }
+    }
+
     pub fn chain_host(chain_id: impl fmt::Display) -> String {
         format!("chain {chain_id}")
     }

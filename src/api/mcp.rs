@@ -59,6 +59,7 @@ struct ListSkills {
 struct Found {
     agents: Vec<Brief>,
     /// Matches before paging.
+    #[schemars(with = "i64")]
     total: u64,
     /// Null on the last page.
     next_cursor: Option<String>,
@@ -115,6 +116,7 @@ struct Skills {
 struct SkillCount {
     id: String,
     /// The agents that offer it.
+    #[schemars(with = "i64")]
     count: u64,
 }
 

@@ -57,7 +57,6 @@ pub struct Flags {
         global = true,
         env = "AGENTDEX_READ_KEY",
         hide_env_values = true,
-        value_delimiter = ',',
         value_name = "KEY"
     )]
     read_key: Vec<String>,
@@ -67,7 +66,6 @@ pub struct Flags {
         global = true,
         env = "AGENTDEX_WRITE_KEY",
         hide_env_values = true,
-        value_delimiter = ',',
         value_name = "KEY"
     )]
     write_key: Vec<String>,
@@ -82,6 +80,14 @@ pub struct Flags {
 fn replace_if_given<T>(setting: &mut Vec<T>, given: Vec<T>) {
     if !given.is_empty() {
         *setting = given;
+    }
+}
+
+/// Only a variable is split at commas. A flag is one key, so that no fragment of it becomes a key too.
+fn keys(given: Vec<String>, variable: &str) -> Vec<String> {
+    match std::env::var(variable) {
+        Ok(list) if given == [list.as_str()] => list.split(',').map(str::to_owned).collect(),
+        _ => given,
     }
 }
 
@@ -105,8 +111,8 @@ impl Flags {
         settings.open_registration = self.open_registration.unwrap_or(settings.open_registration);
         settings.log_format = self.log_format.unwrap_or(settings.log_format);
         replace_if_given(&mut settings.allow_network, self.allow_network);
-        replace_if_given(&mut settings.read_key, self.read_key);
-        replace_if_given(&mut settings.write_key, self.write_key);
+        replace_if_given(&mut settings.read_key, keys(self.read_key, "AGENTDEX_READ_KEY"));
+        replace_if_given(&mut settings.write_key, keys(self.write_key, "AGENTDEX_WRITE_KEY"));
         let gateways = self
             .ipfs_gateway
             .iter()

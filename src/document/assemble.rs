@@ -40,7 +40,10 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
 
     let listed = sources.listing.iter().flat_map(|listing| &listing.endpoints);
     let declared = registration.read.endpoints.iter().chain(listed).map(|endpoint| endpoint.url.clone());
-    let urls = declared.chain(targets.iter().map(|target| target.address.clone())).collect();
+    // Where the registration names no endpoint, the card's is the one shown.
+    let bare_cards = imported.cards.iter().filter(|_| registration.card_endpoints.is_empty());
+    let in_cards = bare_cards.filter_map(|text| Card::read(text).ok()).flat_map(|card| card.urls);
+    let urls = declared.chain(in_cards).chain(targets.iter().map(|target| target.address.clone())).collect();
     Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets, urls }
 }
 

@@ -188,6 +188,7 @@ impl Store {
             if memory_of(row)?.outcome != memory.outcome || done.target.kind == TargetKind::Probe {
                 news.insert(row.target.clone(), memory.outcome.clone());
             }
+            row.host = if memory.failures > 0 { done.target.retry_host() } else { done.target.host() };
             row.attempted_at = Some(now);
             row.succeeded_at = if memory.outcome.error.is_none() { Some(now) } else { row.succeeded_at };
             row.state = Some(serde_json::to_string(memory)?);

@@ -64,7 +64,6 @@ async fn answer(app: &App, caller: &Caller, datagram: &[u8]) -> Option<Vec<u8>> 
     }
     let outcome = async {
         app.access.count_read(caller)?;
-        app.access.may_read(caller.credential)?;
         handle(app, caller, &message).await
     };
     let mut reply = outcome.await.unwrap_or_else(|error| Reply::failure(&error)).bare();

@@ -206,10 +206,12 @@ impl AgentNode {
         })
     }
 
-    async fn times_for(&self, scope: &Scope, mut fields: impl Iterator<Item = &ScalarField>) -> Result<Option<&Times>> {
+    /// The existing client always selects `agentCardReadAt` and throws on any error, so without the
+    /// database the time is left out and the search stands.
+    async fn times_for(&self, scope: &Scope, mut fields: impl Iterator<Item = &ScalarField>) -> Option<&Times> {
         match fields.any(|field| matches!(field.source, Source::CardReadAt)) {
-            true => self.composite.batch.card_times(scope).await.map(Some),
-            false => Ok(None),
+            true => self.composite.batch.card_times(scope).await.ok(),
+            false => None,
         }
     }
 }
@@ -254,7 +256,7 @@ impl ContainerType for AgentNode {
             return self.composite.resolve_field(ctx).await;
         };
         let read = async {
-            let value = self.read(field, self.times_for(scope, [field].into_iter()).await?)?;
+            let value = self.read(field, self.times_for(scope, [field].into_iter()).await)?;
             scope.charge(ctx.item.node.response_key().node.len() + value_bytes(&value)).map(|()| Some(value))
         };
         read.await.map_err(|error| ctx.set_error_path(error.into()))
@@ -267,7 +269,7 @@ pub struct AgentList(pub Vec<AgentNode>);
 impl AgentList {
     async fn read_scalars(&self, scope: &Scope, selected: &[(Name, Option<&ScalarField>)]) -> Result<Value> {
         let Some(first) = self.0.first() else { return Ok(Value::List(Vec::new())) };
-        let card_times = first.times_for(scope, selected.iter().filter_map(|(_, field)| *field)).await?;
+        let card_times = first.times_for(scope, selected.iter().filter_map(|(_, field)| *field)).await;
         // Cloning a map copies its hash table, which spares hashing every key for every agent.
         let shape: IndexMap<Name, Option<&ScalarField>> = selected.iter().cloned().collect();
         let blank: IndexMap<Name, Value> = shape.keys().map(|key| (key.clone(), Value::Null)).collect();

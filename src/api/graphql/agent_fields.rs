@@ -170,7 +170,7 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     ScalarField {
         name: "agentCardReadAt",
         field_type: "Int",
-        description: "When that card was last fetched or confirmed.",
+        description: "When that card was last fetched or confirmed. Null while the database is down.",
         source: Source::CardReadAt,
     },
     count!("feedbackCount", feedback_count, "The amount of feedback that is not revoked."),

@@ -27,6 +27,10 @@ fn or_empty<'de, D: serde::Deserializer<'de>>(source: D) -> Result<String, D::Er
     }
 }
 
+fn null_as_empty<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    Option::deserialize(source).map(Option::unwrap_or_default)
+}
+
 pub fn one_of(field: &str, value: &str, allowed: &[&str]) -> Result<()> {
     let message = || format!("`{field}` must be one of {}; got `{}`", allowed.join(", "), excerpt(value));
     if allowed.contains(&value) { Ok(()) } else { Err(bad_input(message())) }
@@ -44,6 +48,7 @@ pub struct Capability {
     #[serde(default, deserialize_with = "or_empty")]
     description: String,
     /// The permissions that it needs; may be empty.
+    #[serde(deserialize_with = "null_as_empty")]
     permissions: Vec<String>,
 }
 

@@ -25,6 +25,7 @@ pub struct Identities {
     file: String,
     /// A file of one document keeps its agent's id through any edit, a renaming included.
     is_single: bool,
+    is_pipe: bool,
     occurrences: HashMap<String, u32>,
     claimed: HashSet<AgentKey>,
 }
@@ -42,6 +43,7 @@ impl Identities {
         let path = if super::files::is_standard_input(path) { None } else { path.canonicalize().ok() };
         Self {
             is_single: is_single && path.is_some(),
+            is_pipe: path.is_none(),
             file: short_hash(&path.unwrap_or_default().to_string_lossy()),
             occurrences: HashMap::new(),
             claimed: HashSet::new(),
@@ -62,7 +64,8 @@ impl Identities {
             }
             Entry::Bare(Bare { mut imported, claim, label }) => {
                 let fallback = key("file", &self.name_for(&label))?;
-                imported.file = Some(self.file.clone());
+                // Every pipe has the same path, so there only a document's name tells whose claim it is.
+                imported.file = Some(if self.is_pipe { short_hash(&label) } else { self.file.clone() });
                 match claim {
                     Some((claim, registry)) if self.claimed.insert(claim.clone()) => {
                         Ok(Item::Claimant { claim, registry, fallback, imported })

@@ -73,7 +73,7 @@ pub fn read_file(path: &Path, progress: &ProgressBar) -> impl Iterator<Item = Ar
     })
 }
 
-/// Imports the files. `report` is told of each rejected record and refused claim.
+/// Imports the files. `report` is told of each rejected record, doubtful field and refused claim.
 pub async fn import(
     store: &Store,
     files: Vec<PathBuf>,
@@ -122,6 +122,9 @@ impl Importer<'_> {
                 Ok(Item::Record(key, imported)) => {
                     let conflict = registries.bind(&txn, key.chain_id, imported.registry.as_deref()).await?;
                     if conflict.is_none() {
+                        for warning in &imported.warnings {
+                            (self.report)(arrival.describe(&format!("warning: {warning}")));
+                        }
                         put(&mut edits, &key, Some(imported));
                     }
                     conflict

@@ -1,0 +1,84 @@
+//! Data written by each released storage format still opens, whole. A fixture is never edited.
+
+use crate::crashes::copy_folder;
+use crate::support::chat::Chatter;
+use crate::support::host::Host;
+use crate::support::node::{Habits, Node};
+use crate::support::*;
+
+const CONTENTS: &str = "{
+    status { agents pendingFetches chains { chainId indexedBlock } }
+    feedbacks { id value valueDecimals isRevoked responseCount } validationRequests { id response tag }
+    searchAgentsGraph(first: 100) { changeCursor endCursor agents {
+        id origin agentName agentAccount eoaAgentAccount createdAtTime a2aSkills skills { id rate currency sources } rawJson agentCardJson
+        agentCardReadAt health trustLevel version lastSeenAt feedbackAverageScore atiOverallScore metadata { key value }
+        indexing { card { state error nextAttemptAt } } } } }";
+
+fn fixture_folder(name: &str) -> std::path::PathBuf {
+    format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR")).into()
+}
+
+#[tokio::test]
+async fn the_first_released_format_opens_with_everything_in_it() {
+    for keeps_index in [true, false] {
+        let (catalogue, node) = (Catalogue::on(None, OPEN), Node::recorded(Habits::default()).await);
+        copy_folder(&fixture_folder("catalogue-v1/data"), &catalogue.path("data"));
+        if !keeps_index {
+            std::fs::remove_dir_all(catalogue.path("data/index")).unwrap();
+        }
+        let api = catalogue.serve().await;
+        let expected = json_fixture("catalogue-v1/contents.json");
+        assert_eq!(expected["data"]["status"]["agents"], 14);
+        assert_eq!(api.graphql(CONTENTS, json!({})).await, expected);
+        assert_eq!(api.get("/api/v1/agents/listed").await.json()["capabilities"][0]["type"], "tool");
+        assert_eq!(catalogue.run(&["block"]).await, "agent 1:4\n");
+
+        catalogue.advance(3600);
+        node.chain().truncate(5);
+        node.chain().mine(30);
+        catalogue.configure(&node.settings());
+        catalogue.run(&["index"]).await;
+        assert_eq!(
+            api.ids(json!({"origin_in": ["CHAIN", "RTFS", "ANNOUNCE"]})).await,
+            json!([]),
+            "leases and undo history still work"
+        );
+    }
+}
+
+/// Shows how the fixture was made, and makes the one for the next format.
+#[tokio::test]
+#[ignore = "writes a fixture into the folder named by NEW_FIXTURE_DIR"]
+async fn write_fixture() {
+    let folder =
+        std::path::PathBuf::from(std::env::var("NEW_FIXTURE_DIR").expect("NEW_FIXTURE_DIR must name a new folder"));
+    let (host, node, catalogue) =
+        (Host::start().await, Node::recorded(Habits::default()).await, Catalogue::on(None, ""));
+    let mut scored = record(1, &["imported"]);
+    scored["atiOverallScore"] = 7.into();
+    let fetched = record_with_endpoint(2, &host.put("/card.json", card(&["fetched"])));
+    catalogue.import(&[scored, fetched, record_with_endpoint(3, &host.url("/none.json")), record(4, &[])]).await;
+    catalogue.crawl().await;
+    catalogue.run(&["block", "1:4"]).await;
+    catalogue.configure(&node.settings());
+    catalogue.run(&["index"]).await;
+    catalogue.configure(OPEN);
+    let api = catalogue.serve().await;
+    api.post("/api/v1/agents", &rest_agent("listed", "x")).await;
+    api.post(
+        "/rpc",
+        &rpc("register", json!({"agent_card": {"name": "leased", "version": "1.0.0", "capabilities": ["x"]}})),
+    )
+    .await;
+    api.post(
+        "/discovery",
+        &message("discovery", "announce", json!({"agentId": "announced", "capabilities": ["x"], "status": "busy"})),
+    )
+    .await;
+    Chatter::join(&api, 1).await.register(json!([{"capability": "x", "rate": 2.5, "currency": "SOL"}])).await;
+    let contents = api.graphql(CONTENTS, json!({})).await;
+    api.stop().await;
+    std::fs::create_dir(&folder).unwrap();
+    copy_folder(&catalogue.path("data"), &folder.join("data"));
+    std::fs::write(folder.join("contents.json"), format!("{contents:#}\n")).unwrap();
+}

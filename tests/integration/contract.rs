@@ -1,0 +1,260 @@
+//! The schema's promises, and the behaviour of each root field of the existing client's contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use async_graphql::parser::parse_schema;
+use async_graphql::parser::types::{InputValueDefinition, TypeKind, TypeSystemDefinition};
+
+use crate::support::node::{Habits, Node};
+use crate::support::*;
+
+const SCHEMA: &str = include_str!("../../schema.graphql");
+
+/// Every type, field, argument and enum value by its path: its type, whether it is an input, and
+/// whether it is described.
+fn members(schema: &str) -> BTreeMap<String, (String, bool, bool)> {
+    let mut members = BTreeMap::new();
+    for definition in parse_schema(schema).unwrap().definitions {
+        let TypeSystemDefinition::Type(definition) = definition else { continue };
+        let (name, is_described) = (definition.node.name.node, definition.node.description.is_some());
+        let input = |owner: &str, value: &InputValueDefinition| {
+            (format!("{owner}.{}", value.name), (value.ty.to_string(), true, value.description.is_some()))
+        };
+        members.insert(
+            name.to_string(),
+            (format!("{:?}", std::mem::discriminant(&definition.node.kind)), false, is_described),
+        );
+        match definition.node.kind {
+            TypeKind::Object(object) => {
+                for field in object.fields.iter().map(|field| &field.node) {
+                    let path = format!("{name}.{}", field.name);
+                    members.extend(field.arguments.iter().map(|argument| input(&path, &argument.node)));
+                    members.insert(path, (field.ty.to_string(), false, field.description.is_some()));
+                }
+            }
+            TypeKind::InputObject(object) => {
+                members.extend(object.fields.iter().map(|field| input(&name, &field.node)))
+            }
+            TypeKind::Enum(list) => members.extend(list.values.iter().map(|item| {
+                (format!("{name}.{}", item.node.value), (String::new(), false, item.node.description.is_some()))
+            })),
+            _ => {}
+        }
+    }
+    members
+}
+
+/// What is gone or changed, and new inputs that an old request would lack.
+fn breaking_changes(old: &str, new: &str) -> BTreeSet<String> {
+    let (old, new) = (members(old), members(new));
+    let is_kept = |path: &String, (was, is_input, _): &(String, bool, bool)| {
+        new.get(path).is_some_and(|(now, ..)| {
+            now == was || if *is_input { format!("{now}!") == *was } else { *now == format!("{was}!") }
+        })
+    };
+    let lost = old.iter().filter(|(path, member)| !is_kept(path, member));
+    let required = new.iter().filter(|(path, (now, is_input, _))| {
+        *is_input
+            && now.ends_with('!')
+            && !old.contains_key(*path)
+            && old.contains_key(path.rsplit_once('.').unwrap().0)
+    });
+    lost.chain(required).map(|(path, _)| path.clone()).collect()
+}
+
+#[tokio::test]
+async fn the_schema_file_is_current() {
+    assert!(Catalogue::on(None, "").run(&["schema"]).await == SCHEMA, "run: cargo run -- schema > schema.graphql");
+}
+
+#[test]
+fn the_schema_breaks_neither_the_clients_contract_nor_the_released_schema() {
+    for baseline in ["client-contract.graphql", "released-schema.graphql"] {
+        assert_eq!(breaking_changes(&fixture(baseline), SCHEMA), BTreeSet::new(), "{baseline}");
+    }
+    let found = breaking_changes(
+        "type Q { a(x: Int): Int! b: Int c: E } enum E { A B }",
+        "type Q { a(x: Int!, y: Int!): Int c: E! } enum E { A }",
+    );
+    assert_eq!(Vec::from_iter(found), ["E.B", "Q.a", "Q.a.x", "Q.a.y", "Q.b"]);
+}
+
+#[test]
+fn everything_in_the_schema_has_a_description() {
+    let undescribed: Vec<String> =
+        members(SCHEMA).into_iter().filter(|(_, (.., is_described))| !is_described).map(|(path, _)| path).collect();
+    assert_eq!(undescribed, Vec::<String>::new());
+}
+
+async fn sample() -> (Catalogue, Api) {
+    let agent = |chain_id: u64, id: u64, time: i64, registration: Value| json!({"chainId": chain_id, "agentId": id, "createdAtTime": time, "agentIdentityOwnerAccount": format!("0xAB0{chain_id}"), "feedbackCount": id, "rawJson": registration});
+    let oasf = json!({"name": "OASF", "skills": ["language/machine_translation"], "domains": ["finance/banking"]});
+    let records = [
+        agent(
+            1,
+            9,
+            NOW - 10,
+            json!({"name": "Twin", "description": "keeps 100% of the roster", "a2aSkills": [ADD_MEMBER]}),
+        ),
+        agent(
+            1,
+            10,
+            NOW - 900_000,
+            json!({"name": " twin ", "description": "translates poems", "services": [oasf, {"name": "MCP"}]}),
+        ),
+        agent(
+            2,
+            9,
+            NOW - 20,
+            json!({"name": "roster.8004-agent.eth", "a2aSkills": [ADD_MEMBER, "custom/skill"], "supportedTrust": ["reputation"]}),
+        ),
+    ];
+    Catalogue::serving("[intents]\n'my.intent' = 'custom/skill'", &records).await
+}
+
+#[tokio::test]
+async fn the_plain_lists_and_look_ups() {
+    let (_catalogue, api) = sample().await;
+    for (field, expected) in [
+        ("agents(limit: 10000)", json!(["1:10", "2:9", "1:9"])),
+        (r#"agents(limit: 1, offset: 1, orderBy: "CREATEDATTIME", orderDirection: "asc")"#, json!(["2:9"])),
+        (r#"agents(agentName: "WIN", agentId: "009")"#, json!(["1:9"])),
+        ("agentsByChain(chainId: 1)", json!(["1:10", "1:9"])),
+        (r#"agentsByOwner(agentIdentityOwnerAccount: "eip155:2:0xab02")"#, json!(["2:9"])),
+        (r#"searchAgents(query: "ROSTER")"#, json!(["2:9", "1:9"])),
+        (r#"searchAgents(query: "%")"#, json!(["1:9"])),
+        (r#"searchAgents(query: "add_mem", chainId: 2)"#, json!(["2:9"])),
+        (r#"searchAgents(query: "1:0xAB")"#, json!(["1:10", "1:9"])),
+    ] {
+        assert_eq!(pluck(&api.field(&format!("{{ {field} {{ id }} }}")).await, "id"), expected, "{field}");
+    }
+    assert_eq!(api.field("{ countAgents(chainId: 1) }").await, 2);
+    assert_eq!(api.field(r#"{ agentByName(agentName: " TWIN") { id } }"#).await["id"], "1:10");
+    assert_eq!(api.agent("1:nonsense", "id").await, Value::Null);
+    let identity = json!({"didIdentity": "did:8004:2:9", "didAccount": "did:ethr:2:0xab02", "didName": "did:ens:2:roster.8004-agent.eth", "supportedTrust": "[\"reputation\"]", "createdAtBlock": 0});
+    assert_eq!(api.agent("2:9", "didIdentity didAccount didName supportedTrust createdAtBlock").await, identity);
+    assert_mentions(
+        api.error(r#"{ agents(orderBy: "luck") { id } }"#).await,
+        "BAD_USER_INPUT: `orderBy` must be one of agentId",
+    );
+}
+
+#[tokio::test]
+async fn the_clients_whole_selection_reads_the_same_on_the_fast_path_and_the_plain_one() {
+    let (_catalogue, api) = sample().await;
+    let contract = members(&fixture("client-contract.graphql"));
+    let fields: Vec<&str> =
+        contract.keys().filter_map(|path| path.strip_prefix("Agent.")).filter(|field| *field != "metadata").collect();
+    assert_eq!(fields.len(), 43);
+    let selection =
+        format!("{} __typename name: agentName ... on Agent {{ id }} image @skip(if: true)", fields.join(" "));
+    let mut plain = api.field(&format!("{{ agents {{ {selection} metadata {{ key }} }} }}")).await;
+    plain
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|agent| assert_eq!(agent.as_object_mut().unwrap().remove("metadata"), Some(json!([]))));
+    assert_eq!(api.field(&format!("{{ agents {{ {selection} }} }}")).await, plain);
+}
+
+#[tokio::test]
+async fn advanced_search_takes_the_clients_params() {
+    let (_catalogue, api) = sample().await;
+    let unset = json!({"chains": "all", "a2aSkills": [], "agentName": " ", "minFeedbackCount": 0, "a2a": false, "unknownKey": 1, "did": null});
+    for (text, params, expected) in [
+        ("", unset, json!(["1:10", "2:9", "1:9"])),
+        ("roster", json!({"chains": [1]}), json!(["1:9"])),
+        ("", json!({"a2aSkills": [ADD_MEMBER], "accounts": ["0xab02"]}), json!(["2:9"])),
+        ("", json!({"minFeedbackCount": 10, "mcp": true}), json!(["1:10"])),
+        ("", json!({"createdWithinDays": 1, "agentId": 9, "ens": true}), json!(["2:9"])),
+    ] {
+        let found = api.field_with("query($text: String, $params: JSON) { searchAgentsAdvanced(query: $text, params: $params) { total agents { id } } }", json!({"text": text, "params": params})).await;
+        assert_eq!(
+            (pluck(&found["agents"], "id"), &found["total"]),
+            (expected.clone(), &json!(items(&expected).len())),
+            "{params}"
+        );
+    }
+    assert_mentions(api.error("{ searchAgentsAdvanced(params: {mcp: [1]}) { total } }").await, "`params.mcp`");
+}
+
+#[tokio::test]
+async fn semantic_search_ranks_by_words_and_narrows_by_intent() {
+    let (_catalogue, api) = sample().await;
+    let search = async |input: Value| {
+        api.field_with("query($input: SemanticAgentSearchInput!) { semanticAgentSearch(input: $input) { total matches { score matchReasons agent { id } } } }", json!({"input": input})).await
+    };
+    for (input, expected) in [
+        (json!({"text": "roster unicorns"}), json!(["2:9", "1:9"])),
+        (json!({"text": "translating"}), json!(["1:10"])),
+        (json!({"intentType": "governance.membership.add", "topK": 1}), json!(["2:9"])),
+        (
+            json!({"intentJson": r#"{"intentType": "governance.membership.add", "query": "twin"}"#}),
+            json!(["1:9", "2:9"]),
+        ),
+        (json!({"intentType": "governance.membership.add", "requiredSkills": ["custom/skill"]}), json!(["2:9"])),
+        (json!({"intentType": "my.intent"}), json!(["2:9"])),
+        (json!({"intentType": "unheard.of"}), json!([])),
+    ] {
+        assert_eq!(pluck(&pluck(&search(input.clone()).await["matches"], "agent"), "id"), expected, "{input}");
+    }
+    let found = search(json!({"text": "roster", "requiredSkills": [ADD_MEMBER], "topK": 1})).await;
+    assert_eq!(
+        (&found["total"], &found["matches"][0]["matchReasons"]),
+        (&json!(2), &json!([format!("offers the skill {ADD_MEMBER}"), "name: roster"]))
+    );
+    assert_mentions(api.error(r#"{ semanticAgentSearch(input: {intentJson: "{"}) { total } }"#).await, "`intentJson`");
+}
+
+#[tokio::test]
+async fn the_taxonomy_is_what_agents_declare_with_its_ancestors() {
+    let (_catalogue, api) = sample().await;
+    let keys = json!([
+        "custom",
+        "custom/skill",
+        "governance_and_trust",
+        "governance_and_trust/membership",
+        ADD_MEMBER,
+        "language",
+        "language/machine_translation"
+    ]);
+    assert_eq!(pluck(&api.field("{ oasfSkills(key: null, limit: 10000) { key } }").await, "key"), keys);
+    let node = json!([{"nameKey": "add_member", "uid": null, "caption": "Add Member", "extendsKey": "membership", "category": "governance_and_trust"}]);
+    assert_eq!(
+        api.field(r#"{ oasfSkills(extendsKey: "membership") { nameKey uid caption extendsKey category } }"#).await,
+        node
+    );
+    assert_eq!(
+        pluck(&api.field(r#"{ oasfDomains(orderBy: "caption", orderDirection: "ASC") { key } }"#).await, "key"),
+        json!(["finance/banking", "finance"])
+    );
+}
+
+#[tokio::test]
+async fn chain_records_are_listed_paged_and_counted() {
+    let node = Node::recorded(Habits::default()).await;
+    let catalogue = Catalogue::new(&node.settings()).await;
+    catalogue.run(&["index"]).await;
+    let api = catalogue.serve().await;
+    let metadata = api.field(r#"{ agentMetadata(where: {chainId: 31337, agentId: "1"}, first: 2) { total hasMore entries { id valueText } } }"#).await;
+    assert_eq!(
+        metadata,
+        json!({"total": 3, "hasMore": true, "entries": [{"id": "1-agentCategory", "valueText": "membership"}, {"id": "1-agentName", "valueText": "roster-clerk"}]})
+    );
+    assert_eq!(api.field(r#"{ agentMetadata_collection(where: {agent_: {id: "1"}}, orderBy: blockNumber, orderDirection: asc) { id } }"#).await, Value::Null);
+    let by_score = api
+        .field(r#"{ feedbacks(chainId: 31337, agentId: "0", orderBy: "score") { score ratingPct isRevoked } }"#)
+        .await;
+    assert_eq!(
+        by_score,
+        json!([{"score": 100, "ratingPct": 100, "isRevoked": false}, {"score": 87, "ratingPct": 87, "isRevoked": true}, {"score": -3, "ratingPct": null, "isRevoked": false}])
+    );
+    let page = api
+        .field(r#"{ searchFeedbacksGraph(where: {agentId: "0"}, skip: 2) { total hasMore feedbacks { value } } }"#)
+        .await;
+    assert_eq!(page, json!({"total": 3, "hasMore": false, "feedbacks": [{"value": "87"}]}));
+    assert_eq!(
+        api.field("{ validationRequests { agentId response } }").await,
+        json!([{"agentId": "4", "response": null}, {"agentId": "1", "response": 92}])
+    );
+}

@@ -1,0 +1,25 @@
+//! Tests through the real commands, sockets and database. With `TEST_POSTGRES_URL` set, every
+//! catalogue is a new PostgreSQL database. The ignored tests need more than Rust; `.ci/run` has it.
+
+mod access;
+mod agentchat;
+mod announce;
+mod chain;
+mod commands;
+mod compatibility;
+mod contract;
+mod crashes;
+mod crawler;
+mod documents;
+mod import;
+mod limits;
+mod model;
+mod operations;
+mod protocols;
+mod real_data;
+mod replicas;
+mod rest;
+mod rtfs;
+mod search;
+mod subscriptions;
+mod support;

@@ -1,0 +1,158 @@
+//! Random agents and filters, drawn from few values so that they collide.
+
+use fastrand::Rng;
+
+use crate::support::*;
+
+/// No word is a prefix, a stem or a typo of another.
+pub const WORDS: [&str; 5] = ["amber", "birch", "coral", "dune", "étoile"];
+const LABELS: [&str; 7] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É"];
+const TEXTS: [&str; 7] =
+    ["amber", "Amber birch", "100% coral_", "Étoile", "étoile dune", "birch.8004-Agent.eth", "dune"];
+const IDS: [&str; 4] = ["18446744073709551615", "18446744073709551616", "99999999999999999999999", "0"];
+const ACCOUNTS: [&str; 3] = ["0xAA", "0xab", "0xb0"];
+const NUMBERS: [&str; 10] = [
+    "feedbackCount",
+    "validationPendingCount",
+    "validationCompletedCount",
+    "validationRequestedCount",
+    "atiOverallScore",
+    "atiComputedAt",
+    "trustLedgerScore",
+    "trustLedgerBadgeCount",
+    "trustLedgerOverallRank",
+    "trustLedgerCapabilityRank",
+];
+pub const VERSIONS: [&str; 3] = ["1.2.0", "1.10.0", "2.0.0"];
+
+pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
+    rng.choice(options).unwrap().clone()
+}
+
+fn maybe(rng: &mut Rng, options: &[impl Clone + Into<Value>]) -> Value {
+    if rng.u8(0..4) == 0 { Value::Null } else { pick(rng, options).into() }
+}
+
+fn labels(rng: &mut Rng) -> Value {
+    (0..rng.usize(0..3)).map(|_| pick(rng, &LABELS)).collect()
+}
+
+fn joined(lists: &[&Value]) -> Value {
+    lists.iter().flat_map(|list| items(list).clone()).collect()
+}
+
+/// An import record, and the agent that it should give.
+pub fn imported(rng: &mut Rng) -> (Value, Value) {
+    let chain_id = pick(rng, &[1, 8453, 1_i64 << 40]);
+    let agent_id = if rng.u8(0..8) == 0 { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() };
+    let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "createdAtBlock": maybe(rng, &[1, 2, 3])});
+    for name in NUMBERS {
+        agent[name] = maybe(rng, &[-1, 0, 2, 3]);
+    }
+    agent["feedbackAverageScore"] = maybe(rng, &[-1.5, 0.0, 2.0, 2.25]);
+    agent["health"] = pick(rng, &["ONLINE", "OFFLINE", "UNKNOWN"]).into();
+    for name in ["agentIdentityOwnerAccount", "agentAccount", "eoaAgentIdentityOwnerAccount", "eoaAgentAccount"] {
+        agent[name] = format!("{chain_id}:{}", pick(rng, &ACCOUNTS)).into();
+    }
+    let mut record = agent.clone();
+
+    for name in ["agentName", "description", "agentCategory", "did"] {
+        agent[name] = maybe(rng, &TEXTS);
+    }
+    for name in [
+        "oasfSkills",
+        "oasfDomains",
+        "supportedTrust",
+        "operator",
+        "mcpTools",
+        "mcpPrompts",
+        "mcpResources",
+        "skillTags",
+    ] {
+        agent[name] = labels(rng);
+    }
+    for name in ["active", "x402support", "mcp", "hasA2aEndpoint"] {
+        agent[name] = maybe(rng, &[true, false]);
+    }
+    agent["version"] = maybe(rng, &VERSIONS);
+    let (declared, in_card) = (labels(rng), json!([pick(rng, &LABELS)]));
+    let mut services = vec![json!({"name": "OASF", "skills": agent["oasfSkills"], "domains": agent["oasfDomains"]})];
+    services.extend((agent["mcp"] == true).then(|| json!({"name": "MCP"})));
+    services
+        .extend((agent["hasA2aEndpoint"] == true).then(|| json!({"name": "A2A", "endpoint": "http://127.0.0.1:9/"})));
+    record["rawJson"] = json!({
+        "name": agent["agentName"], "description": agent["description"], "category": agent["agentCategory"], "did": agent["did"],
+        "version": agent["version"], "active": agent["active"], "x402Support": agent["x402support"], "supportedTrust": agent["supportedTrust"],
+        "operators": agent["operator"], "mcpTools": agent["mcpTools"], "mcpPrompts": agent["mcpPrompts"], "mcpResources": agent["mcpResources"],
+        "a2aSkills": declared, "services": services,
+    });
+    record["agentCardJson"] = json!({"skills": [{"id": in_card[0], "tags": agent["skillTags"]}]});
+    agent["a2aSkills"] = joined(&[&declared, &in_card]);
+    agent["skills"] = joined(&[&agent["a2aSkills"], &agent["oasfSkills"]]);
+    (agent["id"], agent["origin"]) = (format!("{chain_id}:{agent_id}").into(), "IMPORT".into());
+    (record, agent)
+}
+
+fn off_chain(origin: &str, id: &str, name: &str, skills: Value) -> Value {
+    let agent_id = format!("{}:{id}", origin.to_lowercase());
+    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW})
+}
+
+/// A REST registration, and the agent that it should give.
+pub fn registered(rng: &mut Rng) -> (Value, Value) {
+    let (id, skill, level, version) = (
+        pick(rng, &["b", "a10", "a9", "é"]),
+        pick(rng, &LABELS),
+        pick(rng, &["trusted", "sandboxed"]),
+        pick(rng, &VERSIONS),
+    );
+    let (mut body, mut agent) = (rest_agent(id, skill), off_chain("REST", id, id, json!([skill])));
+    (body["trust_level"], body["version"]) = (level.into(), version.into());
+    (agent["trustLevel"], agent["version"]) = (level.into(), version.into());
+    (body, agent)
+}
+
+pub fn offers(rng: &mut Rng) -> Value {
+    (0..2).map(|_| json!({"capability": pick(rng, &LABELS), "rate": pick(rng, &[0.5, 2.25, 3.5]), "currency": pick(rng, &["SOL", "usdc"])})).collect()
+}
+
+pub fn chatter(agent_id: &str, seed: u8, offers: &Value) -> Value {
+    let mut agent = off_chain("AGENTCHAT", agent_id, &format!("chatter{seed}"), pluck(offers, "capability"));
+    agent["rate"] = items(offers).iter().filter_map(|offer| offer["rate"].as_f64()).reduce(f64::min).into();
+    agent["currency"] = pluck(offers, "currency");
+    agent
+}
+
+/// The named condition, or a random one. A filter that this does not know fails the test.
+pub fn condition(rng: &mut Rng, filters: &[String], name: Option<&String>) -> (String, Value) {
+    let name = name.cloned().unwrap_or_else(|| pick(rng, filters));
+    let (field, operator) = name.split_once('_').unwrap_or((&name, ""));
+    let value = |rng: &mut Rng| match (field, operator) {
+        ("and" | "or", _) => Value::from_iter([condition(rng, filters, None)]),
+        (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore") => {
+            json!(pick(rng, &[0.0, 0.5, 2.0, 2.25]))
+        }
+        (_, "gt" | "gte" | "lt" | "lte") => json!(rng.i64(0..4)),
+        (_, "under") => json!(pick(rng, &["a", "a/", "A/b/*", "a/b/c", "z"])),
+        (_, "range") => json!(pick(rng, &[">=1.3.0", "1.2.0"])),
+        ("agentName" | "description" | "agentCategory" | "did", "" | "in") => json!(pick(rng, &TEXTS)),
+        ("agentName" | "description" | "agentCategory" | "did", _) => {
+            json!(pick(rng, &["amber", "Amber", "%", "_", "ÉTOILE", "dune", "birch", "."]))
+        }
+        ("chainId", _) => json!(pick(rng, &[0, 1, 1_i64 << 40])),
+        ("agentId", _) => json!(if rng.bool() { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() }),
+        ("origin", _) => json!(pick(rng, &["IMPORT", "REST", "AGENTCHAT", "CHAIN"])),
+        ("health", _) => json!(pick(rng, &["ONLINE", "UNKNOWN"])),
+        ("trustLevel", _) => json!(pick(rng, &["TRUSTED", "SANDBOXED"])),
+        ("currency", _) => json!(pick(rng, &["sol", "USDC"])),
+        ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent", _) => json!(rng.bool()),
+        _ if field.ends_with("Account") => {
+            json!(format!("{}{}", pick(rng, &["", "1:", "eip155:8453:"]), pick(rng, &["0xaa", "0xAB"])))
+        }
+        (_, "in" | "all" | "not_in") => json!(pick(rng, &LABELS)),
+        _ => panic!("the test does not know the filter {name}"),
+    };
+    let is_list = matches!(operator, "in" | "all" | "not_in" | "under") || matches!(field, "and" | "or");
+    let value = if is_list { (0..pick(rng, &[0, 1, 1, 2, 2])).map(|_| value(rng)).collect() } else { value(rng) };
+    (name, value)
+}

@@ -1,0 +1,109 @@
+//! What each filter, order and count means, written plainly and with no code of the product's.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::generate::VERSIONS;
+use crate::support::*;
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn values(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(list) => list.iter().map(text).collect(),
+        single => vec![text(single)],
+    }
+}
+
+fn is_under(skill: &str, path: &str) -> bool {
+    let path = path.to_lowercase();
+    path.is_empty()
+        || format!("{}/", skill.to_lowercase()).starts_with(&format!("{}/", path.trim_end_matches(['/', '*'])))
+}
+
+pub fn matches(agent: &Value, conditions: &Value) -> bool {
+    conditions.as_object().unwrap().iter().all(|(name, wanted)| {
+        let (field, operator) = name.split_once('_').unwrap_or((name, ""));
+        let own = values(&agent[field]);
+        let has = |wanted: &String| {
+            own.iter().any(|own| match field {
+                "agentCategory" | "did" | "agentId" | "chainId" => own == wanted,
+                _ if field.ends_with("Account") && !wanted.contains(':') => {
+                    own.to_lowercase().ends_with(&format!(":{}", wanted.to_lowercase()))
+                }
+                _ => own.to_lowercase() == wanted.to_lowercase().trim_start_matches("eip155:"),
+            })
+        };
+        let order = agent[field].as_f64().zip(wanted.as_f64()).map(|(own, wanted)| own.total_cmp(&wanted));
+        match (field, operator) {
+            ("and", _) => items(wanted).iter().all(|part| matches(agent, part)),
+            ("or", _) => items(wanted).iter().any(|part| matches(agent, part)),
+            ("is8004Agent", _) => *wanted == text(&agent["agentName"]).to_lowercase().ends_with("8004-agent.eth"),
+            _ if wanted.is_boolean() => *wanted == (agent[field] == true),
+            (_, "" | "in") => values(wanted).iter().any(has),
+            (_, "all") => values(wanted).iter().all(has),
+            (_, "not_in") => !values(wanted).iter().any(has),
+            (_, "under") => own.iter().any(|skill| values(wanted).iter().any(|path| is_under(skill, path))),
+            (_, "gt") => order.is_some_and(Ordering::is_gt),
+            (_, "gte") => order.is_some_and(Ordering::is_ge),
+            (_, "lt") => order.is_some_and(Ordering::is_lt),
+            (_, "lte") => order.is_some_and(Ordering::is_le),
+            (_, "range") => own.iter().any(|version| (version == VERSIONS[0]) == (wanted == VERSIONS[0])),
+            _ => own.iter().any(|own| {
+                let (own, wanted) = if operator.ends_with("_nocase") {
+                    (own.to_lowercase(), text(wanted).to_lowercase())
+                } else {
+                    (own.clone(), text(wanted))
+                };
+                match operator.trim_end_matches("_nocase") {
+                    "contains" => own.contains(&wanted),
+                    "starts_with" => own.starts_with(&wanted),
+                    "ends_with" => own.ends_with(&wanted),
+                    _ => panic!("the scan does not know {name}"),
+                }
+            }),
+        }
+    })
+}
+
+pub fn has_words(agent: &Value, words: &str) -> bool {
+    let searched = format!("{} {}", agent["agentName"], agent["description"]).to_lowercase();
+    words.split(' ').all(|word| searched.contains(word))
+}
+
+pub fn compare(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
+    // Off-chain ids first, as text; then numbers, which sort by length and then by digits.
+    let key = |agent: &Value| {
+        let (id, chain_id) = (text(&agent["agentId"]), agent["chainId"].as_i64().unwrap());
+        (if chain_id == 0 { 0 } else { id.len() }, id, chain_id)
+    };
+    let by_value = match (&left[order], &right[order]) {
+        _ if order == "agentId" => Ordering::Equal,
+        (Value::Null, Value::Null) => Ordering::Equal,
+        (Value::Null, _) => return Ordering::Greater,
+        (_, Value::Null) => return Ordering::Less,
+        (Value::String(left), Value::String(right)) => left.to_lowercase().cmp(&right.to_lowercase()),
+        (left, right) => left.as_f64().unwrap().total_cmp(&right.as_f64().unwrap()),
+    };
+    let ascending = by_value.then_with(|| key(left).cmp(&key(right)));
+    if is_descending { ascending.reverse() } else { ascending }
+}
+
+/// `[value, count]` pairs, largest count first.
+pub fn counts(agents: &[&Value], field: &str, under: &str, first: usize) -> Value {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    for agent in agents {
+        let distinct: BTreeSet<String> = values(&agent[field]).iter().map(|value| value.to_lowercase()).collect();
+        distinct
+            .into_iter()
+            .filter(|value| is_under(value, under))
+            .for_each(|value| *counts.entry(value).or_default() += 1);
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts.truncate(first);
+    json!(counts)
+}

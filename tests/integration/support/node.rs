@@ -1,0 +1,209 @@
+//! A JSON-RPC node that starts as the recorded chain, with real providers' habits to switch on.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use alloy_primitives::{B256, keccak256};
+use alloy_sol_types::SolValue;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{host, items, json_fixture};
+
+/// An HTTP status, a JSON-RPC code and a message.
+pub type Refusal = (u16, i64, &'static str);
+
+#[derive(Clone, Debug, Default)]
+pub struct Habits {
+    pub max_blocks: Option<(usize, Refusal)>,
+    pub max_logs: Option<(usize, Refusal)>,
+    /// Refuses every third request.
+    pub throttles: Option<Refusal>,
+    pub omits_times: bool,
+    pub refuses_batches: bool,
+    /// Reports the full head but has only this many blocks.
+    pub has_blocks: Option<usize>,
+    /// Has every header, but logs for only this many blocks.
+    pub has_logs: Option<usize>,
+    /// Fails everything after this many more `eth_getLogs`.
+    pub breaks_after: Option<usize>,
+}
+
+pub struct Chain {
+    pub id: i64,
+    pub habits: Habits,
+    pub blocks: Vec<Value>,
+    pub logs: Vec<Value>,
+    pub contracts: Value,
+    /// What `eth_call` returns, by contract and call data.
+    pub calls: HashMap<(String, String), String>,
+    /// How often a habit showed.
+    pub quirks: usize,
+    pub requests: usize,
+}
+
+pub fn number(quantity: &Value) -> usize {
+    usize::from_str_radix(&quantity.as_str().unwrap()[2..], 16).unwrap()
+}
+
+pub fn word(value: impl SolValue) -> B256 {
+    B256::from_slice(&value.abi_encode())
+}
+
+impl Chain {
+    pub fn mine(&mut self, count: usize) {
+        for _ in 0..count {
+            let (height, hash) = (self.blocks.len(), keccak256(fastrand::u128(..).to_be_bytes()));
+            self.blocks.push(json!({"number": format!("{height:#x}"), "hash": hash, "timestamp": format!("{:#x}", 1_767_225_600 + 12 * height)}));
+        }
+    }
+
+    /// Mines a block with one log of the named registry.
+    pub fn emit(&mut self, registry: &str, signature: &str, indexed: &[B256], data: Vec<u8>) {
+        self.mine(1);
+        let block = self.blocks.last().unwrap();
+        self.logs.push(json!({
+            "address": self.contracts[registry], "topics": ([&[keccak256(signature)], indexed].concat()), "data": format!("0x{}", hex::encode(data)),
+            "blockNumber": block["number"], "blockHash": block["hash"], "blockTimestamp": block["timestamp"],
+            "transactionHash": block["hash"], "logIndex": "0x0",
+        }));
+    }
+
+    pub fn register(&mut self, id: impl SolValue, uri: impl AsRef<[u8]>) {
+        let data = (alloy_primitives::Bytes::copy_from_slice(uri.as_ref()),).abi_encode_params();
+        self.emit("identity", "Registered(uint256,string,address)", &[word(id), word(0xabc_u64)], data);
+    }
+
+    /// Drops every block from `height` on.
+    pub fn truncate(&mut self, height: usize) {
+        self.blocks.truncate(height);
+        self.logs.retain(|log| number(&log["blockNumber"]) < height);
+    }
+
+    fn logs_for(&mut self, filter: &Value) -> Result<Value, Refusal> {
+        let known = self.habits.has_blocks.or(self.habits.has_logs).unwrap_or(self.blocks.len());
+        let (from, to) = match filter.get("blockHash") {
+            Some(hash) => self.blocks[..known]
+                .iter()
+                .position(|block| block["hash"] == *hash)
+                .map(|at| (at, at))
+                .ok_or((200, -32000, "unknown block"))?,
+            None => (number(&filter["fromBlock"]), number(&filter["toBlock"])),
+        };
+        let is_wanted = |log: &&Value| {
+            (from..=to).contains(&number(&log["blockNumber"]))
+                && number(&log["blockNumber"]) < known
+                && items(&filter["address"]).contains(&log["address"])
+        };
+        let mut logs: Vec<Value> = self.logs.iter().filter(is_wanted).cloned().collect();
+        for (size, cap) in [(to - from + 1, self.habits.max_blocks), (logs.len(), self.habits.max_logs)] {
+            cap.filter(|(max, _)| size > *max).map_or(Ok(()), |(_, refusal)| Err(refusal))?;
+        }
+        if self.habits.omits_times {
+            self.quirks += 1;
+            logs.iter_mut().for_each(|log| drop(log.as_object_mut().unwrap().remove("blockTimestamp")));
+        }
+        self.habits.breaks_after = self.habits.breaks_after.map(|left| left.saturating_sub(1));
+        Ok(logs.into())
+    }
+
+    fn call(&mut self, request: &Value) -> (u16, Value) {
+        let first = &request["params"][0];
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let result = match request["method"].as_str().unwrap() {
+            _ if self.habits.breaks_after == Some(0) => Err((500, -32603, "internal error")),
+            "eth_chainId" => Ok(json!(format!("{:#x}", self.id))),
+            "eth_blockNumber" => Ok(json!(format!("{:#x}", self.blocks.len() - 1))),
+            "eth_getBlockByNumber" => {
+                Ok(json!(self.blocks[..self.habits.has_blocks.unwrap_or(self.blocks.len())].get(number(first))))
+            }
+            "eth_getLogs" => self.logs_for(first),
+            "eth_getCode" => {
+                Ok(json!(if self.calls.keys().any(|(contract, _)| first == contract) { "0x60" } else { "0x" }))
+            }
+            "eth_call" => self
+                .calls
+                .get(&(text(&first["to"]), text(&first["data"])))
+                .map(|answer| json!(answer))
+                .ok_or((200, 3, "execution reverted")),
+            other => panic!("unexpected method {other}"),
+        };
+        result.map_or_else(
+            |refusal| self.refuse(&request["id"], refusal),
+            |result| (200, json!({"jsonrpc": "2.0", "id": request["id"], "result": result})),
+        )
+    }
+
+    fn refuse(&mut self, id: &Value, (status, code, message): Refusal) -> (u16, Value) {
+        self.quirks += 1;
+        (
+            status,
+            json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message, "data": {"rate": {"backoff_seconds": 0}}}}),
+        )
+    }
+
+    fn answer(&mut self, request: &Value) -> Response {
+        self.requests += 1;
+        let (status, body) = match (request, self.habits.throttles.filter(|_| self.requests.is_multiple_of(3))) {
+            (_, Some(refusal)) => self.refuse(&request["id"], refusal),
+            (Value::Array(_), _) if self.habits.refuses_batches => {
+                self.refuse(&Value::Null, (200, -32600, "batch requests are not supported"))
+            }
+            (Value::Array(calls), _) => (200, calls.iter().rev().map(|call| self.call(call).1).collect()),
+            _ => self.call(request),
+        };
+        (StatusCode::from_u16(status).unwrap(), (status == 429).then_some([("retry-after", "0")]), Json(body))
+            .into_response()
+    }
+}
+
+pub struct Node {
+    pub url: String,
+    chain: Arc<Mutex<Chain>>,
+    _task: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+impl Node {
+    pub async fn recorded(habits: Habits) -> Self {
+        let recording = json_fixture("chain-logs.json");
+        let (blocks, logs) = (items(&recording["blocks"]).clone(), items(&recording["response"]["result"]).clone());
+        let chain = Chain {
+            id: 31337,
+            habits,
+            blocks,
+            logs,
+            contracts: recording["contracts"].clone(),
+            calls: HashMap::new(),
+            quirks: 0,
+            requests: 0,
+        };
+        let chain = Arc::new(Mutex::new(chain));
+        let shared = chain.clone();
+        let (url, task) = host::listen(
+            Router::new()
+                .fallback(move |Json(request): Json<Value>| std::future::ready(shared.lock().answer(&request))),
+        )
+        .await;
+        Self { url, chain, _task: task }
+    }
+
+    pub fn chain(&self) -> MutexGuard<'_, Chain> {
+        self.chain.lock()
+    }
+
+    pub fn settings(&self) -> String {
+        self.settings_with(&[&self.url])
+    }
+
+    pub fn settings_with(&self, urls: &[&str]) -> String {
+        let chain = self.chain();
+        let registries = ["identity", "reputation", "validation"]
+            .map(|name| format!("{name}_registry = {}\n", chain.contracts[name]))
+            .concat();
+        format!("[[chain]]\nid = {}\nrpc_url = {urls:?}\npoll_ms = 50\n{registries}", chain.id)
+    }
+}
