@@ -25,7 +25,9 @@ CREATE INDEX changes_by_previous ON changes (previous_seq) WHERE previous_seq IS
 INSERT INTO changes (seq, tag, logged_at, chain_id, agent_id) VALUES (0, {tag}, 0, 0, '');
 
 CREATE TABLE fetches (
-    target {key} NOT NULL PRIMARY KEY,
+    id {row_id} PRIMARY KEY,
+    digest BIGINT NOT NULL,
+    target TEXT NOT NULL,
     host {key} NOT NULL,
     due_at BIGINT,
     leased_until BIGINT NOT NULL,
@@ -35,14 +37,15 @@ CREATE TABLE fetches (
     is_spreading BOOLEAN NOT NULL,
     state TEXT
 );
+CREATE INDEX fetches_by_digest ON fetches (digest);
 CREATE INDEX fetches_by_due ON fetches (due_at, host, leased_until);
-CREATE INDEX fetches_spreading ON fetches (target) WHERE is_spreading;
+CREATE INDEX fetches_spreading ON fetches (id) WHERE is_spreading;
 
 CREATE TABLE fetch_links (
-    target {key} NOT NULL,
+    fetch_id BIGINT NOT NULL,
     chain_id BIGINT NOT NULL,
     agent_id {key} NOT NULL,
-    PRIMARY KEY (target, chain_id, agent_id)
+    PRIMARY KEY (fetch_id, chain_id, agent_id)
 ){clustered};
 
 CREATE TABLE presences (

@@ -5,7 +5,7 @@ pub const JSON_DEPTH: usize = 64;
 pub const SKILLS_PER_AGENT: usize = 1000;
 pub const SKILL_ID_CHARS: usize = 512;
 pub const CARDS_PER_AGENT: usize = 8;
-/// Keeps a fetch target inside PostgreSQL's limit for an index entry.
+/// Keeps a fetch target's host inside PostgreSQL's limit for an index entry.
 pub const URL_BYTES: usize = 2000;
 /// An import record may carry an agent URI, a registration and cards, each escaped as JSON text.
 pub const RECORD_BYTES: usize = 32 << 20;

@@ -52,22 +52,10 @@ pub struct Flags {
     )]
     chain: Vec<String>,
     /// Require a key for reading, and accept this one (repeatable)
-    #[arg(
-        long,
-        global = true,
-        env = "AGENTDEX_READ_KEY",
-        hide_env_values = true,
-        value_name = "KEY"
-    )]
+    #[arg(long, global = true, env = "AGENTDEX_READ_KEY", hide_env_values = true, value_name = "KEY")]
     read_key: Vec<String>,
     /// Accept this key for registry writes and for reading (repeatable)
-    #[arg(
-        long,
-        global = true,
-        env = "AGENTDEX_WRITE_KEY",
-        hide_env_values = true,
-        value_name = "KEY"
-    )]
+    #[arg(long, global = true, env = "AGENTDEX_WRITE_KEY", hide_env_values = true, value_name = "KEY")]
     write_key: Vec<String>,
     /// Let anyone register through the registry protocols
     #[arg(long, global = true, env = "AGENTDEX_OPEN_REGISTRATION", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL")]

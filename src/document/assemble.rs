@@ -28,8 +28,9 @@ pub struct Plan {
 }
 
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
-    let imported = sources.imported.clone().unwrap_or_default();
-    let registration = choose_registration(key, sources, &imported);
+    let nothing_imported = Imported::default();
+    let imported = sources.imported.as_ref().unwrap_or(&nothing_imported);
+    let registration = choose_registration(key, sources, imported);
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
     targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));
     targets.extend(sources.listing.iter().flat_map(probe_targets));

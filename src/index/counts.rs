@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
+use tantivy::postings::TermInfo;
 
 use super::Result;
 use super::segment::Segment;
@@ -13,19 +14,33 @@ use crate::agent::{Facet, Matcher};
 pub struct ValueTable {
     /// Key and detail.
     values: Vec<(Box<str>, Box<str>)>,
-    totals: Vec<u32>,
+    terms: Vec<TermInfo>,
     /// Document `d` has the values `entries[starts[d]..starts[d + 1]]`.
     starts: Vec<u32>,
     entries: Vec<u32>,
 }
 
+impl Segment {
+    pub fn table(&self, facet: Facet) -> Result<Arc<ValueTable>> {
+        self.tables.get_or_build(facet, || ValueTable::build(self, facet))
+    }
+}
+
 impl ValueTable {
+    pub fn accepted_terms(&self, matcher: &Matcher) -> impl Iterator<Item = &TermInfo> {
+        self.values
+            .iter()
+            .zip(&self.terms)
+            .filter(|((key, detail), _)| matcher.accepts(key, detail))
+            .map(|(_, term)| term)
+    }
+
     fn build(segment: &Segment, facet: Facet) -> Result<Self> {
-        let (mut values, mut totals) = (Vec::new(), Vec::new());
+        let (mut values, mut terms) = (Vec::new(), Vec::new());
         let mut starts = vec![0u32; segment.len() as usize + 2];
         segment.each_value(facet, b"", |key, detail, postings| {
             values.push((key.into(), detail.into()));
-            totals.push(postings.term.doc_freq);
+            terms.push(postings.term.clone());
             postings.for_each(|doc| starts[doc as usize + 2] += 1)
         })?;
         for index in 1..starts.len() {
@@ -42,7 +57,7 @@ impl ValueTable {
                 *slot += 1;
             })
         })?;
-        Ok(Self { values, totals, starts, entries })
+        Ok(Self { values, terms, starts, entries })
     }
 
     fn count_each(&self, docs: &RoaringBitmap) -> Vec<u32> {
@@ -62,7 +77,7 @@ impl ValueTable {
         let mut others = RoaringBitmap::new();
         others.insert_range(0..len);
         let excluded = self.count_each(&(others - matches));
-        self.totals.iter().zip(excluded).map(|(total, excluded)| total - excluded).collect()
+        self.terms.iter().zip(excluded).map(|(term, excluded)| term.doc_freq - excluded).collect()
     }
 }
 
@@ -73,7 +88,7 @@ fn count_by_segment<'a>(
     facet: Facet,
 ) -> Result<Vec<Counted>> {
     let counted = parts.filter(|(_, matches)| !matches.is_empty()).map(|(segment, matches)| {
-        let table = segment.tables.get_or_build(facet, || ValueTable::build(segment, facet))?;
+        let table = segment.table(facet)?;
         let counts = table.count(matches, segment.len());
         Ok((table, counts))
     });

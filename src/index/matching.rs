@@ -5,8 +5,8 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::Result;
-use super::layout::{self, OVERSIZED, SEPARATOR};
-use super::segment::{DocCollector, Docs, Segment};
+use super::layout::{self, LAYOUT, OVERSIZED, SEPARATOR};
+use super::segment::{DocCollector, Docs, Postings, Segment};
 use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
 
 impl Segment {
@@ -65,6 +65,14 @@ impl Segment {
             prefix.push(SEPARATOR);
         }
         let mut docs = DocCollector::new();
+        // These have few values, and scanning them in memory beats decoding the term dictionary.
+        if prefix.is_empty() && matches!(facet, Facet::Skill | Facet::Offer) {
+            let index = self.reader.inverted_index(LAYOUT.terms)?;
+            self.table(facet)?
+                .accepted_terms(matcher)
+                .try_for_each(|term| docs.add(&Postings { index: &index, term }))?;
+            return Ok(docs.finish());
+        }
         self.each_value(
             facet,
             &prefix,

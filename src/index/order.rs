@@ -205,11 +205,13 @@ fn earliest(candidates: &[Option<(DocId, Position)>], direction: Direction) -> O
     present.min_by(|left, right| left.1.compare(right.1, direction)).map(|(run, _)| run)
 }
 
-/// The window's documents, each with its segment's index and its position.
+/// A document, with its segment's index and its position.
+pub type Selected = (usize, DocId, Position);
+
 pub fn select<'a>(
     parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
     window: Window<'a>,
-) -> Result<Vec<(usize, DocId, Position)>> {
+) -> Result<Vec<Selected>> {
     let with_matches = parts.enumerate().filter(|(_, (_, matches))| !matches.is_empty());
     let runs = with_matches.map(|(index, (segment, matches))| Run::start(index, segment, matches, window));
     let mut runs = runs.collect::<Result<Vec<_>>>()?;

@@ -8,7 +8,7 @@ use tantivy::{DocId, SegmentReader};
 
 use super::Result;
 use super::counts::{count_all, count_values};
-use super::order::{self, Window};
+use super::order::{self, Selected, Window};
 use super::segment::{Caches, DocCollector, Docs, Segment};
 use super::text::TextMatch;
 use crate::agent::{Agent, Direction, Documents, Facet, Matcher, Number, Position, Search, Sort, SortValue};
@@ -161,7 +161,7 @@ impl Snapshot {
         text: &TextMatch,
         matches: &[Docs],
         window: Window,
-    ) -> Result<(Vec<(usize, DocId, Position)>, i64)> {
+    ) -> Result<(Vec<Selected>, i64)> {
         let deleted: Vec<&RoaringBitmap> = self.parts.iter().map(|part| &*part.deleted).collect();
         let rarities = text.rarities(&deleted, self.agent_count());
         let sign = if window.direction == Direction::Descending { -1 } else { 1 };

@@ -201,7 +201,10 @@ impl Settings {
             registry.udp_listen.is_none() || self.open_registration,
             "`registry.udp_listen` needs --open-registration, because UDP carries no key"
         );
-        ensure!(registry.udp_listen.is_none() || self.read_key.is_empty(), "`registry.udp_listen` cannot be used with a read key, because UDP carries none");
+        ensure!(
+            registry.udp_listen.is_none() || self.read_key.is_empty(),
+            "`registry.udp_listen` cannot be used with a read key, because UDP carries none"
+        );
         if let Some(group) = registry.udp_group {
             ensure!(group.is_multicast(), "`registry.udp_group` must be a multicast address, such as 239.255.80.4");
             registry

@@ -11,7 +11,7 @@ use super::entities::{
     agents, blocks, chain_checkpoints, chain_records, chain_undos, chains, changes, fetch_links, fetches, presences,
 };
 use super::{Result, Store, StoreError, bulk};
-use crate::agent::{AgentKey, Sources};
+use crate::agent::AgentKey;
 
 impl Store {
     /// Removes agents with everything known of them, and gives how many there were.
@@ -19,7 +19,7 @@ impl Store {
         let mut txn = self.begin().await?;
         let mut edits = txn.load(keys.iter().cloned()).await?;
         for (key, sources) in edits.iter_mut() {
-            if std::mem::replace(sources, Sources::default()).chain.is_some() {
+            if std::mem::take(sources).chain.is_some() {
                 let records =
                     chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
                 records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;

@@ -1,11 +1,12 @@
 //! Reads and writes agents. Every change passes through [`Txn::save`], which keeps the change log,
 //! the fetch queue and the blocks in step with it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter};
 
-use super::entities::{agents, changes, fetch_links, presences};
+use super::entities::{agents, changes, presences};
+use super::fetch_links::{NewLink, Queued};
 use super::{Result, Store, StoreError, Txn, bulk, log, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target};
 use crate::document::{self, Plan};
@@ -138,8 +139,8 @@ impl Txn<'_> {
 
     /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
     /// over what is known of them already. Gives those of the new targets that are in the queue.
-    async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<HashMap<Target, Outcome>> {
-        let mut queued = HashMap::new();
+    async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<Queued> {
+        let mut queued = Queued::new();
         let mut unsettled: Vec<&mut (AgentKey, Edit)> = touched.iter_mut().collect();
         // A bare URL leads to a card, then a registration, then its cards.
         for _ in 0..4 {
@@ -149,12 +150,12 @@ impl Txn<'_> {
                 let is_new = |target: &&Target| edit.after.outcome(target.kind, &target.address).is_none();
                 new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
             }
-            queued.extend(self.outcomes(&Vec::from_iter(new_targets)).await?);
+            queued.extend(self.queued(&Vec::from_iter(new_targets)).await?);
             unsettled.retain_mut(|(_, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
                     let outcome = edit.after.outcome(target.kind, &target.address).cloned().unwrap_or_else(|| {
-                        let known = queued.get(target).cloned().unwrap_or_default();
+                        let known = queued.get(target).map(|(_, outcome)| outcome.clone()).unwrap_or_default();
                         has_learned |= known != Outcome::default();
                         known
                     });
@@ -167,25 +168,15 @@ impl Txn<'_> {
         Ok(queued)
     }
 
-    async fn relink(&self, touched: &[(AgentKey, Edit)], queued: &HashMap<Target, Outcome>) -> Result<()> {
+    async fn relink(&self, touched: &[(AgentKey, Edit)], queued: &Queued) -> Result<()> {
         let (mut linked, mut unlinked) = (Vec::new(), Vec::new());
-        let mut is_urgent: BTreeMap<&Target, bool> = BTreeMap::new();
-        for (key, edit) in touched {
-            let link = |target: &Target| fetch_links::Model {
-                target: target.to_string(),
-                chain_id: key.chain_id,
-                agent_id: key.id.to_string(),
-            };
-            for target in only_in(&edit.after, &edit.before) {
-                linked.push(link(target));
-                *is_urgent.entry(target).or_default() |= edit.plan.can_wait.as_ref() != Some(target);
-            }
-            unlinked.extend(only_in(&edit.before, &edit.after).map(link));
+        for (agent, edit) in touched {
+            let link = |target| NewLink { agent, target, is_urgent: edit.plan.can_wait.as_ref() != Some(target) };
+            linked.extend(only_in(&edit.after, &edit.before).map(link));
+            unlinked.extend(only_in(&edit.before, &edit.after).map(|target| (agent, target)));
         }
-        bulk::upsert(&self.db, &linked).await?;
-        bulk::delete(&self.db, &unlinked).await?;
-        self.enqueue(is_urgent, queued).await?;
-        self.drop_unlinked(unlinked.into_iter().map(|link| link.target).collect()).await
+        self.link(&linked, queued).await?;
+        self.unlink(&unlinked).await
     }
 
     async fn write_and_log(&mut self, touched: Vec<(AgentKey, Edit)>) -> Result<Vec<Effect>> {

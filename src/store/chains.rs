@@ -190,7 +190,11 @@ impl Store {
         let mut edits = txn.load(step.agents).await?;
         let mut states: BTreeMap<_, _> =
             edits.iter_mut().map(|(key, sources)| (key.clone(), sources.chain.take())).collect();
-        let mut records = txn.load_records(&step.records).await?;
+        // An agent that is new has no records, and in a backfill most are new.
+        let (known, new): (Vec<_>, Vec<_>) =
+            step.records.into_iter().partition(|key| states.get(&key.agent).is_some_and(Option::is_some));
+        let mut records = txn.load_records(&known).await?;
+        records.extend(new.into_iter().map(|key| (key, None)));
 
         let settled_block = step.head_block - REORG_BLOCKS;
         let can_be_undone = step.to_block > settled_block && (!states.is_empty() || step.skipped_logs > 0);

@@ -91,8 +91,9 @@ async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result
             .statement_cache_capacity(32)
             .row_buffer_size(1024)
             .pragma("cache_size", format!("-{}", cache_mib * 1024))
-            .pragma("wal_autocheckpoint", "4096")
-            .pragma("journal_size_limit", (64 << 20).to_string())
+            // Pages that are written again before a checkpoint reach the main file only once.
+            .pragma("wal_autocheckpoint", "16384")
+            .pragma("journal_size_limit", (192 << 20).to_string())
     });
     Database::connect(options).await.map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))
 }

@@ -50,6 +50,9 @@ entity! {
 entity! {
     fetches, "fetches" {
         #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i64,
+        /// A short hash by which `target` is found.
+        pub digest: i64,
         pub target: String,
         pub host: String,
         /// Null once immutable content has arrived.
@@ -69,7 +72,7 @@ entity! {
     /// Which agents name which target.
     fetch_links, "fetch_links" {
         #[sea_orm(primary_key, auto_increment = false)]
-        pub target: String,
+        pub fetch_id: i64,
         #[sea_orm(primary_key, auto_increment = false)]
         pub chain_id: i64,
         #[sea_orm(primary_key, auto_increment = false)]

@@ -8,6 +8,8 @@ mod chain_records;
 mod chains;
 mod connect;
 mod entities;
+mod fetch_links;
+mod fetch_results;
 mod fetches;
 mod listings;
 mod log;

@@ -116,7 +116,8 @@ async fn a_bare_registration_may_claim_a_free_identity_but_never_takes_one() {
 async fn on_standard_input_only_a_document_of_the_same_name_replaces_a_claim() {
     let catalogue = Catalogue::new("").await;
     for (name, skill, outcome) in [("A", "old", "1 added"), ("B", "usurper", "1 added"), ("A", "new", "1 updated")] {
-        let document = json!({"name": name, "a2aSkills": [skill], "registrations": [{"agentId": 5, "agentRegistry": REGISTRY}]});
+        let document =
+            json!({"name": name, "a2aSkills": [skill], "registrations": [{"agentId": 5, "agentRegistry": REGISTRY}]});
         let mut command = catalogue.command(&["import", "-"]);
         command.stdin(std::fs::File::open(catalogue.write("piped", document.to_string())).unwrap());
         assert_mentions(finish(command).await.stdout, outcome);
@@ -127,7 +128,8 @@ async fn on_standard_input_only_a_document_of_the_same_name_replaces_a_claim() {
 #[tokio::test]
 async fn a_doubtful_value_in_a_record_is_kept_and_reported() {
     let catalogue = Catalogue::new("").await;
-    let file = catalogue.write_records("times.jsonl", &[json!({"chainId": 1, "agentId": 1, "createdAtTime": NOW * 1000})]);
+    let file =
+        catalogue.write_records("times.jsonl", &[json!({"chainId": 1, "agentId": 1, "createdAtTime": NOW * 1000})]);
     let finished = finish(catalogue.command(&["import", &file])).await;
     assert_eq!(finished.code, 0);
     assert_mentions(finished.stderr, "times.jsonl:1: warning: `createdAtTime` is in Unix seconds");

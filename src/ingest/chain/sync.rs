@@ -17,7 +17,8 @@ use crate::settings::Chain;
 use crate::store::{BEFORE_FIRST_BLOCK, ChainCursor, ChainStep, Store};
 
 const RANGES_IN_FLIGHT: usize = 4;
-const LOGS_PER_TRANSACTION: usize = 4000;
+const LOGS_PER_TRANSACTION: usize = 8000;
+const BLOCKS_COMMITTED_SINGLY: i64 = 16;
 
 pub struct Pass<'a> {
     pub chain: &'a Chain,
@@ -111,13 +112,13 @@ impl Pass<'_> {
         })
     }
 
-    /// Recent blocks are committed one by one, so that a reorg undoes no more than it must.
+    /// The newest blocks are committed one by one, so that the usual reorg undoes no more than it must.
     async fn commit_range(&mut self, range: Range) -> Result<(), ChainError> {
-        let enough = if range.span.is_recent { 1 } else { LOGS_PER_TRANSACTION };
         let (mut start, mut end) = (0, 0);
         for block in range.logs.chunk_by(|left, right| left.block_number.0 == right.block_number.0) {
             end += block.len();
-            if end - start >= enough && block[0].block_number.0 < range.span.to {
+            let is_newest = self.head - block[0].block_number.0 <= BLOCKS_COMMITTED_SINGLY;
+            if (is_newest || end - start >= LOGS_PER_TRANSACTION) && block[0].block_number.0 < range.span.to {
                 self.commit(&range.logs[start..end], block[0].block_number.0, block[0].block_hash).await?;
                 start = end;
             }

@@ -24,7 +24,7 @@ use crate::document::Entry;
 use crate::printable::printable;
 use crate::store::{Edits, Effect, ListingWrite, Result, Store, StoreError, Txn};
 
-const ENTRIES_PER_TRANSACTION: usize = 2000;
+const ENTRIES_PER_TRANSACTION: usize = 5000;
 /// The most text that may wait between the reader and the store.
 const BYTES_IN_FLIGHT: usize = 32 << 20;
 

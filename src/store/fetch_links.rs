@@ -1,0 +1,93 @@
+//! Keeps the fetch queue holding exactly the targets that some agent names.
+
+use std::collections::HashMap;
+
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
+
+use super::entities::fetch_links;
+use super::entities::fetches::{self, Column};
+use super::fetches::{digest, find, memory_of, target_of};
+use super::{Result, Txn, bulk};
+use crate::agent::{AgentKey, Outcome, Target};
+
+/// Targets that are in the queue, each with its id and what is known of it.
+pub type Queued = HashMap<Target, (i64, Outcome)>;
+
+/// An agent that has begun to name a target.
+pub struct NewLink<'a> {
+    pub agent: &'a AgentKey,
+    pub target: &'a Target,
+    pub is_urgent: bool,
+}
+
+fn link_row(fetch_id: i64, agent: &AgentKey) -> fetch_links::Model {
+    fetch_links::Model { fetch_id, chain_id: agent.chain_id, agent_id: agent.id.to_string() }
+}
+
+impl Txn<'_> {
+    pub(super) async fn queued(&self, targets: &[String]) -> Result<Queued> {
+        let rows = find(&self.db, targets).await?;
+        rows.iter().map(|row| Ok((target_of(&row.target)?, (row.id, memory_of(row)?.outcome)))).collect()
+    }
+
+    /// Queues the targets that are not in `queued`: the urgent ones now, the others within one
+    /// refresh interval.
+    pub(super) async fn link(&self, links: &[NewLink<'_>], queued: &Queued) -> Result<()> {
+        if links.is_empty() {
+            return Ok(());
+        }
+        let (now, refresh) = (self.store.clock.now(), self.store.refresh_seconds);
+        // One time for the whole transaction keeps its rows together in the index of due times.
+        let later = now + fastrand::i64((refresh + 1) / 2..=refresh);
+        let last_id = fetches::Entity::find().select_only().expr(Column::Id.max()).into_tuple::<Option<i64>>();
+        let first_id = last_id.one(&self.db).await?.flatten().unwrap_or(0) + 1;
+        let (mut rows, mut places) = (Vec::<fetches::Model>::new(), HashMap::with_capacity(links.len()));
+        let (mut link_rows, mut hurried) = (Vec::with_capacity(links.len()), Vec::new());
+        for NewLink { agent, target, is_urgent } in links {
+            if let Some((id, _)) = queued.get(target) {
+                hurried.extend(is_urgent.then_some(*id));
+                link_rows.push(link_row(*id, agent));
+                continue;
+            }
+            let place = *places.entry(*target).or_insert_with(|| {
+                let (id, host, target) = (first_id + rows.len() as i64, target.host(), target.to_string());
+                rows.push(fetches::Model {
+                    id,
+                    digest: digest(&target),
+                    target,
+                    host,
+                    due_at: Some(later),
+                    ..Default::default()
+                });
+                rows.len() - 1
+            });
+            if *is_urgent {
+                rows[place].due_at = Some(now);
+            }
+            link_rows.push(link_row(rows[place].id, agent));
+        }
+        for chunk in hurried.chunks(bulk::ROWS_PER_STATEMENT) {
+            let waiting = Condition::all().add(Column::AttemptedAt.is_null()).add(Column::DueAt.gt(now));
+            let due = fetches::Entity::update_many().col_expr(Column::DueAt, Expr::val(now));
+            due.filter(Column::Id.is_in(chunk.iter().copied())).filter(waiting).exec(&self.db).await?;
+        }
+        bulk::upsert(&self.db, &rows).await?;
+        bulk::upsert(&self.db, &link_rows).await
+    }
+
+    /// Also forgets the targets that no agent names any more.
+    pub(super) async fn unlink(&self, links: &[(&AgentKey, &Target)]) -> Result<()> {
+        let queued = self.queued(&Vec::from_iter(links.iter().map(|(_, target)| target.to_string()))).await?;
+        let rows: Vec<_> =
+            links.iter().filter_map(|(agent, target)| Some(link_row(queued.get(target)?.0, agent))).collect();
+        bulk::delete(&self.db, &rows).await?;
+        for chunk in rows.chunks(bulk::ROWS_PER_STATEMENT) {
+            let is_unlinked =
+                Expr::cust("NOT EXISTS (SELECT 1 FROM fetch_links WHERE fetch_links.fetch_id = fetches.id)");
+            let named = fetches::Entity::delete_many().filter(Column::Id.is_in(chunk.iter().map(|link| link.fetch_id)));
+            named.filter(is_unlinked).exec(&self.db).await?;
+        }
+        Ok(())
+    }
+}
