@@ -49,6 +49,9 @@ impl OpenIndex {
     fn new(index: Index, applied: LogPosition) -> Result<Self> {
         let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_MEMORY_BYTES).num_merge_threads(2);
         let writer = index.writer_with_options(options.build())?;
+        // tantivy gives a new writer's first operation the last commit's stamp. Were that a deletion,
+        // a merge of committed segments could take it for applied, and leave the agent in twice.
+        writer.run([])?;
         let mut policy = LogMergePolicy::default();
         policy.set_min_num_segments(6);
         policy.set_min_layer_size(1000);
@@ -218,4 +221,32 @@ fn has_sound_files(index: &Index) -> bool {
     // A merge can delete a file in mid-read, so only a failure that repeats counts.
     let verdict = std::iter::repeat_with(|| index.validate_checksum()).take(3).find_map(|damaged| damaged.ok());
     verdict.is_some_and(|damaged| damaged.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_deletion_after_reopening_survives_a_merge() {
+        let data = tempfile::tempdir().unwrap();
+        let folder = IndexFolder::new(data.path(), 1 << 20);
+        let key = |id: &str| AgentKey::new(1, id).unwrap();
+        let mut open = OpenIndex::new(folder.create().unwrap(), LogPosition::default()).unwrap();
+        open.writer.set_merge_policy(Box::new(tantivy::indexer::NoMergePolicy));
+        for ids in [&["1"][..], &["2", "3", "4", "5", "6", "7", "8", "9"]] {
+            ids.iter().for_each(|id| open.add(&key(id), r#"{"imported": {}}"#).unwrap());
+            open.writer.delete_term(layout::key_term(&key("2")));
+            open.commit().unwrap();
+        }
+        drop(open);
+
+        let mut open = OpenIndex::new(folder.open().unwrap().0, LogPosition::default()).unwrap();
+        open.writer.delete_term(layout::key_term(&key("3")));
+        let mut segments = open.index.searchable_segment_metas().unwrap();
+        segments.sort_by_key(|segment| segment.max_doc());
+        open.writer.merge(&Vec::from_iter(segments.iter().map(|segment| segment.id()))).wait().unwrap();
+        open.commit().unwrap();
+        assert_eq!(folder.read().unwrap().agent_count(), 7);
+    }
 }
