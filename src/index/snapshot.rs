@@ -156,12 +156,7 @@ impl Snapshot {
     }
 
     /// Takes the sets of equal score in order, and each set by key. Also gives the best possible score.
-    fn select_by_relevance(
-        &self,
-        text: &TextMatch,
-        matches: &[Docs],
-        window: Window,
-    ) -> Result<(Vec<Selected>, i64)> {
+    fn select_by_relevance(&self, text: &TextMatch, matches: &[Docs], window: Window) -> Result<(Vec<Selected>, i64)> {
         let deleted: Vec<&RoaringBitmap> = self.parts.iter().map(|part| &*part.deleted).collect();
         let rarities = text.rarities(&deleted, self.agent_count());
         let sign = if window.direction == Direction::Descending { -1 } else { 1 };
