@@ -9,6 +9,7 @@ mod feed;
 mod gate;
 pub mod graphql;
 mod mcp;
+mod output;
 mod pages;
 mod rest;
 mod rtfs;

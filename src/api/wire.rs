@@ -1,16 +1,11 @@
-//! Reading and writing JSON for any API, within the limits and with errors that name the field.
-
-use std::io::{self, Write};
+//! Reading requests to any API, within the limits and with errors that name the field.
 
 use axum::extract::ws::WebSocketUpgrade;
-use axum::http::header;
-use axum::response::{IntoResponse, Response};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::App;
-use super::error::{ApiError, Kind, Result, bad_input};
+use super::error::{Kind, Result, bad_input};
 use crate::document::json;
 use crate::printable::shortened;
 
@@ -32,59 +27,7 @@ pub fn decode<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
     })
 }
 
-pub fn response_too_large(limit: usize) -> ApiError {
-    Kind::OverLimit.because(format!(
-        "the response would be larger than the limit of {limit} bytes; ask for fewer agents or fields"
-    ))
-}
-
-/// A response body that refuses to grow past the limit.
-pub struct Output {
-    pub bytes: Vec<u8>,
-    limit: usize,
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.bytes.len() + bytes.len() > self.limit {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.bytes.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Output {
-    pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut *self, value).map_err(|_| response_too_large(self.limit))
-    }
-}
-
-impl IntoResponse for Output {
-    fn into_response(self) -> Response {
-        ([(header::CONTENT_TYPE, "application/json")], self.bytes).into_response()
-    }
-}
-
 impl App {
-    pub fn output(&self) -> Output {
-        Output { bytes: Vec::with_capacity(8192), limit: self.settings.server.max_response_bytes }
-    }
-
-    pub fn json(&self, value: &impl Serialize) -> Result<Output> {
-        let mut output = self.output();
-        output.append(value).map(|()| output)
-    }
-
     pub fn page_size(&self, name: &str, given: Option<i64>, default: usize) -> Result<usize> {
         let max = self.settings.server.max_page_size;
         let Some(given) = given else { return Ok(default.min(max)) };

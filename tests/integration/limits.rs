@@ -185,6 +185,26 @@ async fn response_size() {
 }
 
 #[tokio::test]
+async fn a_response_over_the_limit_is_one_error_even_where_its_fields_may_be_null() {
+    let large = json!({"chainId": 1, "agentId": 1, "rawJson": padded(json!({"name": "n"}), 10_000)});
+    let (catalogue, api) = Catalogue::serving("[server]\nmax_response_bytes = 100000", &[]).await;
+    let after = api.field("{ searchAgentsGraph { changeCursor } }").await["changeCursor"].take();
+    catalogue.import(&[large]).await;
+    let copies = repeated(20, |alias| format!("c{alias}: rawJson"));
+    let query = format!(r#"{{ agent(chainId: 1, agentId: "1") {{ {copies} }} }}"#);
+    let mut answers = vec![api.settled().await.graphql(&query, json!({})).await];
+    for operation in [query, format!("subscription {{ agentChanges(after: {after}) {{ agent {{ {copies} }} }} }}")] {
+        let mut socket = Socket::graphql(&api).await;
+        socket.subscribe("1", &operation).await;
+        answers.push(socket.next().await["payload"].take());
+    }
+    for answer in answers {
+        assert_eq!((&answer["data"], items(&answer["errors"]).len()), (&Value::Null, 1));
+        assert_mentions(&answer["errors"], "limit of 100000 bytes");
+    }
+}
+
+#[tokio::test]
 async fn subscriptions_per_socket() {
     let (catalogue, api) = Catalogue::serving("", &[]).await;
     let after = api.field("{ searchAgentsGraph { changeCursor } }").await["changeCursor"].take();

@@ -256,6 +256,8 @@ impl ContainerType for AgentNode {
             return self.composite.resolve_field(ctx).await;
         };
         let read = async {
+            // Once the response is too large, its remaining fields are not even read.
+            scope.charge(0)?;
             let value = self.read(field, self.times_for(scope, [field].into_iter()).await)?;
             scope.charge(ctx.item.node.response_key().node.len() + value_bytes(&value)).map(|()| Some(value))
         };

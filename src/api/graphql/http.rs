@@ -12,7 +12,7 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{prepare, socket, with_codes};
+use super::{Prepared, prepare, socket};
 use crate::api::access::Caller;
 use crate::api::error::{ApiError, Kind, Result, bad_input};
 use crate::api::{App, gate, wire};
@@ -87,14 +87,14 @@ async fn answer(
         Request::new(parameters.query).variables(Variables::from_json(parameters.variables.unwrap_or_default().into()));
     request.operation_name = parameters.operation_name.filter(|name| !name.is_empty());
     let result = match prepare(app, caller, request).await {
-        Ok((_, Some(OperationType::Mutation))) if !may_mutate => {
+        Ok(Prepared { kind: Some(OperationType::Mutation), .. }) if !may_mutate => {
             let error = bad_input("a mutation must be sent by POST");
             return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], error_body(error)).into_response());
         }
-        Ok((_, Some(OperationType::Subscription))) => {
+        Ok(Prepared { kind: Some(OperationType::Subscription), .. }) => {
             failed(bad_input("a subscription needs a WebSocket (graphql-transport-ws) to this address"))
         }
-        Ok((request, _)) => with_codes(app.graphql.schema.execute(request).await),
+        Ok(prepared) => prepared.execute().await,
         Err(error) => failed(error),
     };
 

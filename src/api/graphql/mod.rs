@@ -34,7 +34,7 @@ use super::App;
 use super::access::Caller;
 use super::catalogue::check_weight;
 use super::error::{ApiError, Kind, Result};
-use super::wire::response_too_large;
+use super::output::response_too_large;
 use crate::agent::Search;
 use crate::index::{Page, Snapshot};
 
@@ -99,6 +99,17 @@ impl Scope {
             Ok(())
         }
     }
+
+    /// GraphQL goes on after a nullable field fails, so a response that ran over the limit still
+    /// holds all that fitted. It is dropped for the one error.
+    fn finish(&self, mut response: Response) -> Response {
+        if let Err(too_large) = self.charge(0) {
+            let path =
+                response.errors.into_iter().find(|error| error.message == too_large.message).map(|error| error.path);
+            response = http::failed(ServerError { path: path.unwrap_or_default(), ..too_large.into() });
+        }
+        with_codes(response)
+    }
 }
 
 fn app<'a>(ctx: &Context<'a>) -> &'a Arc<App> {
@@ -132,12 +143,22 @@ fn with_codes(mut response: Response) -> Response {
     response
 }
 
+/// A request that is within the limits.
+struct Prepared {
+    request: Request,
+    /// Of the operation that will run.
+    kind: Option<OperationType>,
+    scope: Arc<Scope>,
+}
+
+impl Prepared {
+    async fn execute(self) -> Response {
+        self.scope.finish(self.scope.app.graphql.schema.execute(self.request).await)
+    }
+}
+
 /// Parses a request and checks it against the limits, before async-graphql does any work on it.
-async fn prepare(
-    app: &Arc<App>,
-    caller: Caller,
-    mut request: Request,
-) -> Result<(Request, Option<OperationType>), ServerError> {
+async fn prepare(app: &Arc<App>, caller: Caller, mut request: Request) -> Result<Prepared, ServerError> {
     let document = match app.graphql.parsed.get(&request.query) {
         Some(document) => document,
         None if request.query.len() <= LONGEST_KEPT_QUERY => {
@@ -152,12 +173,12 @@ async fn prepare(
     };
     let kind = cost::check(&document, &mut request, app.settings.server.max_page_size)?;
     request.set_parsed_query(Arc::unwrap_or_clone(document));
-    let scope = Scope {
+    let scope = Arc::new(Scope {
         app: app.clone(),
         caller,
         snapshot: OnceCell::new(),
         filter_weight: 0.into(),
         response_bytes: 0.into(),
-    };
-    Ok((request.data(Arc::new(scope)), kind))
+    });
+    Ok(Prepared { request: request.data(scope.clone()), kind, scope })
 }

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, Semaphore};
 
 use super::http::failed;
-use super::{prepare, with_codes};
+use super::{Prepared, prepare};
 use crate::api::access::{Caller, bearer};
 use crate::api::error::{Kind, Result, bad_input};
 use crate::api::wire::close;
@@ -116,17 +116,17 @@ impl Executor for SocketExecutor {
             };
             match prepared {
                 Err(error) => yield failed(error),
-                Ok((request, Some(OperationType::Subscription))) => {
+                Ok(Prepared { request, kind: Some(OperationType::Subscription), scope }) => {
                     for await response in app.graphql.schema.execute_stream(request) {
-                        yield with_codes(response);
+                        yield scope.finish(response);
                     }
                 }
-                Ok((request, _)) => {
+                Ok(prepared) => {
                     let response = match app.request_places.try_acquire() {
-                        Ok(_place) => app.graphql.schema.execute(request).await,
+                        Ok(_place) => prepared.execute().await,
                         Err(_) => failed(gate::overloaded()),
                     };
-                    yield with_codes(response);
+                    yield response;
                 }
             }
         };

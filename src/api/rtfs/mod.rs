@@ -96,13 +96,13 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
     let mut output = app.output();
     for request in calls {
         let (Some(id), outcome) = call(app, caller, request).await else { continue };
-        output.bytes.push(if output.bytes.is_empty() { b'[' } else { b',' });
+        output.punctuate(if output.is_empty() { b'[' } else { b',' })?;
         output.append(&outcome.map_or_else(|error| error.answer(id), |result| success(id, result)))?;
     }
-    if output.bytes.is_empty() {
+    if output.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    output.bytes.push(b']');
+    output.punctuate(b']')?;
     Ok(output.into_response())
 }
 
