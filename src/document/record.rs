@@ -54,7 +54,8 @@ pub fn read_entry(text: &str) -> Result<Entry, String> {
         Ok(raw) => raw,
         Err(error) => {
             repaired = json::repair(text);
-            serde_json::from_str(&repaired).map_err(|_| DocumentError::Syntax(error.to_string()).to_string())?
+            serde_json::from_str(&repaired)
+                .map_err(|_| DocumentError::Syntax(format!("{error} of this entry")).to_string())?
         }
     };
     let has = |key: &str| raw.get(key).is_some_and(|value| value.get() != "null");

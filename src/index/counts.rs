@@ -8,6 +8,7 @@ use tantivy::postings::TermInfo;
 
 use super::Result;
 use super::segment::Segment;
+use super::terms::Keys;
 use crate::agent::{Facet, Matcher};
 
 /// One facet of a segment turned around: from each document to its values.
@@ -38,7 +39,7 @@ impl ValueTable {
     fn build(segment: &Segment, facet: Facet) -> Result<Self> {
         let (mut values, mut terms) = (Vec::new(), Vec::new());
         let mut starts = vec![0u32; segment.len() as usize + 2];
-        segment.each_value(facet, b"", |key, detail, postings| {
+        segment.each_value(facet, Keys::All, |key, detail, postings| {
             values.push((key.into(), detail.into()));
             terms.push(postings.term.clone());
             postings.for_each(|doc| starts[doc as usize + 2] += 1)
@@ -49,7 +50,7 @@ impl ValueTable {
         // Filling moves each document's slot from its own start to its successor's.
         let mut entries = vec![0; starts.pop().unwrap_or_default() as usize];
         let mut value = 0;
-        segment.each_value(facet, b"", |_, _, postings| {
+        segment.each_value(facet, Keys::All, |_, _, postings| {
             value += 1;
             postings.for_each(|doc| {
                 let slot = &mut starts[doc as usize + 1];

@@ -19,7 +19,7 @@ use crate::store::{LogPosition, Store, StoreError};
 
 const ENTRIES_PER_READ: i64 = 1000;
 /// How soon another process's writes are noticed.
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// While far behind, progress is published this often.
 const LONGEST_BATCH: Duration = Duration::from_secs(3);
 const WRITER_MEMORY_BYTES: usize = 128 << 20;

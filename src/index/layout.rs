@@ -5,17 +5,15 @@ use std::sync::LazyLock;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{TantivyDocument, Term};
 
-use super::Result;
+use super::{Result, terms};
 use crate::agent::{AgentId, AgentKey, Facet, Number, TextField};
 use crate::document::Assembled;
 
 /// Raise this whenever the layout, or the reading of documents, changes: the index is then rebuilt.
 pub const VERSION: u32 = 1;
 pub const TOKENIZER: &str = "words";
-/// Parts a term's key from its detail. It never occurs in UTF-8.
-pub const SEPARATOR: u8 = 0xff;
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
-pub const OVERSIZED: &[u8] = &[SEPARATOR];
+pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
 const MAX_COLUMN_BYTES: usize = 32 * 1024;
 
 pub const CHAIN_COLUMN: &str = "chain";
@@ -24,7 +22,7 @@ pub const SMALL_ID_COLUMN: &str = "small_id";
 
 pub struct Layout {
     pub schema: Schema,
-    /// Every facet's values, as: facet, key, separator, detail.
+    /// Every facet's values, as [`terms`] spells them.
     pub terms: Field,
     pub name_words: Field,
     pub skill_words: Field,
@@ -64,25 +62,10 @@ pub fn text_column(field: TextField) -> String {
     format!("text_{field:?}")
 }
 
-fn write_term(term: &mut Vec<u8>, facet: Facet, key: &str, detail: &str) {
-    term.clear();
-    term.push(facet as u8);
-    term.extend(key.as_bytes());
-    term.push(SEPARATOR);
-    term.extend(detail.as_bytes());
-}
-
-/// The key and detail of a term.
-pub fn split_term(term: &[u8]) -> Option<(&str, &str)> {
-    let value = term.get(1..)?;
-    let (key, detail) = value.split_at(memchr::memchr(SEPARATOR, value)?);
-    Some((str::from_utf8(key).ok()?, str::from_utf8(&detail[1..]).ok()?))
-}
-
 /// The term that only this agent has.
 pub fn key_term(key: &AgentKey) -> Term {
     let mut term = Vec::new();
-    write_term(&mut term, Facet::Id, &key.id.to_string(), &key.chain_id.to_string());
+    terms::write(&mut term, Facet::Id, &key.id.to_string(), &key.chain_id.to_string());
     Term::from_field_bytes(LAYOUT.terms, &term)
 }
 
@@ -92,7 +75,7 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     let mut term = Vec::new();
     for facet in Facet::ALL {
         facet.visit(agent, &mut |key, detail| {
-            write_term(&mut term, facet, key, detail);
+            terms::write(&mut term, facet, key, detail);
             document.add_bytes(layout.terms, &term);
         });
     }

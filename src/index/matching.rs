@@ -5,8 +5,9 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::Result;
-use super::layout::{self, LAYOUT, OVERSIZED, SEPARATOR};
+use super::layout::{self, LAYOUT, OVERSIZED};
 use super::segment::{DocCollector, Docs, Postings, Segment};
+use super::terms::Keys;
 use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
 
 impl Segment {
@@ -60,13 +61,14 @@ impl Segment {
     }
 
     fn having(&self, facet: Facet, matcher: &Matcher) -> Result<RoaringBitmap> {
-        let mut prefix = matcher.prefix().as_bytes().to_vec();
-        if matches!(matcher, Matcher::Key(_) | Matcher::Exact(..) | Matcher::KeyAtVersion(..)) {
-            prefix.push(SEPARATOR);
-        }
+        let keys = match (matcher, matcher.prefix()) {
+            (Matcher::Key(_) | Matcher::Exact(..) | Matcher::KeyAtVersion(..), key) => Keys::One(key),
+            (_, "") => Keys::All,
+            (_, start) => Keys::StartingWith(start),
+        };
         let mut docs = DocCollector::new();
         // These have few values, and scanning them in memory beats decoding the term dictionary.
-        if prefix.is_empty() && matches!(facet, Facet::Skill | Facet::Offer) {
+        if matches!(keys, Keys::All) && matches!(facet, Facet::Skill | Facet::Offer) {
             let index = self.reader.inverted_index(LAYOUT.terms)?;
             self.table(facet)?
                 .accepted_terms(matcher)
@@ -75,7 +77,7 @@ impl Segment {
         }
         self.each_value(
             facet,
-            &prefix,
+            keys,
             |key, detail, postings| {
                 if matcher.accepts(key, detail) { docs.add(&postings) } else { Ok(()) }
             },

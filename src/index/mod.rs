@@ -9,6 +9,7 @@ mod matching;
 mod order;
 mod segment;
 mod snapshot;
+mod terms;
 mod text;
 mod words;
 

@@ -8,6 +8,7 @@ use tantivy::DocId;
 
 use super::Result;
 use super::segment::Segment;
+use super::terms::Keys;
 use crate::agent::{AgentKey, Direction, Facet, Position, Sort, SortValue};
 
 /// A segment's documents in ascending order, followed by those with no value, ascending by key.
@@ -88,7 +89,7 @@ impl Segment {
     fn text_ranks(&self, facet: Facet) -> Result<Vec<Option<u32>>> {
         let mut ranks = vec![None; self.len() as usize];
         let mut texts: Vec<(String, u32)> = Vec::new();
-        self.each_value(facet, b"", |key, detail, postings| {
+        self.each_value(facet, Keys::All, |key, detail, postings| {
             let term = texts.len() as u32;
             texts.push((facet.sort_text(key, detail), term));
             postings.for_each(|doc| ranks[doc as usize] = Some(term))
@@ -140,22 +141,37 @@ struct Run<'a> {
     found: Vec<DocId>,
     next_step: u32,
     used: usize,
+    has_begun: bool,
 }
 
 impl<'a> Run<'a> {
-    fn start(index: usize, segment: &'a Segment, matches: &'a RoaringBitmap, window: Window<'a>) -> Result<Self> {
+    fn new(index: usize, segment: &'a Segment, matches: &'a RoaringBitmap, window: Window<'a>) -> Result<Self> {
         let order = segment.sorted(window.sort)?;
-        let mut run = Self { index, segment, matches, order, window, found: Vec::new(), next_step: 0, used: 0 };
+        Ok(Self { index, segment, matches, order, window, found: Vec::new(), next_step: 0, used: 0, has_begun: false })
+    }
+
+    /// The next match or, until the run has begun, the segment's first document, which no match precedes.
+    fn head(&mut self) -> Result<Option<(DocId, Position)>> {
+        if self.has_begun {
+            return self.peek(0);
+        }
+        let first = self.order.doc_at(0, self.window.direction);
+        Ok(Some((first, self.segment.position(first, self.window.sort)?)))
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        let Self { segment, matches, window, .. } = *self;
+        self.has_begun = true;
         if let Some(after) = window.after {
-            run.seek_past(after)?;
+            self.seek_past(after)?;
         }
         // A walk passes about len/matches documents for each that it finds. Where that would cost
         // more than looking at every match, look at every match.
         let wanted = window.skip.saturating_add(window.take);
         if matches.len().saturating_mul(matches.len()) < (wanted as u64).saturating_mul(segment.len().into()) {
-            run.find_best(wanted);
+            self.find_best(wanted);
         }
-        Ok(run)
+        Ok(())
     }
 
     fn seek_past(&mut self, after: &Position) -> Result<()> {
@@ -188,6 +204,9 @@ impl<'a> Run<'a> {
 
     /// The match `ahead` places after the next unused one.
     fn peek(&mut self, ahead: usize) -> Result<Option<(DocId, Position)>> {
+        if !self.has_begun {
+            self.begin()?;
+        }
         let place = self.used.saturating_add(ahead);
         while self.found.len() <= place && self.next_step < self.segment.len() {
             let doc = self.order.doc_at(self.next_step, self.window.direction);
@@ -213,7 +232,7 @@ pub fn select<'a>(
     window: Window<'a>,
 ) -> Result<Vec<Selected>> {
     let with_matches = parts.enumerate().filter(|(_, (_, matches))| !matches.is_empty());
-    let runs = with_matches.map(|(index, (segment, matches))| Run::start(index, segment, matches, window));
+    let runs = with_matches.map(|(index, (segment, matches))| Run::new(index, segment, matches, window));
     let mut runs = runs.collect::<Result<Vec<_>>>()?;
 
     // Of the runs' next `stride` matches each, the batch that ends earliest is among the first
@@ -227,11 +246,16 @@ pub fn select<'a>(
         to_skip -= stride;
     }
 
-    let mut heads = runs.iter_mut().map(|run| run.peek(0)).collect::<Result<Vec<_>>>()?;
+    // Segments tend to hold agents of one period, so most never come to the front, and never begin.
+    let mut heads = runs.iter_mut().map(Run::head).collect::<Result<Vec<_>>>()?;
     let mut selected = Vec::with_capacity(window.take.min(1024));
     while selected.len() < window.take
         && let Some(run) = earliest(&heads, window.direction)
     {
+        if !runs[run].has_begun {
+            heads[run] = runs[run].peek(0)?;
+            continue;
+        }
         runs[run].used += 1;
         let next = runs[run].peek(0)?;
         selected

@@ -19,6 +19,7 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 use super::counts::ValueTable;
 use super::layout::{self, LAYOUT};
 use super::order::SortedDocs;
+use super::terms::{self, Keys};
 use super::text::WordTiers;
 use super::{IndexError, Result};
 use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Filter, Number, Sort};
@@ -138,17 +139,17 @@ impl Segment {
         Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(stored_bytes(&stored, LAYOUT.documents)?)?)?)
     }
 
-    /// Visits each value of a facet whose key starts with `prefix`, in byte order.
+    /// Visits the key and detail of a facet's values, in the order of their terms.
     pub fn each_value(
         &self,
         facet: Facet,
-        prefix: &[u8],
+        keys: Keys,
         mut visit: impl FnMut(&str, &str, Postings) -> Result<()>,
     ) -> Result<()> {
-        self.each_term(LAYOUT.terms, &[&[facet as u8], prefix].concat(), |term, postings| {
-            let (key, detail) =
-                layout::split_term(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
-            visit(key, detail, postings)
+        let mut reader = terms::Reader::default();
+        self.each_term(LAYOUT.terms, &terms::prefix(facet, keys), |term, postings| {
+            let parts = reader.read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
+            if parts.facet == facet as u8 { visit(parts.key, parts.detail, postings) } else { Ok(()) }
         })
     }
 

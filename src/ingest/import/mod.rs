@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -25,6 +26,8 @@ use crate::printable::printable;
 use crate::store::{Edits, Effect, ListingWrite, Result, Store, StoreError, Txn};
 
 const ENTRIES_PER_TRANSACTION: usize = 5000;
+/// Entries that trickle in through a pipe share a transaction, which costs far more than an entry.
+const GATHERING_TIME: Duration = Duration::from_millis(100);
 /// The most text that may wait between the reader and the store.
 const BYTES_IN_FLIGHT: usize = 32 << 20;
 
@@ -92,6 +95,12 @@ pub async fn import(
     let mut importer = Importer { summary: Summary::default(), report };
     let mut waiting = Vec::new();
     while receiver.recv_many(&mut waiting, ENTRIES_PER_TRANSACTION).await > 0 {
+        let gather = async {
+            while let missing @ 1.. = ENTRIES_PER_TRANSACTION - waiting.len()
+                && receiver.recv_many(&mut waiting, missing).await > 0
+            {}
+        };
+        let _full_or_not = tokio::time::timeout(GATHERING_TIME, gather).await;
         let (batch, _room): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
         importer.write(store, batch).await?;
     }

@@ -10,7 +10,14 @@ const LABELS: [&str; 7] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É"];
 const TEXTS: [&str; 7] =
     ["amber", "Amber birch", "100% coral_", "Étoile", "étoile dune", "birch.8004-Agent.eth", "dune"];
 const IDS: [&str; 4] = ["18446744073709551615", "18446744073709551616", "99999999999999999999999", "0"];
-const ACCOUNTS: [&str; 3] = ["0xAA", "0xab", "0xb0"];
+/// Whole addresses are packed in the index, and other accounts are not.
+const ACCOUNTS: [&str; 5] = [
+    "0xAA",
+    "0xab",
+    "0xb0",
+    "0xFFfeFFfeFFfeFFfeFFfeFFfeFFfeFFfeFFfeFFfe",
+    "0xaa00000000000000000000000000000000000000",
+];
 const NUMBERS: [&str; 10] = [
     "feedbackCount",
     "validationPendingCount",
@@ -147,7 +154,11 @@ pub fn condition(rng: &mut Rng, filters: &[String], name: Option<&String>) -> (S
         ("currency", _) => json!(pick(rng, &["sol", "USDC"])),
         ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent", _) => json!(rng.bool()),
         _ if field.ends_with("Account") => {
-            json!(format!("{}{}", pick(rng, &["", "1:", "eip155:8453:"]), pick(rng, &["0xaa", "0xAB"])))
+            json!(format!(
+                "{}{}",
+                pick(rng, &["", "1:", "eip155:8453:"]),
+                pick(rng, &["0xaa", "0xAB", ACCOUNTS[3], ACCOUNTS[4]])
+            ))
         }
         (_, "in" | "all" | "not_in") => json!(pick(rng, &LABELS)),
         _ => panic!("the test does not know the filter {name}"),
