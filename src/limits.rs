@@ -13,6 +13,9 @@ pub const FILTER_VALUES: usize = 1000;
 /// The most that a request's filters may weigh, by `Filter::weight`.
 pub const FILTER_WEIGHT: usize = 25_000;
 pub const GRAPHQL_DEPTH: usize = 20;
+/// With every fragment and variable expanded, and each value counted as 32 bytes plus its text.
+pub const GRAPHQL_ARGUMENT_BYTES: u64 = 16 << 20;
+pub const VERSION_BYTES: usize = 256;
 pub const SEARCH_WORDS: usize = 64;
 pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;
 pub const REDIRECTS: usize = 5;

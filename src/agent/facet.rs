@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 use super::{Agent, Capability, Origin, SkillSource, fold, fold_id};
+use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
 const MAX_KEY_BYTES: usize = 8192;
@@ -95,7 +96,8 @@ impl Facet {
 
     /// Calls `visit` with the key and detail of each of the agent's values.
     pub fn visit(self, agent: &Agent, visit: &mut dyn FnMut(&str, &str)) {
-        let mut emit = |value: &str, detail: &str| visit(&self.key(value), detail);
+        let mut emit =
+            |value: &str, detail: &str| visit(&self.key(value), &detail[..detail.floor_char_boundary(MAX_KEY_BYTES)]);
         let skills = agent.skills.iter();
         let listing = agent.listing.as_deref();
         let capabilities = listing.iter().flat_map(|listing| &listing.capabilities);
@@ -138,6 +140,7 @@ impl Facet {
             Self::CapabilityKind => agent.skills.first().iter().for_each(|_| emit("skill", "")),
             Self::VersionedSkill => capabilities.for_each(|capability| {
                 let version = capability.version.as_ref().or(agent.version.as_ref());
+                let version = version.filter(|version| version.len() <= VERSION_BYTES);
                 version.iter().for_each(|version| emit(&capability.name, version));
             }),
             Self::Offer if agent.origin == Origin::Agentchat => {

@@ -99,8 +99,8 @@ impl Filter {
     /// The work of evaluating it, in look-ups of one key. Scans weigh far more.
     pub fn weight(&self) -> usize {
         match self {
-            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::weight).sum(),
-            Self::Not(part) => part.weight(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(|part| part.weight().max(1)).sum(),
+            Self::Not(part) => part.weight().max(1),
             Self::Has(_, Matcher::Key(_) | Matcher::Exact(..)) => 1,
             Self::Has(_, Matcher::Under(_)) => 5,
             Self::Range(..) => 50,
@@ -148,7 +148,8 @@ impl Matcher {
         match self {
             Self::Contains(needle) => needle.len(),
             Self::Offer { contains, currency, .. } => contains.len() + currency.as_ref().map_or(0, String::len),
-            _ => self.prefix().len(),
+            Self::VersionIn(range) | Self::KeyAtVersion(_, range) => self.prefix().len() + range.size(),
+            Self::Key(_) | Self::Exact(..) | Self::Under(_) => self.prefix().len(),
         }
     }
 
@@ -159,7 +160,8 @@ impl Matcher {
             Self::Under(path) => {
                 path.is_empty() || key.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
-            Self::Contains(needle) => key.contains(needle),
+            // An id keeps its case as a key.
+            Self::Contains(needle) => fold(key).contains(needle),
             Self::VersionIn(range) => range.contains(key),
             Self::KeyAtVersion(wanted, range) => key == wanted && range.contains(detail),
             Self::Offer { contains, max_rate, currency } => {

@@ -1,10 +1,14 @@
 //! Semantic versions and ranges, as agents and their clients write them.
 
+use std::sync::Arc;
+
 use semver::{Version, VersionReq};
+
+use crate::limits::VERSION_BYTES;
 
 /// Reads `1.2.3`, and the common short forms `v1.2.3`, `1.2` and `1`.
 pub fn parse_version(text: &str) -> Option<Version> {
-    let text = text.trim().trim_start_matches(['v', 'V']);
+    let text = Some(text).filter(|text| text.len() <= VERSION_BYTES)?.trim().trim_start_matches(['v', 'V']);
     ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
 }
 
@@ -12,13 +16,25 @@ pub fn parse_version(text: &str) -> Option<Version> {
 pub enum VersionRange {
     /// Inclusive bounds in semver precedence.
     Between(Option<Version>, Option<Version>),
-    AnyOf(Vec<VersionReq>),
+    AnyOf(Arc<[VersionReq]>),
 }
 
 impl VersionRange {
     /// Reads npm-style ranges: comparators apart by spaces or commas, alternatives by `||`.
-    pub fn parse(text: &str) -> Result<Self, semver::Error> {
-        text.split("||").map(requirement).collect::<Result<_, _>>().map(Self::AnyOf)
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.len() > VERSION_BYTES {
+            return Err(format!("it is longer than the limit of {VERSION_BYTES} bytes"));
+        }
+        text.split("||").map(requirement).collect::<Result<_, _>>().map(Self::AnyOf).map_err(|error| error.to_string())
+    }
+
+    /// Roughly, in bytes.
+    pub fn size(&self) -> usize {
+        let parts = match self {
+            Self::Between(..) => 0,
+            Self::AnyOf(requirements) => requirements.iter().map(|wanted| 1 + wanted.comparators.len()).sum(),
+        };
+        2 * VERSION_BYTES + parts * size_of::<semver::Comparator>()
     }
 
     pub fn contains(&self, version: &str) -> bool {
@@ -73,5 +89,12 @@ mod tests {
         for range in ["", ">=", "newest", ">=1.0.0 <"] {
             assert!(VersionRange::parse(range).is_err(), "{range}");
         }
+    }
+
+    #[test]
+    fn overlong_versions_and_ranges_are_not_read() {
+        assert!(VersionRange::parse(&["1.0.0"; 50].join("||")).unwrap_err().contains("256 bytes"));
+        assert!(parse_version(&format!("1.0.0-{}", "a".repeat(250))).is_some());
+        assert_eq!(parse_version(&format!("1.0.0-{}", "a".repeat(251))), None);
     }
 }

@@ -111,10 +111,10 @@ impl App {
                 .store
                 .changes_after(from, count, true)
                 .await?
+                .map(|changes| changes.entries)
                 .filter(|changes| !changes.is_empty())
                 .ok_or_else(expired)?;
-            let bytes =
-                changes.iter().flat_map(|change| [&change.before, &change.after]).flatten().map(String::len).sum();
+            let bytes = changes.iter().map(Change::bytes).sum();
             let changes = self.catalogue.compute(move || changes.into_iter().map(present).collect()).await?;
             Ok(Batch { changes, bytes })
         };

@@ -81,7 +81,32 @@ impl IntoResponse for Output {
     }
 }
 
+/// Takes bytes without keeping them, until it is used up.
+struct Allowance(usize);
+
+impl Write for Allowance {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl App {
+    /// Builds a page's rows, and stops at the first that takes them past the response limit.
+    pub fn rows<T: Serialize>(&self, rows: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let limit = self.settings.server.max_response_bytes;
+        let mut allowance = Allowance(limit);
+        let fitting = |row: Result<T>| {
+            let row = row?;
+            serde_json::to_writer(&mut allowance, &row).map(|()| row).map_err(|_| response_too_large(limit))
+        };
+        rows.map(fitting).collect()
+    }
+
     pub fn output(&self) -> Output {
         let limit = self.settings.server.max_response_bytes;
         Output { full_pieces: Vec::new(), last_piece: Vec::with_capacity(8192), length: 0, limit }

@@ -63,7 +63,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
 
     let mut skills = read.skills;
     skills.extend(cards.read.iter().flat_map(|card| card.skills.iter().cloned()));
-    if registration.text.is_none() && cards.texts.is_empty() {
+    if registration.text.is_none() && cards.texts.is_empty() && !cards.is_superseded {
         skills.extend(fallback.a2a_skills.iter().map(|id| bare_skill(id.clone(), SkillSource::Registration)));
     }
     skills.extend(listing.iter().flat_map(|listing| listed_skills(listing)));
@@ -111,7 +111,8 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         updated_at: chain.map(|chain| chain.updated_at).or(imported.updated_at).unwrap_or(sources.changed_at),
         a2a_endpoint,
         endpoints,
-        mcp: read.mcp.or(fallback.mcp).or(registration.text.is_some().then_some(false)),
+        mcp: (read.mcp.or(fallback.mcp.filter(|_| registration.replaced.mcp.is_none())))
+            .or(registration.text.is_some().then_some(false)),
         x402: read.x402.or(fallback.x402),
         active: read.active.or(fallback.active),
         skills: merge(skills, &mut warnings),
@@ -157,6 +158,8 @@ struct ChosenRegistration<'a> {
     /// The chain has not moved the agent to another URI since the import.
     import_applies: bool,
     is_imported_copy: bool,
+    /// The imported copy that a fetch replaced. A record's field that only repeats it goes with it.
+    replaced: Registration,
 }
 
 fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a Imported) -> ChosenRegistration<'a> {
@@ -171,6 +174,7 @@ fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a I
         card_endpoints: Vec::new(),
         import_applies,
         is_imported_copy: false,
+        replaced: Registration::default(),
     };
     let is_bare_url = key.off_chain_parts().is_some_and(|(prefix, _)| prefix == "url");
     let published = match AgentUri::read(uri.map_or("", String::as_str)) {
@@ -182,8 +186,10 @@ fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a I
         }
         AgentUri::Remote(address) => {
             let outcome = sources.outcome(TargetKind::Registration, &address);
-            let body = outcome.and_then(|outcome| outcome.body.clone());
             // A bare URL may be a card's or a registration's. It is tried as a card first.
+            let is_card =
+                |body: &String| is_bare_url && Card::read(body).is_ok_and(|card| !card.resembles_registration);
+            let body = outcome.and_then(|outcome| outcome.body.clone()).filter(|body| !is_card(body));
             if is_bare_url && body.is_none() && imported.registration.is_none() && web_url(&address).is_ok() {
                 chosen.card_endpoints.push(address.clone());
                 if !sources.outcome(TargetKind::Card, &address).is_some_and(is_no_card) {
@@ -218,13 +224,25 @@ fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a I
             .warnings
             .add(format!("only the first {} A2A endpoints are asked for a card", limits::CARDS_PER_AGENT));
     }
-    if chosen.card_endpoints.is_empty() && import_applies {
+    let says_less = chosen.card_endpoints.is_empty() || chosen.read.mcp.is_none();
+    if chosen.was_fetched() && says_less && (imported.a2a_endpoint.is_some() || imported.mcp.is_some()) {
+        chosen.replaced = recorded_registration(imported).unwrap_or_default();
+    }
+    if chosen.card_endpoints.is_empty() && import_applies && chosen.replaced.a2a_endpoints.is_empty() {
         chosen.card_endpoints.extend(imported.a2a_endpoint.clone());
     }
     chosen
 }
 
+fn recorded_registration(imported: &Imported) -> Option<Registration> {
+    Registration::read(imported.registration.as_deref()?).ok()
+}
+
 impl ChosenRegistration<'_> {
+    fn was_fetched(&self) -> bool {
+        self.text.is_some() && !self.is_imported_copy && self.status.target.is_some()
+    }
+
     fn adopt(&mut self, text: String) -> Result<(), String> {
         self.read = Registration::read(&text).map_err(|error| error.to_string())?;
         self.text = Some(text);
@@ -247,6 +265,8 @@ struct ChosenCards {
     texts: Vec<String>,
     read: Vec<Card>,
     status: FetchStatus,
+    /// A fetch has replaced what the import said about the cards, or has failed for too long.
+    is_superseded: bool,
 }
 
 impl ChosenCards {
@@ -269,7 +289,6 @@ fn choose_cards(
 ) -> ChosenCards {
     let mut chosen = ChosenCards::default();
     let mut statuses = Vec::new();
-    let mut is_superseded = false;
     for endpoint in &registration.card_endpoints {
         let target = match card_target(endpoint) {
             Ok(target) => target,
@@ -281,7 +300,7 @@ fn choose_cards(
         let outcome = sources.outcome(TargetKind::Card, &target.address);
         let mut status = fetch_status(target, outcome);
         if let Some(outcome) = outcome {
-            is_superseded |= outcome.body.is_some() || outcome.expired;
+            chosen.is_superseded |= outcome.body.is_some() || outcome.expired;
             if outcome.expired && (outcome.body.is_some() || !imported.cards.is_empty()) {
                 warnings.add("the card has failed for too long, so its skills no longer count".to_owned());
             } else if let Some(Err(reason)) = outcome.body.as_ref().map(|body| chosen.adopt(body, warnings)) {
@@ -295,7 +314,7 @@ fn choose_cards(
         .find_map(|state| statuses.iter().find(|status| status.state == state));
     chosen.status = worst.cloned().unwrap_or_default();
 
-    if !imported.cards.is_empty() && !is_superseded && imported_cards_apply(imported, registration) {
+    if !imported.cards.is_empty() && !chosen.is_superseded && imported_cards_apply(imported, registration) {
         for text in &imported.cards {
             match (chosen.adopt(text, warnings), chosen.status.state) {
                 (Ok(()), FetchState::Failed) => {}
@@ -314,12 +333,10 @@ fn choose_cards(
 
 /// An imported card belongs to the endpoint that its record named, and goes when that changes.
 fn imported_cards_apply(imported: &Imported, registration: &ChosenRegistration) -> bool {
-    let was_fetched =
-        registration.text.is_some() && !registration.is_imported_copy && registration.status.target.is_some();
-    if !was_fetched {
+    if !registration.was_fetched() {
         return registration.import_applies;
     }
-    let recorded = imported.registration.as_deref().and_then(|text| Registration::read(text).ok());
+    let recorded = recorded_registration(imported);
     let recorded_endpoint =
         recorded.and_then(|read| read.a2a_endpoints.into_iter().next()).or(imported.a2a_endpoint.clone());
     registration.import_applies

@@ -22,6 +22,7 @@ const ENTRIES_PER_READ: i64 = 1000;
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// While far behind, progress is published this often.
 const LONGEST_BATCH: Duration = Duration::from_secs(3);
+const MAX_QUEUED_BYTES: usize = 256 << 20;
 const WRITER_MEMORY_BYTES: usize = 128 << 20;
 
 /// The newest snapshot. `None` until the index has first caught up with the store.
@@ -43,6 +44,8 @@ struct OpenIndex {
     writer: IndexWriter,
     /// The last entry handed to the writer, committed or not.
     applied: LogPosition,
+    /// Of the sources handed over since the writer's queue was last empty.
+    queued_bytes: usize,
 }
 
 impl OpenIndex {
@@ -58,10 +61,16 @@ impl OpenIndex {
         policy.set_max_docs_before_merge(150_000);
         policy.set_del_docs_ratio_before_merge(0.3);
         writer.set_merge_policy(Box::new(policy));
-        Ok(Self { index, writer, applied })
+        Ok(Self { index, writer, applied, queued_bytes: 0 })
     }
 
-    fn add(&self, key: &AgentKey, sources: &str) -> Result<()> {
+    fn add(&mut self, key: &AgentKey, sources: &str) -> Result<()> {
+        // tantivy bounds its queue by count alone. Preparing a commit empties it and publishes nothing.
+        if self.queued_bytes > MAX_QUEUED_BYTES {
+            self.writer.prepare_commit()?;
+            self.queued_bytes = 0;
+        }
+        self.queued_bytes += sources.len();
         let sources: Sources = serde_json::from_str(sources).map_err(StoreError::from)?;
         if !sources.blocked {
             self.writer.add_document(layout::to_document(&assemble(key, &sources))?)?;
@@ -74,6 +83,7 @@ impl OpenIndex {
         let mut commit = self.writer.prepare_commit()?;
         commit.set_payload(&serde_json::to_string(&payload).map_err(StoreError::from)?);
         commit.commit()?;
+        self.queued_bytes = 0;
         Ok(())
     }
 }
@@ -169,14 +179,14 @@ impl Follower {
         loop {
             let read = self.runtime.block_on(self.store.changes_after(open.applied, ENTRIES_PER_READ, false))?;
             let Some(changes) = read else { return Ok(false) };
-            for change in &changes {
+            for change in &changes.entries {
                 if !change.is_new {
                     open.writer.delete_term(layout::key_term(&change.key));
                 }
                 change.after.iter().try_for_each(|sources| open.add(&change.key, sources))?;
                 open.applied = change.position;
             }
-            if (changes.len() as i64) < ENTRIES_PER_READ || !goes_on(open.applied) || self.stop.is_cancelled() {
+            if !changes.is_full || !goes_on(open.applied) || self.stop.is_cancelled() {
                 return Ok(true);
             }
         }
@@ -189,7 +199,7 @@ impl Follower {
         if start.seq > 0 {
             tracing::info!("building the index from the store, as there is none that fits this database");
         }
-        let open = OpenIndex::new(self.folder.create()?, start)?;
+        let mut open = OpenIndex::new(self.folder.create()?, start)?;
         let mut last = None;
         loop {
             let mut agents = self.runtime.block_on(self.store.scan(None, last.as_ref()))?;

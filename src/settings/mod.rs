@@ -151,6 +151,14 @@ fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(source: D) -
     texts.iter().map(|text| text.parse().map_err(serde::de::Error::custom)).collect()
 }
 
+/// serde quotes a string that it refuses, which may be a key or a URL with one in it.
+fn without_quoted_value(mut message: String) -> String {
+    if let Some((start, end)) = message.find('"').zip(message.rfind('"')).filter(|(start, end)| start < end) {
+        message.replace_range(start + 1..end, "…");
+    }
+    message
+}
+
 impl Settings {
     /// Errors give the line and the key but never quote the line, which may hold a secret.
     pub fn from_toml(text: &str) -> anyhow::Result<Self> {
@@ -160,7 +168,7 @@ impl Settings {
         };
         let parsed = toml::Deserializer::parse(text).map_err(|error| anyhow!(describe(&error)))?;
         serde_path_to_error::deserialize(parsed)
-            .map_err(|error| anyhow!("`{}`, {}", error.path(), describe(error.inner())))
+            .map_err(|error| anyhow!("`{}`, {}", error.path(), without_quoted_value(describe(error.inner()))))
     }
 
     pub(crate) fn validate(&self) -> anyhow::Result<()> {

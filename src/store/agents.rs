@@ -3,11 +3,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter};
+use futures_util::TryStreamExt;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect};
 
 use super::entities::{agents, changes, presences};
 use super::fetch_links::{NewLink, Queued};
-use super::{Result, Store, StoreError, Txn, bulk, log, random_tag};
+use super::{BYTES_PER_READ, Result, Store, StoreError, Txn, bulk, log, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target};
 use crate::document::{self, Plan};
 
@@ -96,8 +97,16 @@ impl Store {
         if let Some(chain_id) = chain_id {
             select = select.filter(agents::Column::ChainId.eq(chain_id));
         }
-        let rows = bulk::page_after(&self.reader, select, after.map(row_of).as_ref(), 500).await?;
-        rows.into_iter().map(StoredAgent::from_row).collect()
+        let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
+        let mut rows = std::pin::pin!(select.stream(&self.reader).await?);
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while bytes < BYTES_PER_READ
+            && let Some(row) = rows.try_next().await?
+        {
+            bytes += row.sources.len();
+            page.push(StoredAgent::from_row(row)?);
+        }
+        Ok(page)
     }
 
     /// Blocked agents included.

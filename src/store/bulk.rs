@@ -81,14 +81,18 @@ pub async fn delete<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Res
 /// The next rows of `select` in key order.
 pub async fn page_after<E: EntityTrait>(
     db: &impl ConnectionTrait,
-    mut select: Select<E>,
+    select: Select<E>,
     after: Option<&E::Model>,
     limit: u64,
 ) -> Result<Vec<E::Model>> {
+    Ok(ordered_after(select, after).limit(limit).all(db).await?)
+}
+
+pub fn ordered_after<E: EntityTrait>(mut select: Select<E>, after: Option<&E::Model>) -> Select<E> {
     let keys = key_columns::<E>();
     if let Some(row) = after {
         let columns = Expr::tuple(keys.iter().map(|key| Expr::col(*key)));
         select = select.filter(columns.gt(Expr::tuple(keys.iter().map(|key| Expr::val(row.get(*key))))));
     }
-    Ok(keys.into_iter().fold(select, QueryOrder::order_by_asc).limit(limit).all(db).await?)
+    keys.into_iter().fold(select, QueryOrder::order_by_asc)
 }

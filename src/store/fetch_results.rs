@@ -12,7 +12,14 @@ use super::fetches::{find, memory_of};
 use super::{Completed, Result, Store, Txn, bulk};
 use crate::agent::{Outcome, TargetKind};
 
-const AGENTS_PER_TRANSACTION: u64 = 1000;
+const AGENTS_PER_TRANSACTION: usize = 1000;
+const BYTES_PER_TRANSACTION: usize = 32 << 20;
+
+/// Each agent gets its own copy of an answer, so large answers go to fewer agents at a time.
+fn agents_per_transaction(news: &HashMap<String, Outcome>) -> u64 {
+    let largest = news.values().filter_map(|outcome| outcome.body.as_ref()).map(String::len).max().unwrap_or(0);
+    (BYTES_PER_TRANSACTION / largest.max(1)).clamp(1, AGENTS_PER_TRANSACTION) as u64
+}
 
 impl Store {
     /// Records answers and hands them to the agents. An answer is discarded if no agent names its
@@ -40,8 +47,9 @@ impl Store {
         }
         let with_news = rows.iter().filter(|row| news.contains_key(&row.target)).map(|row| row.id);
         let links = fetch_links::Entity::find().filter(fetch_links::Column::FetchId.is_in(with_news));
-        let links = links.limit(AGENTS_PER_TRANSACTION + 1).all(&txn.db).await?;
-        let is_widely_shared = links.len() as u64 > AGENTS_PER_TRANSACTION;
+        let most_agents = agents_per_transaction(&news).max(news.len() as u64);
+        let links = links.limit(most_agents + 1).all(&txn.db).await?;
+        let is_widely_shared = links.len() as u64 > most_agents;
         for row in &mut rows {
             row.is_spreading |= is_widely_shared && news.contains_key(&row.target);
         }
@@ -64,7 +72,7 @@ impl Store {
                 let news = HashMap::from([(row.target.clone(), memory_of(&row)?.outcome)]);
                 let Some(current) = current.filter(|current| current.state == row.state) else { break };
                 let links = fetch_links::Entity::find().filter(fetch_links::Column::FetchId.eq(current.id));
-                let mut links = bulk::page_after(&txn.db, links, last.as_ref(), AGENTS_PER_TRANSACTION).await?;
+                let mut links = bulk::page_after(&txn.db, links, last.as_ref(), agents_per_transaction(&news)).await?;
                 if links.is_empty() {
                     bulk::upsert(&txn.db, &[fetches::Model { is_spreading: false, ..current }]).await?;
                 }

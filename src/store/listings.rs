@@ -58,6 +58,14 @@ impl Txn<'_> {
         let current = sources.listing.take().filter(|_| !has_lapsed);
         let is_forbidden = keyless_cap.is_some() && current.as_ref().is_some_and(|listing| listing.protected);
 
+        // The settings own a static agent, so its own announcement only tells how it is.
+        let is_static = current.as_ref().is_some_and(|listing| listing.origin == Origin::Static);
+        let write = match write {
+            ListingWrite::Put { listing, .. } if is_static && listing.origin != Origin::Static => {
+                ListingWrite::Report(listing.status)
+            }
+            other => other,
+        };
         let (listing, ttl_ms) = match (write, current) {
             (ListingWrite::Create(_), Some(_)) => return Ok(Err(Refusal::Exists)),
             (ListingWrite::Report(_) | ListingWrite::Remove, None) => return Ok(Err(Refusal::NotFound)),

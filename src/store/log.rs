@@ -3,12 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Statement};
+use futures_util::TryStreamExt;
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Statement, StreamTrait,
+};
 use serde::{Deserialize, Serialize};
 
 use super::agents::stored_key;
 use super::entities::changes;
-use super::{Result, Store, StoreError};
+use super::{BYTES_PER_READ, Result, Store, StoreError};
 use crate::agent::AgentKey;
 
 /// One entry of one database's log.
@@ -44,6 +47,19 @@ pub struct Change {
     pub after: Option<String>,
 }
 
+impl Change {
+    pub fn bytes(&self) -> usize {
+        self.before.iter().chain(&self.after).map(String::len).sum()
+    }
+}
+
+/// Entries that follow one another in the log.
+pub struct Changes {
+    pub entries: Vec<Change>,
+    /// The read stopped at a limit, so the log may go on.
+    pub is_full: bool,
+}
+
 pub(super) async fn head(db: &impl ConnectionTrait) -> Result<LogPosition> {
     let newest = changes::Entity::find().order_by_desc(changes::Column::Seq);
     let newest =
@@ -59,7 +75,7 @@ impl Store {
 
     /// Up to `limit` entries after `from`, or `None` if this log does not hold `from`: it was
     /// pruned, or comes from another database or from before a restore.
-    pub async fn changes_after(&self, from: LogPosition, limit: i64, with_before: bool) -> Result<Option<Vec<Change>>> {
+    pub async fn changes_after(&self, from: LogPosition, limit: i64, with_before: bool) -> Result<Option<Changes>> {
         // One statement is one snapshot, so an entry's successor or current row is never missed.
         let sql = format!(
             "SELECT entry.seq, entry.tag, entry.logged_at, entry.chain_id, entry.agent_id, entry.previous_seq,
@@ -74,24 +90,29 @@ impl Store {
         );
         let bounds = [from.seq.into(), from.seq.saturating_add(limit).into()];
         let statement = Statement::from_sql_and_values(self.reader.get_database_backend(), sql, bounds);
-        let rows = self.reader.query_all_raw(statement).await?;
+        let mut rows = std::pin::pin!(self.reader.stream_raw(statement).await?);
         let position = |row: &sea_orm::QueryResult| -> Result<LogPosition> {
             Ok(LogPosition { seq: row.try_get_by_index(0)?, tag: row.try_get_by_index(1)? })
         };
-        if rows.first().map(position).transpose()? != Some(from) {
+        if rows.try_next().await?.as_ref().map(position).transpose()? != Some(from) {
             return Ok(None);
         }
-        let changes = rows.iter().skip(1).map(|row| {
-            Ok(Change {
-                position: position(row)?,
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        while bytes < BYTES_PER_READ
+            && let Some(row) = rows.try_next().await?
+        {
+            let change = Change {
+                position: position(&row)?,
                 logged_at: row.try_get_by_index(2)?,
                 key: stored_key(row.try_get_by_index(3)?, &row.try_get_by_index::<String>(4)?)?,
                 is_new: row.try_get_by_index::<Option<i64>>(5)?.is_none(),
                 before: row.try_get_by_index(6)?,
                 after: row.try_get_by_index(7)?,
-            })
-        });
-        changes.collect::<Result<_>>().map(Some)
+            };
+            bytes += change.bytes();
+            entries.push(change);
+        }
+        Ok(Some(Changes { is_full: bytes >= BYTES_PER_READ || entries.len() as i64 == limit, entries }))
     }
 
     /// Deletes the entries older than `retention_seconds`, except the newest of them: a reader

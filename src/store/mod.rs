@@ -33,8 +33,12 @@ pub use self::listings::{ListingWrite, Presence, Refusal};
 pub use self::log::{Change, LogPosition};
 use crate::clock::Clock;
 
-/// Any constant will do: PostgreSQL keeps advisory locks per database.
-const POSTGRES_WRITE_LOCK: &str = "SELECT pg_advisory_xact_lock(8004)";
+/// A read of many agents ends early at this size, since one agent may hold megabytes.
+const BYTES_PER_READ: usize = 16 << 20;
+/// Any constant will do: PostgreSQL keeps advisory locks per database. The timeout frees the
+/// lock of a writer that froze or lost its network, which would otherwise stop all the others.
+const POSTGRES_WRITE_LOCK: &str =
+    "SET LOCAL idle_in_transaction_session_timeout = '1min'; SELECT pg_advisory_xact_lock(8004)";
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 

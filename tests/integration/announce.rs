@@ -139,6 +139,17 @@ async fn static_agents_follow_the_settings_and_are_safe_from_keyless_writes() {
     assert_eq!(found(&catalogue.serve().await, json!({"capabilities": ["x"]})).await, json!(["b"]));
 }
 
+#[tokio::test]
+async fn a_static_agent_that_announces_itself_stays_static() {
+    let fixed =
+        "[[static_agent]]\nid = 'agent-claudius'\ncapabilities = ['x']\nendpoints = { http = 'http://127.0.0.1:9' }";
+    let (_catalogue, mut api) = Catalogue::serving(&format!("write_key = 'w'\n{fixed}"), &[]).await;
+    api.key = Some("w");
+    assert_eq!(api.post("/discovery", &announcement()).await.status, 200);
+    assert_eq!(api.ids(json!({"origin_in": ["STATIC"]})).await, json!(["announce:agent-claudius"]));
+    assert_eq!(found(&api, json!({"capabilities": ["x"]})).await, json!(["agent-claudius"]));
+}
+
 /// Sends the datagram padded to `size`, and gives the next reply.
 async fn exchange(socket: &UdpSocket, to: SocketAddr, request: &Value, size: usize) -> Value {
     let datagram = format!("{:<size$}", request.to_string());

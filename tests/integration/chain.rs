@@ -152,9 +152,20 @@ async fn a_lagging_nodes_empty_list_is_never_read_as_no_agents() {
         let status = catalogue.run_json(&["status"]).await;
         assert_eq!(status["chains"][0]["indexedBlock"], Value::Null);
         assert_mentions(&status["chains"][0]["error"], "behind");
+        assert_eq!(status["chains"][0]["headBlock"], 29);
         node.chain().habits = Habits::default();
         assert_recorded_state(&synced(&catalogue, &node).await, "after the lag").await;
     }
+}
+
+#[tokio::test]
+async fn logs_left_out_before_an_empty_last_block_are_noticed() {
+    let node = Node::recorded(Habits { ranges_have_logs: Some(30), ..Habits::default() }).await;
+    node.chain().register(99_u64, "");
+    node.chain().mine(2);
+    let catalogue = Catalogue::new(&node.settings()).await;
+    assert!(!catalogue.try_run(&["index"]).await.unwrap().0);
+    assert_mentions(catalogue.run_json(&["status"]).await, "left out the newest logs");
 }
 
 #[tokio::test]

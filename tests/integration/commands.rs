@@ -112,6 +112,8 @@ async fn a_key_variable_is_a_list_but_a_key_flag_is_never_split() {
 async fn wrong_usage_exits_with_2_names_the_fault_and_keeps_secrets() {
     for (settings, words, variable, named) in [
         ("read_kye = 'sekrit'", &["status"][..], "UNRELATED", "read_kye"),
+        ("chain = ['8453=https://rpc.test/sekrit']", &["status"], "UNRELATED", "`chain[0]`"),
+        ("ipfs_gateway = 'gateway.test/sekrit'", &["status"], "UNRELATED", "`ipfs_gateway`"),
         ("[fetch]\nper_host = 0", &["status"], "UNRELATED", "`fetch.per_host` must be between"),
         ("", &["status"], "AGENTDEX_READ_KEYS", "did you mean AGENTDEX_READ_KEY"),
         ("", &["index", "--chain", "http://127.0.0.1:9/sekrit"], "UNRELATED", "ID=RPC_URL"),

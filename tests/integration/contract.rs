@@ -140,6 +140,16 @@ async fn the_plain_lists_and_look_ups() {
 }
 
 #[tokio::test]
+async fn search_agents_finds_an_id_that_has_capitals() {
+    let (_catalogue, api) = Catalogue::serving(OPEN, &[]).await;
+    let mut agent = rest_agent("MixedCase", "x");
+    agent["name"] = "other".into();
+    api.post("/api/v1/agents", &agent).await;
+    let found = api.field(r#"{ searchAgents(query: "MixedCase") { agentId } }"#).await;
+    assert_eq!(found, json!([{"agentId": "rest:MixedCase"}]));
+}
+
+#[tokio::test]
 async fn the_clients_whole_selection_reads_the_same_on_the_fast_path_and_the_plain_one() {
     let (_catalogue, api) = sample().await;
     let contract = members(&fixture("client-contract.graphql"));

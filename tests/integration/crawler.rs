@@ -294,6 +294,50 @@ async fn what_was_fetched_wins_over_an_imported_copy() {
 }
 
 #[tokio::test]
+async fn imported_fields_go_with_the_documents_that_they_repeat() {
+    let host = Host::start().await;
+    let endpoint = host.put("/card.json", card(&["from_card"]));
+    let services = json!([{"name": "A2A", "endpoint": endpoint}, {"name": "MCP", "endpoint": host.url("/mcp")}]);
+    let withdrawing = json!({
+        "chainId": 1, "agentId": 1, "a2aEndpoint": endpoint, "mcp": true, "rawJson": {"name": "a", "services": services},
+        "agentUri": host.put("/r", json!({"name": "a", "services": []})),
+    });
+    let failing = host.answer("/gone.json", StatusCode::GONE);
+    let expiring = json!({
+        "chainId": 1, "agentId": 2, "a2aEndpoint": failing, "a2aSkills": ["old"], "agentCardJson": card(&["old"]),
+    });
+    let (catalogue, api) = Catalogue::serving("", &[withdrawing, expiring]).await;
+    for wait in [0, HOUR, 169 * HOUR] {
+        catalogue.advance(wait);
+        catalogue.crawl().await;
+    }
+    assert_eq!(
+        api.agent("1:1", "a2aEndpoint a2aSkills mcp").await,
+        json!({"a2aEndpoint": null, "a2aSkills": [], "mcp": false})
+    );
+    assert_eq!(skills(&api, 2).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_bare_url_that_fails_at_first_is_still_read_as_a_card() {
+    let host = Host::start().await;
+    let asked = AtomicUsize::new(0);
+    let url = host.handle("/card.json", move |_| {
+        let is_first = asked.fetch_add(1, Ordering::Relaxed) == 0;
+        async move {
+            if is_first { StatusCode::BAD_GATEWAY.into_response() } else { card(&["a"]).to_string().into_response() }
+        }
+    });
+    let (catalogue, api) = Catalogue::serving("", &[]).await;
+    catalogue.run(&["import", &catalogue.write("urls.txt", &url)]).await;
+    for _ in 0..2 {
+        catalogue.crawl().await;
+        catalogue.advance(HOUR);
+    }
+    assert_eq!(api.ids(json!({"a2aSkills_in": ["a"]})).await, json!([format!("url:{url}")]));
+}
+
+#[tokio::test]
 async fn index_agent_refreshes_now_and_explains_a_refusal() {
     let host = Host::start().await;
     let (catalogue, api) =

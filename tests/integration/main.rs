@@ -4,6 +4,7 @@
 mod access;
 mod agentchat;
 mod announce;
+mod bounded_work;
 mod chain;
 mod commands;
 mod compatibility;

@@ -69,6 +69,16 @@ async fn replicas_that_start_together_end_with_identical_answers_and_fetch_each_
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn a_writer_cannot_idle_on_the_lock_for_more_than_a_minute() {
+    let catalogue = Catalogue::on(Some(new_database().await), "");
+    catalogue.import(&[record(1, &["a"])]).await;
+    let rule = "current_setting('idle_in_transaction_session_timeout') = '1min'";
+    catalogue.sql(&format!("ALTER TABLE changes ADD CHECK ({rule}) NOT VALID")).await;
+    assert_eq!(catalogue.import(&[record(2, &["a"])]).await["added"], 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn killing_the_replica_that_follows_a_chain_moves_the_work_to_the_other() {
     let (first_node, second_node) = (Node::recorded(Habits::default()).await, Node::recorded(Habits::default()).await);
     first_node.chain().truncate(20);

@@ -143,7 +143,7 @@ pub async fn query(app: &App, payload: &Value) -> Result<Value> {
     };
     let page = app.catalogue.search(search).await?;
     let mut result = json!({"agents": null, "total": page.total});
-    result["agents"] = page.hits.iter().map(|hit| row(&hit.agent)).collect();
+    result["agents"] = app.rows(page.hits.iter().map(|hit| Ok(row(&hit.agent))))?.into();
     Ok(result)
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use async_graphql::parser::types::{ExecutableDocument, Field, OperationType, Selection, SelectionSet};
-use async_graphql::{Name, Request, ServerError, Value, Variables};
+use async_graphql::parser::types::{Directive, ExecutableDocument, Field, OperationType, Selection, SelectionSet};
+use async_graphql::{Name, Positioned, Request, ServerError, Value, Variables};
+use async_graphql_value::Value as Written;
 
 use crate::api::error::{Kind, Result};
-use crate::limits::{GRAPHQL_DEPTH, JSON_DEPTH};
+use crate::limits::{GRAPHQL_ARGUMENT_BYTES, GRAPHQL_DEPTH, JSON_DEPTH};
 
 /// Of brackets in the text, and of fragments inside fragments.
 pub const MAX_NESTING: usize = JSON_DEPTH;
@@ -18,6 +19,7 @@ const COST_PER_AGENT: u64 = 150;
 const SMALLEST_BUDGET: u64 = 1_500_000;
 const SEARCH_COST: u64 = 1000;
 const SCAN_COST: u64 = 20_000;
+const BYTES_PER_VALUE: u64 = 32;
 
 pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
     check_nesting(query)?;
@@ -75,6 +77,9 @@ fn after_string<'a>(mut rest: &'a [u8], end: &[u8], escape: &[u8]) -> Option<&'a
 struct Size {
     depth: usize,
     selections: u64,
+    /// The fields of this selection set itself.
+    own_fields: u64,
+    argument_bytes: u64,
     /// What is paid once, and what is paid for each item of the enclosing page.
     fixed: u64,
     per_item: u64,
@@ -84,6 +89,8 @@ impl Size {
     fn add(&mut self, other: Self) {
         self.depth = self.depth.max(other.depth);
         self.selections = self.selections.saturating_add(other.selections);
+        self.own_fields = self.own_fields.saturating_add(other.own_fields);
+        self.argument_bytes = self.argument_bytes.saturating_add(other.argument_bytes);
         self.fixed = self.fixed.saturating_add(other.fixed);
         self.per_item = self.per_item.saturating_add(other.per_item);
     }
@@ -95,6 +102,28 @@ struct Meter<'a> {
     max_page: u64,
     /// `None` while a fragment is being measured.
     fragments: HashMap<&'a Name, Option<Size>>,
+    /// Of the arguments seen so far, which also bounds the work of measuring them.
+    measured_bytes: u64,
+}
+
+fn bytes_of(value: &Value) -> u64 {
+    BYTES_PER_VALUE
+        + match value {
+            Value::String(text) => text.len() as u64,
+            Value::Enum(name) => name.len() as u64,
+            Value::List(items) => items.iter().map(bytes_of).sum(),
+            Value::Object(fields) => fields.iter().map(|(name, value)| name.len() as u64 + bytes_of(value)).sum(),
+            _ => 0,
+        }
+}
+
+fn check_argument_bytes(bytes: u64) -> Result<()> {
+    if bytes > GRAPHQL_ARGUMENT_BYTES {
+        return Err(over(format!(
+            "with variables and fragments expanded, the arguments are larger than the limit of {GRAPHQL_ARGUMENT_BYTES} bytes"
+        )));
+    }
+    Ok(())
 }
 
 /// Also fills in variables' defaults, which async-graphql overlooks in validation and in `@skip`.
@@ -112,21 +141,31 @@ pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usi
         }
     }
     // Validation walks every definition, whether it runs or not.
-    let mut meter =
-        Meter { document, variables: &request.variables, max_page: max_page as u64, fragments: HashMap::new() };
+    let mut meter = Meter {
+        document,
+        variables: &request.variables,
+        max_page: max_page as u64,
+        fragments: HashMap::new(),
+        measured_bytes: 0,
+    };
     let mut all = Size::default();
     for name in document.fragments.keys() {
         all.selections = all.selections.max(meter.fragment(name, 0)?.selections);
     }
     let mut cost = 0;
     for (_, operation) in document.operations.iter() {
-        let size = meter.selections(&operation.node.selection_set.node, 0)?;
+        let size = meter.selections(&operation.node.selection_set.node, 0, true)?;
         all.add(size);
+        all.argument_bytes = all.argument_bytes.saturating_add(meter.directive_bytes(&operation.node.directives)?);
+        if operation.node.ty == OperationType::Subscription && size.own_fields > 1 {
+            return Err(Kind::BadInput.because("a subscription must select exactly one root field"));
+        }
         if chosen.is_some_and(|chosen| std::ptr::eq(chosen, &operation.node)) {
             cost = size.fixed.saturating_add(size.per_item);
         }
     }
     let budget = (COST_PER_AGENT * max_page as u64).max(SMALLEST_BUDGET);
+    check_argument_bytes(all.argument_bytes)?;
     if all.depth > GRAPHQL_DEPTH {
         Err(over(format!("the query is {} fields deep; the depth limit is {GRAPHQL_DEPTH}", all.depth)))
     } else if all.selections > MAX_SELECTIONS {
@@ -143,16 +182,20 @@ pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usi
 }
 
 impl<'a> Meter<'a> {
-    fn selections(&mut self, set: &'a SelectionSet, nesting: usize) -> Result<Size> {
+    fn selections(&mut self, set: &'a SelectionSet, nesting: usize, is_root: bool) -> Result<Size> {
         if nesting > MAX_NESTING {
             return Err(over(format!("fragments and fields are nested deeper than the limit of {MAX_NESTING}")));
         }
         let mut size = Size::default();
         for selection in &set.items {
             size.selections = size.selections.saturating_add(1 + selection.node.directives().len() as u64);
+            size.argument_bytes =
+                size.argument_bytes.saturating_add(self.directive_bytes(selection.node.directives())?);
             size.add(match &selection.node {
-                Selection::Field(field) => self.field(&field.node, nesting + 1)?,
-                Selection::InlineFragment(inline) => self.selections(&inline.node.selection_set.node, nesting + 1)?,
+                Selection::Field(field) => self.field(&field.node, nesting + 1, is_root)?,
+                Selection::InlineFragment(inline) => {
+                    self.selections(&inline.node.selection_set.node, nesting + 1, is_root)?
+                }
                 Selection::FragmentSpread(spread) => self.fragment(&spread.node.fragment_name.node, nesting + 1)?,
             });
         }
@@ -165,13 +208,34 @@ impl<'a> Meter<'a> {
             return known.ok_or_else(|| Kind::BadInput.because(format!("the fragment `{name}` contains itself")));
         }
         self.fragments.insert(name, None);
-        let size = self.selections(&definition.node.selection_set.node, nesting)?;
+        let is_root =
+            matches!(definition.node.type_condition.node.on.node.as_str(), "Query" | "Mutation" | "Subscription");
+        let mut size = self.selections(&definition.node.selection_set.node, nesting, is_root)?;
+        size.argument_bytes = size.argument_bytes.saturating_add(self.directive_bytes(&definition.node.directives)?);
         self.fragments.insert(name, Some(size));
         Ok(size)
     }
 
-    fn field(&mut self, field: &'a Field, nesting: usize) -> Result<Size> {
-        let inner = self.selections(&field.selection_set.node, nesting)?;
+    fn directive_bytes(&mut self, directives: &[Positioned<Directive>]) -> Result<u64> {
+        directives.iter().map(|directive| self.argument_bytes(&directive.node.arguments)).sum()
+    }
+
+    /// Execution copies a variable for each use, so each use counts.
+    fn argument_bytes(&mut self, arguments: &[(Positioned<Name>, Positioned<Written>)]) -> Result<u64> {
+        let before = self.measured_bytes;
+        for (_, written) in arguments {
+            let literal = written.node.clone().into_const_with(|name| {
+                self.measured_bytes += self.variables.get(&name).map_or(0, bytes_of);
+                check_argument_bytes(self.measured_bytes).map(|()| Value::Null)
+            })?;
+            self.measured_bytes += bytes_of(&literal);
+        }
+        Ok(self.measured_bytes - before)
+    }
+
+    fn field(&mut self, field: &'a Field, nesting: usize, is_root: bool) -> Result<Size> {
+        let inner = self.selections(&field.selection_set.node, nesting, false)?;
+        let argument_bytes = inner.argument_bytes.saturating_add(self.argument_bytes(&field.arguments)?);
         let page = |argument: &str, default: u64| self.page_size(field, argument).unwrap_or(default);
         let paged = |base: u64, items: u64| {
             (
@@ -188,7 +252,7 @@ impl<'a> Meter<'a> {
             |items: u64| (inner.fixed.saturating_mul(items), inner.per_item.saturating_mul(items).saturating_add(1));
         let (fixed, per_item) = match field.name.node.as_str() {
             // Inside a result these two names are its list, which the result's own page size covers.
-            "agents" | "feedbacks" if nesting > 1 && field.arguments.is_empty() => repeated(1),
+            "agents" | "feedbacks" if !is_root => repeated(1),
             "searchAgentsGraph" => paged(SEARCH_COST, page("first", 20)),
             "agentMetadata" | "searchFeedbacksGraph" => paged(SCAN_COST, page("first", 100)),
             "agents" | "agentsByChain" | "agentsByOwner" => paged(SEARCH_COST, page("limit", 100)),
@@ -201,13 +265,20 @@ impl<'a> Meter<'a> {
             "semanticAgentSearch" => paged(SCAN_COST, page("input", 10)),
             "a2aSkillCounts" | "skillCounts" | "chainCounts" => paged(SCAN_COST, page("first", 100)),
             "indexAgent" | "status" => paged(SCAN_COST, 1),
-            "agent" | "agentByName" | "countAgents" if nesting == 1 => paged(SEARCH_COST, 1),
+            "agent" | "agentByName" | "countAgents" if is_root => paged(SEARCH_COST, 1),
             // Introspection's lists.
             "types" | "fields" | "inputFields" => repeated(50),
             "args" => repeated(2),
             _ => repeated(1),
         };
-        Ok(Size { depth: inner.depth + 1, selections: inner.selections, fixed, per_item })
+        Ok(Size {
+            depth: inner.depth + 1,
+            selections: inner.selections,
+            own_fields: 1,
+            argument_bytes,
+            fixed,
+            per_item,
+        })
     }
 
     /// A size beyond the limit counts as none: the resolver refuses it with a better message.

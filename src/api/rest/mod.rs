@@ -64,7 +64,7 @@ async fn present(app: &App, hits: &[Hit]) -> Result<Vec<RestAgent>> {
         let documents = (hit.agent.origin == Origin::Rest).then(|| hit.documents()).transpose()?;
         Ok(RestAgent::new(&hit.agent, documents.as_ref(), seen.get(&hit.agent.key).copied()))
     });
-    shown.collect()
+    app.rows(shown)
 }
 
 /// Register an agent.

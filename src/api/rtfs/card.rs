@@ -1,5 +1,7 @@
 //! Writes any agent as an RTFS card that the clients of both dialects accept.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 
 use crate::agent::{Agent, Origin};
@@ -78,10 +80,12 @@ fn capabilities(agent: &Agent, registered: Vec<Value>) -> Value {
 
 fn communication(agent: &Agent, mut registered: Object) -> Value {
     let own_endpoints = into_list(registered.get_mut("endpoints").map(Value::take));
+    let with_urls =
+        own_endpoints.iter().rev().flat_map(|own| [&own["url"], &own["uri"]].map(|url| (url.as_str(), own)));
+    let mut by_url: HashMap<Option<&str>, &Value> = with_urls.collect();
     let endpoints = agent.endpoints.iter().map(|endpoint| {
-        let own = own_endpoints.iter().find(|own| own["url"] == endpoint.url || own["uri"] == endpoint.url);
         overwrite(
-            into_object(own.cloned()),
+            into_object(by_url.remove(&Some(endpoint.url.as_str())).cloned()),
             [("protocol", json!(endpoint.protocol)), ("url", json!(endpoint.url)), ("uri", json!(endpoint.url))],
         )
     });

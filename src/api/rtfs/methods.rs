@@ -140,6 +140,6 @@ pub async fn discover(app: &App, params: &Value) -> Result<Value> {
     };
     let page = app.catalogue.search(search).await?;
     let mut result = json!({"agents": null, "total_count": page.total, "total": page.total});
-    result["agents"] = page.hits.iter().map(card::present).collect::<Result<_>>()?;
+    result["agents"] = app.rows(page.hits.iter().map(card::present))?.into();
     Ok(result)
 }

@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 use super::provider_errors::RpcError;
 use super::rpc::{Call, Node, Reply, parse};
 
+/// How far a node's logs may lag behind its headers and still be noticed.
+const CONFIRMED_BLOCKS: i64 = 8;
+
 /// A block number, time or index.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantity(pub i64);
@@ -95,7 +98,7 @@ impl Node {
 
         let mut parent_hash = None;
         if span.is_recent {
-            self.confirm_last_block(end_hash, &logs, addresses).await?;
+            self.confirm_last_blocks(span, end_hash, &logs, addresses).await?;
             if span.from > 0 {
                 parent_hash = Some(self.header(span.from - 1).await?.hash);
             }
@@ -107,17 +110,34 @@ impl Node {
     }
 
     /// Behind a load balancer, logs can lag headers. Asked by hash, a lagging node has to admit it.
-    async fn confirm_last_block(&self, hash: B256, logs: &[Log], addresses: &[Address]) -> Result<(), RpcError> {
-        let in_block =
-            |logs: &[Log]| logs.iter().filter(|log| log.block_hash == hash && log.removed != Some(true)).count();
-        match parse::<Vec<Log>>(self.call(&("eth_getLogs", json!([{"blockHash": hash, "address": addresses}]))).await) {
-            Ok(confirmed) if in_block(&confirmed) > in_block(logs) => {
-                Err(RpcError::Behind("it left out the newest logs".to_owned()))
-            }
-            // Not every node can filter by hash.
-            Ok(_) | Err(RpcError::Rejected(_) | RpcError::TooLarge { .. }) => Ok(()),
-            Err(error) => Err(error),
+    async fn confirm_last_blocks(
+        &self,
+        span: Span,
+        end_hash: B256,
+        logs: &[Log],
+        addresses: &[Address],
+    ) -> Result<(), RpcError> {
+        let first_unproven = logs.last().map_or(span.from, |newest| newest.block_number.0 + 1);
+        let earlier = first_unproven.max(span.to + 1 - CONFIRMED_BLOCKS)..span.to;
+        let headers = self.call_all(&Vec::from_iter(earlier.clone().map(header_call))).await;
+        let mut hashes = vec![end_hash];
+        for (block, reply) in earlier.zip(headers) {
+            hashes.push(header_in(Some(reply), block)?.hash);
         }
+        let by_hash = |hash: &B256| ("eth_getLogs", json!([{"blockHash": hash, "address": addresses}]));
+        for (hash, reply) in hashes.iter().zip(self.call_all(&Vec::from_iter(hashes.iter().map(by_hash))).await) {
+            let in_block =
+                |logs: &[Log]| logs.iter().filter(|log| log.block_hash == *hash && log.removed != Some(true)).count();
+            match parse::<Vec<Log>>(reply) {
+                Ok(confirmed) if in_block(&confirmed) > in_block(logs) => {
+                    return Err(RpcError::Behind("it left out the newest logs".to_owned()));
+                }
+                // Not every node can filter by hash.
+                Ok(_) | Err(RpcError::Rejected(_) | RpcError::TooLarge { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     async fn fill_in_times(&self, logs: &mut [Log]) -> Result<(), RpcError> {

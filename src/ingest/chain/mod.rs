@@ -207,9 +207,11 @@ impl ChainFollower {
         let (mut failures, mut may_show_error) = (0, true);
         loop {
             let (started_at, node_index) = (cursor.block, self.node_index());
+            let mut seen_head = None;
             let pass = async {
                 let node = self.node().await?;
                 let head = node.quantity("eth_blockNumber").await?;
+                seen_head = Some(head);
                 // `remove --chain` resets the stored cursor, which a follower at rest would not notice.
                 cursor = self.store.chain_cursor(self.id(), self.holder).await?;
                 let (chain, store) = (&self.chain, &self.store);
@@ -239,7 +241,7 @@ impl ChainFollower {
                     if !is_passing || rounds >= ATTEMPTS_PER_NODE {
                         may_show_error = true;
                         tracing::warn!(chain_id = self.id(), node = node_index + 1, %error, "following the chain failed");
-                        self.store.report_chain(self.id(), self.holder, None, Some(error.to_string())).await?;
+                        self.store.report_chain(self.id(), self.holder, seen_head, Some(error.to_string())).await?;
                     }
                     if until_head && rounds >= if is_lasting { 1 } else { ATTEMPTS_PER_NODE } {
                         return Err(error);

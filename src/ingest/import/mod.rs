@@ -124,7 +124,7 @@ impl Importer<'_> {
         let mut txn = store.begin().await?;
         let mut edits = txn.load(keys).await?;
         let mut registries = Registries::default();
-        let (mut effects, mut accepted) = (Vec::new(), 0);
+        let (mut effects, mut remarks, mut accepted) = (Vec::new(), Vec::new(), 0);
         for mut arrival in batch {
             let refusal = match std::mem::replace(&mut arrival.item, Err(String::new())) {
                 Err(cause) => Some(cause),
@@ -132,7 +132,7 @@ impl Importer<'_> {
                     let conflict = registries.bind(&txn, key.chain_id, imported.registry.as_deref()).await?;
                     if conflict.is_none() {
                         for warning in &imported.warnings {
-                            (self.report)(arrival.describe(&format!("warning: {warning}")));
+                            remarks.push(arrival.describe(&format!("warning: {warning}")));
                         }
                         put(&mut edits, &key, Some(imported));
                     }
@@ -145,7 +145,7 @@ impl Importer<'_> {
                         put(&mut edits, &claim, Some(Imported { registry: Some(registry), ..imported }));
                         put(&mut edits, &fallback, None);
                     } else {
-                        (self.report)(arrival.describe(&format!("warning: {}", claim_refused(&claim))));
+                        remarks.push(arrival.describe(&format!("warning: {}", claim_refused(&claim))));
                         imported.warnings.push(claim_refused(&claim));
                         put(&mut edits, &fallback, Some(imported));
                     }
@@ -160,13 +160,17 @@ impl Importer<'_> {
             match refusal {
                 Some(cause) => {
                     self.summary.rejected += 1;
-                    (self.report)(arrival.describe(&cause));
+                    remarks.push(arrival.describe(&cause));
                 }
                 None => accepted += 1,
             }
         }
         effects.extend(txn.save(edits).await?);
         txn.commit().await?;
+        // Only now, since a terminal that is not read would keep the write lock held.
+        for remark in remarks {
+            (self.report)(remark);
+        }
         let count = |wanted| effects.iter().filter(|effect| **effect == wanted).count() as u64;
         let (added, updated) = (count(Effect::Added), count(Effect::Updated));
         self.summary.added += added;

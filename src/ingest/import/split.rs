@@ -44,12 +44,22 @@ pub struct Splitter<R> {
     indent: usize,
     is_at_line_start: bool,
     place: Place,
+    /// What stands before the list being read, since an answer may go on with another.
+    envelope: Vec<u8>,
     text: Vec<u8>,
 }
 
 impl<R: BufRead> Splitter<R> {
     pub fn new(input: R) -> Self {
-        Self { input, line: 1, indent: 0, is_at_line_start: true, place: Place::TopLevel, text: Vec::new() }
+        Self {
+            input,
+            line: 1,
+            indent: 0,
+            is_at_line_start: true,
+            place: Place::TopLevel,
+            envelope: Vec::new(),
+            text: Vec::new(),
+        }
     }
 
     pub fn line(&self) -> u64 {
@@ -75,10 +85,11 @@ impl<R: BufRead> Splitter<R> {
                 (Some(b']'), &Place::List { depth }) => {
                     self.input.consume(1);
                     self.place = Place::TopLevel;
-                    if depth == 0 || matches!(self.scan(depth)?, Ending::Complete) {
-                        continue;
+                    self.text = [&self.envelope, &b"[]"[..]].concat();
+                    match if depth == 0 { Ending::Complete } else { self.scan(depth)? } {
+                        Ending::Complete => continue,
+                        other => other,
                     }
-                    Ending::Truncated
                 }
                 (Some(b'{' | b'['), _) => self.scan(0)?,
                 (Some(_), _) => self.scan_scalar()?,
@@ -86,6 +97,7 @@ impl<R: BufRead> Splitter<R> {
             let text = match ending {
                 Ending::OpensList { depth } => {
                     self.place = Place::List { depth };
+                    self.envelope = std::mem::take(&mut self.text);
                     continue;
                 }
                 Ending::Truncated => Err("the JSON is cut off: a bracket or quote is never closed".to_owned()),
@@ -153,7 +165,7 @@ impl<R: BufRead> Splitter<R> {
 
     /// Reads until the brackets balance, `depth` of them being open already.
     fn scan(&mut self, depth: usize) -> io::Result<Ending> {
-        let may_be_answer = depth == 0 && matches!(self.place, Place::TopLevel);
+        let may_be_answer = matches!(self.place, Place::TopLevel);
         let own_indent = if depth == 0 { self.indent } else { 0 };
         let mut is_unindented = depth > 0;
         let mut nesting = Nesting::default();
@@ -235,6 +247,16 @@ mod tests {
         );
         assert_eq!(pieces(r#"{"data": {"searchAgents": [{"a":1}]}}"#), ["1:{\"a\":1}"]);
         assert_eq!(pieces(r#"{"name":"swarm","agents":[{"a":1}]}"#), [r#"1:{"name":"swarm","agents":[{"a":1}]}"#]);
+    }
+
+    #[test]
+    fn every_list_of_agents_in_an_answer_is_read() {
+        for answer in [
+            r#"{"data":{"one":{"agents":[{"a":1}],"total":1},"two":{"agents":[{"b":2}]}},"errors":[{"c":3}]}"#,
+            r#"{"data":{"one":[{"a":1}],"none":[],"two":[{"b":2}]}}"#,
+        ] {
+            assert_eq!(pieces(answer), ["1:{\"a\":1}", "1:{\"b\":2}"], "{answer}");
+        }
     }
 
     #[test]

@@ -29,6 +29,8 @@ pub struct Habits {
     pub has_blocks: Option<usize>,
     /// Has every header, but logs for only this many blocks.
     pub has_logs: Option<usize>,
+    /// Answers by hash in full, but by range with the logs of only this many blocks.
+    pub ranges_have_logs: Option<usize>,
     /// Fails everything after this many more `eth_getLogs`.
     pub breaks_after: Option<usize>,
 }
@@ -86,6 +88,7 @@ impl Chain {
 
     fn logs_for(&mut self, filter: &Value) -> Result<Value, Refusal> {
         let known = self.habits.has_blocks.or(self.habits.has_logs).unwrap_or(self.blocks.len());
+        let known = self.habits.ranges_have_logs.filter(|_| filter.get("blockHash").is_none()).unwrap_or(known);
         let (from, to) = match filter.get("blockHash") {
             Some(hash) => self.blocks[..known]
                 .iter()
