@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use serde::ser::{Error as _, SerializeSeq};
+use serde::{Serialize, Serializer};
 
 use super::App;
 use super::error::{ApiError, Kind, Result};
@@ -52,7 +53,9 @@ impl Write for Output {
 
 impl Output {
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut *self, value).map_err(|_| response_too_large(self.limit))
+        serde_json::to_writer(&mut *self, value).map_err(|error| {
+            if error.is_io() { response_too_large(self.limit) } else { Kind::Internal.because(error.to_string()) }
+        })
     }
 
     pub fn punctuate(&mut self, mark: u8) -> Result<()> {
@@ -81,32 +84,16 @@ impl IntoResponse for Output {
     }
 }
 
-/// Takes bytes without keeping them, until it is used up.
-struct Allowance(usize);
-
-impl Write for Allowance {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
-        Ok(bytes.len())
+/// Makes and writes one row at a time, so that a page is never in memory but as its JSON.
+pub fn write_rows<S: Serializer>(to: S, rows: impl Iterator<Item = Result<impl Serialize>>) -> Result<S::Ok, S::Error> {
+    let mut list = to.serialize_seq(None)?;
+    for row in rows {
+        list.serialize_element(&row.map_err(|error| S::Error::custom(error.message))?)?;
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    list.end()
 }
 
 impl App {
-    /// Builds a page's rows, and stops at the first that takes them past the response limit.
-    pub fn rows<T: Serialize>(&self, rows: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let limit = self.settings.server.max_response_bytes;
-        let mut allowance = Allowance(limit);
-        let fitting = |row: Result<T>| {
-            let row = row?;
-            serde_json::to_writer(&mut allowance, &row).map(|()| row).map_err(|_| response_too_large(limit))
-        };
-        rows.map(fitting).collect()
-    }
-
     pub fn output(&self) -> Output {
         let limit = self.settings.server.max_response_bytes;
         Output { full_pieces: Vec::new(), last_piece: Vec::with_capacity(8192), length: 0, limit }

@@ -75,3 +75,15 @@ async fn large_agents_reach_the_index_the_feed_and_the_export_over_several_reads
     }
     assert_eq!(catalogue.run(&["export"]).await.lines().count(), 40);
 }
+
+#[tokio::test]
+async fn each_registry_protocol_refuses_a_page_over_the_response_limit() {
+    let records = Vec::from_iter((0..100).map(|id| record(id, &["x"])));
+    let (_catalogue, api) = Catalogue::serving("[server]\nmax_response_bytes = 5000", &records).await;
+    for (limit, expected) in [(1, "agent 0"), (100, "limit of 5000 bytes")] {
+        assert_mentions(api.get(&format!("/api/v1/agents?limit={limit}")).await.text, expected);
+        assert_mentions(api.post("/rpc", &rpc("discover", json!({"limit": limit}))).await.text, expected);
+        let query = message("discovery", "query", json!({"limit": limit}));
+        assert_mentions(api.post("/discovery", &query).await.text, expected);
+    }
+}

@@ -2,6 +2,7 @@
 
 mod handshake;
 mod registry;
+mod rows;
 pub mod udp;
 
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::registry::store_static_agents;
@@ -31,54 +32,67 @@ struct Envelope {
     payload: Value,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Payload {
+    Plain(Value),
+    Found(rows::Found),
+}
+
+#[derive(Serialize)]
 struct Reply {
+    #[serde(rename = "type")]
     kind: &'static str,
     action: &'static str,
-    payload: Value,
+    payload: Payload,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FullReply<'a> {
+    #[serde(flatten)]
+    reply: Reply,
+    id: String,
+    sender: &'static str,
+    timestamp: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<&'a Value>,
 }
 
 impl Reply {
     fn failure(error: &ApiError) -> Self {
         let payload = json!({"error": {"name": error.kind.code(), "message": error.message}, "context": {}});
-        Self { kind: "error", action: "error", payload }
+        Self { kind: "error", action: "error", payload: Payload::Plain(payload) }
     }
 
-    fn bare(self) -> Value {
-        let mut message = json!({"type": self.kind, "action": self.action});
-        message["payload"] = self.payload;
-        message
-    }
-
-    fn in_full(self, request: &Value, clock: &Clock) -> Value {
-        let mut message = self.bare();
+    fn in_full<'a>(self, request: &'a Value, clock: &Clock) -> FullReply<'a> {
         let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(9).collect();
-        message["id"] = format!("{}-{suffix}", clock.now_ms()).into();
-        message["sender"] = "agentdex".into();
-        message["timestamp"] = rfc3339(clock.now_ms()).into();
-        if let Some(id) = request.get("id") {
-            message["correlationId"] = id.clone();
+        FullReply {
+            reply: self,
+            id: format!("{}-{suffix}", clock.now_ms()),
+            sender: "agentdex",
+            timestamp: rfc3339(clock.now_ms()),
+            correlation_id: request.get("id"),
         }
-        message
     }
 }
 
 async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
     let envelope: Envelope = wire::decode("message", message)?;
-    let reply = |kind, action| move |payload| Reply { kind, action, payload };
+    let reply = |kind, action| move |payload| Reply { kind, action, payload: Payload::Plain(payload) };
+    let response = |kind| move |found| Reply { kind, action: "response", payload: Payload::Found(found) };
     match (envelope.kind.as_str(), envelope.action.as_deref()) {
         ("discovery", Some("announce") | None) => {
-            registry::announce(app, caller, &envelope).await.map(reply("discovery", "response"))
+            registry::announce(app, caller, &envelope).await.map(response("discovery"))
         }
-        ("discovery", Some("query")) => {
-            registry::query(app, &envelope.payload).await.map(reply("discovery", "response"))
-        }
+        ("discovery", Some("query")) => registry::query(app, &envelope.payload).await.map(response("discovery")),
         ("discovery", Some("response")) => {
             registry::acknowledge_response(&envelope.payload).map(reply("discovery", "acknowledge"))
         }
         ("registry", Some("register")) => {
             registry::register(app, caller, &envelope).await.map(reply("registry", "registered"))
         }
-        ("registry", Some("query")) => registry::query(app, &envelope.payload).await.map(reply("registry", "response")),
+        ("registry", Some("query")) => registry::query(app, &envelope.payload).await.map(response("registry")),
         ("heartbeat", _) => registry::heartbeat(app, caller, &envelope).await.map(reply("heartbeat", "acknowledge")),
         ("handshake", Some("initiate") | None) => {
             handshake::initiate(&envelope.payload, &app.clock).map(reply("handshake", "acknowledge"))
@@ -97,7 +111,7 @@ async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
     }
 }
 
-fn respond_with_error(error: &ApiError, message: Value) -> Response {
+fn respond_with_error(error: &ApiError, message: impl Serialize) -> Response {
     if error.kind == Kind::NotFound {
         (StatusCode::BAD_REQUEST, Json(message)).into_response()
     } else {
@@ -106,7 +120,7 @@ fn respond_with_error(error: &ApiError, message: Value) -> Response {
 }
 
 pub fn refuse(error: ApiError) -> Response {
-    respond_with_error(&error, Reply::failure(&error).bare())
+    respond_with_error(&error, Reply::failure(&error))
 }
 
 pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {

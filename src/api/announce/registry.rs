@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Envelope;
-use crate::agent::{Agent, AgentKey, Capability, Direction, Endpoint, Facet, Filter, Listing, Origin, Search};
+use super::rows::Found;
+use crate::agent::{AgentKey, Capability, Direction, Endpoint, Facet, Filter, Listing, Origin, Search};
 use crate::api::access::Caller;
 use crate::api::catalogue::{Written, check_list_length, origin_filter, own_key, shown_id};
 use crate::api::error::{Result, bad_input};
@@ -92,9 +93,9 @@ fn lease(written: &Written) -> Value {
     json!({"agentId": shown_id(Origin::Announce, &written.agent.key), "expiresAt": written.presence.expires_at_ms.map(rfc3339)})
 }
 
-pub async fn announce(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Value> {
+pub async fn announce(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Found> {
     let (written, _) = put(app, caller, envelope, ANNOUNCE_TTL_SECONDS).await?;
-    Ok(json!({"agents": [row(&written.agent)], "total": 1}))
+    Ok(Found { agents: vec![written.agent.into()], total: 1 })
 }
 
 pub async fn register(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Value> {
@@ -117,7 +118,7 @@ pub fn acknowledge_response(payload: &Value) -> Result<Value> {
     Ok(json!({"received": agents.len(), "stored": 0}))
 }
 
-pub async fn query(app: &App, payload: &Value) -> Result<Value> {
+pub async fn query(app: &App, payload: &Value) -> Result<Found> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Query {
@@ -142,29 +143,7 @@ pub async fn query(app: &App, payload: &Value) -> Result<Value> {
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
-    let mut result = json!({"agents": null, "total": page.total});
-    result["agents"] = app.rows(page.hits.iter().map(|hit| Ok(row(&hit.agent))))?.into();
-    Ok(result)
-}
-
-fn row(agent: &Agent) -> Value {
-    let is_own = agent.key.protocol() == Some(Origin::Announce);
-    let mut endpoints = Map::new();
-    for Endpoint { protocol, url } in &agent.endpoints {
-        let by_scheme = ["http", "ws"].into_iter().find(|scheme| url.starts_with(scheme));
-        if let Some(name) = if is_own { Some(protocol.as_str()) } else { by_scheme } {
-            endpoints.entry(name).or_insert_with(|| url.as_str().into());
-        }
-    }
-    json!({
-        "agentId": shown_id(Origin::Announce, &agent.key),
-        "agentName": agent.name.as_deref().unwrap_or_default(),
-        "version": agent.version.as_deref().unwrap_or_default(),
-        "capabilities": agent.skills.iter().map(|skill| &skill.id).collect::<Vec<_>>(),
-        "status": agent.status(),
-        "endpoints": endpoints,
-        "origin": agent.origin,
-    })
+    Ok(Found { agents: page.hits.into_iter().map(|hit| hit.agent).collect(), total: page.total })
 }
 
 /// Makes the store's static agents the ones in the settings.

@@ -66,7 +66,7 @@ async fn answer(app: &App, caller: &Caller, datagram: &[u8]) -> Option<Vec<u8>> 
         app.access.count_read(caller)?;
         handle(app, caller, &message).await
     };
-    let mut reply = outcome.await.unwrap_or_else(|error| Reply::failure(&error)).bare();
+    let mut reply = serde_json::to_value(outcome.await.unwrap_or_else(|error| Reply::failure(&error))).ok()?;
     if let Some(id) = message.get("id") {
         reply["correlationId"] = id.clone();
     }

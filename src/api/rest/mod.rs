@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
-use self::model::{AgentPage, Criteria, HEALTH_NAMES, HealthUpdate, Registration, RestAgent, one_of};
+use self::model::{AgentPage, Criteria, HEALTH_NAMES, HealthUpdate, Registration, RestAgent, SeenHit, one_of};
 use super::access::Caller;
 use super::catalogue::{key_shown_as, own_key};
 use super::error::{ApiError, Kind, Result, bad_input};
@@ -57,14 +57,10 @@ fn registered_key(id: &str) -> Result<AgentKey> {
     own_key(Origin::Rest, "id", id).map_err(|_| not_found(id))
 }
 
-async fn present(app: &App, hits: &[Hit]) -> Result<Vec<RestAgent>> {
+async fn with_last_seen(app: &App, hits: Vec<Hit>) -> Vec<SeenHit> {
     // Without the database the search still stands, and `last_seen` falls back to the registration.
     let seen = app.catalogue.last_seen(&Vec::from_iter(hits.iter().map(|hit| &*hit.agent))).await.unwrap_or_default();
-    let shown = hits.iter().map(|hit| {
-        let documents = (hit.agent.origin == Origin::Rest).then(|| hit.documents()).transpose()?;
-        Ok(RestAgent::new(&hit.agent, documents.as_ref(), seen.get(&hit.agent.key).copied()))
-    });
-    app.rows(shown)
+    hits.into_iter().map(|hit| SeenHit { last_seen_ms: seen.get(&hit.agent.key).copied(), hit }).collect()
 }
 
 /// Register an agent.
@@ -125,7 +121,8 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         [(header::LINK, format!("<{}?{query}>; rel=\"next\"", uri.path()))]
     });
-    Ok((next, app.json(&AgentPage { agents: present(&app, &page.hits).await?, total: page.total })?).into_response())
+    Ok((next, app.json(&AgentPage { agents: with_last_seen(&app, page.hits).await, total: page.total })?)
+        .into_response())
 }
 
 /// The same as listing. Without a query string, the filters may come as a JSON body.
@@ -145,7 +142,7 @@ async fn discover(app: State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Respons
 async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Json<RestAgent>> {
     let key = key_shown_as(Origin::Rest, &id).ok_or_else(|| not_found(&id))?;
     let page = app.catalogue.search(Search { filter: Filter::key(&key), first: 1, ..Search::default() }).await?;
-    present(&app, &page.hits).await?.pop().map(Json).ok_or_else(|| not_found(&id))
+    with_last_seen(&app, page.hits).await.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
 }
 
 /// Remove one of this registry's agents.

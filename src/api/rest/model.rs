@@ -10,8 +10,10 @@ use crate::agent::{
 };
 use crate::api::catalogue::{origin_filter, shown_id};
 use crate::api::error::{Result, bad_input};
+use crate::api::output::write_rows;
 use crate::clock::rfc3339;
 use crate::document::check_capabilities;
+use crate::index::Hit;
 use crate::printable::excerpt;
 
 const CAPABILITY_TYPES: [&str; 3] = ["tool", "skill", "model"];
@@ -225,10 +227,28 @@ fn as_capability(skill: &agent::Skill) -> Capability {
     }
 }
 
+pub struct SeenHit {
+    pub hit: Hit,
+    pub last_seen_ms: Option<i64>,
+}
+
+impl SeenHit {
+    pub fn present(&self) -> Result<RestAgent> {
+        let documents = (self.hit.agent.origin == Origin::Rest).then(|| self.hit.documents()).transpose()?;
+        Ok(RestAgent::new(&self.hit.agent, documents.as_ref(), self.last_seen_ms))
+    }
+}
+
+fn write_agents<S: serde::Serializer>(hits: &[SeenHit], to: S) -> Result<S::Ok, S::Error> {
+    write_rows(to, hits.iter().map(SeenHit::present))
+}
+
 /// One page of agents, ordered by id.
 #[derive(Serialize, ToSchema)]
 pub struct AgentPage {
-    pub agents: Vec<RestAgent>,
+    #[serde(serialize_with = "write_agents")]
+    #[schema(value_type = Vec<RestAgent>)]
+    pub agents: Vec<SeenHit>,
     /// Matches before paging.
     pub total: u64,
 }

@@ -1,8 +1,13 @@
-//! Writes any agent as an RTFS card that the clients of both dialects accept.
+//! Writes any agent as an RTFS card that the clients of both dialects accept. The newer client
+//! rejects a whole result if one required field is missing or null.
+//!
+//! Each `others` holds what an RTFS agent registered beside the known fields, such as its schemas.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value};
 
 use crate::agent::{Agent, Origin};
 use crate::api::catalogue::shown_id;
@@ -11,86 +16,131 @@ use crate::index::Hit;
 
 type Object = Map<String, Value>;
 
-fn into_object(value: Option<Value>) -> Object {
-    if let Some(Value::Object(object)) = value { object } else { Object::new() }
+#[derive(Serialize)]
+pub struct Card<'a> {
+    agent_id: String,
+    name: &'a str,
+    version: &'a str,
+    description: &'a str,
+    capabilities: Vec<Capability<'a>>,
+    communication: Communication<'a>,
+    metadata: Metadata<'a>,
+    discovery_tags: Vec<&'a str>,
+    origin: &'static str,
+    #[serde(flatten)]
+    others: Option<Object>,
+}
+
+#[derive(Serialize)]
+struct Capability<'a> {
+    name: Cow<'a, str>,
+    capability_id: &'a str,
+    description: &'a str,
+    #[serde(flatten)]
+    others: Option<Object>,
+}
+
+#[derive(Serialize)]
+struct Communication<'a> {
+    protocols: Vec<Cow<'a, str>>,
+    endpoints: Vec<Endpoint<'a>>,
+    #[serde(flatten)]
+    others: Option<Object>,
+}
+
+#[derive(Serialize)]
+struct Endpoint<'a> {
+    protocol: &'a str,
+    url: &'a str,
+    uri: &'a str,
+    #[serde(flatten)]
+    others: Option<Object>,
+}
+
+#[derive(Serialize)]
+struct Metadata<'a> {
+    tags: Vec<&'a str>,
+    #[serde(flatten)]
+    others: Option<Object>,
+}
+
+/// Takes the named fields out of a registered object, and gives them with what is left of it.
+fn split<const N: usize>(registered: Option<Value>, names: [&str; N]) -> ([Option<Value>; N], Option<Object>) {
+    let mut object = if let Some(Value::Object(object)) = registered { Some(object) } else { None };
+    (names.map(|name| object.as_mut()?.shift_remove(name)), object)
 }
 
 fn into_list(value: Option<Value>) -> Vec<Value> {
     if let Some(Value::Array(items)) = value { items } else { Vec::new() }
 }
 
-/// The newer client rejects a whole result if one required field is missing or null.
-fn overwrite<const N: usize>(mut object: Object, fields: [(&str, Value); N]) -> Value {
-    object.extend(fields.map(|(name, value)| (name.to_owned(), value)));
-    object.into()
+fn distinct<T: AsRef<str>>(texts: impl Iterator<Item = T>) -> Vec<T> {
+    let texts = Vec::from_iter(texts);
+    if texts.len() < 2 {
+        return texts;
+    }
+    let mut seen = HashSet::new();
+    texts.into_iter().filter(|text| seen.insert(text.as_ref().to_owned())).collect()
 }
 
-/// Starts from what an RTFS agent registered, so that its schemas and other fields are kept.
-pub fn present(hit: &Hit) -> Result<Value> {
+pub fn present(hit: &Hit) -> Result<Card<'_>> {
     let agent = &*hit.agent;
-    let registered = (agent.origin == Origin::Rtfs)
-        .then(|| hit.documents())
-        .transpose()?
-        .and_then(|documents| documents.registration);
-    let mut card = into_object(registered.and_then(|text| serde_json::from_str(&text).ok()));
-    let text = |value: &Option<String>| Value::from(value.clone().unwrap_or_default());
+    let documents = (agent.origin == Origin::Rtfs).then(|| hit.documents()).transpose()?;
+    let registered = documents.and_then(|documents| serde_json::from_str(&documents.registration?).ok());
+    let ([own_capabilities, own_communication, own_metadata, ..], others) = split(
+        registered,
+        [
+            "capabilities",
+            "communication",
+            "metadata",
+            "agent_id",
+            "name",
+            "version",
+            "description",
+            "discovery_tags",
+            "origin",
+        ],
+    );
     let listed_tags = agent.listing.iter().flat_map(|listing| &listing.tags);
-    let tags = distinct(listed_tags.chain(agent.skills.iter().flat_map(|skill| &skill.tags)));
-    let fields = [
-        ("agent_id", shown_id(Origin::Rtfs, &agent.key).into()),
-        ("name", text(&agent.name)),
-        ("version", text(&agent.version)),
-        ("description", text(&agent.description)),
-        ("capabilities", capabilities(agent, into_list(card.get_mut("capabilities").map(Value::take)))),
-        ("communication", communication(agent, into_object(card.get_mut("communication").map(Value::take)))),
-        ("metadata", overwrite(into_object(card.get_mut("metadata").map(Value::take)), [("tags", tags.clone())])),
-        ("discovery_tags", tags),
-        ("origin", agent.origin.name().into()),
-    ];
-    Ok(overwrite(card, fields))
+    let tags = distinct(listed_tags.chain(agent.skills.iter().flat_map(|skill| &skill.tags)).map(String::as_str));
+    Ok(Card {
+        agent_id: shown_id(Origin::Rtfs, &agent.key),
+        name: agent.name.as_deref().unwrap_or_default(),
+        version: agent.version.as_deref().unwrap_or_default(),
+        description: agent.description.as_deref().unwrap_or_default(),
+        capabilities: capabilities(agent, into_list(own_capabilities)),
+        communication: communication(agent, own_communication),
+        metadata: Metadata { tags: tags.clone(), others: split(own_metadata, ["tags"]).1 },
+        discovery_tags: tags,
+        origin: agent.origin.name(),
+        others,
+    })
 }
 
-fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Value {
-    let mut seen = std::collections::HashSet::new();
-    texts.filter(|text| seen.insert(*text)).map(String::as_str).collect()
-}
-
-fn capabilities(agent: &Agent, registered: Vec<Value>) -> Value {
-    let named: Vec<(&String, &Option<String>)> = match &agent.listing {
-        Some(listing) => {
-            listing.capabilities.iter().map(|capability| (&capability.name, &capability.description)).collect()
-        }
-        None => agent.skills.iter().map(|skill| (&skill.id, &skill.description)).collect(),
-    };
+fn capabilities<'a>(agent: &'a Agent, registered: Vec<Value>) -> Vec<Capability<'a>> {
     let mut registered = registered.into_iter();
-    let shown = named.into_iter().map(|(id, description)| {
-        let own = into_object(registered.next());
-        let name = own.get("name").filter(|name| name.is_string()).cloned().unwrap_or_else(|| json!(id));
-        overwrite(
-            own,
-            [
-                ("name", name),
-                ("capability_id", json!(id)),
-                ("description", json!(description.as_deref().unwrap_or_default())),
-            ],
-        )
-    });
-    shown.collect()
+    let mut show = |id: &'a str, description: &'a Option<String>| {
+        let ([own_name, ..], others) = split(registered.next(), ["name", "capability_id", "description"]);
+        let name = if let Some(Value::String(name)) = own_name { name.into() } else { id.into() };
+        Capability { name, capability_id: id, description: description.as_deref().unwrap_or_default(), others }
+    };
+    match &agent.listing {
+        Some(listing) => listing.capabilities.iter().map(|listed| show(&listed.name, &listed.description)).collect(),
+        None => agent.skills.iter().map(|skill| show(&skill.id, &skill.description)).collect(),
+    }
 }
 
-fn communication(agent: &Agent, mut registered: Object) -> Value {
-    let own_endpoints = into_list(registered.get_mut("endpoints").map(Value::take));
+fn communication(agent: &Agent, registered: Option<Value>) -> Communication<'_> {
+    let ([own_endpoints, own_protocols], others) = split(registered, ["endpoints", "protocols"]);
+    let own_endpoints = into_list(own_endpoints);
     let with_urls =
         own_endpoints.iter().rev().flat_map(|own| [&own["url"], &own["uri"]].map(|url| (url.as_str(), own)));
     let mut by_url: HashMap<Option<&str>, &Value> = with_urls.collect();
     let endpoints = agent.endpoints.iter().map(|endpoint| {
-        overwrite(
-            into_object(by_url.remove(&Some(endpoint.url.as_str())).cloned()),
-            [("protocol", json!(endpoint.protocol)), ("url", json!(endpoint.url)), ("uri", json!(endpoint.url))],
-        )
+        let (_, others) = split(by_url.remove(&Some(endpoint.url.as_str())).cloned(), ["protocol", "url", "uri"]);
+        Endpoint { protocol: &endpoint.protocol, url: &endpoint.url, uri: &endpoint.url, others }
     });
-    let declared: Vec<String> =
-        registered.get("protocols").and_then(|list| serde_json::from_value(list.clone()).ok()).unwrap_or_default();
-    let protocols = distinct(declared.iter().chain(agent.endpoints.iter().map(|endpoint| &endpoint.protocol)));
-    overwrite(registered, [("protocols", protocols), ("endpoints", endpoints.collect())])
+    let declared: Vec<Cow<str>> = own_protocols.and_then(|list| serde_json::from_value(list).ok()).unwrap_or_default();
+    let in_use = agent.endpoints.iter().map(|endpoint| endpoint.protocol.as_str().into());
+    Communication { protocols: distinct(declared.into_iter().chain(in_use)), endpoints: endpoints.collect(), others }
 }

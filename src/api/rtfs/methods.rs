@@ -1,6 +1,6 @@
 //! The four RTFS methods.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{INVALID_CARD, RpcError, card};
@@ -8,9 +8,11 @@ use crate::agent::{Direction, Endpoint, Facet, Filter, Matcher, Number, Origin, 
 use crate::api::access::Caller;
 use crate::api::catalogue::{check_list_length, key_shown_as, origin_filter, own_key};
 use crate::api::error::{Result, bad_input};
+use crate::api::output::write_rows;
 use crate::api::{App, wire};
 use crate::clock::rfc3339;
 use crate::document::read_rtfs_card;
+use crate::index::Hit;
 use crate::store::ListingWrite;
 
 const DEFAULT_TTL_SECONDS: f64 = 3600.0;
@@ -128,7 +130,19 @@ fn version_filter(capabilities: &[&String], range: &VersionRange) -> Filter {
     ])
 }
 
-pub async fn discover(app: &App, params: &Value) -> Result<Value> {
+#[derive(Serialize)]
+pub struct Discovered {
+    #[serde(serialize_with = "write_cards")]
+    agents: Vec<Hit>,
+    total_count: u64,
+    total: u64,
+}
+
+fn write_cards<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
+    write_rows(to, hits.iter().map(card::present))
+}
+
+pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
     let query: Query = wire::decode("params", params)?;
     let limit_name = if query.max_results.is_some() { "max_results" } else { "limit" };
     let search = Search {
@@ -139,7 +153,5 @@ pub async fn discover(app: &App, params: &Value) -> Result<Value> {
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
-    let mut result = json!({"agents": null, "total_count": page.total, "total": page.total});
-    result["agents"] = app.rows(page.hits.iter().map(card::present))?.into();
-    Ok(result)
+    Ok(Discovered { agents: page.hits, total_count: page.total, total: page.total })
 }

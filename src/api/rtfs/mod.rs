@@ -10,6 +10,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::access::Caller;
@@ -80,10 +81,21 @@ pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Call
     answered.unwrap_or_else(|error| error.respond(&Value::Null))
 }
 
-fn success(id: &Value, result: Value) -> Value {
-    let mut answer = json!({"jsonrpc": "2.0", "result": null, "id": id});
-    answer["result"] = result;
-    answer
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Outcome {
+    Plain(Value),
+    Discovered(methods::Discovered),
+}
+
+fn success(id: &Value, result: Outcome) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Success<'a> {
+        jsonrpc: &'static str,
+        result: Outcome,
+        id: &'a Value,
+    }
+    Success { jsonrpc: "2.0", result, id }
 }
 
 async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, RpcError> {
@@ -97,7 +109,10 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
     for request in calls {
         let (Some(id), outcome) = call(app, caller, request).await else { continue };
         output.punctuate(if output.is_empty() { b'[' } else { b',' })?;
-        output.append(&outcome.map_or_else(|error| error.answer(id), |result| success(id, result)))?;
+        match outcome {
+            Ok(result) => output.append(&success(id, result))?,
+            Err(error) => output.append(&error.answer(id))?,
+        }
     }
     if output.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -107,7 +122,7 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
 }
 
 /// The id to answer under, which a notification does not have, and the outcome.
-async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a Value>, Result<Value, RpcError>) {
+async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a Value>, Result<Outcome, RpcError>) {
     let id = request.get("id");
     let has_valid_id = id.is_none_or(|id| id.is_string() || id.is_number() || id.is_null());
     let Some(method) = request["method"].as_str().filter(|_| request["jsonrpc"] == "2.0" && has_valid_id) else {
@@ -123,10 +138,12 @@ async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a
         .filter(|params| !params.is_null() && params.as_array().is_none_or(|list| !list.is_empty()))
         .unwrap_or(&no_params);
     let outcome = match method.strip_prefix("rtfs.registry.") {
-        Some("register") => methods::register(app, caller, params).await,
-        Some("discover") => methods::discover(app, params).await.map_err(RpcError::from),
-        Some("unregister" | "deregister") => methods::unregister(app, caller, params).await.map_err(RpcError::from),
-        Some("health") => methods::health(app).await.map_err(RpcError::from),
+        Some("register") => methods::register(app, caller, params).await.map(Outcome::Plain),
+        Some("discover") => methods::discover(app, params).await.map(Outcome::Discovered).map_err(RpcError::from),
+        Some("unregister" | "deregister") => {
+            methods::unregister(app, caller, params).await.map(Outcome::Plain).map_err(RpcError::from)
+        }
+        Some("health") => methods::health(app).await.map(Outcome::Plain).map_err(RpcError::from),
         _ => Err(RpcError::new(
             METHOD_NOT_FOUND,
             format!(
