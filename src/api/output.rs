@@ -8,6 +8,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::App;
 use super::error::{ApiError, Kind, Result};
@@ -82,6 +83,10 @@ impl IntoResponse for Output {
         let body = Body::from_stream(futures_util::stream::iter(pieces));
         (json, [(header::CONTENT_LENGTH, self.length)], body).into_response()
     }
+}
+
+pub fn render(row: impl Serialize) -> Result<Box<RawValue>> {
+    serde_json::value::to_raw_value(&row).map_err(|error| Kind::Internal.because(error.to_string()))
 }
 
 /// Makes and writes one row at a time, so that a page is never in memory but as its JSON.

@@ -15,6 +15,7 @@ mod words;
 
 pub use folder::IndexFolder;
 pub use follower::{Follower, Published};
+pub use segment::Rendering;
 pub use snapshot::{Hit, Page, Snapshot};
 pub use text::{Field as TextPart, matched_words};
 pub use words::words;

@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use roaring::RoaringBitmap;
+use serde_json::value::RawValue;
 use tantivy::columnar::Column;
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption, Value};
@@ -26,20 +27,30 @@ use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Filter, Number, S
 
 pub type Docs = Arc<RoaringBitmap>;
 
+/// Everything but the agent itself that a protocol's row for it depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Rendering {
+    Rest { last_seen_ms: Option<i64> },
+    Rtfs,
+    Announce,
+}
+
 /// Bounded caches that all segments share. The entries of a merged segment age out.
 pub struct Caches {
     pub matches: Cache<(u64, Filter), Docs, ByBytes>,
     pub words: Cache<(u64, String, bool), Arc<WordTiers>, ByBytes>,
     rows: Cache<(u64, DocId), (Arc<Agent>, u32), ByBytes>,
+    pub rendered: Cache<(u64, DocId, Rendering), Arc<RawValue>, ByBytes>,
     next_serial: AtomicU64,
 }
 
 impl Caches {
     pub fn new(bytes: u64) -> Self {
         Self {
-            matches: Cache::with_weighter(20_000, bytes / 4, ByBytes),
-            words: Cache::with_weighter(10_000, bytes / 4, ByBytes),
-            rows: Cache::with_weighter(50_000, bytes / 2, ByBytes),
+            matches: Cache::with_weighter(20_000, bytes / 5, ByBytes),
+            words: Cache::with_weighter(10_000, bytes / 5, ByBytes),
+            rows: Cache::with_weighter(50_000, bytes / 5 * 2, ByBytes),
+            rendered: Cache::with_weighter(50_000, bytes / 5, ByBytes),
             next_serial: AtomicU64::new(0),
         }
     }
@@ -70,6 +81,12 @@ impl Weighter<(u64, String, bool), Arc<WordTiers>> for ByBytes {
 impl Weighter<(u64, DocId), (Arc<Agent>, u32)> for ByBytes {
     fn weight(&self, _: &(u64, DocId), (_, stored_bytes): &(Arc<Agent>, u32)) -> u64 {
         (size_of::<Agent>() + ENTRY_OVERHEAD_BYTES) as u64 + 3 * u64::from(*stored_bytes)
+    }
+}
+
+impl Weighter<(u64, DocId, Rendering), Arc<RawValue>> for ByBytes {
+    fn weight(&self, _: &(u64, DocId, Rendering), json: &Arc<RawValue>) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + json.get().len()) as u64
     }
 }
 

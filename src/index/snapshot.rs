@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
+use serde_json::value::RawValue;
 use tantivy::{DocId, SegmentReader};
 
 use super::Result;
 use super::counts::{count_all, count_values};
 use super::order::{self, Selected, Window};
-use super::segment::{Caches, DocCollector, Docs, Segment};
+use super::segment::{Caches, DocCollector, Docs, Rendering, Segment};
 use super::text::TextMatch;
 use crate::agent::{Agent, Direction, Documents, Facet, Matcher, Number, Position, Search, Sort, SortValue};
 use crate::store::LogPosition;
@@ -39,6 +40,21 @@ pub struct Hit {
 impl Hit {
     pub fn documents(&self) -> Result<Documents> {
         self.segment.documents(self.doc)
+    }
+
+    /// The agent as JSON in one form, kept for next time. A changed agent is another document.
+    pub fn rendered<E>(
+        &self,
+        form: Rendering,
+        render: impl FnOnce() -> Result<Box<RawValue>, E>,
+    ) -> Result<Arc<RawValue>, E> {
+        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, form));
+        if let Some(json) = cache.get(&key) {
+            return Ok(json);
+        }
+        let json: Arc<RawValue> = render()?.into();
+        cache.insert(key, json.clone());
+        Ok(json)
     }
 }
 

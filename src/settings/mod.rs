@@ -93,7 +93,7 @@ table!(ServerSettings {
     refreshes_per_agent_per_minute: u32 = 6,
 });
 
-table!(IndexSettings { cache_mib: u32 = 192, change_retention_seconds: u32 = 86_400 });
+table!(IndexSettings { cache_mib: u32 = 240, change_retention_seconds: u32 = 86_400 });
 
 table!(RegistrySettings {
     max_open_agents: u64 = 100_000,

@@ -94,3 +94,24 @@ async fn the_examples_in_each_protocols_page_work() {
         assert!(checked >= 2, "{page} has too few examples");
     }
 }
+
+#[tokio::test]
+async fn a_row_that_was_served_before_follows_its_agent() {
+    let (catalogue, api) = Catalogue::serving(OPEN, &[]).await;
+    for skill in ["earlier", "later"] {
+        catalogue.import(&[record(1, &[skill])]).await;
+        let api = api.settled().await;
+        assert_mentions(api.get("/api/v1/agents").await.text, skill);
+        assert_mentions(api.post("/rpc", &rpc("discover", json!({}))).await.text, skill);
+        assert_mentions(api.post("/discovery", &message("discovery", "query", json!({}))).await.text, skill);
+    }
+
+    // A renewal leaves the index alone, but shows in the row.
+    let mut last_seen = Vec::new();
+    for _ in 0..2 {
+        api.post("/discovery", &message("discovery", "announce", json!({"agentId": "a", "capabilities": ["x"]}))).await;
+        last_seen.push(api.get("/api/v1/agents?capability_name=x").await.json()["agents"][0]["last_seen"].take());
+        catalogue.advance(10);
+    }
+    assert!(last_seen[0].as_str().unwrap() < last_seen[1].as_str().unwrap(), "{last_seen:?}");
+}

@@ -83,7 +83,7 @@ async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
     let response = |kind| move |found| Reply { kind, action: "response", payload: Payload::Found(found) };
     match (envelope.kind.as_str(), envelope.action.as_deref()) {
         ("discovery", Some("announce") | None) => {
-            registry::announce(app, caller, &envelope).await.map(response("discovery"))
+            registry::announce(app, caller, &envelope).await.map(reply("discovery", "response"))
         }
         ("discovery", Some("query")) => registry::query(app, &envelope.payload).await.map(response("discovery")),
         ("discovery", Some("response")) => {

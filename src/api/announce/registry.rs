@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Envelope;
-use super::rows::Found;
+use super::rows::{Found, row};
 use crate::agent::{AgentKey, Capability, Direction, Endpoint, Facet, Filter, Listing, Origin, Search};
 use crate::api::access::Caller;
 use crate::api::catalogue::{Written, check_list_length, origin_filter, own_key, shown_id};
@@ -93,9 +93,9 @@ fn lease(written: &Written) -> Value {
     json!({"agentId": shown_id(Origin::Announce, &written.agent.key), "expiresAt": written.presence.expires_at_ms.map(rfc3339)})
 }
 
-pub async fn announce(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Found> {
+pub async fn announce(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Value> {
     let (written, _) = put(app, caller, envelope, ANNOUNCE_TTL_SECONDS).await?;
-    Ok(Found { agents: vec![written.agent.into()], total: 1 })
+    Ok(json!({"agents": [row(&written.agent)], "total": 1}))
 }
 
 pub async fn register(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Value> {
@@ -143,7 +143,7 @@ pub async fn query(app: &App, payload: &Value) -> Result<Found> {
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
-    Ok(Found { agents: page.hits.into_iter().map(|hit| hit.agent).collect(), total: page.total })
+    Ok(Found { agents: page.hits, total: page.total })
 }
 
 /// Makes the store's static agents the ones in the settings.

@@ -1,23 +1,24 @@
 //! Writes any agents as the announce protocol's rows.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
 use crate::agent::{Agent, Endpoint, Origin};
 use crate::api::catalogue::shown_id;
+use crate::api::output::{render, write_rows};
+use crate::index::{Hit, Rendering};
 
 #[derive(Serialize)]
 pub struct Found {
     #[serde(serialize_with = "write_agents")]
-    pub agents: Vec<Arc<Agent>>,
+    pub agents: Vec<Hit>,
     pub total: u64,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<'a> {
+pub struct Row<'a> {
     agent_id: String,
     agent_name: &'a str,
     version: &'a str,
@@ -27,11 +28,11 @@ struct Row<'a> {
     origin: Origin,
 }
 
-fn write_agents<S: Serializer>(agents: &[Arc<Agent>], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(agents.iter().map(|agent| row(agent)))
+fn write_agents<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
+    write_rows(to, hits.iter().map(|hit| hit.rendered(Rendering::Announce, || render(row(&hit.agent)))))
 }
 
-fn row(agent: &Agent) -> Row<'_> {
+pub fn row(agent: &Agent) -> Row<'_> {
     let is_own = agent.key.protocol() == Some(Origin::Announce);
     let mut endpoints = BTreeMap::new();
     for Endpoint { protocol, url } in &agent.endpoints {

@@ -10,10 +10,10 @@ use crate::agent::{
 };
 use crate::api::catalogue::{origin_filter, shown_id};
 use crate::api::error::{Result, bad_input};
-use crate::api::output::write_rows;
+use crate::api::output::{render, write_rows};
 use crate::clock::rfc3339;
 use crate::document::check_capabilities;
-use crate::index::Hit;
+use crate::index::{Hit, Rendering};
 use crate::printable::excerpt;
 
 const CAPABILITY_TYPES: [&str; 3] = ["tool", "skill", "model"];
@@ -240,7 +240,10 @@ impl SeenHit {
 }
 
 fn write_agents<S: serde::Serializer>(hits: &[SeenHit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(to, hits.iter().map(SeenHit::present))
+    let row = |seen: &SeenHit| {
+        seen.hit.rendered(Rendering::Rest { last_seen_ms: seen.last_seen_ms }, || render(seen.present()?))
+    };
+    write_rows(to, hits.iter().map(row))
 }
 
 /// One page of agents, ordered by id.

@@ -8,11 +8,11 @@ use crate::agent::{Direction, Endpoint, Facet, Filter, Matcher, Number, Origin, 
 use crate::api::access::Caller;
 use crate::api::catalogue::{check_list_length, key_shown_as, origin_filter, own_key};
 use crate::api::error::{Result, bad_input};
-use crate::api::output::write_rows;
+use crate::api::output::{render, write_rows};
 use crate::api::{App, wire};
 use crate::clock::rfc3339;
 use crate::document::read_rtfs_card;
-use crate::index::Hit;
+use crate::index::{Hit, Rendering};
 use crate::store::ListingWrite;
 
 const DEFAULT_TTL_SECONDS: f64 = 3600.0;
@@ -139,7 +139,7 @@ pub struct Discovered {
 }
 
 fn write_cards<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(to, hits.iter().map(card::present))
+    write_rows(to, hits.iter().map(|hit| hit.rendered(Rendering::Rtfs, || render(card::present(hit)?))))
 }
 
 pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
