@@ -8,7 +8,10 @@ use crate::limits::VERSION_BYTES;
 
 /// Reads `1.2.3`, and the common short forms `v1.2.3`, `1.2` and `1`.
 pub fn parse_version(text: &str) -> Option<Version> {
-    let text = Some(text).filter(|text| text.len() <= VERSION_BYTES)?.trim().trim_start_matches(['v', 'V']);
+    if text.len() > VERSION_BYTES {
+        return None;
+    }
+    let text = text.trim().trim_start_matches(['v', 'V']);
     ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
 }
 

@@ -3,10 +3,6 @@
 use crate::support::host::Host;
 use crate::support::*;
 
-fn numbered(count: usize, item: impl Fn(usize) -> String) -> String {
-    (0..count).map(item).collect()
-}
-
 #[tokio::test]
 async fn a_variable_counts_once_for_each_use() {
     let (_catalogue, api) = Catalogue::serving("", &[]).await;
@@ -14,7 +10,7 @@ async fn a_variable_counts_once_for_each_use() {
         let query = format!(
             "query($name: String!) {{ {} }} fragment F on Query {{ {} }}",
             "...F ".repeat(fragment_uses),
-            numbered(10, |n| format!("a{n}: __type(name: $name) {{ name }} ")),
+            repeated(10, |n| format!("a{n}: __type(name: $name) {{ name }}")),
         );
         api.post("/graphql", &json!({"query": query, "variables": {"name": "x".repeat(100_000)}})).await.json()
     };
@@ -25,7 +21,7 @@ async fn a_variable_counts_once_for_each_use() {
 #[tokio::test]
 async fn a_root_field_costs_the_same_inside_a_fragment() {
     let (_catalogue, api) = Catalogue::serving("", &[]).await;
-    let scans = numbered(100, |n| format!("a{n}: feedbacks {{ id }} "));
+    let scans = repeated(100, |n| format!("a{n}: feedbacks {{ id }}"));
     let direct = api.error(&format!("{{ {scans} }}")).await;
     assert_mentions(&direct, "cost");
     assert_eq!(api.error(&format!("{{ ... {{ {scans} }} }}")).await, direct);

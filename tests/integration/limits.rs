@@ -18,10 +18,6 @@ fn padded(mut object: Value, size: usize) -> String {
     object.to_string()
 }
 
-fn repeated(count: usize, item: impl Fn(usize) -> String) -> String {
-    (0..count).map(item).collect::<Vec<_>>().join(" ")
-}
-
 fn gzip(input: impl Read) -> Vec<u8> {
     let mut packed = Vec::new();
     flate2::read::GzEncoder::new(input, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();

@@ -74,13 +74,9 @@ fn into_list(value: Option<Value>) -> Vec<Value> {
     if let Some(Value::Array(items)) = value { items } else { Vec::new() }
 }
 
-fn distinct<T: AsRef<str>>(texts: impl Iterator<Item = T>) -> Vec<T> {
-    let texts = Vec::from_iter(texts);
-    if texts.len() < 2 {
-        return texts;
-    }
+fn distinct<T: Clone + Eq + std::hash::Hash>(texts: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
-    texts.into_iter().filter(|text| seen.insert(text.as_ref().to_owned())).collect()
+    texts.filter(|text| seen.insert(text.clone())).collect()
 }
 
 pub fn present(hit: &Hit) -> Result<Card<'_>> {

@@ -17,6 +17,10 @@ pub const OPEN: &str = "open_registration = true";
 /// Only a hang ever gets this far.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
+pub fn repeated(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(" ")
+}
+
 /// Waits for something that another task or process is about to do.
 pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let started = Instant::now();
