@@ -1,9 +1,6 @@
 //! Creates every table. `src/store/entities.rs` says what the columns mean.
 
-use sea_orm::{ConnectionTrait, DbBackend, DbErr};
-use sea_orm_migration::{MigrationName, MigrationTrait, SchemaManager};
-
-const SCHEMA: &str = "
+pub const SQL: &str = "
 CREATE TABLE agents (
     chain_id BIGINT NOT NULL,
     agent_id {key} NOT NULL,
@@ -101,29 +98,3 @@ CREATE TABLE chain_records (
 );
 CREATE INDEX chain_records_by_time ON chain_records (kind, block_time, block, log_index);
 ";
-
-pub struct Migration;
-
-impl MigrationName for Migration {
-    fn name(&self) -> &str {
-        "m001_catalogue"
-    }
-}
-
-#[async_trait::async_trait]
-impl MigrationTrait for Migration {
-    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        // Keys sort by bytes in both databases, whatever PostgreSQL's locale.
-        let (key, row_id, clustered) = match manager.get_database_backend() {
-            DbBackend::Sqlite => ("TEXT", "INTEGER", " WITHOUT ROWID"),
-            _ => ("TEXT COLLATE \"C\"", "BIGINT", ""),
-        };
-        let schema = SCHEMA
-            .replace("{key}", key)
-            .replace("{row_id}", row_id)
-            .replace("{clustered}", clustered)
-            .replace("{tag}", &crate::store::random_tag().to_string());
-        manager.get_connection().execute_unprepared(&schema).await?;
-        Ok(())
-    }
-}

@@ -1,13 +1,31 @@
 //! The database schema, for SQLite and PostgreSQL. A released migration is never edited.
 
 mod m001_catalogue;
+mod m002_format;
 
-use sea_orm_migration::{MigrationTrait, MigratorTrait};
+pub struct Migration {
+    pub name: &'static str,
+    sql: &'static str,
+}
 
-pub struct Migrator;
+pub const MIGRATIONS: [Migration; 2] = [
+    Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
+    Migration { name: "m002_format", sql: m002_format::SQL },
+];
 
-impl MigratorTrait for Migrator {
-    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m001_catalogue::Migration)]
+/// The record of applied migrations, under the name that every release looks for.
+pub const CREATE_HISTORY: &str =
+    "CREATE TABLE IF NOT EXISTS seaql_migrations (version VARCHAR NOT NULL PRIMARY KEY, applied_at BIGINT NOT NULL)";
+
+impl Migration {
+    /// `log_tag` is the random tag of a new change log's first entry.
+    pub fn statements(&self, is_sqlite: bool, log_tag: i64) -> String {
+        let for_backend = |sqlite, postgres| if is_sqlite { sqlite } else { postgres };
+        self.sql
+            // Keys sort by bytes in both databases, whatever PostgreSQL's locale.
+            .replace("{key}", for_backend("TEXT", "TEXT COLLATE \"C\""))
+            .replace("{row_id}", for_backend("INTEGER", "BIGINT"))
+            .replace("{clustered}", for_backend(" WITHOUT ROWID", ""))
+            .replace("{tag}", &log_tag.to_string())
     }
 }

@@ -3,21 +3,21 @@
 
 mod agent;
 mod api;
+mod catalogue;
 mod cli;
 mod clock;
+mod derived;
 mod document;
-mod index;
+#[cfg(test)]
+mod fuzz_tests;
 mod ingest;
 mod limits;
 mod metrics;
 #[path = "../migrations/mod.rs"]
 mod migrations;
-#[cfg(test)]
-mod mutation_tests;
 mod printable;
 mod server;
 mod settings;
-mod status;
 mod store;
 
 #[doc(hidden)]

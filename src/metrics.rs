@@ -1,5 +1,6 @@
 //! What `/metrics` reports.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -9,9 +10,25 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::agent::TargetKind;
-use crate::status::Status;
 
 type Labels = Vec<(&'static str, String)>;
+
+/// Values that are read anew for each request, by name and with their help texts.
+#[derive(Default)]
+pub struct Gauges {
+    plain: BTreeMap<&'static str, (&'static str, Gauge)>,
+    labelled: BTreeMap<&'static str, (&'static str, Family<Labels, Gauge>)>,
+}
+
+impl Gauges {
+    pub fn set(&mut self, name: &'static str, help: &'static str, value: i64) {
+        self.plain.entry(name).or_insert_with(|| (help, Gauge::default())).1.set(value);
+    }
+
+    pub fn set_for(&mut self, name: &'static str, help: &'static str, labels: Labels, value: i64) {
+        self.labelled.entry(name).or_insert_with(|| (help, Family::default())).1.get_or_create(&labels).set(value);
+    }
+}
 
 pub struct Metrics {
     requests: Family<Labels, Histogram, fn() -> Histogram>,
@@ -46,8 +63,7 @@ impl Metrics {
         self.restarts.get_or_create(&vec![("task", task.to_owned())]).inc();
     }
 
-    /// `status` is `None` while the database is down, and its gauges are then left out.
-    pub fn render(&self, status: Option<&Status>, now: i64) -> Result<String, std::fmt::Error> {
+    pub fn render(&self, gauges: Gauges) -> Result<String, std::fmt::Error> {
         let mut registry = Registry::with_prefix("agentdex");
         registry.register("request_duration_seconds", "Time to answer an HTTP request", self.requests.clone());
         registry.register("fetches", "Finished fetches and probes", self.fetches.clone());
@@ -56,32 +72,11 @@ impl Metrics {
             "Background tasks that failed and were started again",
             self.restarts.clone(),
         );
-        let mut gauge = |name: &str, help: &str, value: i64| {
-            let gauge: Gauge = Gauge::default();
-            gauge.set(value);
+        for (name, (help, gauge)) in gauges.plain {
             registry.register(name, help, gauge);
-        };
-        gauge("database_up", "Whether the database answers", status.is_some().into());
-        if let Some(status) = status {
-            gauge("agents", "Searchable agents", status.agents as i64);
-            gauge("index_lag_changes", "Stored changes that are not searchable yet", status.index_lag);
-            gauge("fetch_backlog", "Fetches that are due", status.pending_fetches);
-            gauge(
-                "fetch_overdue_seconds",
-                "Age of the oldest due fetch",
-                status.oldest_due_fetch_at.map_or(0, |due| now - due),
-            );
-            let families: [Family<Labels, Gauge>; 3] = Default::default();
-            for chain in &status.chains {
-                let lag = chain.head_block.zip(chain.indexed_block).map_or(0, |(head, indexed)| head - indexed);
-                for (family, value) in families.iter().zip([lag, chain.error.is_some().into(), chain.skipped_logs]) {
-                    family.get_or_create(&vec![("chain_id", chain.chain_id.to_string())]).set(value);
-                }
-            }
-            let [lag, failing, skipped] = families;
-            registry.register("chain_lag_blocks", "Blocks between the index and the head", lag);
-            registry.register("chain_failing", "Whether the last poll failed", failing);
-            registry.register("chain_skipped_logs", "Logs that could not be decoded", skipped);
+        }
+        for (name, (help, family)) in gauges.labelled {
+            registry.register(name, help, family);
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
+use strum::VariantArray;
 
 use super::{Agent, Capability, Origin, SkillSource, fold, fold_id};
 use crate::limits::VERSION_BYTES;
@@ -12,7 +13,7 @@ const MAX_KEY_BYTES: usize = 8192;
 
 /// A property with any number of values. Each value is a key, which filters compare, and a
 /// detail that qualifies it: a skill's spelling, an account's chain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
 #[repr(u8)]
 pub enum Facet {
     /// The agent id; the detail is the chain.
@@ -50,41 +51,6 @@ pub enum Facet {
 }
 
 impl Facet {
-    pub const ALL: [Self; 29] = {
-        use Facet::*;
-        [
-            Id,
-            Chain,
-            Origin,
-            Name,
-            Category,
-            Did,
-            Owner,
-            Account,
-            OwnerController,
-            AccountController,
-            A2aSkill,
-            Skill,
-            OasfSkill,
-            OasfDomain,
-            Tag,
-            SupportedTrust,
-            Operator,
-            McpTool,
-            McpPrompt,
-            McpResource,
-            Flag,
-            Health,
-            Status,
-            TrustLevel,
-            Version,
-            Currency,
-            CapabilityKind,
-            VersionedSkill,
-            Offer,
-        ]
-    };
-
     /// The key under which `value` is filed.
     pub fn key(self, value: &str) -> Cow<'_, str> {
         let key = match self {
@@ -98,21 +64,21 @@ impl Facet {
     pub fn visit(self, agent: &Agent, visit: &mut dyn FnMut(&str, &str)) {
         let mut emit =
             |value: &str, detail: &str| visit(&self.key(value), &detail[..detail.floor_char_boundary(MAX_KEY_BYTES)]);
-        let skills = agent.skills.iter();
+        let skills = agent.claims.skills.iter();
         let listing = agent.listing.as_deref();
         let capabilities = listing.iter().flat_map(|listing| &listing.capabilities);
         let mut plain = |values: &mut dyn Iterator<Item = &String>| values.for_each(|value| emit(value, ""));
         match self {
-            Self::Name => plain(&mut agent.name.iter()),
-            Self::Category => plain(&mut agent.category.iter()),
-            Self::Did => plain(&mut agent.did.iter()),
-            Self::Version => plain(&mut agent.version.iter()),
-            Self::SupportedTrust => plain(&mut agent.supported_trust.iter()),
-            Self::Operator => plain(&mut agent.operators.iter()),
-            Self::McpTool => plain(&mut agent.mcp_tools.iter()),
-            Self::McpPrompt => plain(&mut agent.mcp_prompts.iter()),
-            Self::McpResource => plain(&mut agent.mcp_resources.iter()),
-            Self::OasfDomain => plain(&mut agent.oasf_domains.iter()),
+            Self::Name => plain(&mut agent.claims.name.iter()),
+            Self::Category => plain(&mut agent.claims.category.iter()),
+            Self::Did => plain(&mut agent.claims.did.iter()),
+            Self::Version => plain(&mut agent.claims.version.iter()),
+            Self::SupportedTrust => plain(&mut agent.claims.supported_trust.iter()),
+            Self::Operator => plain(&mut agent.claims.operators.iter()),
+            Self::McpTool => plain(&mut agent.claims.mcp_tools.iter()),
+            Self::McpPrompt => plain(&mut agent.claims.mcp_prompts.iter()),
+            Self::McpResource => plain(&mut agent.claims.mcp_resources.iter()),
+            Self::OasfDomain => plain(&mut agent.claims.oasf_domains.iter()),
             Self::Currency => plain(&mut capabilities.filter_map(|capability| capability.currency.as_ref())),
             Self::OasfSkill => {
                 plain(&mut skills.filter(|skill| skill.sources.contains(&SkillSource::Oasf)).map(|skill| &skill.id));
@@ -133,13 +99,15 @@ impl Facet {
             Self::AccountController => account(&agent.account_controller, emit),
             Self::A2aSkill => agent.a2a_skills().for_each(|skill| emit(&skill.id, &skill.id)),
             Self::Skill => skills.for_each(|skill| emit(&skill.id, &skill.id)),
-            Self::Flag => Flag::ALL.iter().filter(|flag| flag.is_set(agent)).for_each(|flag| emit(flag.name(), "")),
+            Self::Flag => {
+                Flag::VARIANTS.iter().filter(|flag| flag.is_set(agent)).for_each(|flag| emit(flag.name(), ""))
+            }
             Self::CapabilityKind if listing.is_some() => {
                 capabilities.for_each(|capability| emit(capability.kind.as_deref().unwrap_or("skill"), ""));
             }
-            Self::CapabilityKind => agent.skills.first().iter().for_each(|_| emit("skill", "")),
+            Self::CapabilityKind => agent.claims.skills.first().iter().for_each(|_| emit("skill", "")),
             Self::VersionedSkill => capabilities.for_each(|capability| {
-                let version = capability.version.as_ref().or(agent.version.as_ref());
+                let version = capability.version.as_ref().or(agent.claims.version.as_ref());
                 let version = version.filter(|version| version.len() <= VERSION_BYTES);
                 version.iter().for_each(|version| emit(&capability.name, version));
             }),
@@ -177,7 +145,7 @@ pub fn offer_terms(detail: &str) -> (Option<f64>, Option<&str>) {
     (parts.next().and_then(|rate| rate.parse().ok()), parts.next().filter(|currency| !currency.is_empty()))
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, VariantArray)]
 pub enum Flag {
     HasA2aEndpoint,
     Mcp,
@@ -189,9 +157,6 @@ pub enum Flag {
 }
 
 impl Flag {
-    const ALL: [Self; 7] =
-        [Self::HasA2aEndpoint, Self::Mcp, Self::X402, Self::Active, Self::HasEnsName, Self::Is8004Agent, Self::HasDid];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::HasA2aEndpoint => "a2a",
@@ -205,21 +170,21 @@ impl Flag {
     }
 
     pub fn is_set(self, agent: &Agent) -> bool {
-        let name_ends_with = |suffix| agent.name.as_deref().is_some_and(|name| fold(name).ends_with(suffix));
+        let name_ends_with = |suffix| agent.claims.name.as_deref().is_some_and(|name| fold(name).ends_with(suffix));
         match self {
             Self::HasA2aEndpoint => agent.a2a_endpoint.is_some(),
-            Self::Mcp => agent.mcp == Some(true),
-            Self::X402 => agent.x402 == Some(true),
-            Self::Active => agent.active == Some(true),
+            Self::Mcp => agent.claims.mcp == Some(true),
+            Self::X402 => agent.claims.x402 == Some(true),
+            Self::Active => agent.claims.active == Some(true),
             Self::HasEnsName => name_ends_with(".eth"),
             Self::Is8004Agent => name_ends_with("8004-agent.eth"),
-            Self::HasDid => agent.did.is_some(),
+            Self::HasDid => agent.claims.did.is_some(),
         }
     }
 }
 
 /// A property with at most one number. Fractions are mapped by [`sortable_float`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
 pub enum Number {
     CreatedAt,
     CreatedAtBlock,
@@ -241,29 +206,6 @@ pub enum Number {
 }
 
 impl Number {
-    pub const ALL: [Self; 17] = {
-        use Number::*;
-        [
-            CreatedAt,
-            CreatedAtBlock,
-            RegisteredAtMs,
-            FeedbackCount,
-            FeedbackAverage,
-            ValidationsPending,
-            ValidationsCompleted,
-            ValidationsRequested,
-            Associations,
-            AtiScore,
-            AtiComputedAt,
-            LedgerScore,
-            LedgerBadges,
-            LedgerOverallRank,
-            LedgerCapabilityRank,
-            LowestRate,
-            SkillCount,
-        ]
-    };
-
     pub fn of(self, agent: &Agent) -> Option<i64> {
         let scores = agent.scores.as_deref();
         let listing = agent.listing.as_deref();
@@ -289,7 +231,7 @@ impl Number {
             Self::LedgerOverallRank => scores?.trust_ledger_overall_rank,
             Self::LedgerCapabilityRank => scores?.trust_ledger_capability_rank,
             Self::LowestRate => listing?.capabilities.iter().filter_map(|offer| offer.rate).map(sortable_float).min(),
-            Self::SkillCount => Some(agent.skills.len() as i64),
+            Self::SkillCount => Some(agent.claims.skills.len() as i64),
         }
     }
 }
@@ -301,7 +243,7 @@ pub fn sortable_float(value: f64) -> i64 {
 }
 
 /// A property that can be searched for a literal substring.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
 pub enum TextField {
     Name,
     Description,
@@ -310,14 +252,12 @@ pub enum TextField {
 }
 
 impl TextField {
-    pub const ALL: [Self; 4] = [Self::Name, Self::Description, Self::Category, Self::Did];
-
     pub fn of(self, agent: &Agent) -> Option<&str> {
         match self {
-            Self::Name => &agent.name,
-            Self::Description => &agent.description,
-            Self::Category => &agent.category,
-            Self::Did => &agent.did,
+            Self::Name => &agent.claims.name,
+            Self::Description => &agent.claims.description,
+            Self::Category => &agent.claims.category,
+            Self::Did => &agent.claims.did,
         }
         .as_deref()
     }

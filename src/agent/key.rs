@@ -61,6 +61,8 @@ pub enum KeyError {
     OffChain,
     #[error("an agent is named as CHAIN:AGENTID, such as 8453:17")]
     Shape,
+    #[error("the id has the form CHAIN:AGENTID, which names the agents of other sources")]
+    Foreign,
 }
 
 impl AgentKey {
@@ -82,6 +84,14 @@ impl AgentKey {
             return Err(KeyError::OffChain);
         }
         Ok(Self { id: AgentId::OffChain(format!("{prefix}:{name}")), chain_id: 0 })
+    }
+
+    /// The key of an agent that registers under `id` with a protocol.
+    pub fn registered(protocol: Origin, id: &str) -> Result<Self, KeyError> {
+        if id.parse::<Self>().is_ok() {
+            return Err(KeyError::Foreign);
+        }
+        Self::off_chain(protocol.name(), id)
     }
 
     /// The source that an off-chain id names, and the id within that source.

@@ -43,6 +43,22 @@ impl Listing {
             document,
         }
     }
+
+    /// This listing as the successor of `current`. A repeated registration keeps its time, so that
+    /// renewing a lease changes nothing in the log.
+    pub fn succeeding(mut self, current: Option<&Self>, now_ms: i64) -> Self {
+        if let Some(current) = current {
+            if self.status.is_none() {
+                self.status.clone_from(&current.status);
+                self.status_outdated = current.status_outdated;
+            }
+            self.registered_at_ms = current.registered_at_ms;
+        }
+        if current != Some(&self) {
+            self.registered_at_ms = now_ms;
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

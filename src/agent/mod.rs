@@ -1,6 +1,7 @@
 //! The domain: what an agent is, where its data comes from, and how one asks for agents.
 
 mod chain_record;
+mod claims;
 mod facet;
 mod filter;
 mod fold;
@@ -8,10 +9,12 @@ mod key;
 mod listing;
 mod profile;
 mod query;
+mod searched;
 mod sources;
 mod version;
 
 pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
+pub use claims::Claims;
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
 pub use filter::{Anchor, Filter, Matcher, Pattern};
 pub use fold::{fold, fold_id};
@@ -19,5 +22,6 @@ pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
 pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
+pub use searched::TextPart;
 pub use sources::{ChainState, Fetched, Imported, Outcome, Reputation, Sources, Target, TargetKind};
 pub use version::{VersionRange, parse_version};

@@ -2,20 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, Endpoint, Listing, Origin, Target, TrustLevel};
+use super::{AgentKey, Claims, Listing, Origin, Outcome, Target, TrustLevel};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub key: AgentKey,
     pub origin: Origin,
     pub registry: Option<String>,
-    pub name: Option<String>,
-    pub description: Option<String>,
-    pub image: Option<String>,
-    pub document_type: Option<String>,
-    pub category: Option<String>,
-    pub version: Option<String>,
-    pub did: Option<String>,
+    /// The claims of all its sources, merged.
+    pub claims: Claims,
     /// Accounts are all `CHAIN:0xlowercase`.
     pub owner: Option<String>,
     pub account: Option<String>,
@@ -25,17 +20,6 @@ pub struct Agent {
     pub created_at: i64,
     pub updated_at: i64,
     pub a2a_endpoint: Option<String>,
-    pub endpoints: Vec<Endpoint>,
-    pub mcp: Option<bool>,
-    pub x402: Option<bool>,
-    pub active: Option<bool>,
-    pub skills: Vec<Skill>,
-    pub oasf_domains: Vec<String>,
-    pub supported_trust: Vec<String>,
-    pub operators: Vec<String>,
-    pub mcp_tools: Vec<String>,
-    pub mcp_prompts: Vec<String>,
-    pub mcp_resources: Vec<String>,
     pub scores: Option<Box<Scores>>,
     pub health: Health,
     pub registration: FetchStatus,
@@ -51,7 +35,7 @@ pub struct Agent {
 
 impl Agent {
     pub fn a2a_skills(&self) -> impl Iterator<Item = &Skill> {
-        self.skills.iter().filter(|skill| skill.is_a2a())
+        self.claims.skills.iter().filter(|skill| skill.is_a2a())
     }
 
     pub fn trust_level(&self) -> Option<TrustLevel> {
@@ -179,4 +163,25 @@ pub struct FetchStatus {
     pub url: Option<String>,
     pub error: Option<String>,
     pub target: Option<Target>,
+}
+
+impl FetchStatus {
+    /// For a document that cannot even be asked for.
+    pub fn failed(reason: String) -> Self {
+        Self { state: FetchState::Failed, error: Some(reason), ..Self::default() }
+    }
+
+    pub fn of(target: Target, outcome: Option<&Outcome>) -> Self {
+        let state = match outcome {
+            Some(Outcome { error: Some(_), .. }) => FetchState::Failed,
+            Some(Outcome { body: Some(_), .. }) => FetchState::Ok,
+            _ => FetchState::Pending,
+        };
+        Self {
+            state,
+            url: Some(outcome.and_then(|outcome| outcome.url.clone()).unwrap_or_else(|| target.address.clone())),
+            error: outcome.and_then(|outcome| outcome.error.clone()),
+            target: Some(target),
+        }
+    }
 }

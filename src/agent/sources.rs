@@ -1,10 +1,12 @@
 //! Everything known about an agent, each source apart and each document as its original text.
 //!
-//! This is the stored format: a new field needs a default, and no field changes its meaning.
+//! This is the stored format: a new field needs a default and a higher `store::FORMAT`, and no field
+//! changes its meaning.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 
 use super::{Health, Listing, Scores};
 
@@ -37,9 +39,18 @@ sparse! {
 }
 
 impl Sources {
-    /// Without a source of its own an agent does not exist.
-    pub fn exists(&self) -> bool {
+    /// Whether there is anything to store. What was fetched is kept only for another source's sake.
+    pub fn has_source(&self) -> bool {
         self.imported.is_some() || self.chain.is_some() || self.listing.is_some()
+    }
+
+    /// Feedback and validations alone are stored, but make no agent until a source says who it is.
+    pub fn has_identity(&self) -> bool {
+        self.imported.is_some() || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
+    }
+
+    pub fn is_shown(&self) -> bool {
+        self.has_identity() && !self.blocked
     }
 
     pub fn outcome(&self, kind: TargetKind, address: &str) -> Option<&Outcome> {
@@ -95,6 +106,7 @@ sparse! {
         pub wallet: Option<String>,
         /// `None` when no event that sets it was seen; empty when it was set to nothing.
         pub uri: Option<String>,
+        /// From metadata. Like `uri`, these two are empty when they were set to nothing.
         pub name: Option<String>,
         pub category: Option<String>,
         pub created_at: Option<i64>,
@@ -103,6 +115,17 @@ sparse! {
         pub reputation: Reputation,
         pub validations_requested: i64,
         pub validations_completed: i64,
+    }
+}
+
+impl ChainState {
+    /// Whether the chain was followed from this agent's registration on, so that no event is missing.
+    pub fn is_complete(&self) -> bool {
+        self.created_at.is_some()
+    }
+
+    fn has_identity(&self) -> bool {
+        self.owner.is_some() || self.uri.is_some() || self.name.is_some()
     }
 }
 
@@ -143,8 +166,11 @@ pub struct Target {
     pub address: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum TargetKind {
     /// An agent URI: `https://…`, `http://…` or `ipfs://…`.
     Registration,
@@ -158,11 +184,14 @@ pub enum TargetKind {
 
 impl TargetKind {
     pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether an answer shows that the agent itself is alive.
+    pub fn shows_life(self) -> bool {
         match self {
-            Self::Registration => "registration",
-            Self::Card => "card",
-            Self::Probe => "probe",
-            Self::Controller => "controller",
+            Self::Card | Self::Probe => true,
+            Self::Registration | Self::Controller => false,
         }
     }
 }
@@ -174,10 +203,8 @@ impl Target {
 
     /// Reads what `Display` wrote.
     pub fn parse(text: &str) -> Option<Self> {
-        use TargetKind::{Card, Controller, Probe, Registration};
-        let (name, address) = text.split_once(' ')?;
-        let kind = [Registration, Card, Probe, Controller].into_iter().find(|kind| kind.name() == name)?;
-        Some(Self::new(kind, address))
+        let (kind, address) = text.split_once(' ')?;
+        Some(Self::new(kind.parse().ok()?, address))
     }
 
     /// IPFS content never changes, so one success is enough.

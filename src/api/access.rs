@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::net::{IpAddr, Ipv6Addr};
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::http::{HeaderMap, header};
@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::error::{Kind, Result};
 use crate::agent::AgentKey;
+use crate::catalogue::Writer;
+use crate::catalogue::error::{Kind, Result};
 use crate::clock::Clock;
 use crate::settings::{Network, Settings};
 
@@ -45,6 +46,12 @@ pub struct Caller {
     /// Set when a write was acknowledged before the index had it.
     pub has_unsearchable_write: Arc<AtomicBool>,
     _peer: Peer,
+}
+
+impl Caller {
+    pub fn note_write(&self, is_searchable: bool) {
+        self.has_unsearchable_write.fetch_or(!is_searchable, Ordering::Relaxed);
+    }
 }
 
 /// A rate limit for each value of `K`.
@@ -79,8 +86,7 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
 pub struct Access {
     read_keys: Vec<[u8; 32]>,
     write_keys: Vec<[u8; 32]>,
-    /// Set under open registration.
-    max_open_agents: Option<u64>,
+    is_registration_open: bool,
     trusted_proxies: Vec<Network>,
     named_origins: Vec<String>,
     reads: Limiter<IpAddr>,
@@ -104,7 +110,7 @@ impl Access {
         Self {
             read_keys: settings.read_key.iter().map(|key| digest(key)).collect(),
             write_keys: settings.write_key.iter().map(|key| digest(key)).collect(),
-            max_open_agents: settings.open_registration.then_some(settings.registry.max_open_agents),
+            is_registration_open: settings.open_registration,
             trusted_proxies: server.trusted_proxies.clone(),
             named_origins: server.cors_origins.clone(),
             reads: Limiter::new(server.reads_per_second, Quota::per_second, "requests a second", clock),
@@ -187,24 +193,23 @@ impl Access {
         self.reads.check(&caller.address)
     }
 
-    /// For a caller without a write key, gives the most registered agents that there may be.
-    pub fn may_write(&self, caller: &Caller) -> Result<Option<u64>> {
+    pub fn may_write(&self, caller: &Caller) -> Result<Writer> {
         let has_write_keys = !self.write_keys.is_empty();
         let needs_key = || {
             Kind::Unauthenticated
                 .because("a valid write key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")
         };
-        match (caller.credential, self.max_open_agents) {
-            (Credential::Write, _) => Ok(None),
+        match (caller.credential, self.is_registration_open) {
+            (Credential::Write, _) => Ok(Writer::WithKey),
             // A mistyped key must not quietly register an agent that anyone may then change.
-            (Credential::Wrong, _) | (_, None) if has_write_keys => Err(needs_key()),
-            (_, None) => {
+            (Credential::Wrong, _) | (_, false) if has_write_keys => Err(needs_key()),
+            (_, false) => {
                 Err(Kind::Forbidden
                     .because("registration is closed: the server needs --write-key or --open-registration"))
             }
             _ if caller.is_foreign_page => Err(Kind::Forbidden
                 .because("a page on another site needs a write key, or its origin in `server.cors_origins`")),
-            (_, Some(cap)) => self.keyless_writes.check(&caller.address).map(|()| Some(cap)),
+            (_, true) => self.keyless_writes.check(&caller.address).map(|()| Writer::Anyone),
         }
     }
 

@@ -14,7 +14,7 @@ use tracing::Instrument;
 
 use super::App;
 use super::access::{Credential, Peer};
-use super::error::{ApiError, Kind, Result};
+use crate::catalogue::error::{Kind, RequestError, Result};
 
 pub const REQUEST_ID: &str = "x-request-id";
 pub const SEARCHABLE: &str = "x-agentdex-searchable";
@@ -24,7 +24,7 @@ const SMALL_BODY_BYTES: u64 = 16 << 10;
 const DRAINED_BYTES: usize = 16 << 20;
 
 /// Puts an error into one protocol's shape.
-pub type Render = fn(ApiError) -> Response;
+pub type Render = fn(RequestError) -> Response;
 
 pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let started = Instant::now();
@@ -37,7 +37,7 @@ pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) 
 
     let mut response = next.run(request).instrument(tracing::info_span!("request", request_id = id)).await;
     let (status, took) = (response.status().as_u16(), started.elapsed());
-    app.metrics.observe_request(route, status, took);
+    app.catalogue.metrics.observe_request(route, status, took);
     tracing::debug!(request_id = id, %method, route, status, micros = took.as_micros() as u64, "answered");
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     if let Ok(id) = HeaderValue::try_from(id) {
@@ -80,12 +80,12 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     Ok(response)
 }
 
-pub fn overloaded() -> ApiError {
+pub fn overloaded() -> RequestError {
     Kind::Unavailable.because("the server is at its limit of concurrent requests; try again shortly")
 }
 
 async fn read_body(app: &App, body: Body) -> Result<Bytes> {
-    let server = &app.settings.server;
+    let server = &app.settings().server;
     if body.is_end_stream() {
         return Ok(Bytes::new());
     }

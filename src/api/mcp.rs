@@ -14,11 +14,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::catalogue::check_list_length;
-use super::error::{Kind, Result, bad_input};
-use super::graphql::{Order, decode_cursor, encode_cursor};
 use super::{App, wire};
-use crate::agent::{Agent, AgentKey, Direction, Facet, Filter, Matcher, Search, TextMode, TextQuery};
+use crate::agent::{Agent, AgentKey, Direction, Facet, Filter, Search, TextMode, TextQuery};
+use crate::catalogue::check_list_length;
+use crate::catalogue::error::{Kind, Result, bad_input};
+use crate::catalogue::{Order, decode_cursor, encode_cursor};
 use crate::printable::excerpt;
 
 const BRIEF_DESCRIPTION_CHARS: usize = 300;
@@ -133,17 +133,17 @@ pub fn service(app: &Arc<App>) -> StreamableHttpService<Tools, NeverSessionManag
     StreamableHttpService::new(
         move || Ok(tools.clone()),
         Arc::default(),
-        config.with_max_request_body_bytes(app.settings.server.max_body_bytes),
+        config.with_max_request_body_bytes(app.settings().server.max_body_bytes),
     )
 }
 
 fn brief(agent: &Agent, wanted: &[String]) -> Brief {
-    let mut skills: Vec<&String> = agent.skills.iter().map(|skill| &skill.id).collect();
+    let mut skills: Vec<&String> = agent.claims.skills.iter().map(|skill| &skill.id).collect();
     skills.sort_by_cached_key(|id| !wanted.iter().any(|wanted| wanted.eq_ignore_ascii_case(id)));
     Brief {
         id: agent.key.to_string(),
-        name: agent.name.clone(),
-        description: agent.description.as_ref().map(|text| text.chars().take(BRIEF_DESCRIPTION_CHARS).collect()),
+        name: agent.claims.name.clone(),
+        description: agent.claims.description.as_ref().map(|text| text.chars().take(BRIEF_DESCRIPTION_CHARS).collect()),
         skills: skills.into_iter().take(BRIEF_SKILLS).cloned().collect(),
         a2a_endpoint: agent.a2a_endpoint.clone(),
         health: agent.health.name(),
@@ -165,7 +165,7 @@ impl Tools {
             direction,
             after: arguments.cursor.map(|cursor| decode_cursor("cursor", &cursor, order, direction)).transpose()?,
             skip: 0,
-            first: self.0.page_size("limit", arguments.limit, 10)?,
+            first: self.0.catalogue.page_size("limit", arguments.limit, 10)?,
         };
         let page = self.0.catalogue.search(search).await?;
         let next_cursor = page.end.as_ref().filter(|_| page.has_more).map(|end| encode_cursor(order, direction, end));
@@ -178,27 +178,25 @@ impl Tools {
 
     async fn get_agent(&self, GetAgent { id }: GetAgent) -> Result<Value> {
         let key: AgentKey = id.parse().map_err(|error| bad_input(format!("`id`: {error}")))?;
-        let page = self.0.catalogue.search(Search { filter: Filter::key(&key), first: 1, ..Search::default() }).await?;
-        let agent = &page
-            .hits
-            .first()
-            .ok_or_else(|| Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id))))?
-            .agent;
+        let not_found = || Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id)));
+        let agent = self.0.catalogue.find(&key).await?.ok_or_else(not_found)?.agent;
         Ok(json!(Details {
             id: agent.key.to_string(),
-            name: agent.name.clone(),
-            description: agent.description.clone(),
-            version: agent.version.clone(),
+            name: agent.claims.name.clone(),
+            description: agent.claims.description.clone(),
+            version: agent.claims.version.clone(),
             origin: agent.origin.name(),
             health: agent.health.name(),
             owner: agent.owner.clone(),
             a2a_endpoint: agent.a2a_endpoint.clone(),
             endpoints: agent
+                .claims
                 .endpoints
                 .iter()
                 .map(|endpoint| EndpointDetails { protocol: endpoint.protocol.clone(), url: endpoint.url.clone() })
                 .collect(),
             skills: agent
+                .claims
                 .skills
                 .iter()
                 .map(|skill| SkillDetails { id: skill.id.clone(), description: skill.description.clone() })
@@ -209,13 +207,10 @@ impl Tools {
     }
 
     async fn list_skills(&self, ListSkills { under, limit }: ListSkills) -> Result<Value> {
-        let (first, everyone) =
-            (self.0.page_size("limit", limit, 50)?, self.0.catalogue.search(Search::default()).await?);
-        let counts = self
-            .0
-            .catalogue
-            .compute(move || Ok(everyone.counts(Facet::Skill, &Matcher::under(&under.unwrap_or_default()), first)?))
-            .await?;
+        let catalogue = &self.0.catalogue;
+        let first = catalogue.page_size("limit", limit, 50)?;
+        let everyone = Arc::new(catalogue.search(Search::default()).await?);
+        let counts = catalogue.counts(everyone, Facet::Skill, &under.unwrap_or_default(), first).await?;
         Ok(json!(Skills { skills: counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect() }))
     }
 

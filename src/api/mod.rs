@@ -3,11 +3,10 @@
 pub mod access;
 pub mod agentchat;
 pub mod announce;
-mod catalogue;
-pub mod error;
-mod feed;
 mod gate;
 pub mod graphql;
+mod http_error;
+mod ids;
 mod mcp;
 mod output;
 mod pages;
@@ -31,30 +30,24 @@ use tokio_util::sync::CancellationToken;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use self::access::Access;
-use self::catalogue::Catalogue;
-use self::error::{ApiError, Kind, Result};
+use self::access::{Access, Caller};
 use self::gate::Render;
+use self::output::Output;
+use crate::agent::AgentKey;
+use crate::catalogue::error::{Kind, RequestError, Result};
+use crate::catalogue::{Catalogue, ListingWrite, Written};
 use crate::clock::Clock;
-use crate::ingest::Refresher;
-use crate::metrics::Metrics;
 use crate::settings::Settings;
-use crate::status::Status;
 
 const CONCURRENT_UPLOADS: usize = 64;
 
 /// What the handlers share.
 pub struct App {
-    pub settings: Settings,
-    pub clock: Clock,
-    pub catalogue: Catalogue,
+    pub catalogue: Arc<Catalogue>,
     pub access: Access,
-    pub refresher: Refresher,
-    pub metrics: Arc<Metrics>,
     /// Background tasks that are down, each with its reason. While there is one, `/ready` fails.
     pub dead_tasks: Mutex<BTreeMap<String, String>>,
     pub stop: CancellationToken,
-    feed: feed::Feed,
     graphql: graphql::Engine,
     agentchat: agentchat::Room,
     request_places: Semaphore,
@@ -62,23 +55,41 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(settings: Settings, refresher: Refresher) -> Self {
-        let clock = refresher.store.clock().clone();
+    pub fn new(catalogue: Catalogue) -> Self {
         Self {
-            catalogue: Catalogue::new(refresher.store.clone()),
-            access: Access::new(&settings, &clock),
-            metrics: Arc::default(),
+            access: Access::new(&catalogue.settings, catalogue.clock()),
             dead_tasks: Mutex::default(),
             stop: CancellationToken::new(),
-            feed: feed::Feed::default(),
             graphql: graphql::Engine::default(),
             agentchat: agentchat::Room::default(),
-            request_places: Semaphore::new(settings.server.max_concurrent_requests),
+            request_places: Semaphore::new(catalogue.settings.server.max_concurrent_requests),
             upload_places: Semaphore::new(CONCURRENT_UPLOADS),
-            refresher,
-            settings,
-            clock,
+            catalogue: Arc::new(catalogue),
         }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.catalogue.settings
+    }
+
+    fn clock(&self) -> &Clock {
+        self.catalogue.clock()
+    }
+
+    fn output(&self) -> Output {
+        Output::new(self.settings().server.max_response_bytes)
+    }
+
+    fn json(&self, value: &impl serde::Serialize) -> Result<Output> {
+        let mut output = self.output();
+        output.append(value).map(|()| output)
+    }
+
+    /// A registry write in this caller's name.
+    async fn write_listing(&self, caller: &Caller, key: AgentKey, write: ListingWrite) -> Result<Written> {
+        let written = self.catalogue.write_listing(self.access.may_write(caller)?, key, write).await?;
+        caller.note_write(written.is_searchable);
+        Ok(written)
     }
 }
 
@@ -86,7 +97,7 @@ pub fn router(app: &Arc<App>) -> Router {
     let gated = |routes: Router<Arc<App>>, render: Render| {
         routes.route_layer(from_fn_with_state((app.clone(), render), gate::admit))
     };
-    let as_text: Render = ApiError::into_response;
+    let as_text: Render = RequestError::into_response;
     let mut routes = Router::new()
         .merge(gated(Router::new().route("/graphql", get(graphql::get).post(graphql::post)), graphql::refuse))
         .merge(gated(rest::routes(), as_text))
@@ -100,12 +111,12 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/ready", get(ready))
         .route("/", get(pages::explorer))
         .route("/explorer/{*path}", get(pages::explorer_file));
-    if app.settings.server.graphiql {
+    if app.settings().server.graphiql {
         routes = routes.route("/graphiql", get(pages::graphiql));
     }
     let layers = tower::ServiceBuilder::new()
         .layer(from_fn_with_state(app.clone(), gate::observe))
-        .layer(cors(&app.settings.server.cors_origins))
+        .layer(cors(&app.settings().server.cors_origins))
         .layer(CatchPanicLayer::custom(|_| Kind::Internal.because("the request failed unexpectedly").into_response()))
         // The gate has applied the configured limit.
         .layer(DefaultBodyLimit::disable());
@@ -145,16 +156,14 @@ async fn ready(State(app): State<Arc<App>>) -> Result<&'static str> {
     if let Some(task) = app.dead_tasks.lock().keys().next() {
         return Err(Kind::Unavailable.because(format!("the {task} task is failing; see the log")));
     }
-    let is_ready = app.catalogue.published.borrow().is_some();
-    if is_ready { Ok("ready\n") } else { Err(Kind::Unavailable.because("the index is catching up with the store")) }
+    if !app.catalogue.is_searchable() {
+        return Err(Kind::Unavailable.because("the index is catching up with the store"));
+    }
+    Ok("ready\n")
 }
 
 async fn metrics(State(app): State<Arc<App>>) -> Result<Response> {
-    let snapshot = app.catalogue.published.borrow().clone().unwrap_or_default();
-    let status = Status::read(&app.catalogue.store, &snapshot).await.ok();
-    let text = app
-        .metrics
-        .render(status.as_ref(), app.clock.now())
-        .map_err(|error| Kind::Internal.because(error.to_string()))?;
+    let gauges = app.catalogue.gauges().await;
+    let text = app.catalogue.metrics.render(gauges).map_err(|error| Kind::Internal.because(error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
 }

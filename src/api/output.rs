@@ -10,13 +10,12 @@ use serde::ser::{Error as _, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::App;
-use super::error::{ApiError, Kind, Result};
+use crate::catalogue::error::{Kind, RequestError, Result};
 
 /// A large body is kept in pieces, since one buffer would need three times its size while it doubles.
 const PIECE_BYTES: usize = 4 << 20;
 
-pub fn response_too_large(limit: usize) -> ApiError {
+pub fn response_too_large(limit: usize) -> RequestError {
     Kind::OverLimit.because(format!(
         "the response would be larger than the limit of {limit} bytes; ask for fewer agents or fields"
     ))
@@ -53,6 +52,10 @@ impl Write for Output {
 }
 
 impl Output {
+    pub fn new(limit: usize) -> Self {
+        Self { full_pieces: Vec::new(), last_piece: Vec::with_capacity(8192), length: 0, limit }
+    }
+
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
         serde_json::to_writer(&mut *self, value).map_err(|error| {
             if error.is_io() { response_too_large(self.limit) } else { Kind::Internal.because(error.to_string()) }
@@ -96,16 +99,4 @@ pub fn write_rows<S: Serializer>(to: S, rows: impl Iterator<Item = Result<impl S
         list.serialize_element(&row.map_err(|error| S::Error::custom(error.message))?)?;
     }
     list.end()
-}
-
-impl App {
-    pub fn output(&self) -> Output {
-        let limit = self.settings.server.max_response_bytes;
-        Output { full_pieces: Vec::new(), last_piece: Vec::with_capacity(8192), length: 0, limit }
-    }
-
-    pub fn json(&self, value: &impl Serialize) -> Result<Output> {
-        let mut output = self.output();
-        output.append(value).map(|()| output)
-    }
 }

@@ -1,12 +1,11 @@
 //! The static pages: the explorer and GraphiQL.
 
-use async_graphql::http::GraphiQLSource;
 use axum::extract::Path;
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
 use include_dir::{Dir, include_dir};
 
-use super::error::Kind;
+use crate::catalogue::error::Kind;
 
 static EXPLORER: Dir = include_dir!("$CARGO_MANIFEST_DIR/explorer");
 
@@ -38,8 +37,7 @@ pub async fn explorer_file(Path(path): Path<String>) -> Response {
 }
 
 pub async fn graphiql() -> Response {
-    let page =
-        GraphiQLSource::build().title("agentdex").endpoint("/graphql").subscription_endpoint("/graphql").finish();
+    let page = include_str!("graphiql.html");
     // Its scripts come from a CDN, and must not reach into an explorer tab that holds a key.
     ([("cross-origin-opener-policy", "noopener-allow-popups"), ("x-frame-options", "DENY")], Html(page)).into_response()
 }

@@ -1,13 +1,16 @@
 //! Reading requests to any API, within the limits and with errors that name the field.
 
+use std::error::Error;
+
 use axum::extract::ws::WebSocketUpgrade;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio_tungstenite::tungstenite;
 
-use super::App;
-use super::error::{Kind, Result, bad_input};
+use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
 use crate::printable::shortened;
+use crate::settings::ServerSettings;
 
 /// The page size of the protocols that name none.
 pub const DEFAULT_LIMIT: usize = 1000;
@@ -27,29 +30,18 @@ pub fn decode<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
     })
 }
 
-impl App {
-    pub fn page_size(&self, name: &str, given: Option<i64>, default: usize) -> Result<usize> {
-        let max = self.settings.server.max_page_size;
-        let Some(given) = given else { return Ok(default.min(max)) };
-        let kind = if given < 0 { Kind::BadInput } else { Kind::OverLimit };
-        usize::try_from(given)
-            .ok()
-            .filter(|size| *size <= max)
-            .ok_or_else(|| kind.because(format!("`{name}` must be between 0 and {max}, got {given}")))
-    }
+pub fn limit_socket(upgrade: WebSocketUpgrade, server: &ServerSettings) -> WebSocketUpgrade {
+    let limit = server.max_body_bytes;
+    upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(4096).write_buffer_size(0)
+}
 
-    pub fn limit_socket(&self, upgrade: WebSocketUpgrade) -> WebSocketUpgrade {
-        let limit = self.settings.server.max_body_bytes;
-        upgrade.max_message_size(limit).max_frame_size(limit).read_buffer_size(4096).write_buffer_size(0)
-    }
-
-    /// The close frame for a socket whose last frame could not be read.
-    pub fn close_for(&self, error: &axum::Error) -> axum::extract::ws::Message {
-        let limit = self.settings.server.max_body_bytes;
-        match error.to_string().contains("too long") {
-            true => close(1009, &format!("the frame is larger than the limit of {limit} bytes")),
-            false => close(1002, "the frame is malformed"),
+/// The close frame for a socket whose last frame could not be read.
+pub fn close_for(error: &axum::Error, server: &ServerSettings) -> axum::extract::ws::Message {
+    match error.source().and_then(|cause| cause.downcast_ref()) {
+        Some(tungstenite::Error::Capacity(_)) => {
+            close(1009, &format!("the frame is larger than the limit of {} bytes", server.max_body_bytes))
         }
+        _ => close(1002, "the frame is malformed"),
     }
 }
 

@@ -3,35 +3,21 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::arguments::Blocks;
 use super::{Invocation, WrongUsage, complain};
 use crate::agent::AgentKey;
-use crate::document::{assemble, export_record};
+use crate::catalogue::Block;
 use crate::printable::{printable, printable_json};
-use crate::store::Block;
 
 pub async fn export(run: &mut Invocation<'_>) -> anyhow::Result<()> {
-    let store = run.existing_store().await?;
+    let catalogue = run.existing_catalogue().await?;
     let chains: Vec<Option<i64>> =
         if run.picked_chains.is_empty() { vec![None] } else { run.picked_chains.iter().copied().map(Some).collect() };
     let mut output = BufWriter::new(&mut *run.output);
     for chain_id in chains {
-        let mut page = store.scan(chain_id, None).await?;
-        while let Some(last) = page.last() {
-            for stored in page.iter().filter(|stored| stored.key.protocol().is_none()) {
-                let sources = stored.parse()?;
-                if !sources.blocked {
-                    writeln!(
-                        output,
-                        "{}",
-                        printable_json(&export_record(&sources, &assemble(&stored.key, &sources)).to_string())
-                    )?;
-                }
-            }
-            page = store.scan(chain_id, Some(&last.key)).await?;
-        }
+        catalogue.export(chain_id, |record| Ok(writeln!(output, "{}", printable_json(&record.to_string()))?)).await?;
     }
     Ok(output.flush()?)
 }
@@ -41,18 +27,15 @@ pub async fn remove(run: &mut Invocation<'_>, agents: &[AgentKey]) -> anyhow::Re
         agents.is_empty() != run.picked_chains.is_empty(),
         WrongUsage("name either agents as CHAIN:AGENTID, or a chain with --chain ID".to_owned())
     );
-    let store = run.existing_store().await?;
+    let catalogue = run.existing_catalogue().await?;
     let mut are_all_found = true;
     for key in agents {
-        if store.sources(key).await?.is_none() {
+        if !catalogue.is_stored(key).await? {
             complain(&format!("error: there is no agent {}", printable(&key.to_string())));
             are_all_found = false;
         }
     }
-    let mut removed = store.remove_agents(agents).await?;
-    for chain_id in &run.picked_chains {
-        removed += store.remove_chain(*chain_id).await?;
-    }
+    let removed = catalogue.remove(agents, &run.picked_chains).await?;
     writeln!(run.output, "{removed} removed")?;
     Ok(are_all_found)
 }
@@ -79,9 +62,9 @@ pub async fn set_blocks(
     });
     let blocks = named.chain(host.iter().map(|text| host_block(text))).collect::<Result<Vec<_>, _>>()?;
     ensure!(is_blocked || !blocks.is_empty(), WrongUsage("name an agent or a host to unblock".to_owned()));
-    let store = run.store().await?;
+    let catalogue = run.catalogue().await?;
     if blocks.is_empty() {
-        return store
+        return catalogue
             .blocks()
             .await?
             .iter()
@@ -89,23 +72,13 @@ pub async fn set_blocks(
     }
     let mut changed = 0;
     for block in &blocks {
-        changed += store.set_block(block, is_blocked).await?;
+        changed += catalogue.set_block(block, is_blocked).await?;
     }
     Ok(writeln!(run.output, "{changed} {}", if is_blocked { "hidden" } else { "shown again" })?)
 }
 
-/// The copy gets its name only once it is whole and on disk.
 pub async fn back_up(run: &mut Invocation<'_>, file: &Path) -> anyhow::Result<()> {
-    ensure!(!file.exists(), "{} exists already", file.display());
-    let store = run.existing_store().await?;
-    let folder = std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default();
-    let unfinished = tempfile::Builder::new()
-        .prefix(".backup")
-        .tempfile_in(&folder)
-        .with_context(|| format!("cannot write in {}", folder.display()))?;
-    store.back_up(unfinished.path()).await?;
-    unfinished.as_file().sync_all()?;
-    unfinished.persist_noclobber(file)?;
+    run.existing_catalogue().await?.back_up(file).await?;
     Ok(writeln!(run.output, "backed up to {}", file.display())?)
 }
 
@@ -115,8 +88,8 @@ pub async fn copy(run: &mut Invocation<'_>) -> anyhow::Result<()> {
         .database_url
         .take()
         .ok_or_else(|| WrongUsage("`copy` needs --database-url, the PostgreSQL database to fill".to_owned()))?;
-    let source = run.existing_store().await?;
+    let source = run.existing_catalogue().await?;
     run.settings.database_url = Some(url);
-    let copied = source.copy_to(&run.store().await?).await?;
+    let copied = source.copy_to(&run.catalogue().await?).await?;
     Ok(writeln!(run.output, "{copied} agents copied")?)
 }

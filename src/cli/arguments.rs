@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::flags::Flags;
+use super::format::Format;
 use super::skills::SkillsCommand;
 use crate::agent::AgentKey;
 
@@ -80,13 +81,6 @@ pub enum Command {
     Schema,
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::arguments::Format;
+use super::format::Format;
 use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
 use crate::document::{assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
@@ -65,14 +65,14 @@ fn examine(item: Item) -> Report {
         kind,
         id: (key.chain_id != 0).then(|| key.to_string()),
         a2a_skills: agent.a2a_skills().map(|skill| skill.id.clone()).collect(),
-        skills: agent.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect(),
+        skills: agent.claims.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect(),
         fetches: fetches.collect(),
         errors: [&agent.registration, &agent.card].into_iter().filter_map(|status| status.error.clone()).collect(),
-        agent_name: agent.name,
+        agent_name: agent.claims.name,
         warnings: agent.warnings,
         ..Report::default()
     };
-    for skill in &agent.skills {
+    for skill in &agent.claims.skills {
         let sources: Vec<&str> = skill.sources.iter().map(source_name).collect();
         let filters = if skill.is_a2a() { "a2aSkills_in and skills_in" } else { "skills_in only" };
         report.skill_lines.push(format!("{}, from {} ({filters})", skill.id, sources.join(" and ")));
@@ -90,7 +90,8 @@ pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::R
     for arrival in read_file(file, &ProgressBar::hidden()) {
         let unreadable = |cause| Report { kind: "unreadable", errors: vec![cause], ..Report::default() };
         let report = Report { line: arrival.line, ..arrival.item.map_or_else(unreadable, examine) };
-        (is_empty, is_sound) = (false, is_sound && report.errors.is_empty());
+        is_empty = false;
+        is_sound &= report.errors.is_empty();
         if format.json {
             run.print_json(&report)?;
             continue;

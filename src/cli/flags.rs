@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
+use clap::Args;
 use clap::builder::BoolishValueParser;
-use clap::{Args, CommandFactory};
 
 use crate::document::json::decode_text;
 use crate::settings::{ChainSettings, LogFormat, Network, Settings};
@@ -136,7 +136,7 @@ impl Flags {
 /// A mistyped key variable would leave a server open. A name that resembles no setting is left
 /// alone: it belongs to a script, or to an orchestrator that names variables after services.
 fn refuse_mistyped_variables() -> anyhow::Result<()> {
-    let command = super::arguments::Arguments::command();
+    let command = Flags::augment_args(clap::Command::new("agentdex"));
     let known: Vec<&str> = command.get_arguments().filter_map(|flag| flag.get_env()?.to_str()).collect();
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let is_unknown = name.starts_with("AGENTDEX_") && !known.contains(&name.as_str());

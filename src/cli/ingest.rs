@@ -1,18 +1,19 @@
 //! `import` and `index`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Context;
-use futures_util::future::join_all;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::Format;
+use super::format::Format;
 use super::{Invocation, complain};
-use crate::ingest::crawl::{Crawler, Tally};
-use crate::ingest::{Refresher, import};
+use crate::catalogue::RoundReport;
+use crate::ingest::crawl::Tally;
+use crate::ingest::{ChainProgress, import};
 use crate::printable::printable;
 
 /// It draws only on a terminal.
@@ -33,13 +34,11 @@ pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], format: Format)
         bytes.unwrap_or(0),
         if bytes.is_some() { "importing {wide_bar} {bytes}/{total_bytes} {eta}" } else { "importing {bytes}" },
     );
-    let store = run.store().await?;
-    let imported = import::import(&store, files, &progress, &|message| progress.suspend(|| complain(&message))).await;
+    let catalogue = run.catalogue().await?;
+    let imported = catalogue.import(files, &progress, &|message| progress.suspend(|| complain(&message))).await;
     progress.finish_and_clear();
-    let summary =
-        imported.context("the import stopped; what it stored so far is kept, and running it again is safe")?;
-    store.prune_log(run.settings.index.change_retention_seconds.into()).await?;
-    store.close().await?;
+    let summary = imported?;
+    catalogue.close().await?;
     if format.json {
         run.print_json(&summary)?
     } else {
@@ -48,49 +47,45 @@ pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], format: Format)
     Ok(summary.rejected == 0)
 }
 
+#[derive(Default)]
+pub struct ChainBars {
+    all: MultiProgress,
+    by_chain: Mutex<HashMap<i64, ProgressBar>>,
+}
+
+impl ChainProgress for ChainBars {
+    fn reached(&self, chain_id: i64, block: i64, head: i64) {
+        let mut by_chain = self.by_chain.lock();
+        let bar = by_chain.entry(chain_id).or_insert_with(|| {
+            self.all
+                .add(progress_bar(0, "chain {prefix} {wide_bar} block {pos}/{len}").with_prefix(chain_id.to_string()))
+        });
+        bar.set_length(head.unsigned_abs());
+        bar.set_position(block.unsigned_abs());
+    }
+}
+
 pub async fn index(
     run: &mut Invocation<'_>,
     refetch_all: bool,
     format: Format,
     stop: &CancellationToken,
 ) -> anyhow::Result<bool> {
-    let Refresher { store, fetcher, chains } = Refresher::new(&run.settings, run.store().await?).await?;
-    if refetch_all && fetcher.is_some() {
-        store.make_all_due().await?;
+    let catalogue = run.catalogue().await?;
+    let bars = ChainBars::default();
+    let report = catalogue.run_round(refetch_all, &bars, stop).await;
+    bars.all.clear()?;
+    let RoundReport { round, stored_agents: agents, pending_fetches: pending, followed_chains: statuses } = report?;
+    let Tally { succeeded, failed } = round.fetches;
+    for failure in &round.failures {
+        complain(&format!("error: {}", printable(failure)));
     }
-    let bars = MultiProgress::new();
-    let synced = join_all(chains.iter().map(async |chain| {
-        let bar = bars
-            .add(progress_bar(0, "chain {prefix} {wide_bar} block {pos}/{len}").with_prefix(chain.id().to_string()));
-        let show = |block: i64, head: i64| {
-            bar.update(|state| (state.set_len(head.unsigned_abs()), state.set_pos(block.unsigned_abs())).0)
-        };
-        let outcome = chain.catch_up(&show, stop).await;
-        bar.finish_and_clear();
-        outcome.err().map(|error| format!("error: chain {}: {}", chain.id(), printable(&error.to_string())))
-    }));
-    let failures: Vec<String> = synced.await.into_iter().flatten().collect();
-    failures.iter().for_each(|failure| complain(failure));
-
-    let Tally { succeeded, failed } = match fetcher {
-        Some(fetcher) => {
-            Crawler::new(store.clone(), fetcher, &run.settings.fetch, Arc::default())
-                .run(Some(run.clock.now()), stop)
-                .await?
-        }
-        None => Tally::default(),
-    };
-    store.expire_leases().await?;
-    store.prune_log(run.settings.index.change_retention_seconds.into()).await?;
-    let mut statuses = store.chain_statuses().await?;
-    statuses.retain(|status| chains.iter().any(|chain| chain.id() == status.chain_id));
-    let (agents, pending) = (store.count_agents().await?, store.backlog().await?.due);
-    store.close().await?;
+    catalogue.close().await?;
     if format.json {
         run.print_json(&json!({"fetched": succeeded, "failed": failed, "pendingFetches": pending, "agents": agents, "chains": statuses}))?;
     } else {
         writeln!(run.output, "{succeeded} fetched, {failed} failed, {pending} still due; {agents} agents stored")?;
         statuses.iter().try_for_each(|status| writeln!(run.output, "{}", super::query::chain_line(status)))?;
     }
-    Ok(failures.is_empty() && !stop.is_cancelled())
+    Ok(round.failures.is_empty() && !stop.is_cancelled())
 }

@@ -5,6 +5,7 @@ mod arguments;
 mod check;
 mod demo;
 mod flags;
+mod format;
 mod ingest;
 mod query;
 mod serve;
@@ -18,10 +19,10 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use self::arguments::{Arguments, Command};
+use crate::catalogue::Catalogue;
 use crate::clock::Clock;
 use crate::printable::printable;
 use crate::settings::{LogFormat, Settings};
-use crate::store::Store;
 
 const WRONG_USAGE: u8 = 2;
 /// Slow name look-ups each hold one of these threads, and must leave some for the database.
@@ -42,20 +43,18 @@ struct Invocation<'a> {
 struct WrongUsage(String);
 
 impl Invocation<'_> {
-    async fn store(&self) -> anyhow::Result<Store> {
-        Ok(self.settings.open_store(self.clock.clone()).await?)
+    async fn catalogue(&self) -> anyhow::Result<Catalogue> {
+        Catalogue::open(self.settings.clone(), self.clock.clone()).await
     }
 
     /// For the commands that only make sense on a catalogue, and must not create an empty one by a typo.
-    async fn existing_store(&self) -> anyhow::Result<Store> {
-        if let crate::store::Location::Sqlite(file) = self.settings.location() {
-            anyhow::ensure!(
-                file.exists(),
-                "there is no catalogue in {}; name the folder with --data, or import something first",
-                self.settings.data.display()
-            );
-        }
-        self.store().await
+    async fn existing_catalogue(&self) -> anyhow::Result<Catalogue> {
+        anyhow::ensure!(
+            Catalogue::exists(&self.settings),
+            "there is no catalogue in {}; name the folder with --data, or import something first",
+            self.settings.data.display()
+        );
+        self.catalogue().await
     }
 
     fn print_json(&mut self, value: &impl serde::Serialize) -> anyhow::Result<()> {

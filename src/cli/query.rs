@@ -1,59 +1,26 @@
 //! `search` and `status`. They catch the index up if its lock is free, and otherwise only read it.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
-use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 
 use super::Invocation;
-use super::arguments::{Format, SearchArguments};
+use super::arguments::SearchArguments;
+use super::format::Format;
 use crate::agent::{Agent, Facet, Filter, Number, Search, Sort, TextMode, TextQuery};
+use crate::catalogue::ChainStatus;
 use crate::clock::rfc3339;
-use crate::index::{Follower, Snapshot};
 use crate::printable::{printable, shortened};
 use crate::settings::chain_name;
-use crate::status::Status;
-use crate::store::{ChainStatus, Store};
-
-/// How long to wait for the process that has the index to catch up.
-const PATIENCE: Duration = Duration::from_secs(5);
-
-async fn current_snapshot(run: &Invocation<'_>, store: &Store) -> anyhow::Result<Arc<Snapshot>> {
-    store.expire_leases().await?;
-    let (folder, head, store, runtime) =
-        (run.settings.index_folder(), store.head().await?, store.clone(), Handle::current());
-    let started = Instant::now();
-    let read = tokio::task::spawn_blocking(move || {
-        loop {
-            if let Some(lock) = folder.try_lock()? {
-                return Follower::new(folder, lock, store, runtime, CancellationToken::new()).catch_up();
-            }
-            let read = folder.read();
-            if read.as_ref().is_ok_and(|snapshot| snapshot.position.seq >= head.seq) || started.elapsed() > PATIENCE {
-                return read;
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-    });
-    let snapshot = read.await??;
-    if snapshot.position.seq < head.seq {
-        tracing::warn!(changes = head.seq - snapshot.position.seq, "the running server's index is behind the store");
-    }
-    Ok(snapshot)
-}
 
 fn row(agent: &Agent) -> Value {
     json!({
         "id": agent.key.to_string(),
         "chainId": agent.key.chain_id,
         "agentId": agent.key.id.to_string(),
-        "agentName": agent.name.as_deref().unwrap_or_default(),
-        "description": agent.description,
+        "agentName": agent.claims.name.as_deref().unwrap_or_default(),
+        "description": agent.claims.description,
         "a2aEndpoint": agent.a2a_endpoint,
         "a2aSkills": agent.a2a_skills().map(|skill| &skill.id).collect::<Vec<_>>(),
-        "skills": agent.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect::<Vec<_>>(),
+        "skills": agent.claims.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect::<Vec<_>>(),
         "origin": agent.origin.name().to_uppercase(),
         "health": agent.health.name().to_uppercase(),
         "createdAtTime": agent.created_at,
@@ -61,24 +28,27 @@ fn row(agent: &Agent) -> Value {
 }
 
 pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
-    let snapshot = current_snapshot(run, &run.existing_store().await?).await?;
+    let catalogue = run.existing_catalogue().await?;
+    catalogue.index_once().await?;
     let chains: Vec<String> = run.picked_chains.iter().map(i64::to_string).collect();
     let lists = [(Facet::A2aSkill, &arguments.skill), (Facet::Skill, &arguments.any_skill), (Facet::Chain, &chains)];
     let text = TextQuery::new(&arguments.words.join(" "), TextMode::AllWords);
-    let page = snapshot.search(&Search {
-        filter: Filter::All(
-            lists
-                .into_iter()
-                .filter(|(_, values)| !values.is_empty())
-                .map(|(facet, values)| Filter::has_any(facet, values))
-                .collect(),
-        ),
-        sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
-        text,
-        first: arguments.limit,
-        skip: arguments.skip,
-        ..Search::default()
-    })?;
+    let page = catalogue
+        .search(Search {
+            filter: Filter::All(
+                lists
+                    .into_iter()
+                    .filter(|(_, values)| !values.is_empty())
+                    .map(|(facet, values)| Filter::has_any(facet, values))
+                    .collect(),
+            ),
+            sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
+            text,
+            first: arguments.limit,
+            skip: arguments.skip,
+            ..Search::default()
+        })
+        .await?;
     let agents = page.hits.iter().map(|hit| &*hit.agent);
     if arguments.format.json {
         return run.print_json(
@@ -86,8 +56,8 @@ pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> any
         );
     }
     for agent in agents {
-        let skills: Vec<&str> = agent.skills.iter().map(|skill| skill.id.as_str()).collect();
-        let name = shortened(agent.name.as_deref().unwrap_or("(no name)"), 32);
+        let skills: Vec<&str> = agent.claims.skills.iter().map(|skill| skill.id.as_str()).collect();
+        let name = shortened(agent.claims.name.as_deref().unwrap_or("(no name)"), 32);
         writeln!(
             run.output,
             "{:<16} {name:<33} {}",
@@ -113,8 +83,9 @@ pub fn chain_line(chain: &ChainStatus) -> String {
 }
 
 pub async fn status(run: &mut Invocation<'_>, format: Format) -> anyhow::Result<()> {
-    let store = run.existing_store().await?;
-    let status = Status::read(&store, &*current_snapshot(run, &store).await?).await?;
+    let catalogue = run.existing_catalogue().await?;
+    catalogue.index_once().await?;
+    let status = catalogue.status(&*catalogue.snapshot().await?).await?;
     if format.json {
         return run.print_json(&status);
     }

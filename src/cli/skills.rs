@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
 use super::Invocation;
-use super::arguments::Format;
+use super::format::Format;
 use crate::api::agentchat::signing::{PublicKey, challenge_text, stringify};
 use crate::printable::printable;
 

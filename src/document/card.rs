@@ -7,19 +7,15 @@ use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::skills::{read_skill, read_skills};
 use super::{DocumentError, Registration};
-use crate::agent::{Skill, SkillSource};
+use crate::agent::{Claims, Skill, SkillSource};
 
 const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Card {
-    pub name: Option<String>,
-    pub description: Option<String>,
-    pub version: Option<String>,
-    pub icon: Option<String>,
+    pub claims: Claims,
     /// Where the agent takes messages, the preferred address first.
     pub urls: Vec<String>,
-    pub skills: Vec<Skill>,
     /// It passes as a card, but is more likely a registration.
     pub(super) resembles_registration: bool,
     pub(super) warnings: Warnings,
@@ -36,13 +32,17 @@ impl Card {
             .flat_map(|key| object.get(*key).map(fields::items).unwrap_or_default())
             .filter_map(|interface| fields::text(interface.as_object()?, &["url"]));
         let mut warnings = Warnings::default();
-        Ok(Self {
+        let claims = Claims {
             name: fields::text(&object, &["name"]),
             description: fields::text(&object, &["description"]),
             version: fields::text(&object, &["version"]),
-            icon: fields::text(&object, &["iconUrl"]),
-            urls: fields::text(&object, &["url"]).into_iter().chain(interfaces).collect(),
+            image: fields::text(&object, &["iconUrl"]),
             skills: card_skills(object.get("skills"), &mut warnings),
+            ..Claims::default()
+        };
+        Ok(Self {
+            claims,
+            urls: fields::text(&object, &["url"]).into_iter().chain(interfaces).collect(),
             resembles_registration: Registration::is_unmistakable(&object),
             warnings,
         })
@@ -156,7 +156,7 @@ mod tests {
             (r#"[{"name": "named"}, null, {"id": " padded "}]"#, vec!["named", "padded"]),
         ] {
             let card = Card::read(&format!(r#"{{"name": "n", "url": "u", "skills": {skills}}}"#)).unwrap();
-            assert_eq!(card.skills.iter().map(|skill| skill.id.as_str()).collect::<Vec<_>>(), expected);
+            assert_eq!(card.claims.skills.iter().map(|skill| skill.id.as_str()).collect::<Vec<_>>(), expected);
         }
     }
 }

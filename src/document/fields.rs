@@ -118,6 +118,19 @@ pub fn collect_ids(object: &Object, keys: &[&str], into: &mut Vec<String>, warni
     }
 }
 
+/// `ids` with those listed under any of `keys`, each once. Warnings call them `what`.
+pub fn more_ids(
+    mut ids: Vec<String>,
+    object: &Object,
+    keys: &[&str],
+    what: &str,
+    warnings: &mut Warnings,
+) -> Vec<String> {
+    collect_ids(object, keys, &mut ids, warnings);
+    deduplicate(&mut ids, what, warnings);
+    ids
+}
+
 /// Keeps the first spelling of each id, up to the limit.
 pub fn deduplicate(ids: &mut Vec<String>, what: &str, warnings: &mut Warnings) {
     if ids.len() > 1 {

@@ -3,16 +3,23 @@
 
 mod assemble;
 mod card;
+mod chosen_cards;
+mod chosen_registration;
 mod fields;
 pub mod json;
+mod plan;
+mod precedence;
 mod record;
 mod registration;
 mod rtfs_card;
+mod scores;
+mod services;
 mod skills;
 mod uri;
 
-pub use assemble::{Assembled, Plan, assemble, plan};
+pub use assemble::{Assembled, assemble};
 pub use card::{Card, CardCandidate, card_candidates};
+pub use plan::{PLAN_VERSION, Plan, plan};
 pub use record::{Bare, Entry, export_record, read_entry};
 pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::precedence::metadata_claims;
 use super::{AgentUri, Assembled, Card, DocumentError, Registration};
-use crate::agent::{Account, AgentKey, Health, Imported, Scores, Sources};
+use crate::agent::{Account, AgentKey, Claims, Health, Imported, Scores, Sources};
 use crate::limits;
 use crate::printable::excerpt;
 
@@ -305,13 +306,7 @@ fn integer(value: &Value) -> Option<i64> {
 /// The record that, imported into an empty catalogue, gives this agent again.
 pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
     let Assembled { agent, documents } = assembled;
-    let imported = sources.imported.as_ref();
-    let (name, category) = match &sources.chain {
-        Some(chain) => (chain.name.as_ref(), chain.category.as_ref()),
-        None => {
-            imported.map_or((None, None), |record| (record.metadata_name.as_ref(), record.metadata_category.as_ref()))
-        }
-    };
+    let Claims { name, category, .. } = metadata_claims(sources);
     let metadata: Vec<Value> = [("agentName", name), ("agentCategory", category)]
         .into_iter()
         .filter_map(|(key, text)| Some(json!({"key": key, "valueText": text?})))
@@ -322,11 +317,11 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
         "chainId": agent.key.chain_id,
         "agentId": agent.key.id.to_string(),
         "agentRegistry": agent.registry,
-        "agentName": agent.name,
-        "description": agent.description,
-        "image": agent.image,
-        "type": agent.document_type,
-        "agentCategory": agent.category,
+        "agentName": agent.claims.name,
+        "description": agent.claims.description,
+        "image": agent.claims.image,
+        "type": agent.claims.document_type,
+        "agentCategory": agent.claims.category,
         "agentIdentityOwnerAccount": agent.owner,
         "agentAccount": agent.account,
         "eoaAgentIdentityOwnerAccount": agent.owner_controller,
@@ -336,11 +331,11 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
         "updatedAtTime": agent.updated_at,
         "a2aEndpoint": agent.a2a_endpoint.as_ref().filter(|_| is_fetched_endpoint),
         "a2aSkills": agent.a2a_skills().map(|skill| &skill.id).collect::<Vec<_>>(),
-        "did": agent.did,
-        "mcp": agent.mcp,
-        "x402support": agent.x402,
-        "active": agent.active,
-        "supportedTrust": agent.supported_trust,
+        "did": agent.claims.did,
+        "mcp": agent.claims.mcp,
+        "x402support": agent.claims.x402,
+        "active": agent.claims.active,
+        "supportedTrust": agent.claims.supported_trust,
         "health": (agent.health != Health::Unknown).then(|| agent.health.name().to_uppercase()),
         "metadata": metadata,
         "agentUri": documents.uri,

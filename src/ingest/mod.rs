@@ -1,10 +1,48 @@
-//! The ways into the store: files, agents' own hosts, and chains.
+//! The ways into the store: files, the settings, agents' own hosts, and chains.
 
 pub mod chain;
 pub mod crawl;
 pub mod import;
 mod refresh;
+pub mod static_agents;
+mod tasks;
 mod web;
 
-pub use refresh::Refresher;
-pub use web::install_tls_provider;
+use std::sync::Arc;
+
+use self::chain::ChainFollower;
+use self::crawl::Fetcher;
+pub use self::tasks::{ChainProgress, Round, Task};
+pub use self::web::install_tls_provider;
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// What keeps the store fresh.
+pub struct Ingest {
+    store: Store,
+    settings: Settings,
+    metrics: Arc<Metrics>,
+    /// `None` under `--no-fetch`.
+    fetcher: Option<Arc<Fetcher>>,
+    chains: Vec<Arc<ChainFollower>>,
+}
+
+impl Ingest {
+    /// Sets up the fetcher and the chains' followers, refusing a registry that conflicts with the store's.
+    pub async fn new(settings: &Settings, store: Store, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        let fetcher =
+            (!settings.no_fetch).then(|| Fetcher::new(settings, store.clock().clone())).transpose()?.map(Arc::new);
+        let mut chains = Vec::new();
+        for chain in settings.chains()? {
+            let follower = ChainFollower::new(chain, store.clone())?;
+            follower.bind().await?;
+            chains.push(Arc::new(follower));
+        }
+        Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains })
+    }
+
+    pub fn followed_chains(&self) -> impl Iterator<Item = i64> {
+        self.chains.iter().map(|chain| chain.id())
+    }
+}

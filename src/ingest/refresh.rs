@@ -1,37 +1,14 @@
 //! Re-reads one agent at once: its token, its registration and its cards.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::chain::ChainFollower;
-use super::crawl::Fetcher;
+use super::Ingest;
 use crate::agent::{AgentKey, Target, TargetKind};
-use crate::settings::Settings;
-use crate::store::{LEASE_SECONDS, Result, Store, random_tag};
+use crate::store::{LEASE_SECONDS, Result, random_tag};
 
-pub struct Refresher {
-    pub store: Store,
-    /// `None` under `--no-fetch`.
-    pub fetcher: Option<Arc<Fetcher>>,
-    pub chains: Vec<Arc<ChainFollower>>,
-}
-
-impl Refresher {
-    /// Sets up the fetcher and the chains' followers, refusing a registry that conflicts with the store's.
-    pub async fn new(settings: &Settings, store: Store) -> anyhow::Result<Self> {
-        let fetcher =
-            (!settings.no_fetch).then(|| Fetcher::new(settings, store.clock().clone())).transpose()?.map(Arc::new);
-        let mut chains = Vec::new();
-        for chain in settings.chains()? {
-            let follower = ChainFollower::new(chain, store.clone())?;
-            follower.bind().await?;
-            chains.push(Arc::new(follower));
-        }
-        Ok(Self { store, fetcher, chains })
-    }
-
+impl Ingest {
     /// `None` if there is no such agent; otherwise what went wrong, which may be nothing.
     pub async fn refresh(&self, key: &AgentKey) -> Result<Option<Vec<String>>> {
         let chain = self.chains.iter().find(|chain| chain.id() == key.chain_id);
@@ -41,7 +18,7 @@ impl Refresher {
         }
         let (holder, mut done) = (random_tag(), HashSet::<Target>::new());
         loop {
-            let Some(sources) = self.store.sources(key).await?.filter(|sources| !sources.blocked) else {
+            let Some(sources) = self.store.sources(key).await?.filter(|sources| sources.is_shown()) else {
                 return Ok(None);
             };
             let is_settled = |target: &Target| {
@@ -66,7 +43,7 @@ impl Refresher {
                     self.store.complete(&chain.look_up_controllers(jobs).await, holder).await?;
                 }
                 (TargetKind::Controller, None, _) | (_, _, None) => {}
-                (_, _, Some(fetcher)) => {
+                (TargetKind::Registration | TargetKind::Card | TargetKind::Probe, _, Some(fetcher)) => {
                     let jobs = self.store.claim_now(&targets, holder).await?;
                     // Several gateways, each with its own time limit, can outlast a lease.
                     self.store.extend_leases(&targets, holder, 4 * LEASE_SECONDS).await?;

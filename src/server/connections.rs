@@ -22,7 +22,7 @@ const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconn
 
 pub async fn accept(app: Arc<App>, listener: TcpListener) {
     let (router, connections) = (api::router(&app), TaskTracker::new());
-    let places = Arc::new(Semaphore::new(app.settings.server.max_connections));
+    let places = Arc::new(Semaphore::new(app.settings().server.max_connections));
     while let Some(accepted) = app.stop.run_until_cancelled(listener.accept()).await {
         match (accepted, places.clone().try_acquire_owned()) {
             (Ok((stream, address)), Ok(place)) => {
@@ -56,7 +56,7 @@ async fn turn_away(mut stream: TcpStream) -> std::io::Result<u64> {
 }
 
 async fn serve(app: Arc<App>, router: Router, stream: TcpStream, peer: Peer) {
-    let patience = Duration::from_millis(app.settings.server.client_timeout_ms.into());
+    let patience = Duration::from_millis(app.settings().server.client_timeout_ms.into());
     // Both only tune the socket: quick small answers, and noticing a peer that vanished.
     let _ = stream.set_nodelay(true);
     let _ = socket2::SockRef::from(&stream)

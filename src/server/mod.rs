@@ -1,4 +1,4 @@
-//! `serve`: puts the store, the index, the APIs and the background tasks together.
+//! `serve`: puts the catalogue, the APIs and the background tasks together.
 
 mod connections;
 mod tasks;
@@ -14,10 +14,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::api::App;
-use crate::api::announce::{store_static_agents, udp};
+use crate::api::announce::udp;
+use crate::catalogue::Catalogue;
 use crate::clock::Clock;
-use crate::ingest::Refresher;
-use crate::ingest::crawl::Crawler;
 use crate::settings::Settings;
 
 const LISTEN_BACKLOG: u32 = 4096;
@@ -64,13 +63,11 @@ impl Server {
         let bind_udp =
             |address| udp::bind(address, &settings.registry).with_context(|| format!("cannot listen on UDP {address}"));
         let udp_socket = settings.registry.udp_listen.map(bind_udp).transpose()?.map(Arc::new);
-        let store = settings.open_store(clock).await?;
-        let refresher = Refresher::new(&settings, store.clone()).await?;
-        store.expire_leases().await?;
-        store_static_agents(&store, &settings.static_agent).await?;
+        let catalogue = Catalogue::open(settings, clock).await?;
+        let ingest_tasks = catalogue.prepare_to_serve().await?;
 
-        let (app, tasks, stop_indexing) =
-            (Arc::new(App::new(settings, refresher)), TaskTracker::new(), CancellationToken::new());
+        let app = Arc::new(App::new(catalogue));
+        let stop_indexing = CancellationToken::new();
         let server = Self {
             address: listener.local_addr()?,
             udp_address: udp_socket.as_ref().map(|socket| socket.local_addr()).transpose()?,
@@ -79,28 +76,21 @@ impl Server {
             stop_indexing: stop_indexing.clone().drop_guard(),
             _only_server: only_server,
             app,
-            tasks,
+            tasks: TaskTracker::new(),
         };
-        let (app, folder) = (server.app.clone(), server.app.settings.index_folder());
-        let follow_log = {
-            let (app, stop) = (app.clone(), stop_indexing.clone());
-            move || tasks::follow_log(app.clone(), folder.clone(), stop.clone())
+        let keep_indexing = {
+            let (app, stop) = (server.app.clone(), stop_indexing.clone());
+            move || tasks::keep_indexing(app.clone(), stop.clone())
         };
-        server.tasks.spawn(tasks::supervise(app.clone(), "index".to_owned(), stop_indexing, follow_log));
-        server.spawn("lease", (), |app, ()| tasks::expire_leases(app));
-        server.spawn("tidying", (), |app, ()| tasks::tidy(app));
-        if let Some(fetcher) = app.refresher.fetcher.clone() {
-            server.spawn("crawler", fetcher, |app, fetcher| async move {
-                let crawler =
-                    Crawler::new(app.catalogue.store.clone(), fetcher, &app.settings.fetch, app.metrics.clone());
-                Ok(crawler.run(None, &app.stop).await.map(drop)?)
-            });
+        server.tasks.spawn(tasks::supervise(server.app.clone(), "index".to_owned(), stop_indexing, keep_indexing));
+        for task in ingest_tasks {
+            server.spawn(
+                &task.name(),
+                task,
+                |app, task| async move { app.catalogue.keep_running(&task, &app.stop).await },
+            );
         }
-        for chain in &app.refresher.chains {
-            server.spawn(&format!("chain {}", chain.id()), chain.clone(), |app, chain| async move {
-                Ok(chain.follow(&app.stop).await?)
-            });
-        }
+        server.spawn("rate limits", (), |app, ()| tasks::forget_idle_callers(app));
         if let Some(socket) = udp_socket {
             server.spawn("UDP", socket, |app, socket| async move { Ok(udp::serve(&app, &socket).await?) });
         }
@@ -133,6 +123,6 @@ impl Server {
         drop(self.stop_indexing);
         self.tasks.close();
         self.tasks.wait().await;
-        Ok(self.app.catalogue.store.close().await?)
+        self.app.catalogue.close().await
     }
 }

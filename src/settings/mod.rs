@@ -14,9 +14,6 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 pub use self::chains::{Chain, ChainSettings, chain_name};
-use crate::clock::Clock;
-use crate::index::IndexFolder;
-use crate::store::{Location, Store};
 
 const DEFAULT_GATEWAYS: [&str; 3] = ["https://ipfs.io", "https://dweb.link", "https://gateway.pinata.cloud"];
 const YEAR_SECONDS: u64 = 365 * 86_400;
@@ -232,19 +229,5 @@ impl Settings {
             );
         }
         self.chain.iter().map(|chain| chain.resolve().with_context(|| format!("chain {}", chain.id))).collect()
-    }
-
-    pub(crate) async fn open_store(&self, clock: Clock) -> crate::store::Result<Store> {
-        Store::open(&self.location(), clock, self.fetch.refresh_seconds.into()).await
-    }
-
-    pub(crate) fn index_folder(&self) -> IndexFolder {
-        IndexFolder::new(&self.data, u64::from(self.index.cache_mib) << 20)
-    }
-
-    pub(crate) fn location(&self) -> Location {
-        self.database_url
-            .clone()
-            .map_or_else(|| Location::Sqlite(self.data.join("catalogue.sqlite")), Location::Postgres)
     }
 }

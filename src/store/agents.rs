@@ -8,7 +8,9 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFi
 
 use super::entities::{agents, changes, presences};
 use super::fetch_links::{NewLink, Queued};
-use super::{BYTES_PER_READ, Result, Store, StoreError, Txn, bulk, log, random_tag};
+use super::keys::stored_key;
+use super::log::{self, LogPosition};
+use super::{BYTES_PER_READ, Result, Store, Txn, bulk, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target};
 use crate::document::{self, Plan};
 
@@ -16,7 +18,6 @@ use crate::document::{self, Plan};
 pub enum Effect {
     Added,
     Updated,
-    Unchanged,
     Removed,
 }
 
@@ -38,10 +39,6 @@ impl StoredAgent {
     }
 }
 
-pub(super) fn stored_key(chain_id: i64, agent_id: &str) -> Result<AgentKey> {
-    AgentKey::new(chain_id, agent_id).map_err(|error| StoreError::Unreadable(error.to_string()))
-}
-
 fn row_of(key: &AgentKey) -> agents::Model {
     agents::Model { chain_id: key.chain_id, agent_id: key.id.to_string(), ..Default::default() }
 }
@@ -51,7 +48,7 @@ fn row_of(key: &AgentKey) -> agents::Model {
 pub struct Edits {
     entries: BTreeMap<AgentKey, Edit>,
     /// Works out each agent's targets and blocks again, even if its sources are as they were.
-    pub(super) recheck_all: bool,
+    replans_all: bool,
 }
 
 #[derive(Default)]
@@ -123,13 +120,13 @@ impl Txn<'_> {
             let key = stored.key.clone();
             entries.insert(key, Edit { stored: Some(stored), after: before.clone(), before, plan: Plan::default() });
         }
-        Ok(Edits { entries, recheck_all: false })
+        Ok(Edits { entries, replans_all: false })
     }
 
     /// Writes what changed, and gives the effect on each agent that did.
     pub async fn save(&mut self, edits: Edits) -> Result<Vec<Effect>> {
         let is_touched = |edit: &Edit| {
-            (edit.stored.is_some() || edit.after.exists()) && (edits.recheck_all || edit.after != edit.before)
+            (edit.stored.is_some() || edit.after.has_source()) && (edits.replans_all || edit.after != edit.before)
         };
         let mut touched: Vec<(AgentKey, Edit)> =
             edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
@@ -146,6 +143,13 @@ impl Txn<'_> {
         self.write_and_log(touched).await
     }
 
+    /// Works out these agents' targets and blocks again, and gives how many of them changed.
+    pub async fn replan(&mut self, keys: Vec<AgentKey>) -> Result<usize> {
+        let mut edits = self.load(keys).await?;
+        edits.replans_all = true;
+        Ok(self.save(edits).await?.len())
+    }
+
     /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
     /// over what is known of them already. Gives those of the new targets that are in the queue.
     async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<Queued> {
@@ -155,7 +159,7 @@ impl Txn<'_> {
         for _ in 0..4 {
             let mut new_targets = HashSet::new();
             for (key, edit) in unsettled.iter_mut() {
-                edit.plan = if edit.after.exists() { document::plan(key, &edit.after) } else { Plan::default() };
+                edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
                 let is_new = |target: &&Target| edit.after.outcome(target.kind, &target.address).is_none();
                 new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
             }
@@ -190,15 +194,16 @@ impl Txn<'_> {
 
     async fn write_and_log(&mut self, touched: Vec<(AgentKey, Edit)>) -> Result<Vec<Effect>> {
         let (now, tag) = (self.store.clock.now(), random_tag());
-        let mut seq = log::head(&self.db).await?.seq;
+        let head = log::head(&self.db).await?;
+        let mut seq = head.seq;
         let (mut written, mut removed, mut entries, mut effects) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (key, Edit { stored, mut after, .. }) in touched {
+        for (key, Edit { stored, before, mut after, .. }) in touched {
             seq += 1;
             let row = row_of(&key);
-            let effect = match (&stored, after.exists()) {
+            let effect = match (before.has_identity(), after.has_source()) {
                 (_, false) => Effect::Removed,
-                (None, true) => Effect::Added,
-                (Some(_), true) => Effect::Updated,
+                (false, true) => Effect::Added,
+                (true, true) => Effect::Updated,
             };
             entries.push(changes::Model {
                 seq,
@@ -207,7 +212,7 @@ impl Txn<'_> {
                 chain_id: row.chain_id,
                 agent_id: row.agent_id.clone(),
                 previous_seq: stored.as_ref().map(|stored| stored.seq),
-                previous_sources: stored.map(|stored| stored.sources),
+                sources_before: stored.map(|stored| stored.sources),
             });
             if effect == Effect::Removed {
                 removed.push(row);
@@ -228,6 +233,7 @@ impl Txn<'_> {
         bulk::delete(&self.db, &removed).await?;
         bulk::upsert(&self.db, &written).await?;
         bulk::upsert(&self.db, &entries).await?;
+        self.carry_plan(head, LogPosition { seq, tag }).await?;
         Ok(effects)
     }
 }

@@ -54,13 +54,6 @@ impl Txn<'_> {
         }
         Ok(found)
     }
-
-    async fn recheck(mut self, keys: Vec<AgentKey>) -> Result<usize> {
-        let mut edits = self.load(keys).await?;
-        edits.recheck_all = true;
-        let changed = self.save(edits).await?.len();
-        self.commit().await.map(|_| changed)
-    }
 }
 
 impl Store {
@@ -81,14 +74,17 @@ impl Store {
             Block::Host(host) => (HOST, host.clone()),
         };
         let row = [blocks::Model { kind: kind.to_owned(), name }];
-        let txn = self.begin().await?;
+        let mut txn = self.begin().await?;
         if is_blocked {
             bulk::upsert(&txn.db, &row).await?
         } else {
             bulk::delete(&txn.db, &row).await?
         }
         let hosts = match block {
-            Block::Agent(key) => return txn.recheck(vec![key.clone()]).await,
+            Block::Agent(key) => {
+                let changed = txn.replan(vec![key.clone()]).await?;
+                return txn.commit().await.map(|_| changed);
+            }
             Block::Host(host) => HashSet::from([host.clone()]),
         };
         txn.commit().await?;
@@ -103,7 +99,9 @@ impl Store {
                 }
             }
             if !affected.is_empty() {
-                changed += self.begin().await?.recheck(affected).await?;
+                let mut txn = self.begin().await?;
+                changed += txn.replan(affected).await?;
+                txn.commit().await?;
             }
             let Some(stored) = page.last() else { return Ok(changed) };
             last = Some(stored.key.clone());

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use sea_orm::{ColumnTrait, EntityTrait, Order, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
-use super::agents::stored_key;
 use super::entities::chain_records::{self, Column};
+use super::keys::stored_key;
 use super::{Result, Store, Txn, bulk};
 use crate::agent::{AgentId, AgentKey, ChainRecord, Direction, RecordBody, RecordKey, RecordKind};
 

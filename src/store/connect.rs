@@ -6,12 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
-use sea_orm::{ConnectOptions, Database, DatabaseConnection, EntityTrait};
-use sea_orm_migration::{MigratorTrait, SchemaManager, seaql_migrations};
+use sea_orm::{ConnectOptions, Database, DatabaseConnection};
 
 use super::{Result, Store, StoreError};
 use crate::clock::Clock;
-use crate::migrations::Migrator;
 
 #[derive(Clone)]
 pub enum Location {
@@ -41,26 +39,8 @@ impl Store {
             clock,
             refresh_seconds,
         };
-        store.migrate().await?;
+        store.upgrade().await?;
         Ok(store)
-    }
-
-    async fn migrate(&self) -> Result<()> {
-        let known = Migrator::migrations();
-        let applied = match SchemaManager::new(&self.reader).has_table("seaql_migrations").await? {
-            true => seaql_migrations::Entity::find().all(&self.reader).await?,
-            false => Vec::new(),
-        };
-        if let Some(unknown) = applied.iter().find(|row| known.iter().all(|migration| migration.name() != row.version))
-        {
-            return Err(StoreError::Newer(unknown.version.clone()));
-        }
-        if applied.len() < known.len() {
-            let txn = self.begin().await?;
-            Migrator::up(&txn.db, None).await?;
-            txn.commit().await?;
-        }
-        Ok(())
     }
 }
 

@@ -43,7 +43,7 @@ entity! {
         pub chain_id: i64,
         pub agent_id: String,
         pub previous_seq: Option<i64>,
-        pub previous_sources: Option<String>,
+        pub sources_before: Option<String>,
     }
 }
 
@@ -153,5 +153,26 @@ entity! {
         pub log_index: i64,
         pub score: Option<f64>,
         pub body: String,
+    }
+}
+
+entity! {
+    /// How far each thing that is derived into the store has followed the log.
+    bookmarks, "bookmarks" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub version: i64,
+        pub seq: i64,
+        pub tag: i64,
+        /// `Scan` as JSON, while one is under way.
+        pub scan: Option<String>,
+    }
+}
+
+entity! {
+    applied_migrations, "seaql_migrations" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub version: String,
+        pub applied_at: i64,
     }
 }

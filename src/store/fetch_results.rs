@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
-use super::agents::stored_key;
 use super::entities::fetch_links;
 use super::entities::fetches::{self, Column};
 use super::fetches::{find, memory_of};
+use super::keys::stored_key;
 use super::{Completed, Result, Store, Txn, bulk};
 use crate::agent::{Outcome, TargetKind};
 

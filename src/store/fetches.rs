@@ -148,6 +148,7 @@ impl Store {
         }
         // Claims log nothing, so on PostgreSQL they need not wait for the writers' lock.
         let txn = self.writer.begin().await?;
+        super::format::check(&txn).await?;
         let unlocked = still_free.lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
         let jobs = lease(&txn, unlocked.all(&txn).await?, claim.holder, now).await?;
         txn.commit().await?;

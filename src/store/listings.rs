@@ -1,99 +1,96 @@
-//! Writes from the registry protocols, and the leases that keep their agents alive.
+//! The listings of the registry protocols, and the leases that keep their agents alive.
 
 use std::collections::HashMap;
 
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect};
 
-use super::agents::stored_key;
 use super::entities::presences;
+use super::keys::stored_key;
 use super::{Edits, Effect, Result, Store, Txn, bulk};
 use crate::agent::{AgentKey, Health, Listing, Origin, Sources};
 
 /// For this long after an agent was heard from, its own report outranks a probe.
 const REPORT_TRUSTED_MS: i64 = 60_000;
 
-#[derive(Clone, Debug)]
-pub enum ListingWrite {
-    /// Fails if the agent exists.
-    Create(Listing),
-    Put {
-        listing: Listing,
-        ttl_ms: Option<i64>,
-    },
-    /// Renews the lease, and records a status if one is given.
-    Report(Option<String>),
-    Remove,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    Exists,
-    NotFound,
-    /// A keyless write to an agent that was registered with a key or in the settings.
-    Protected,
-    Full(u64),
-}
-
+/// When a registered agent was last heard from, and how long it stays without being heard from again.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Presence {
     pub seen_at_ms: i64,
-    pub expires_at_ms: Option<i64>,
+    pub ttl_ms: Option<i64>,
+}
+
+impl Presence {
+    pub fn expires_at_ms(&self) -> Option<i64> {
+        self.ttl_ms.map(|ttl_ms| self.seen_at_ms.saturating_add(ttl_ms))
+    }
+
+    fn from_row(row: &presences::Model) -> Self {
+        Self { seen_at_ms: row.seen_at_ms, ttl_ms: row.ttl_ms }
+    }
+}
+
+/// A registered agent, loaded for changing.
+pub struct ListingEdit {
+    key: AgentKey,
+    edits: Edits,
+    /// `None` if the agent is not registered, or its lease has ended.
+    pub current: Option<Listing>,
+    pub presence: Option<Presence>,
+}
+
+/// What a write of a listing left behind.
+pub struct SavedListing {
+    /// `None` if nothing changed but the lease.
+    pub effect: Option<Effect>,
+    pub sources: Sources,
+    pub presence: Presence,
 }
 
 impl Txn<'_> {
-    /// Applies one write and gives the agent's sources after it. A refused write changes nothing.
-    /// `keyless_cap` is set for a caller without a key: the most registered agents there may be.
-    pub async fn write_listing(
-        &mut self,
-        key: &AgentKey,
-        write: ListingWrite,
-        keyless_cap: Option<u64>,
-    ) -> Result<Result<(Effect, Sources, Presence), Refusal>> {
-        let now_ms = self.store.clock.now_ms();
-        let agent_id = key.id.to_string();
-        let presence = presences::Entity::find_by_id(&agent_id).one(&self.db).await?;
-        let has_lapsed = presence.as_ref().and_then(|row| row.expires_at_ms).is_some_and(|end| end <= now_ms);
+    pub async fn load_listing(&self, key: &AgentKey) -> Result<ListingEdit> {
+        let presence = presences::Entity::find_by_id(key.id.to_string()).one(&self.db).await?;
+        let presence = presence.as_ref().map(Presence::from_row);
+        let expires_at_ms = presence.and_then(|presence| presence.expires_at_ms());
+        let has_lapsed = expires_at_ms.is_some_and(|end| end <= self.store.clock.now_ms());
         let mut edits = self.load([key.clone()]).await?;
-        let Some(sources) = edits.get(key) else { return Ok(Err(Refusal::NotFound)) };
-        let current = sources.listing.take().filter(|_| !has_lapsed);
-        let is_forbidden = keyless_cap.is_some() && current.as_ref().is_some_and(|listing| listing.protected);
+        let current = edits.get(key).and_then(|sources| sources.listing.take()).filter(|_| !has_lapsed);
+        Ok(ListingEdit { key: key.clone(), edits, current, presence })
+    }
 
-        // The settings own a static agent, so its own announcement only tells how it is.
-        let is_static = current.as_ref().is_some_and(|listing| listing.origin == Origin::Static);
-        let write = match write {
-            ListingWrite::Put { listing, .. } if is_static && listing.origin != Origin::Static => {
-                ListingWrite::Report(listing.status)
-            }
-            other => other,
-        };
-        let (listing, ttl_ms) = match (write, current) {
-            (ListingWrite::Create(_), Some(_)) => return Ok(Err(Refusal::Exists)),
-            (ListingWrite::Report(_) | ListingWrite::Remove, None) => return Ok(Err(Refusal::NotFound)),
-            _ if is_forbidden => return Ok(Err(Refusal::Protected)),
-            (ListingWrite::Remove, Some(_)) => (None, None),
-            (ListingWrite::Create(listing), None) => (Some(replacement(listing, None, now_ms)), None),
-            (ListingWrite::Put { listing, ttl_ms }, current) => (Some(replacement(listing, current, now_ms)), ttl_ms),
-            (ListingWrite::Report(status), Some(mut listing)) => {
-                if status.is_some() {
-                    (listing.status, listing.status_outdated) = (status, false);
-                }
-                (Some(listing), presence.as_ref().and_then(|row| row.ttl_ms))
-            }
-        };
-        if let Some(cap) = keyless_cap.filter(|_| presence.is_none())
-            && presences::Entity::find().count(&self.db).await? >= cap
-        {
-            return Ok(Err(Refusal::Full(cap)));
-        }
-        let presence = Presence { seen_at_ms: now_ms, expires_at_ms: ttl_ms.map(|ttl| now_ms.saturating_add(ttl)) };
+    /// Stores the listing with a lease from now, or with `None` removes it.
+    pub async fn save_listing(
+        &mut self,
+        mut edit: ListingEdit,
+        listing: Option<Listing>,
+        ttl_ms: Option<i64>,
+    ) -> Result<SavedListing> {
+        let presence = Presence { seen_at_ms: self.store.clock.now_ms(), ttl_ms };
         if listing.is_some() {
-            let row = presences::Model { agent_id, seen_at_ms: now_ms, ttl_ms, expires_at_ms: presence.expires_at_ms };
+            let row = presences::Model {
+                agent_id: edit.key.id.to_string(),
+                seen_at_ms: presence.seen_at_ms,
+                ttl_ms,
+                expires_at_ms: presence.expires_at_ms(),
+            };
             bulk::upsert(&self.db, &[row]).await?;
         }
-        sources.listing = listing;
-        let written = sources.clone();
-        let effect = self.save(edits).await?.pop().unwrap_or(Effect::Unchanged);
-        Ok(Ok((effect, written, presence)))
+        let mut sources = Sources::default();
+        if let Some(edited) = edit.edits.get(&edit.key) {
+            edited.listing = listing;
+            sources.clone_from(edited);
+        }
+        Ok(SavedListing { effect: self.save(edit.edits).await?.pop(), sources, presence })
+    }
+
+    /// Registers an agent without a lease, in place of whatever has its key.
+    pub async fn put_listing(&mut self, key: &AgentKey, listing: Listing) -> Result<Option<Effect>> {
+        let edit = self.load_listing(key).await?;
+        let listing = listing.succeeding(edit.current.as_ref(), self.store.clock.now_ms());
+        Ok(self.save_listing(edit, Some(listing), None).await?.effect)
+    }
+
+    pub async fn count_listings(&self) -> Result<u64> {
+        Ok(presences::Entity::find().count(&self.db).await?)
     }
 
     /// Lets probes decide the health of the agents whose own report is old and contradicted.
@@ -110,17 +107,6 @@ impl Txn<'_> {
         }
         Ok(())
     }
-}
-
-/// A repeated registration keeps its time, so that renewing a lease changes nothing in the log.
-fn replacement(mut listing: Listing, current: Option<Listing>, now_ms: i64) -> Listing {
-    listing.registered_at_ms = now_ms;
-    let Some(current) = current else { return listing };
-    if listing.status.is_none() {
-        (listing.status, listing.status_outdated) = (current.status.clone(), current.status_outdated);
-    }
-    let repeated = Listing { registered_at_ms: current.registered_at_ms, ..listing.clone() };
-    if repeated == current { repeated } else { listing }
 }
 
 impl Store {
@@ -154,8 +140,6 @@ impl Store {
     pub async fn presences(&self, keys: &[&AgentKey]) -> Result<HashMap<AgentKey, Presence>> {
         let ids: Vec<String> = keys.iter().map(|key| key.id.to_string()).collect();
         let rows = bulk::find_in(&self.reader, presences::Entity::find(), presences::Column::AgentId, &ids).await?;
-        let presence =
-            |row: &presences::Model| Presence { seen_at_ms: row.seen_at_ms, expires_at_ms: row.expires_at_ms };
-        rows.iter().map(|row| Ok((stored_key(0, &row.agent_id)?, presence(row)))).collect()
+        rows.iter().map(|row| Ok((stored_key(0, &row.agent_id)?, Presence::from_row(row)))).collect()
     }
 }

@@ -9,8 +9,8 @@ use sea_orm::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::agents::stored_key;
 use super::entities::changes;
+use super::keys::stored_key;
 use super::{BYTES_PER_READ, Result, Store, StoreError};
 use crate::agent::AgentKey;
 
@@ -38,7 +38,7 @@ impl FromStr for LogPosition {
 
 /// An agent's `Sources`, as JSON, on either side of one entry.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct LogEntry {
     pub position: LogPosition,
     pub logged_at: i64,
     pub key: AgentKey,
@@ -47,15 +47,15 @@ pub struct Change {
     pub after: Option<String>,
 }
 
-impl Change {
+impl LogEntry {
     pub fn bytes(&self) -> usize {
         self.before.iter().chain(&self.after).map(String::len).sum()
     }
 }
 
 /// Entries that follow one another in the log.
-pub struct Changes {
-    pub entries: Vec<Change>,
+pub struct LogPage {
+    pub entries: Vec<LogEntry>,
     /// The read stopped at a limit, so the log may go on.
     pub is_full: bool,
 }
@@ -75,18 +75,18 @@ impl Store {
 
     /// Up to `limit` entries after `from`, or `None` if this log does not hold `from`: it was
     /// pruned, or comes from another database or from before a restore.
-    pub async fn changes_after(&self, from: LogPosition, limit: i64, with_before: bool) -> Result<Option<Changes>> {
+    pub async fn changes_after(&self, from: LogPosition, limit: i64, with_before: bool) -> Result<Option<LogPage>> {
         // One statement is one snapshot, so an entry's successor or current row is never missed.
         let sql = format!(
             "SELECT entry.seq, entry.tag, entry.logged_at, entry.chain_id, entry.agent_id, entry.previous_seq,
-                    {before}, COALESCE(agent.sources, successor.previous_sources)
+                    {before}, COALESCE(agent.sources, successor.sources_before)
              FROM changes entry
              LEFT JOIN agents agent
                  ON agent.chain_id = entry.chain_id AND agent.agent_id = entry.agent_id AND agent.seq = entry.seq
              LEFT JOIN changes successor ON successor.previous_seq = entry.seq
              WHERE entry.seq BETWEEN $1 AND $2
              ORDER BY entry.seq",
-            before = if with_before { "entry.previous_sources" } else { "CAST(NULL AS TEXT)" },
+            before = if with_before { "entry.sources_before" } else { "CAST(NULL AS TEXT)" },
         );
         let bounds = [from.seq.into(), from.seq.saturating_add(limit).into()];
         let statement = Statement::from_sql_and_values(self.reader.get_database_backend(), sql, bounds);
@@ -101,7 +101,7 @@ impl Store {
         while bytes < BYTES_PER_READ
             && let Some(row) = rows.try_next().await?
         {
-            let change = Change {
+            let change = LogEntry {
                 position: position(&row)?,
                 logged_at: row.try_get_by_index(2)?,
                 key: stored_key(row.try_get_by_index(3)?, &row.try_get_by_index::<String>(4)?)?,
@@ -112,7 +112,7 @@ impl Store {
             bytes += change.bytes();
             entries.push(change);
         }
-        Ok(Some(Changes { is_full: bytes >= BYTES_PER_READ || entries.len() as i64 == limit, entries }))
+        Ok(Some(LogPage { is_full: bytes >= BYTES_PER_READ || entries.len() as i64 == limit, entries }))
     }
 
     /// Deletes the entries older than `retention_seconds`, except the newest of them: a reader

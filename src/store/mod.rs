@@ -3,6 +3,7 @@
 mod admin;
 mod agents;
 mod blocks;
+mod bookmarks;
 mod bulk;
 mod chain_records;
 mod chains;
@@ -11,6 +12,8 @@ mod entities;
 mod fetch_links;
 mod fetch_results;
 mod fetches;
+mod format;
+mod keys;
 mod listings;
 mod log;
 
@@ -18,27 +21,30 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, SqliteTransactionMode, TransactionOptions,
-    TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, RuntimeErr, SqliteTransactionMode,
+    TransactionOptions, TransactionTrait,
 };
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
 pub use self::agents::{Edits, Effect};
 pub use self::blocks::{Block, is_on_host};
+pub use self::bookmarks::{Bookmark, PLAN, Scan};
 pub use self::chain_records::{RecordOrder, RecordQuery};
 pub use self::chains::{BEFORE_FIRST_BLOCK, ChainCursor, ChainStatus, ChainStep};
 pub use self::connect::Location;
 pub use self::fetches::{Claim, Completed, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
-pub use self::listings::{ListingWrite, Presence, Refusal};
-pub use self::log::{Change, LogPosition};
+pub use self::listings::SavedListing;
+pub use self::log::{LogEntry, LogPosition};
 use crate::clock::Clock;
 
-/// A read of many agents ends early at this size, since one agent may hold megabytes.
+/// One agent may hold megabytes, so a read of many agents stops once it has this many bytes.
 const BYTES_PER_READ: usize = 16 << 20;
 /// Any constant will do: PostgreSQL keeps advisory locks per database. The timeout frees the
 /// lock of a writer that froze or lost its network, which would otherwise stop all the others.
 const POSTGRES_WRITE_LOCK: &str =
     "SET LOCAL idle_in_transaction_session_timeout = '1min'; SELECT pg_advisory_xact_lock(8004)";
+const SQLITE_FULL: &str = "13";
+const POSTGRES_DISK_FULL: &str = "53100";
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -46,9 +52,11 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 pub enum StoreError {
     #[error("database error: {0}")]
     Database(String),
+    #[error("the database's disk is full")]
+    DiskFull,
     #[error("cannot use {path}: {cause}")]
     File { path: PathBuf, cause: std::io::Error },
-    #[error("the database was written by a newer agentdex (migration `{0}`) and was left untouched; upgrade agentdex")]
+    #[error("the database was written by a newer agentdex ({0}) and was left untouched; upgrade agentdex")]
     Newer(String),
     #[error("the database holds something unreadable: {0}")]
     Unreadable(String),
@@ -64,7 +72,13 @@ pub enum StoreError {
 
 impl From<DbErr> for StoreError {
     fn from(error: DbErr) -> Self {
-        Self::Database(error.to_string())
+        let (DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) = &error else {
+            return Self::Database(error.to_string());
+        };
+        match cause.as_database_error().and_then(|refusal| refusal.code()).as_deref() {
+            Some(SQLITE_FULL | POSTGRES_DISK_FULL) => Self::DiskFull,
+            _ => Self::Database(error.to_string()),
+        }
     }
 }
 
@@ -105,7 +119,14 @@ impl Store {
         self.logged.notified().await;
     }
 
+    /// Fails once a newer release has upgraded the database, since this one would drop what it does not know.
     pub async fn begin(&self) -> Result<Txn<'_>> {
+        let txn = self.lock().await?;
+        format::check(&txn.db).await?;
+        Ok(txn)
+    }
+
+    async fn lock(&self) -> Result<Txn<'_>> {
         let place = self.write_queue.clone().lock_owned().await;
         // SQLite's own waiting is unfair. A writer holds the turnstile while it waits, so a bulk
         // import cannot begin its next transaction ahead of it.

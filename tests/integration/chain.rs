@@ -415,3 +415,31 @@ async fn a_failing_chain_leaves_the_others_running_and_the_chain_wins_over_an_im
     );
     assert_eq!(api.field(r#"{ agent(chainId: 31337, agentId: "7") { agentName } }"#).await["agentName"], "brand new");
 }
+
+#[tokio::test]
+async fn a_chain_followed_from_a_later_block_hides_nothing_imported_and_feedback_alone_makes_no_agent() {
+    let (node, catalogue) = (Node::recorded(Habits::default()).await, Catalogue::new("").await);
+    let imported = |id: u64| {
+        json!({
+            "chainId": 31337, "agentId": id, "metadata": [{"key": "agentName", "valueText": "imported name"}],
+            "feedbackCount": 500, "feedbackAverageScore": 90.5, "validationCompletedCount": 3,
+        })
+    };
+    catalogue.import(&[imported(0)]).await;
+    node.chain().give_feedback(0, 0xc1, 1, 10, "starred");
+    node.chain().give_feedback(1, 0xc1, 1, 10, "starred");
+    catalogue.configure(&format!("{}start_block = 30", node.settings()));
+    catalogue.run(&["index"]).await;
+    catalogue.configure("");
+    let api = catalogue.serve().await;
+    assert_eq!(
+        api.agent("31337:0", "agentName feedbackCount feedbackAverageScore validationCompletedCount").await,
+        json!({"agentName": "imported name", "feedbackCount": 500, "feedbackAverageScore": 90.5, "validationCompletedCount": 3})
+    );
+    assert_eq!(api.ids(json!({})).await, json!(["0"]));
+    assert_eq!(catalogue.run(&["export"]).await.lines().count(), 1);
+
+    let late = catalogue.import(&[json!({"chainId": 31337, "agentId": 1, "agentName": "late"})]).await;
+    assert_eq!(late["added"], 1);
+    assert_eq!(api.agent("31337:1", "agentName feedbackCount").await, json!({"agentName": "late", "feedbackCount": 1}));
+}

@@ -14,15 +14,17 @@ const CONTENTS: &str = "{
         agentCardReadAt health trustLevel version lastSeenAt feedbackAverageScore atiOverallScore metadata { key value }
         indexing { card { state error nextAttemptAt } } } } }";
 
-fn fixture_folder(name: &str) -> std::path::PathBuf {
-    format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR")).into()
+pub fn copy_of_fixture(name: &str, settings: &str) -> Catalogue {
+    let catalogue = Catalogue::on(None, settings);
+    let data = format!("{}/tests/fixtures/{name}/data", env!("CARGO_MANIFEST_DIR"));
+    copy_folder(data.as_ref(), &catalogue.path("data"));
+    catalogue
 }
 
 #[tokio::test]
 async fn the_first_released_format_opens_with_everything_in_it() {
     for keeps_index in [true, false] {
-        let (catalogue, node) = (Catalogue::on(None, OPEN), Node::recorded(Habits::default()).await);
-        copy_folder(&fixture_folder("catalogue-v1/data"), &catalogue.path("data"));
+        let (catalogue, node) = (copy_of_fixture("catalogue-v1", OPEN), Node::recorded(Habits::default()).await);
         if !keeps_index {
             std::fs::remove_dir_all(catalogue.path("data/index")).unwrap();
         }

@@ -1,7 +1,6 @@
 //! Each limit, just below and just above.
 
 use std::io::Read;
-use std::time::Duration;
 
 use axum::response::Redirect;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -218,27 +217,27 @@ async fn subscriptions_per_socket() {
 }
 
 #[tokio::test]
-async fn one_fetch_has_ten_seconds_and_five_redirects() {
-    let (host, slow_host) = (Host::start().await, Host::start().await);
+async fn one_fetch_has_five_redirects() {
+    let host = Host::start().await;
     let mut hops = vec![host.put("/0.json", card(&["reached"]))];
     for hop in 1..=6 {
         hops.push(host.answer(&format!("/{hop}.json"), Redirect::permanent(&hops[hop - 1])));
     }
-    let slow = |seconds: u64| {
-        slow_host.handle(&format!("/{seconds}.json"), move |_| async move {
-            (tokio::time::sleep(Duration::from_secs(seconds)).await, card(&["reached"]).to_string()).1
-        })
-    };
-    let records = [
-        record_with_endpoint(5, &hops[5]),
-        record_with_endpoint(6, &hops[6]),
-        record_with_endpoint(7, &slow(7)),
-        record_with_endpoint(13, &slow(13)),
-    ];
-    let (catalogue, api) = Catalogue::serving("", &records).await;
+    let (catalogue, api) =
+        Catalogue::serving("", &[record_with_endpoint(5, &hops[5]), record_with_endpoint(6, &hops[6])]).await;
     catalogue.crawl().await;
-    assert_eq!(with_skill(&api, "reached").await, json!(["5", "7"]));
-    assert_mentions(api.agent("1:13", "indexing { card { error } }").await, "limit of 10s");
+    assert_eq!(with_skill(&api, "reached").await, json!(["5"]));
+    assert_mentions(api.agent("1:6", "indexing { card { error } }").await, "limit of 5 times");
+}
+
+/// The fetcher's own test has the default, on a paused clock.
+#[tokio::test]
+async fn one_fetch_has_a_time_limit() {
+    let host = Host::start().await;
+    let stuck = record_with_endpoint(1, &host.handle("/card.json", |_| std::future::pending::<()>()));
+    let (catalogue, api) = Catalogue::serving("[fetch]\ntimeout_ms = 50", &[stuck]).await;
+    catalogue.crawl().await;
+    assert_mentions(api.agent("1:1", "indexing { card { error } }").await, "limit of 50ms");
 }
 
 /// Reads until the server closes the connection.
@@ -283,6 +282,8 @@ async fn work_and_connections_beyond_their_caps_get_503_with_retry_after() {
         held.push(socket);
         assert!(held.len() <= 8);
     }
+    // The test's own HTTP client keeps up to two connections.
+    assert!(held.len() >= 6, "only {} sockets were accepted", held.len());
 }
 
 #[cfg(target_os = "linux")]

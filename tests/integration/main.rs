@@ -24,3 +24,4 @@ mod rtfs;
 mod search;
 mod subscriptions;
 mod support;
+mod upgrades;

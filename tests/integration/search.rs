@@ -120,9 +120,14 @@ async fn a_cursor_walk_meets_each_unchanged_agent_once_through_writes_and_a_rest
 async fn a_response_is_one_snapshot_while_agents_change() {
     let all_with = |skill: &str| Vec::from_iter((0..50).map(|id| record(id, &[skill])));
     let (catalogue, api) = Catalogue::serving("", &all_with("a")).await;
+    let (seen_with_a, _) = tokio::sync::watch::channel(None);
+    // Each write waits until the reader has met its result, so the reader races every one of them.
     let write = async {
-        for skill in ["b", "a"].repeat(10) {
+        for (skill, with_a) in [("b", 0), ("a", 50)].repeat(10) {
             catalogue.import(&all_with(skill)).await;
+            let mut seen = seen_with_a.subscribe();
+            let met = tokio::time::timeout(PATIENCE, seen.wait_for(|seen| *seen == Some(with_a))).await;
+            assert!(met.is_ok(), "the reader never saw the skill {skill}");
         }
     };
     let read = async {
@@ -134,6 +139,7 @@ async fn a_response_is_one_snapshot_while_agents_change() {
                 (pluck(&data["a"]["agents"], "a2aSkills"), &data["b"]["total"]),
                 (json!(vec![["a"]; with_a]), &json!(50 - with_a))
             );
+            seen_with_a.send_replace(Some(with_a));
         }
     };
     tokio::select! { () = write => {}, () = read => {} }

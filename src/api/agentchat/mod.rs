@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use self::session::{Refusal, Session, refuse};
 use super::App;
 use super::access::Caller;
-use super::wire::close;
+use super::wire::{close, close_for, limit_socket};
 
 const CHANNEL: &str = "#discovery";
 const MESSAGES: Quota = Quota::per_second(NonZeroU32::MIN).allow_burst(NonZeroU32::new(10).unwrap());
@@ -46,7 +46,7 @@ pub async fn connect(
     Extension(caller): Extension<Caller>,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    app.limit_socket(upgrade).on_upgrade(async move |mut socket| {
+    limit_socket(upgrade, &app.settings().server).on_upgrade(async move |mut socket| {
         if let Ok(last_word) = converse(app, caller, &mut socket).await {
             // The peer may be gone already, and then there is no one to tell.
             let _ = socket.send(last_word).await;
@@ -56,7 +56,7 @@ pub async fn connect(
 
 /// Gives the frame to close with.
 async fn converse(app: Arc<App>, caller: Caller, socket: &mut WebSocket) -> Result<Message, axum::Error> {
-    let limiter = RateLimiter::direct_with_clock(MESSAGES, app.clock.clone());
+    let limiter = RateLimiter::direct_with_clock(MESSAGES, app.clock().clone());
     let mut session = Session::new(app.clone(), caller);
     let opened = tokio::time::Instant::now();
     let mut pings = tokio::time::interval_at(opened + PING_INTERVAL, PING_INTERVAL);
@@ -87,14 +87,14 @@ async fn converse(app: Arc<App>, caller: Caller, socket: &mut WebSocket) -> Resu
             },
             frame = socket.recv() => match frame {
                 None | Some(Ok(Message::Close(_))) => return Ok(Message::Close(None)),
-                Some(Err(error)) => return Ok(app.close_for(&error)),
+                Some(Err(error)) => return Ok(close_for(&error, &app.settings().server)),
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => continue,
                 Some(Ok(_)) if limiter.check().is_err() => Err(refuse("RATE_LIMITED", "over the limit of one message a second, after a burst of ten")),
                 Some(Ok(frame)) => session.answer(&String::from_utf8_lossy(&frame.into_data())).await,
             },
         };
         for mut frame in outcome.unwrap_or_else(|refusal| vec![refusal.frame()]) {
-            frame["ts"] = app.clock.now_ms().into();
+            frame["ts"] = app.clock().now_ms().into();
             socket.send(frame.to_string().into()).await?;
         }
     }

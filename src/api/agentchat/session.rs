@@ -13,12 +13,12 @@ use super::{CHANNEL, skills};
 use crate::agent::Origin;
 use crate::api::App;
 use crate::api::access::Caller;
-use crate::api::catalogue::own_key;
-use crate::api::error::{ApiError, Kind};
-use crate::api::feed::AgentChange;
+use crate::api::ids::own_key;
+use crate::catalogue::AgentChange;
+use crate::catalogue::ListingWrite;
+use crate::catalogue::error::{Kind, RequestError};
 use crate::document::json;
 use crate::printable::excerpt;
-use crate::store::{ListingWrite, random_tag};
 
 const CHALLENGE_MS: i64 = 60_000;
 
@@ -41,8 +41,8 @@ impl Refusal {
     }
 }
 
-impl From<ApiError> for Refusal {
-    fn from(error: ApiError) -> Self {
+impl From<RequestError> for Refusal {
+    fn from(error: RequestError) -> Self {
         let code = match error.kind {
             Kind::BadInput | Kind::OverLimit => "INVALID_MSG",
             Kind::Unauthenticated | Kind::Forbidden => "AUTH_REQUIRED",
@@ -73,7 +73,7 @@ pub struct Session {
     identity: Option<Identity>,
     challenge: Option<Challenge>,
     /// Set while it is in `#discovery`.
-    pub channel: Option<BoxStream<'static, Result<Arc<AgentChange>, ApiError>>>,
+    pub channel: Option<BoxStream<'static, Result<Arc<AgentChange>, RequestError>>>,
 }
 
 impl Drop for Session {
@@ -96,7 +96,7 @@ fn check_channel(name: &str) -> Result<(), Refusal> {
 
 impl Session {
     pub fn new(app: Arc<App>, caller: Caller) -> Self {
-        Self { app, caller, serial: random_tag(), identity: None, challenge: None, channel: None }
+        Self { app, caller, serial: fastrand::i64(..), identity: None, challenge: None, channel: None }
     }
 
     pub fn is_identified(&self) -> bool {
@@ -127,7 +127,9 @@ impl Session {
                 let Identity { agent_id, name, .. } = identity?;
                 check_channel(text(&frame, "channel")?)?;
                 if self.channel.is_none() {
-                    self.channel = Some(self.app.clone().changes(self.app.feed_start("", None).await?).boxed());
+                    let catalogue = self.app.catalogue.clone();
+                    let now = catalogue.snapshot().await?.position;
+                    self.channel = Some(catalogue.changes(now, self.app.stop.clone()).boxed());
                     self.app
                         .agentchat
                         .members
@@ -187,7 +189,7 @@ impl Session {
         let claimed = Identity { agent_id: key.agent_id(), name, key: Some(key) };
         let mut nonce = [0; 16];
         getrandom::fill(&mut nonce).map_err(|_| Kind::Internal.because("the server has no source of randomness"))?;
-        let now_ms = self.app.clock.now_ms();
+        let now_ms = self.app.clock().now_ms();
         let challenge = Challenge {
             id: format!("chal_{now_ms:x}_{:08x}", fastrand::u32(..)),
             nonce: hex::encode(nonce),
@@ -197,7 +199,7 @@ impl Session {
         let mut frames = vec![
             json!({"type": "CHALLENGE", "challenge_id": challenge.id, "nonce": challenge.nonce, "expires_at": challenge.expires_at}),
         ];
-        if self.app.settings.registry.agentchat_optional_challenge {
+        if self.app.settings().registry.agentchat_optional_challenge {
             frames.push(self.welcome(challenge.claimed.clone()));
         }
         self.challenge = Some(challenge);
@@ -207,7 +209,7 @@ impl Session {
     /// A challenge can be answered once, rightly or wrongly.
     fn verify(&mut self, frame: &Value) -> Result<Vec<Value>, Refusal> {
         let (id, signature, now_ms) =
-            (text(frame, "challenge_id")?, text(frame, "signature")?, self.app.clock.now_ms());
+            (text(frame, "challenge_id")?, text(frame, "signature")?, self.app.clock().now_ms());
         let challenge =
             self.challenge.take_if(|challenge| challenge.id == id).filter(|challenge| now_ms <= challenge.expires_at);
         let Challenge { nonce, claimed, .. } = challenge.ok_or_else(|| {

@@ -8,12 +8,12 @@ use crate::agent::{
     Agent, Capability, Facet, Filter, Listing, Matcher, Number, Origin, Search, Sort, fold_id, offer_detail,
     sortable_float,
 };
-use crate::api::catalogue::{origin_filter, shown_id};
-use crate::api::error::{Result, bad_input};
-use crate::api::feed::AgentChange;
+use crate::api::ids::{origin_filter, shown_id};
 use crate::api::{App, wire};
+use crate::catalogue::AgentChange;
+use crate::catalogue::Hit;
+use crate::catalogue::error::{Result, bad_input};
 use crate::document::check_capabilities;
-use crate::index::Hit;
 
 const DEFAULT_LIMIT: usize = 10;
 const MAX_LIMIT: usize = 100;
@@ -113,7 +113,7 @@ fn offers(hit: &Hit, wanted: &Matcher) -> Result<Vec<Value>> {
 }
 
 fn other_skills(agent: &Agent, wanted: &Matcher) -> Vec<Value> {
-    let matching = agent.skills.iter().filter(|skill| wanted.accepts(&Facet::Skill.key(&skill.id), ""));
+    let matching = agent.claims.skills.iter().filter(|skill| wanted.accepts(&Facet::Skill.key(&skill.id), ""));
     matching.map(|skill| json!({"capability": skill.id, "description": skill.description})).collect()
 }
 

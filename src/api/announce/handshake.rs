@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::api::error::{Result, bad_input};
+use crate::catalogue::error::{Result, bad_input};
 use crate::clock::{Clock, rfc3339};
 
 const SESSION_MS: i64 = 3_600_000;

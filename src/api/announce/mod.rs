@@ -1,4 +1,4 @@
-//! The announce/query protocol at `/discovery`, over UDP, and in the settings file.
+//! The announce/query protocol at `/discovery` and over UDP.
 
 mod handshake;
 mod registry;
@@ -15,10 +15,9 @@ use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::registry::store_static_agents;
 use super::access::Caller;
-use super::error::{ApiError, Kind, Result, bad_input};
 use super::{App, wire};
+use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::clock::{Clock, rfc3339};
 use crate::printable::excerpt;
 
@@ -60,7 +59,7 @@ struct FullReply<'a> {
 }
 
 impl Reply {
-    fn failure(error: &ApiError) -> Self {
+    fn failure(error: &RequestError) -> Self {
         let payload = json!({"error": {"name": error.kind.code(), "message": error.message}, "context": {}});
         Self { kind: "error", action: "error", payload: Payload::Plain(payload) }
     }
@@ -95,10 +94,10 @@ async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
         ("registry", Some("query")) => registry::query(app, &envelope.payload).await.map(response("registry")),
         ("heartbeat", _) => registry::heartbeat(app, caller, &envelope).await.map(reply("heartbeat", "acknowledge")),
         ("handshake", Some("initiate") | None) => {
-            handshake::initiate(&envelope.payload, &app.clock).map(reply("handshake", "acknowledge"))
+            handshake::initiate(&envelope.payload, app.clock()).map(reply("handshake", "acknowledge"))
         }
         ("handshake", Some("confirm")) => {
-            handshake::confirm(&envelope.payload, &app.clock).map(reply("handshake", "complete"))
+            handshake::confirm(&envelope.payload, app.clock()).map(reply("handshake", "complete"))
         }
         (kind @ ("discovery" | "registry" | "handshake"), action) => Err(bad_input(format!(
             "`action` `{}` is not one that type `{kind}` takes here",
@@ -111,7 +110,7 @@ async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
     }
 }
 
-fn respond_with_error(error: &ApiError, message: impl Serialize) -> Response {
+fn respond_with_error(error: &RequestError, message: impl Serialize) -> Response {
     if error.kind == Kind::NotFound {
         (StatusCode::BAD_REQUEST, Json(message)).into_response()
     } else {
@@ -119,7 +118,7 @@ fn respond_with_error(error: &ApiError, message: impl Serialize) -> Response {
     }
 }
 
-pub fn refuse(error: ApiError) -> Response {
+pub fn refuse(error: RequestError) -> Response {
     respond_with_error(&error, Reply::failure(&error))
 }
 
@@ -128,8 +127,8 @@ pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Call
         Ok(message) => message,
         Err(error) => return refuse(error),
     };
-    match handle(&app, &caller, &message).await.and_then(|reply| app.json(&reply.in_full(&message, &app.clock))) {
+    match handle(&app, &caller, &message).await.and_then(|reply| app.json(&reply.in_full(&message, app.clock()))) {
         Ok(output) => output.into_response(),
-        Err(error) => respond_with_error(&error, Reply::failure(&error).in_full(&message, &app.clock)),
+        Err(error) => respond_with_error(&error, Reply::failure(&error).in_full(&message, app.clock())),
     }
 }

@@ -9,13 +9,12 @@ use super::Envelope;
 use super::rows::{Found, row};
 use crate::agent::{AgentKey, Capability, Direction, Endpoint, Facet, Filter, Listing, Origin, Search};
 use crate::api::access::Caller;
-use crate::api::catalogue::{Written, check_list_length, origin_filter, own_key, shown_id};
-use crate::api::error::{Result, bad_input};
+use crate::api::ids::{origin_filter, own_key, shown_id};
 use crate::api::{App, wire};
+use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::{ListingWrite, Written, check_list_length};
 use crate::clock::rfc3339;
 use crate::document::check_capabilities;
-use crate::settings::StaticAgent;
-use crate::store::{ListingWrite, Store};
 
 const ANNOUNCE_TTL_SECONDS: f64 = 90.0;
 const REGISTER_TTL_SECONDS: f64 = 60.0;
@@ -90,7 +89,7 @@ async fn put(app: &App, caller: &Caller, envelope: &Envelope, default_ttl: f64) 
 }
 
 fn lease(written: &Written) -> Value {
-    json!({"agentId": shown_id(Origin::Announce, &written.agent.key), "expiresAt": written.presence.expires_at_ms.map(rfc3339)})
+    json!({"agentId": shown_id(Origin::Announce, &written.agent.key), "expiresAt": written.expires_at_ms.map(rfc3339)})
 }
 
 pub async fn announce(app: &App, caller: &Caller, envelope: &Envelope) -> Result<Value> {
@@ -138,30 +137,10 @@ pub async fn query(app: &App, payload: &Value) -> Result<Found> {
             origin_filter(query.origin.as_deref())?,
         ]),
         direction: Direction::Ascending,
-        first: app.page_size("limit", query.limit, wire::DEFAULT_LIMIT)?,
+        first: app.catalogue.page_size("limit", query.limit, wire::DEFAULT_LIMIT)?,
         skip: wire::offset("offset", query.offset)?,
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
     Ok(Found { agents: page.hits, total: page.total })
-}
-
-/// Makes the store's static agents the ones in the settings.
-pub async fn store_static_agents(store: &Store, agents: &[StaticAgent]) -> anyhow::Result<()> {
-    let mut stale = store.agents_without_lease(Origin::Announce).await?;
-    let mut txn = store.begin().await?;
-    for StaticAgent { id, name, version, description, capabilities, endpoints } in agents {
-        let payload = json!({
-            "agentId": id, "agentName": name, "version": version, "capabilities": capabilities, "endpoints": endpoints,
-            "metadata": {"description": description},
-        });
-        let (key, listing, _) =
-            read(&payload, None).map_err(|error| anyhow::anyhow!("`static_agent` {id:?}: {}", error.message))?;
-        stale.retain(|other| *other != key);
-        let listing = Listing { origin: Origin::Static, protected: true, ..listing };
-        let _cannot_be_refused = txn.write_listing(&key, ListingWrite::Put { listing, ttl_ms: None }, None).await?;
-    }
-    txn.commit().await?;
-    store.remove_agents(&stale).await?;
-    Ok(())
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use crate::agent::{Agent, Endpoint, Origin};
-use crate::api::catalogue::shown_id;
+use crate::api::ids::shown_id;
 use crate::api::output::{render, write_rows};
-use crate::index::{Hit, Rendering};
+use crate::catalogue::{Hit, RowFormat};
 
 #[derive(Serialize)]
 pub struct Found {
@@ -29,13 +29,16 @@ pub struct Row<'a> {
 }
 
 fn write_agents<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(to, hits.iter().map(|hit| hit.rendered(Rendering::Announce, || render(row(&hit.agent)))))
+    write_rows(
+        to,
+        hits.iter().map(|hit| hit.rendered(RowFormat { name: "announce", variant: None }, || render(row(&hit.agent)))),
+    )
 }
 
 pub fn row(agent: &Agent) -> Row<'_> {
     let is_own = agent.key.protocol() == Some(Origin::Announce);
     let mut endpoints = BTreeMap::new();
-    for Endpoint { protocol, url } in &agent.endpoints {
+    for Endpoint { protocol, url } in &agent.claims.endpoints {
         let by_scheme = ["http", "ws"].into_iter().find(|scheme| url.starts_with(scheme));
         if let Some(name) = if is_own { Some(protocol.as_str()) } else { by_scheme } {
             endpoints.entry(name).or_insert(url);
@@ -43,9 +46,9 @@ pub fn row(agent: &Agent) -> Row<'_> {
     }
     Row {
         agent_id: shown_id(Origin::Announce, &agent.key),
-        agent_name: agent.name.as_deref().unwrap_or_default(),
-        version: agent.version.as_deref().unwrap_or_default(),
-        capabilities: agent.skills.iter().map(|skill| &skill.id).collect(),
+        agent_name: agent.claims.name.as_deref().unwrap_or_default(),
+        version: agent.claims.version.as_deref().unwrap_or_default(),
+        capabilities: agent.claims.skills.iter().map(|skill| &skill.id).collect(),
         status: agent.status(),
         endpoints,
         origin: agent.origin,

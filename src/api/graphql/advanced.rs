@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::where_input::condition;
 use crate::agent::{Account, Facet, Filter, Flag, Matcher, Number, TextField, fold};
-use crate::api::error::{Result, bad_input};
+use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
 
 /// The keys of `params` that are a condition of `AgentWhereInput` under another name.

@@ -17,9 +17,9 @@ use super::agent_fields::{SCALAR_FIELDS, ScalarField, Source, optional, scalar_f
 use super::record_types::{AgentMetadata, Shown};
 use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, Skill, TrustLevel};
 use crate::agent::{self, Agent, AgentKey, ChainRecord, Documents, FetchState, FetchStatus, Target};
-use crate::api::error::Result;
-use crate::index::Hit;
-use crate::store::FetchTimes;
+use crate::catalogue::FetchTimes;
+use crate::catalogue::Hit;
+use crate::catalogue::error::Result;
 
 /// What a field or list item adds to a response beyond its text.
 const ITEM_BYTES: usize = 8;
@@ -46,7 +46,7 @@ async fn once<T>(cell: &OnceCell<Result<T>>, load: impl Future<Output = Result<T
 impl Batch {
     async fn load_times(&self, scope: &Scope, pick: fn(&Agent) -> [Option<&Target>; 2]) -> Result<Times> {
         let targets: Vec<&Target> = self.agents.iter().flat_map(|agent| pick(agent)).flatten().collect();
-        Ok(scope.app.catalogue.store.fetch_times(&targets).await?)
+        scope.app.catalogue.fetch_times(&targets).await
     }
 
     async fn card_times(&self, scope: &Scope) -> Result<&Times> {
@@ -95,16 +95,16 @@ impl Composite {
     /// Its skills from every source.
     async fn skills(&self, ctx: &Context<'_>) -> Result<Vec<Skill>> {
         let texts =
-            self.agent.skills.iter().flat_map(|skill| {
+            self.agent.claims.skills.iter().flat_map(|skill| {
                 [&skill.id].into_iter().chain(&skill.name).chain(&skill.description).chain(&skill.tags)
             });
-        charge_list(ctx, self.agent.skills.len(), text_bytes(texts))?;
-        Ok(self.agent.skills.iter().map(Skill::from).collect())
+        charge_list(ctx, self.agent.claims.skills.len(), text_bytes(texts))?;
+        Ok(self.agent.claims.skills.iter().map(Skill::from).collect())
     }
 
     /// The addresses that it declares.
     async fn endpoints(&self, ctx: &Context<'_>) -> Result<Vec<Endpoint>> {
-        let endpoints = &self.agent.endpoints;
+        let endpoints = &self.agent.claims.endpoints;
         charge_list(
             ctx,
             endpoints.len(),
@@ -118,7 +118,7 @@ impl Composite {
         let load = async {
             let on_chain = self.batch.agents.iter().filter(|agent| agent.origin == agent::Origin::Chain);
             let keys: Vec<&AgentKey> = on_chain.map(|agent| &agent.key).collect();
-            Ok(super::app(ctx).catalogue.store.metadata_of(&keys).await?)
+            super::app(ctx).catalogue.metadata_of(&keys).await
         };
         let records = once(&self.batch.metadata, load).await?.get(&self.agent.key).into_iter().flatten();
         let entries: Vec<AgentMetadata> =
@@ -206,7 +206,7 @@ impl AgentNode {
         })
     }
 
-    /// The existing client always selects `agentCardReadAt` and throws on any error, so without the
+    /// The Agentic Trust client always selects `agentCardReadAt` and throws on any error, so without the
     /// database the time is left out and the search stands.
     async fn times_for(&self, scope: &Scope, mut fields: impl Iterator<Item = &ScalarField>) -> Option<&Times> {
         match fields.any(|field| matches!(field.source, Source::CardReadAt)) {

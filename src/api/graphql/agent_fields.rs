@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use async_graphql::{Number, Value};
 
-use crate::agent::{Agent, Documents, Flag, Skill};
+use crate::agent::{Agent, Claims, Documents, Facet, Flag, Skill};
 
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -50,7 +50,7 @@ fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> Value {
 }
 
 fn cheapest(agent: &Agent) -> Option<&Skill> {
-    let priced = agent.skills.iter().filter_map(|skill| Some((skill.rate?, skill)));
+    let priced = agent.claims.skills.iter().filter_map(|skill| Some((skill.rate?, skill)));
     priced.min_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, skill)| skill)
 }
 
@@ -73,6 +73,71 @@ macro_rules! count {
     };
 }
 
+/// A condition of `AgentWhereInput` that takes a list of a facet's values.
+pub struct ListFilter {
+    pub name: &'static str,
+    /// What the values are, in the plural.
+    pub what: &'static str,
+}
+
+/// `None` for a facet that has conditions of its own, or that only another API filters by.
+pub fn list_filter(facet: Facet) -> Option<ListFilter> {
+    let (name, what) = match facet {
+        Facet::OasfSkill => ("oasfSkills_in", "OASF skills"),
+        Facet::OasfDomain => ("oasfDomains_in", "OASF domains"),
+        Facet::Tag => ("skillTags_in", "tags"),
+        Facet::SupportedTrust => ("supportedTrust_in", "trust models"),
+        Facet::Operator => ("operator_in", "operators"),
+        Facet::McpTool => ("mcpTools_in", "MCP tools"),
+        Facet::McpPrompt => ("mcpPrompts_in", "MCP prompts"),
+        Facet::McpResource => ("mcpResources_in", "MCP resources"),
+        Facet::Id
+        | Facet::Chain
+        | Facet::Origin
+        | Facet::Name
+        | Facet::Category
+        | Facet::Did
+        | Facet::Owner
+        | Facet::Account
+        | Facet::OwnerController
+        | Facet::AccountController
+        | Facet::A2aSkill
+        | Facet::Skill
+        | Facet::Flag
+        | Facet::Health
+        | Facet::Status
+        | Facet::TrustLevel
+        | Facet::Version
+        | Facet::Currency
+        | Facet::CapabilityKind
+        | Facet::VersionedSkill
+        | Facet::Offer => return None,
+    };
+    Some(ListFilter { name, what })
+}
+
+/// A new claim stops the build here, until it has its row in the table below and is named in this list.
+const _: fn(Claims) = |Claims {
+                           name: _,
+                           description: _,
+                           image: _,
+                           document_type: _,
+                           category: _,
+                           version: _,
+                           did: _,
+                           mcp: _,
+                           x402: _,
+                           active: _,
+                           endpoints: _,
+                           skills: _,
+                           oasf_domains: _,
+                           supported_trust: _,
+                           operators: _,
+                           mcp_tools: _,
+                           mcp_prompts: _,
+                           mcp_resources: _,
+                       }| {};
+
 pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("id", "ID!", "`CHAIN:AGENTID`.", |agent| agent.key.to_string().into()),
     row("chainId", "Int!", "The chain; 0 for an off-chain agent.", |agent| agent.key.chain_id.into()),
@@ -84,7 +149,7 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         "agentName",
         "String!",
         "From on-chain metadata, else the registration, else the card. Empty when unknown.",
-        |agent| text_or_empty(&agent.name),
+        |agent| text_or_empty(&agent.claims.name),
     ),
     row(
         "agentAccount",
@@ -104,7 +169,9 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("eoaAgentAccount", "String", "The wallet's controller; the wallet itself if none is found.", |agent| {
         text(&agent.account_controller)
     }),
-    row("agentCategory", "String", "From on-chain metadata, else the registration.", |agent| text(&agent.category)),
+    row("agentCategory", "String", "From on-chain metadata, else the registration.", |agent| {
+        text(&agent.claims.category)
+    }),
     row("didIdentity", "String!", "`did:8004:CHAIN:ID`. Empty for an off-chain agent.", |agent| {
         text_or_empty(&(agent.key.chain_id != 0).then(|| format!("did:8004:{}", agent.key)))
     }),
@@ -114,6 +181,7 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("didName", "String", "`did:ens:CHAIN:NAME`, for a name that ends in `.eth`.", |agent| {
         optional(
             agent
+                .claims
                 .name
                 .as_ref()
                 .filter(|_| Flag::HasEnsName.is_set(agent))
@@ -128,10 +196,10 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("updatedAtTime", "Int", "Its last event on chain, or else its last change here.", |agent| {
         agent.updated_at.into()
     }),
-    row("type", "String", "The registration's `type`.", |agent| text(&agent.document_type)),
-    row("description", "String", "From the registration, else the card.", |agent| text(&agent.description)),
-    row("image", "String", "An image address, as declared.", |agent| text(&agent.image)),
-    row("version", "String", "The agent's own version.", |agent| text(&agent.version)),
+    row("type", "String", "The registration's `type`.", |agent| text(&agent.claims.document_type)),
+    row("description", "String", "From the registration, else the card.", |agent| text(&agent.claims.description)),
+    row("image", "String", "An image address, as declared.", |agent| text(&agent.claims.image)),
+    row("version", "String", "The agent's own version.", |agent| text(&agent.claims.version)),
     row("a2aEndpoint", "String", "The first A2A address given in the registration.", |agent| text(&agent.a2a_endpoint)),
     row(
         "a2aSkills",
@@ -139,16 +207,20 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         "The registration's A2A skills and its cards' skill ids: what `a2aSkills_in` matches.",
         |agent| list(agent.a2a_skills().map(|skill| &skill.id)),
     ),
-    row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.oasf_domains)),
-    row("mcpTools", "[String!]!", "The MCP tools declared.", |agent| list(&agent.mcp_tools)),
-    row("mcpPrompts", "[String!]!", "The MCP prompts declared.", |agent| list(&agent.mcp_prompts)),
-    row("mcpResources", "[String!]!", "The MCP resources declared.", |agent| list(&agent.mcp_resources)),
-    row("did", "String", "A DID that the registration claims for itself.", |agent| text(&agent.did)),
-    row("mcp", "Boolean", "Whether the registration lists an MCP service.", |agent| optional(agent.mcp)),
-    row("x402support", "Boolean", "Whether it takes x402 payments.", |agent| optional(agent.x402)),
-    row("active", "Boolean", "Whether it says that it is active.", |agent| optional(agent.active)),
+    row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.claims.oasf_domains)),
+    row("mcpTools", "[String!]!", "The MCP tools declared.", |agent| list(&agent.claims.mcp_tools)),
+    row("mcpPrompts", "[String!]!", "The MCP prompts declared.", |agent| list(&agent.claims.mcp_prompts)),
+    row("mcpResources", "[String!]!", "The MCP resources declared.", |agent| list(&agent.claims.mcp_resources)),
+    row("did", "String", "A DID that the registration claims for itself.", |agent| text(&agent.claims.did)),
+    row("mcp", "Boolean", "Whether the registration lists an MCP service.", |agent| optional(agent.claims.mcp)),
+    row("x402support", "Boolean", "Whether it takes x402 payments.", |agent| optional(agent.claims.x402)),
+    row("active", "Boolean", "Whether it says that it is active.", |agent| optional(agent.claims.active)),
     row("supportedTrust", "String", "A JSON array of trust models, as text. Null when there are none.", |agent| {
-        optional(serde_json::to_string(&agent.supported_trust).ok().filter(|_| !agent.supported_trust.is_empty()))
+        optional(
+            serde_json::to_string(&agent.claims.supported_trust)
+                .ok()
+                .filter(|_| !agent.claims.supported_trust.is_empty()),
+        )
     }),
     row("rate", "Float", "The lowest rate among its skills.", |agent| {
         float(cheapest(agent).and_then(|skill| skill.rate))

@@ -6,7 +6,8 @@ use async_graphql::parser::types::{Directive, ExecutableDocument, Field, Operati
 use async_graphql::{Name, Positioned, Request, ServerError, Value, Variables};
 use async_graphql_value::Value as Written;
 
-use crate::api::error::{Kind, Result};
+use super::prices::{Price, price};
+use crate::catalogue::error::{Kind, Result};
 use crate::limits::{GRAPHQL_ARGUMENT_BYTES, GRAPHQL_DEPTH, JSON_DEPTH};
 
 /// Of brackets in the text, and of fragments inside fragments.
@@ -17,8 +18,6 @@ const MAX_DEFINITIONS: usize = 500;
 /// A full page of every field costs about 100 for each agent.
 const COST_PER_AGENT: u64 = 150;
 const SMALLEST_BUDGET: u64 = 1_500_000;
-const SEARCH_COST: u64 = 1000;
-const SCAN_COST: u64 = 20_000;
 const BYTES_PER_VALUE: u64 = 32;
 
 pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
@@ -36,7 +35,7 @@ pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
     Ok(document)
 }
 
-fn over(message: String) -> crate::api::error::ApiError {
+fn over(message: String) -> crate::catalogue::error::RequestError {
     Kind::OverLimit.because(message)
 }
 
@@ -54,15 +53,21 @@ fn check_nesting(query: &str) -> Result<()> {
             b'{' | b'[' | b'(' if depth == MAX_NESTING => {
                 return Err(over(format!("the document is nested deeper than the limit of {MAX_NESTING} brackets")));
             }
-            b'{' | b'[' | b'(' => (after, depth += 1).0,
-            b'}' | b']' | b')' => (after, depth = depth.saturating_sub(1)).0,
+            b'{' | b'[' | b'(' => {
+                depth += 1;
+                after
+            }
+            b'}' | b']' | b')' => {
+                depth = depth.saturating_sub(1);
+                after
+            }
             _ => after,
         };
     }
     Ok(())
 }
 
-fn unclosed() -> crate::api::error::ApiError {
+fn unclosed() -> crate::catalogue::error::RequestError {
     Kind::BadInput.because("the document has a string that is never closed")
 }
 
@@ -236,40 +241,16 @@ impl<'a> Meter<'a> {
     fn field(&mut self, field: &'a Field, nesting: usize, is_root: bool) -> Result<Size> {
         let inner = self.selections(&field.selection_set.node, nesting, false)?;
         let argument_bytes = inner.argument_bytes.saturating_add(self.argument_bytes(&field.arguments)?);
-        let page = |argument: &str, default: u64| self.page_size(field, argument).unwrap_or(default);
-        let paged = |base: u64, items: u64| {
-            (
-                inner
-                    .per_item
-                    .saturating_mul(items)
-                    .saturating_add(inner.fixed)
-                    .saturating_add(base)
-                    .saturating_add(items),
-                0,
-            )
-        };
-        let repeated =
-            |items: u64| (inner.fixed.saturating_mul(items), inner.per_item.saturating_mul(items).saturating_add(1));
-        let (fixed, per_item) = match field.name.node.as_str() {
-            // Inside a result these two names are its list, which the result's own page size covers.
-            "agents" | "feedbacks" if !is_root => repeated(1),
-            "searchAgentsGraph" => paged(SEARCH_COST, page("first", 20)),
-            "agentMetadata" | "searchFeedbacksGraph" => paged(SCAN_COST, page("first", 100)),
-            "agents" | "agentsByChain" | "agentsByOwner" => paged(SEARCH_COST, page("limit", 100)),
-            "searchAgents" | "searchAgentsAdvanced" | "feedbacks" | "validationRequests" => {
-                paged(SCAN_COST, page("limit", 100))
+        let has_selections = !field.selection_set.node.items.is_empty();
+        let (fixed, per_item) = match price(&field.name.node, is_root, has_selections) {
+            Price::Page { base, size_argument, default_size } => {
+                let items = self.page_size(field, size_argument).unwrap_or(default_size);
+                let of_items = inner.per_item.saturating_add(1).saturating_mul(items);
+                (of_items.saturating_add(inner.fixed).saturating_add(base), 0)
             }
-            "oasfSkills" | "oasfDomains" if !field.selection_set.node.items.is_empty() => {
-                paged(SCAN_COST, page("limit", 1000))
+            Price::Repeated(items) => {
+                (inner.fixed.saturating_mul(items), inner.per_item.saturating_mul(items).saturating_add(1))
             }
-            "semanticAgentSearch" => paged(SCAN_COST, page("input", 10)),
-            "a2aSkillCounts" | "skillCounts" | "chainCounts" => paged(SCAN_COST, page("first", 100)),
-            "indexAgent" | "status" => paged(SCAN_COST, 1),
-            "agent" | "agentByName" | "countAgents" if is_root => paged(SEARCH_COST, 1),
-            // Introspection's lists.
-            "types" | "fields" | "inputFields" => repeated(50),
-            "args" => repeated(2),
-            _ => repeated(1),
         };
         Ok(Size {
             depth: inner.depth + 1,

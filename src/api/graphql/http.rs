@@ -12,10 +12,10 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Prepared, prepare, socket};
+use super::{Prepared, failed, prepare, socket};
 use crate::api::access::Caller;
-use crate::api::error::{ApiError, Kind, Result, bad_input};
 use crate::api::{App, gate, wire};
+use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 
 const RESPONSE_TYPE: &str = "application/graphql-response+json";
 
@@ -33,7 +33,7 @@ fn error_body(error: impl Into<ServerError>) -> Json<Value> {
     Json(json!({"errors": [error.into()]}))
 }
 
-pub fn refuse(error: ApiError) -> Response {
+pub fn refuse(error: RequestError) -> Response {
     error.kind.respond(error_body(error))
 }
 
@@ -118,8 +118,4 @@ async fn answer(
         }
     }
     Ok(response)
-}
-
-pub fn failed(error: impl Into<ServerError>) -> async_graphql::Response {
-    async_graphql::Response::from_errors(vec![error.into()])
 }

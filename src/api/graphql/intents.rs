@@ -4,11 +4,11 @@ use async_graphql::{Context, InputObject, Object, SimpleObject};
 
 use super::agent::AgentNode;
 use super::{Scope, app};
-use crate::agent::{Agent, Facet, Filter, Search, Sort, TextMode, TextQuery, fold_id};
-use crate::api::catalogue::check_list_length;
-use crate::api::error::{Result, bad_input};
+use crate::agent::{Agent, Facet, Filter, Search, Sort, TextMode, TextPart, TextQuery, fold_id};
+use crate::catalogue::check_list_length;
+use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::matched_words;
 use crate::document::json;
-use crate::index::{TextPart, matched_words};
 use crate::settings::Settings;
 
 /// Intent types and their skills below `governance_and_trust/`.
@@ -102,7 +102,7 @@ impl IntentQuery {
         check_list_length("requiredSkills", skills.len())?;
         if skills.is_empty() {
             let types = [input.intent_type.as_deref(), in_intent("intentType"), in_intent("type")];
-            skills.extend(types.into_iter().flatten().find_map(|name| skill_for(name.trim(), &app(ctx).settings)));
+            skills.extend(types.into_iter().flatten().find_map(|name| skill_for(name.trim(), app(ctx).settings())));
         }
         let text = input.text.unwrap_or_default();
         let mut words = format!("{text} {}", in_intent("query").unwrap_or_default()).trim().to_owned();
@@ -117,7 +117,7 @@ impl IntentQuery {
             },
             text: TextQuery::new(&words, mode),
             sort: Sort::Relevance,
-            first: app(ctx).page_size("topK", input.top_k, 10)?,
+            first: app(ctx).catalogue.page_size("topK", input.top_k, 10)?,
             ..Search::default()
         };
         let page = Scope::of(ctx).search(search).await?;

@@ -8,6 +8,7 @@ mod http;
 mod intents;
 mod mutation;
 mod paging;
+mod prices;
 mod query;
 mod record_types;
 mod records;
@@ -29,14 +30,13 @@ use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 
 pub use self::http::{get, post, refuse};
-pub use self::paging::{Order, decode_cursor, encode_cursor};
 use super::App;
 use super::access::Caller;
-use super::catalogue::check_weight;
-use super::error::{ApiError, Kind, Result};
 use super::output::response_too_large;
 use crate::agent::Search;
-use crate::index::{Page, Snapshot};
+use crate::catalogue::check_weight;
+use crate::catalogue::error::{Kind, RequestError, Result};
+use crate::catalogue::{Page, Snapshot};
 
 /// Longer documents are parsed off the serving threads, and not kept.
 const LONGEST_KEPT_QUERY: usize = 4096;
@@ -44,7 +44,7 @@ const KEPT_QUERIES: usize = 512;
 
 /// Everything that can be read.
 #[derive(MergedObject, Default)]
-struct Query(query::AgentQuery, intents::IntentQuery, taxonomy::TaxonomyQuery, records::RecordQuery);
+struct Query(query::AgentQuery, intents::IntentQuery, taxonomy::TaxonomyQuery, records::RecordFields);
 
 pub struct Engine {
     schema: Schema<Query, mutation::Mutation, subscription::Subscription>,
@@ -92,7 +92,7 @@ impl Scope {
 
     /// Counts text towards the response's size before it is built, so that the limit bounds memory too.
     fn charge(&self, bytes: usize) -> Result<()> {
-        let limit = self.app.settings.server.max_response_bytes;
+        let limit = self.app.settings().server.max_response_bytes;
         if self.response_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit {
             Err(response_too_large(limit))
         } else {
@@ -104,9 +104,12 @@ impl Scope {
     /// holds all that fitted. It is dropped for the one error.
     fn finish(&self, mut response: Response) -> Response {
         if let Err(too_large) = self.charge(0) {
-            let path =
-                response.errors.into_iter().find(|error| error.message == too_large.message).map(|error| error.path);
-            response = http::failed(ServerError { path: path.unwrap_or_default(), ..too_large.into() });
+            let path = response
+                .errors
+                .into_iter()
+                .find(|error| error.extensions == code(too_large.kind.code()))
+                .map(|error| error.path);
+            response = failed(ServerError { path: path.unwrap_or_default(), ..too_large.into() });
         }
         with_codes(response)
     }
@@ -122,16 +125,20 @@ fn code(code: &str) -> Option<ErrorExtensionValues> {
     Some(extensions)
 }
 
-impl From<ApiError> for async_graphql::Error {
-    fn from(error: ApiError) -> Self {
+impl From<RequestError> for async_graphql::Error {
+    fn from(error: RequestError) -> Self {
         Self { extensions: code(error.kind.code()), ..Self::new(error.message) }
     }
 }
 
-impl From<ApiError> for ServerError {
-    fn from(error: ApiError) -> Self {
+impl From<RequestError> for ServerError {
+    fn from(error: RequestError) -> Self {
         Self { extensions: code(error.kind.code()), ..Self::new(error.message, None) }
     }
+}
+
+fn failed(error: impl Into<ServerError>) -> Response {
+    Response::from_errors(vec![error.into()])
 }
 
 /// Gives async-graphql's own errors a code too.
@@ -171,7 +178,7 @@ async fn prepare(app: &Arc<App>, caller: Caller, mut request: Request) -> Result
             Arc::new(app.catalogue.compute(move || Ok(cost::parse(&query))).await??)
         }
     };
-    let kind = cost::check(&document, &mut request, app.settings.server.max_page_size)?;
+    let kind = cost::check(&document, &mut request, app.settings().server.max_page_size)?;
     request.set_parsed_query(Arc::unwrap_or_clone(document));
     let scope = Arc::new(Scope {
         app: app.clone(),

@@ -1,18 +1,16 @@
-//! Orders and cursors.
+//! Orders and directions.
 
-use async_graphql::{Enum, resolver_utils::EnumType};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde_json::{Value, json};
+use async_graphql::{Context, Enum, resolver_utils::EnumType};
 
-use crate::agent::{Direction, Facet, Number, Position, Sort, SortValue};
-use crate::api::error::{Result, bad_input};
+use crate::agent::Direction;
+use crate::api::wire;
+use crate::catalogue::error::{Result, bad_input};
 use crate::printable::excerpt;
 
 /// What to sort agents by. Agents without the value come last, and ties break on id and chain.
 #[derive(Enum, Clone, Copy, Debug, PartialEq, Eq)]
-#[graphql(name = "AgentOrderBy", rename_items = "camelCase")]
-pub enum Order {
+#[graphql(rename_items = "camelCase", remote = "crate::catalogue::Order")]
+pub enum AgentOrderBy {
     /// As a number. Off-chain ids sort as text, below all numbers.
     AgentId,
     /// By code point, after case folding.
@@ -62,29 +60,6 @@ impl From<OrderDirection> for Direction {
     }
 }
 
-impl Order {
-    pub fn sort(self) -> Sort {
-        match self {
-            Self::AgentId => Sort::Id,
-            Self::AgentName => Sort::Text(Facet::Name),
-            Self::CreatedAtTime => Sort::Number(Number::CreatedAt),
-            Self::CreatedAtBlock => Sort::Number(Number::CreatedAtBlock),
-            Self::AgentIdentityOwnerAccount => Sort::Text(Facet::Owner),
-            Self::EoaAgentIdentityOwnerAccount => Sort::Text(Facet::OwnerController),
-            Self::EoaAgentAccount => Sort::Text(Facet::AccountController),
-            Self::AgentCategory => Sort::Text(Facet::Category),
-            Self::TrustLedgerScore => Sort::Number(Number::LedgerScore),
-            Self::TrustLedgerBadgeCount => Sort::Number(Number::LedgerBadges),
-            Self::TrustLedgerOverallRank => Sort::Number(Number::LedgerOverallRank),
-            Self::TrustLedgerCapabilityRank => Sort::Number(Number::LedgerCapabilityRank),
-            Self::FeedbackCount => Sort::Number(Number::FeedbackCount),
-            Self::FeedbackAverageScore => Sort::Number(Number::FeedbackAverage),
-            Self::AtiOverallScore => Sort::Number(Number::AtiScore),
-            Self::Relevance => Sort::Relevance,
-        }
-    }
-}
-
 /// An enum value given as a string, in any case. Blank means none.
 pub fn named<T: EnumType>(argument: &str, name: Option<&str>) -> Result<Option<T>> {
     let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
@@ -95,44 +70,24 @@ pub fn named<T: EnumType>(argument: &str, name: Option<&str>) -> Result<Option<T
     })
 }
 
-pub fn named_direction(name: Option<&str>, default: Direction) -> Result<Direction> {
-    Ok(named::<OrderDirection>("orderDirection", name)?.map_or(default, Direction::from))
+/// The paging arguments of the fields that take their order as strings.
+pub struct ListArguments {
+    pub limit: Option<i64>,
+    pub offset: Option<i64>,
+    pub order_by: Option<String>,
+    pub order_direction: Option<String>,
 }
 
-fn order_label(order: Order, direction: Direction) -> String {
-    let name = Order::items().iter().find(|item| item.value == order).map_or("", |item| item.name);
-    format!("{name} {}", if direction == Direction::Ascending { "ASC" } else { "DESC" })
-}
+impl ListArguments {
+    pub fn limit_or(&self, ctx: &Context<'_>, default: usize) -> Result<usize> {
+        super::app(ctx).catalogue.page_size("limit", self.limit, default)
+    }
 
-/// Clients keep cursors across restarts and upgrades, so this format stays readable.
-pub fn encode_cursor(order: Order, direction: Direction, position: &Position) -> String {
-    let value = match &position.value {
-        None => Value::Null,
-        Some(SortValue::Number(number)) => json!(number),
-        Some(SortValue::Text(text)) => json!(text),
-    };
-    URL_SAFE_NO_PAD.encode(json!([order_label(order, direction), value, position.key.to_string()]).to_string())
-}
+    pub fn skip(&self) -> Result<usize> {
+        wire::offset("offset", self.offset)
+    }
 
-pub fn decode_cursor(argument: &str, cursor: &str, order: Order, direction: Direction) -> Result<Position> {
-    let read = || {
-        let (label, value, key): (String, Value, String) =
-            serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
-        let value = match value {
-            Value::Null => None,
-            Value::String(text) => Some(SortValue::Text(text)),
-            number => Some(SortValue::Number(number.as_i64()?)),
-        };
-        Some((label, Position { value, key: key.parse().ok()? }))
-    };
-    let (label, position) = read()
-        .ok_or_else(|| bad_input(format!("`{argument}` is not a cursor that a search gave: `{}`", excerpt(cursor))))?;
-    let wanted = order_label(order, direction);
-    match label == wanted {
-        true => Ok(position),
-        false => Err(bad_input(format!(
-            "`{argument}` belongs to the order `{}`, but this search is ordered by `{wanted}`",
-            excerpt(&label)
-        ))),
+    pub fn direction_or(&self, default: Direction) -> Result<Direction> {
+        Ok(named::<OrderDirection>("orderDirection", self.order_direction.as_deref())?.map_or(default, Direction::from))
     }
 }

@@ -1,35 +1,32 @@
 //! The root fields that find agents.
 
-#![allow(clippy::too_many_arguments, reason = "the existing client fixes these fields' arguments")]
+#![allow(clippy::too_many_arguments, reason = "the Agentic Trust client fixes these fields' arguments")]
 
 use std::sync::Arc;
 
 use async_graphql::{Context, Json, Object, SimpleObject};
 
 use super::agent::{AgentList, AgentNode};
-use super::paging::{Order, OrderDirection, decode_cursor, named, named_direction};
+use super::paging::{AgentOrderBy, ListArguments, OrderDirection, named};
 use super::results::AgentSearchResult;
 use super::types::Status;
 use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, advanced, app};
 use crate::agent::{AgentId, AgentKey, Direction, Facet, Filter, Number, Search, Sort, TextField, TextMode, TextQuery};
-use crate::api::error::Result;
 use crate::api::wire::offset;
-use crate::index::Page;
-use crate::status;
+use crate::catalogue::Page;
+use crate::catalogue::error::Result;
+use crate::catalogue::{Order, decode_cursor};
 
-/// The paging arguments of the fields that take their order as strings.
-struct Paging(Option<i64>, Option<i64>, Option<String>, Option<String>);
-
-impl Paging {
+impl ListArguments {
     async fn search(self, ctx: &Context<'_>, filter: Filter) -> Result<Page> {
-        let Self(limit, skip, order_by, direction) = self;
+        let order = named::<AgentOrderBy>("orderBy", self.order_by.as_deref())?.map_or(Order::AgentId, Order::from);
         let search = Search {
             filter,
-            sort: named::<Order>("orderBy", order_by.as_deref())?.map_or(Sort::Id, Order::sort),
-            direction: named_direction(direction.as_deref(), Direction::Descending)?,
-            first: app(ctx).page_size("limit", limit, 100)?,
-            skip: offset("offset", skip)?,
+            sort: order.sort(),
+            direction: self.direction_or(Direction::Descending)?,
+            first: self.limit_or(ctx, 100)?,
+            skip: self.skip()?,
             ..Search::default()
         };
         Scope::of(ctx).search(search).await
@@ -69,7 +66,7 @@ async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<AgentNode>> 
 /// One page of agents, with the count of all matches.
 #[derive(SimpleObject)]
 struct AgentAdvancedSearchResult {
-    /// The page. No item is ever null; the existing client detects this field by the type.
+    /// The page. No item is ever null; the Agentic Trust client detects this field by the type.
     agents: Vec<Option<AgentNode>>,
     /// Matches before paging.
     total: u64,
@@ -92,11 +89,11 @@ impl AgentQuery {
         #[graphql(desc = "The page size; 20 by default. 0 gives only the counts.")] first: Option<i64>,
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "The `endCursor` of the page before, under the same order.")] after: Option<String>,
-        #[graphql(desc = "`agentId` by default, or `relevance` when `text` is given.")] order_by: Option<Order>,
+        #[graphql(desc = "`agentId` by default, or `relevance` when `text` is given.")] order_by: Option<AgentOrderBy>,
         #[graphql(desc = "`DESC` by default.")] order_direction: Option<OrderDirection>,
     ) -> Result<AgentSearchResult> {
         let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
-        let order = order_by.filter(|order| *order != Order::Relevance).unwrap_or(if text.is_some() {
+        let order = order_by.map(Order::from).filter(|order| *order != Order::Relevance).unwrap_or(if text.is_some() {
             Order::Relevance
         } else {
             Order::AgentId
@@ -109,7 +106,7 @@ impl AgentQuery {
             direction,
             after: after.map(|cursor| decode_cursor("after", &cursor, order, direction)).transpose()?,
             skip: offset("skip", skip)?,
-            first: app(ctx).page_size("first", first, 20)?,
+            first: app(ctx).catalogue.page_size("first", first, 20)?,
         };
         Ok(AgentSearchResult { page: Arc::new(Scope::of(ctx).search(search).await?), order, direction })
     }
@@ -147,7 +144,7 @@ impl AgentQuery {
         #[graphql(desc = "An `AgentOrderBy` name in any case; `agentId` by default.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
     ) -> Result<AgentList> {
-        Paging(limit, offset, order_by, order_direction)
+        ListArguments { limit, offset, order_by, order_direction }
             .list(ctx, simple_filter(chain_id, agent_id, agent_identity_owner_account, agent_name))
             .await
     }
@@ -233,10 +230,10 @@ impl AgentQuery {
         #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
     ) -> Result<AgentList> {
         let filter = Filter::All(vec![simple_filter(chain_id, None, None, None), advanced::anywhere(&query)]);
-        Paging(limit, offset, order_by, order_direction).list(ctx, filter).await
+        ListArguments { limit, offset, order_by, order_direction }.list(ctx, filter).await
     }
 
-    /// `searchAgents` together with the existing client's filter object.
+    /// `searchAgents` together with the Agentic Trust client's filter object.
     async fn search_agents_advanced(
         &self,
         ctx: &Context<'_>,
@@ -250,9 +247,10 @@ impl AgentQuery {
         #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
         #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
     ) -> Result<AgentAdvancedSearchResult> {
-        let params = advanced::params_filter(params.map(|params| params.0).unwrap_or_default(), app(ctx).clock.now())?;
+        let params =
+            advanced::params_filter(params.map(|params| params.0).unwrap_or_default(), app(ctx).clock().now())?;
         let filter = Filter::All(vec![params, advanced::anywhere(&query.unwrap_or_default())]);
-        let page = Paging(limit, offset, order_by, order_direction).search(ctx, filter).await?;
+        let page = ListArguments { limit, offset, order_by, order_direction }.search(ctx, filter).await?;
         Ok(AgentAdvancedSearchResult {
             agents: AgentNode::all(&page.hits).into_iter().map(Some).collect(),
             total: page.total,
@@ -262,14 +260,14 @@ impl AgentQuery {
     /// Counts, backlog and lag.
     async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
         let (scope, app) = (Scope::of(ctx), app(ctx));
-        let status = status::Status::read(&app.catalogue.store, scope.snapshot().await?).await?;
+        let status = app.catalogue.status(scope.snapshot().await?).await?;
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             agents: status.agents,
             pending_fetches: status.pending_fetches,
             oldest_due_fetch_at: status.oldest_due_fetch_at,
             index_lag: status.index_lag,
-            fetching: !app.settings.no_fetch,
+            fetching: !app.settings().no_fetch,
             chains: status.chains.into_iter().map(Into::into).collect(),
         })
     }

@@ -1,17 +1,17 @@
 //! The root fields for metadata, feedback and validations, which are read from the store.
 
-#![allow(clippy::too_many_arguments, reason = "the existing client fixes these fields' arguments")]
+#![allow(clippy::too_many_arguments, reason = "the Agentic Trust client fixes these fields' arguments")]
 
 use async_graphql::{Context, Enum, InputObject, Object, SimpleObject};
 
 use super::agent::charge_list;
 use super::app;
-use super::paging::named_direction;
+use super::paging::ListArguments;
 use super::record_types::{AgentMetadata, RepFeedback, Shown, ValidationRequest};
 use crate::agent::{Direction, RecordKind};
-use crate::api::error::Result;
 use crate::api::wire::offset;
-use crate::store::{self, RecordOrder};
+use crate::catalogue::error::Result;
+use crate::catalogue::{RecordOrder, RecordQuery};
 
 /// Whose metadata to list.
 #[derive(InputObject, Default)]
@@ -31,9 +31,9 @@ struct FeedbackWhereInput {
     agent_id: Option<String>,
 }
 
-async fn read_page<T: Shown>(ctx: &Context<'_>, query: &store::RecordQuery) -> Result<Vec<T>> {
+async fn read_page<T: Shown>(ctx: &Context<'_>, query: &RecordQuery) -> Result<Vec<T>> {
     let mut shown = Vec::new();
-    for (agent, record) in app(ctx).catalogue.store.records(query).await? {
+    for (agent, record) in app(ctx).catalogue.records(query).await? {
         let Some(item) = T::new(&agent, record) else { continue };
         charge_list(ctx, 1, item.text_bytes())?;
         shown.push(item);
@@ -43,7 +43,7 @@ async fn read_page<T: Shown>(ctx: &Context<'_>, query: &store::RecordQuery) -> R
 
 /// A page that is read when its entries are selected.
 struct CountedPage {
-    query: store::RecordQuery,
+    query: RecordQuery,
     total: u64,
 }
 
@@ -51,7 +51,8 @@ impl CountedPage {
     async fn new(
         ctx: &Context<'_>,
         kind: RecordKind,
-        agent: (Option<i64>, Option<String>),
+        chain_id: Option<i64>,
+        agent_id: Option<String>,
         first: Option<i64>,
         skip: Option<i64>,
     ) -> Result<Self> {
@@ -59,9 +60,9 @@ impl CountedPage {
             RecordKind::Metadata => (RecordOrder::Name, Direction::Ascending),
             _ => (RecordOrder::Time, Direction::Descending),
         };
-        let (first, skip) = (app(ctx).page_size("first", first, 100)?, offset("skip", skip)?);
-        let query = store::RecordQuery { kind, chain_id: agent.0, agent_id: agent.1, order, direction, first, skip };
-        Ok(Self { total: app(ctx).catalogue.store.count_records(&query).await?, query })
+        let (first, skip) = (app(ctx).catalogue.page_size("first", first, 100)?, offset("skip", skip)?);
+        let query = RecordQuery { kind, chain_id, agent_id, order, direction, first, skip };
+        Ok(Self { total: app(ctx).catalogue.count_records(&query).await?, query })
     }
 
     fn has_more(&self) -> bool {
@@ -114,22 +115,22 @@ impl FeedbackSearchResult {
 async fn list<T: Shown>(
     ctx: &Context<'_>,
     kind: RecordKind,
-    (chain_id, agent_id): (Option<i64>, Option<String>),
-    (limit, skip): (Option<i64>, Option<i64>),
-    (order_by, direction): (Option<String>, Option<String>),
+    chain_id: Option<i64>,
+    agent_id: Option<String>,
+    arguments: ListArguments,
 ) -> Result<Vec<T>> {
-    // The client passes whichever column its own screen sorts by, and must get no error for it.
-    let order = match order_by.unwrap_or_default().to_ascii_lowercase().as_str() {
+    // The Agentic Trust client passes whichever column its own screen sorts by, and must get no error for it.
+    let order = match arguments.order_by.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
         "blocknumber" => RecordOrder::Block,
         "score" | "value" | "ratingpct" => RecordOrder::Score,
         _ => RecordOrder::Time,
     };
-    let direction = named_direction(direction.as_deref(), Direction::Descending)?;
-    let (first, skip) = (app(ctx).page_size("limit", limit, 100)?, offset("offset", skip)?);
-    read_page(ctx, &store::RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }).await
+    let direction = arguments.direction_or(Direction::Descending)?;
+    let (first, skip) = (arguments.limit_or(ctx, 100)?, arguments.skip()?);
+    read_page(ctx, &RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }).await
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(InputObject)]
 #[graphql(name = "AgentMetadata_filter")]
 struct ProbeFilter {
@@ -138,14 +139,14 @@ struct ProbeFilter {
     agent: Option<ProbeAgentFilter>,
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(InputObject)]
 struct ProbeAgentFilter {
     /// Ignored.
     id: Option<String>,
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(rename_items = "camelCase")]
 enum ProbeOrderBy {
@@ -153,7 +154,7 @@ enum ProbeOrderBy {
     BlockNumber,
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(rename_items = "camelCase")]
 enum ProbeDirection {
@@ -161,14 +162,14 @@ enum ProbeDirection {
     Asc,
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(SimpleObject)]
 struct ProbeAgent {
     /// Never returned.
     id: String,
 }
 
-/// Exists only so that the client's probe validates.
+/// Exists only so that the Agentic Trust client's probe validates.
 #[derive(SimpleObject)]
 struct ProbeEntry {
     /// Never returned.
@@ -188,10 +189,10 @@ struct ProbeEntry {
 }
 
 #[derive(Default)]
-pub struct RecordQuery;
+pub struct RecordFields;
 
 #[Object]
-impl RecordQuery {
+impl RecordFields {
     /// On-chain key/value entries of agents.
     async fn agent_metadata(
         &self,
@@ -201,12 +202,12 @@ impl RecordQuery {
         #[graphql(desc = "Entries to pass over.")] skip: Option<i64>,
     ) -> Result<AgentMetadataSearchResult> {
         let AgentMetadataWhereInput { chain_id, agent_id } = agent.unwrap_or_default();
-        CountedPage::new(ctx, RecordKind::Metadata, (chain_id, agent_id), first, skip)
+        CountedPage::new(ctx, RecordKind::Metadata, chain_id, agent_id, first, skip)
             .await
             .map(AgentMetadataSearchResult)
     }
 
-    /// Always null. The existing client tries this first, and on null moves on to `agentMetadata`.
+    /// Always null. The Agentic Trust client tries this first, and on null moves on to `agentMetadata`.
     #[graphql(name = "agentMetadata_collection", deprecation = "Use `agentMetadata`.")]
     async fn metadata_probe(
         &self,
@@ -230,7 +231,8 @@ impl RecordQuery {
         #[graphql(desc = "`blockNumber` or `score`; anything else sorts by time.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
     ) -> Result<Vec<RepFeedback>> {
-        list(ctx, RecordKind::Feedback, (chain_id, agent_id), (limit, offset), (order_by, order_direction)).await
+        list(ctx, RecordKind::Feedback, chain_id, agent_id, ListArguments { limit, offset, order_by, order_direction })
+            .await
     }
 
     /// Reputation entries as a counted page.
@@ -242,7 +244,7 @@ impl RecordQuery {
         #[graphql(desc = "Entries to pass over.")] skip: Option<i64>,
     ) -> Result<FeedbackSearchResult> {
         let FeedbackWhereInput { chain_id, agent_id } = agent.unwrap_or_default();
-        CountedPage::new(ctx, RecordKind::Feedback, (chain_id, agent_id), first, skip).await.map(FeedbackSearchResult)
+        CountedPage::new(ctx, RecordKind::Feedback, chain_id, agent_id, first, skip).await.map(FeedbackSearchResult)
     }
 
     /// Validation requests, with their latest responses.
@@ -256,6 +258,13 @@ impl RecordQuery {
         #[graphql(desc = "`blockNumber`; anything else sorts by time.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
     ) -> Result<Vec<ValidationRequest>> {
-        list(ctx, RecordKind::Validation, (chain_id, agent_id), (limit, offset), (order_by, order_direction)).await
+        list(
+            ctx,
+            RecordKind::Validation,
+            chain_id,
+            agent_id,
+            ListArguments { limit, offset, order_by, order_direction },
+        )
+        .await
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::agent::{AgentList, AgentNode, charge_list};
-use super::paging::{Order, encode_cursor};
-use crate::agent::{Direction, Facet, Matcher};
-use crate::api::error::Result;
-use crate::index::Page;
+use crate::agent::{Direction, Facet};
+use crate::catalogue::Page;
+use crate::catalogue::error::Result;
+use crate::catalogue::{Order, encode_cursor};
 use crate::settings::chain_name;
 
 pub struct AgentSearchResult {
@@ -39,8 +39,7 @@ pub struct ChainCount {
 
 impl AgentSearchResult {
     async fn counts(&self, ctx: &Context<'_>, facet: Facet, under: &str, first: usize) -> Result<Vec<(String, u64)>> {
-        let (page, matcher) = (self.page.clone(), Matcher::under(under));
-        let counts = super::app(ctx).catalogue.compute(move || Ok(page.counts(facet, &matcher, first)?)).await?;
+        let counts = super::app(ctx).catalogue.counts(self.page.clone(), facet, under, first).await?;
         charge_list(ctx, counts.len(), counts.iter().map(|(id, _)| id.len()).sum()).map(|()| counts)
     }
 
@@ -52,7 +51,7 @@ impl AgentSearchResult {
         first: Option<i64>,
     ) -> Result<Vec<SkillCount>> {
         let counts = self
-            .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).page_size("first", first, 100)?)
+            .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).catalogue.page_size("first", first, 100)?)
             .await?;
         Ok(counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect())
     }

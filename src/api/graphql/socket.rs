@@ -16,12 +16,11 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore};
 
-use super::http::failed;
-use super::{Prepared, prepare};
+use super::{Prepared, failed, prepare};
 use crate::api::access::{Caller, bearer};
-use crate::api::error::{Kind, Result, bad_input};
-use crate::api::wire::close;
+use crate::api::wire::{close, close_for, limit_socket};
 use crate::api::{App, gate};
+use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::limits::SUBSCRIPTIONS_PER_SOCKET;
 
 const FORBIDDEN: u16 = 4403;
@@ -32,7 +31,7 @@ pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<a
     let protocol = protocol.map_err(|_| bad_input("the WebSocket needs the subprotocol graphql-transport-ws"))?;
     let upgrade =
         WebSocketUpgrade::from_request_parts(&mut head, &()).await.map_err(|refusal| bad_input(refusal.body_text()))?;
-    let upgrade = app.limit_socket(upgrade).protocols(ALL_WEBSOCKET_PROTOCOLS);
+    let upgrade = limit_socket(upgrade, &app.settings().server).protocols(ALL_WEBSOCKET_PROTOCOLS);
     Ok(upgrade.on_upgrade(move |socket| serve(app, caller, protocol, socket)))
 }
 
@@ -64,7 +63,7 @@ async fn serve(app: Arc<App>, caller: Caller, protocol: GraphQLProtocol, socket:
     };
     let frames = frames.inspect(|frame| {
         if let Err(error) = frame {
-            *farewell.lock() = Some(app.close_for(error));
+            *farewell.lock() = Some(close_for(error, &app.settings().server));
         }
     });
     // async-graphql's close frames can be too long to send, and have no code for a wrong key.
@@ -77,7 +76,7 @@ async fn serve(app: Arc<App>, caller: Caller, protocol: GraphQLProtocol, socket:
     let executor =
         SocketExecutor { app: app.clone(), caller, places: Arc::new(Semaphore::new(SUBSCRIPTIONS_PER_SOCKET)) };
     let init_overdue = async {
-        let patience = Duration::from_millis(app.settings.server.client_timeout_ms.into());
+        let patience = Duration::from_millis(app.settings().server.client_timeout_ms.into());
         if tokio::time::timeout(patience, admitted.notified()).await.is_ok() {
             std::future::pending::<()>().await;
         }

@@ -9,9 +9,9 @@ use super::Scope;
 use super::agent::AgentNode;
 use super::where_input::{AgentWhereInput, to_filter};
 use crate::agent::Filter;
-use crate::api::catalogue::check_weight;
-use crate::api::error::Result;
-use crate::api::feed;
+use crate::catalogue;
+use crate::catalogue::check_weight;
+use crate::catalogue::error::Result;
 
 /// What a change means under the subscription's filter.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ struct AgentChange {
     agent: Option<AgentNode>,
 }
 
-fn seen_through(filter: &Filter, change: &feed::AgentChange) -> Option<AgentChange> {
+fn seen_through(filter: &Filter, change: &catalogue::AgentChange) -> Option<AgentChange> {
     let matched = change.before.as_ref().is_some_and(|agent| filter.matches(agent));
     let kind = match (matched, change.after.as_ref().is_some_and(|(agent, _)| filter.matches(agent))) {
         (false, false) => return None,
@@ -66,12 +66,13 @@ impl Subscription {
     ) -> async_graphql::Result<impl Stream<Item = async_graphql::Result<AgentChange>> + use<>> {
         let (scope, filter) = (Scope::of(ctx).clone(), to_filter(conditions)?);
         check_weight(filter.weight())?;
-        let start = scope.app.feed_start("after", after.as_deref()).await?;
-        let changes = scope.app.clone().changes(start).try_filter_map(move |change| {
-            // Each event is a response of its own.
-            scope.response_bytes.store(0, Ordering::Relaxed);
-            std::future::ready(Result::<_>::Ok(seen_through(&filter, &change)))
-        });
+        let start = scope.app.catalogue.feed_start("after", after.as_deref()).await?;
+        let changes =
+            scope.app.catalogue.clone().changes(start, scope.app.stop.clone()).try_filter_map(move |change| {
+                // Each event is a response of its own.
+                scope.response_bytes.store(0, Ordering::Relaxed);
+                std::future::ready(Result::<_>::Ok(seen_through(&filter, &change)))
+            });
         Ok(changes.map_err(async_graphql::Error::from))
     }
 }

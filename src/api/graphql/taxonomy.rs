@@ -1,17 +1,16 @@
 //! `oasfSkills` and `oasfDomains`: the paths that agents in the catalogue declare, with their ancestors.
 
-#![allow(clippy::too_many_arguments, reason = "the existing client fixes these fields' arguments")]
+#![allow(clippy::too_many_arguments, reason = "the Agentic Trust client fixes these fields' arguments")]
 
 use std::collections::BTreeMap;
 
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::agent::charge_list;
-use super::paging::named_direction;
+use super::paging::ListArguments;
 use super::{Scope, app};
 use crate::agent::{Direction, Facet, Matcher, Search, fold_id};
-use crate::api::error::Result;
-use crate::api::wire::offset;
+use crate::catalogue::error::Result;
 
 /// Only the commonest ids are considered, which bounds the work.
 const MAX_PATHS: usize = 50_000;
@@ -73,22 +72,52 @@ impl<T: Send + Sync> Node<T> {
     }
 }
 
-/// `wanted` holds the filters on `key`, `nameKey`, `category` and `extendsKey`. In the `declared`
-/// facet every id counts; in `other`, only those with a path's shape.
-async fn nodes<T: Send + Sync + 'static>(
-    ctx: &Context<'_>,
-    (declared, other): (Facet, Option<Facet>),
-    wanted: [Option<String>; 4],
-    (limit, skip): (Option<i64>, Option<i64>),
-    (order_by, direction): (Option<String>, Option<String>),
-) -> Result<Vec<Node<T>>> {
-    let (limit, skip) = (app(ctx).page_size("limit", limit, 1000)?, offset("offset", skip)?);
-    let direction = named_direction(direction.as_deref(), Direction::Ascending)?;
+/// Where a taxonomy's paths come from.
+trait Tree: Send + Sync + 'static {
+    /// Every id of this facet is a path.
+    const DECLARED: Facet;
+    /// The ids of this facet count if they have a path's shape.
+    const OTHER: Option<Facet>;
+}
+
+impl Tree for Skills {
+    const DECLARED: Facet = Facet::OasfSkill;
+    const OTHER: Option<Facet> = Some(Facet::Skill);
+}
+
+impl Tree for Domains {
+    const DECLARED: Facet = Facet::OasfDomain;
+    const OTHER: Option<Facet> = None;
+}
+
+struct Wanted {
+    key: Option<String>,
+    name_key: Option<String>,
+    category: Option<String>,
+    extends_key: Option<String>,
+}
+
+impl Wanted {
+    fn accepts<T: Tree>(&self, node: &Node<T>) -> bool {
+        let agrees = |wanted: &Option<String>, found: Option<&String>| {
+            wanted.as_ref().is_none_or(|wanted| found.is_some_and(|found| fold_id(found) == fold_id(wanted)))
+        };
+        agrees(&self.key, Some(&node.key))
+            && agrees(&self.name_key, node.name_key.as_ref())
+            && agrees(&self.category, node.category.as_ref())
+            && agrees(&self.extends_key, node.extends_key.as_ref())
+    }
+}
+
+async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArguments) -> Result<Vec<Node<T>>> {
+    let (limit, skip) = (arguments.limit_or(ctx, 1000)?, arguments.skip()?);
+    let direction = arguments.direction_or(Direction::Ascending)?;
+    let order_by = arguments.order_by;
     let everyone = Scope::of(ctx).search(Search::default()).await?;
     let work = move || {
-        let mut ids = everyone.counts(declared, &Matcher::under(""), MAX_PATHS)?;
+        let mut ids = everyone.counts(T::DECLARED, &Matcher::under(""), MAX_PATHS)?;
         ids.extend(
-            other
+            T::OTHER
                 .map(|facet| everyone.counts(facet, &Matcher::Contains("/".to_owned()), MAX_PATHS))
                 .transpose()?
                 .unwrap_or_default(),
@@ -101,13 +130,7 @@ async fn nodes<T: Send + Sync + 'static>(
                 paths.entry(fold_id(path)).or_insert(path);
             }
         }
-        let is_wanted = |node: &Node<T>| {
-            let mut filters = ["key", "nameKey", "category", "extendsKey"].into_iter().zip(&wanted);
-            filters.all(|(name, wanted)| {
-                wanted.as_ref().is_none_or(|wanted| node.field(name).map(fold_id) == Some(fold_id(wanted)))
-            })
-        };
-        let mut nodes: Vec<Node<T>> = paths.into_values().map(Node::new).filter(is_wanted).collect();
+        let mut nodes: Vec<Node<T>> = paths.into_values().map(Node::new).filter(|node| wanted.accepts(node)).collect();
         nodes.sort_by_cached_key(|node| node.field(order_by.as_deref().unwrap_or_default()).map(str::to_lowercase));
         if direction == Direction::Descending {
             nodes.reverse();
@@ -138,10 +161,8 @@ impl TaxonomyQuery {
     ) -> Result<Vec<Node<Skills>>> {
         nodes(
             ctx,
-            (Facet::OasfSkill, Some(Facet::Skill)),
-            [key, name_key, category, extends_key],
-            (limit, offset),
-            (order_by, order_direction),
+            Wanted { key, name_key, category, extends_key },
+            ListArguments { limit, offset, order_by, order_direction },
         )
         .await
     }
@@ -161,10 +182,8 @@ impl TaxonomyQuery {
     ) -> Result<Vec<Node<Domains>>> {
         nodes(
             ctx,
-            (Facet::OasfDomain, None),
-            [key, name_key, category, extends_key],
-            (limit, offset),
-            (order_by, order_direction),
+            Wanted { key, name_key, category, extends_key },
+            ListArguments { limit, offset, order_by, order_direction },
         )
         .await
     }

@@ -2,9 +2,9 @@
 
 use async_graphql::{Enum, SimpleObject};
 
+use crate::catalogue::FetchTimes;
 use crate::settings::chain_name;
-use crate::store::FetchTimes;
-use crate::{agent, store};
+use crate::{agent, catalogue};
 
 /// How an agent entered the catalogue.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -194,9 +194,9 @@ pub struct ChainStatus {
     skipped_logs: i64,
 }
 
-impl From<store::ChainStatus> for ChainStatus {
+impl From<catalogue::ChainStatus> for ChainStatus {
     fn from(
-        store::ChainStatus { chain_id, indexed_block, head_block, error, skipped_logs }: store::ChainStatus,
+        catalogue::ChainStatus { chain_id, indexed_block, head_block, error, skipped_logs }: catalogue::ChainStatus,
     ) -> Self {
         Self { chain_id, name: chain_name(chain_id), indexed_block, head_block, error, skipped_logs }
     }

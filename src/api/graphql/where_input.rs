@@ -6,11 +6,13 @@ use std::sync::LazyLock;
 use async_graphql::indexmap::IndexMap;
 use async_graphql::registry::{MetaInputValue, MetaType, MetaTypeId, Registry};
 use async_graphql::{InputType, InputValueResult, Value};
+use strum::VariantArray;
 
+use super::agent_fields::{ListFilter, list_filter};
 use super::types::{Health, Origin, TrustLevel};
 use crate::agent::{AgentId, Anchor, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float};
-use crate::api::catalogue::check_list_length;
-use crate::api::error::{Result, bad_input};
+use crate::catalogue::check_list_length;
+use crate::catalogue::error::{Result, bad_input};
 
 /// What one value of a condition asks of an agent.
 #[derive(Clone, Copy)]
@@ -110,23 +112,11 @@ impl Table {
                 ),
             );
         }
-        for (name, facet, what) in [
-            ("oasfSkills", Facet::OasfSkill, "OASF skills"),
-            ("oasfDomains", Facet::OasfDomain, "OASF domains"),
-            ("skillTags", Facet::Tag, "tags"),
-            ("supportedTrust", Facet::SupportedTrust, "trust models"),
-            ("mcpTools", Facet::McpTool, "MCP tools"),
-            ("mcpPrompts", Facet::McpPrompt, "MCP prompts"),
-            ("mcpResources", Facet::McpResource, "MCP resources"),
-            ("operator", Facet::Operator, "operators"),
-        ] {
-            self.add(
-                format!("{name}_in"),
-                "String",
-                Arity::Any,
-                Test::Has(facet),
-                format!("The agent declares at least one of these {what}, compared like skill ids."),
-            );
+        for facet in Facet::VARIANTS {
+            if let Some(ListFilter { name, what }) = list_filter(*facet) {
+                let description = format!("The agent declares at least one of these {what}, compared like skill ids.");
+                self.add(name, "String", Arity::Any, Test::Has(*facet), description);
+            }
         }
     }
 

@@ -14,9 +14,9 @@ use serde_json::json;
 use super::model::RestAgent;
 use crate::agent::{Filter, Origin};
 use crate::api::App;
-use crate::api::catalogue::{origin_filter, shown_id};
-use crate::api::error::Result;
-use crate::api::feed::AgentChange;
+use crate::api::ids::{origin_filter, shown_id};
+use crate::catalogue::AgentChange;
+use crate::catalogue::error::Result;
 use crate::clock::rfc3339;
 
 fn lifecycle_event(change: &AgentChange, filter: &Filter) -> Option<Event> {
@@ -64,8 +64,11 @@ pub async fn events(
 ) -> Result<Response> {
     let filter = origin_filter(query.get("origin").map(String::as_str))?;
     let resumed = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes()));
-    let start = app.feed_start("Last-Event-ID", resumed.as_deref().or(query.get("after").map(String::as_str))).await?;
-    let changes = app.changes(start).filter_map(move |change| {
+    let start = app
+        .catalogue
+        .feed_start("Last-Event-ID", resumed.as_deref().or(query.get("after").map(String::as_str)))
+        .await?;
+    let changes = app.catalogue.clone().changes(start, app.stop.clone()).filter_map(move |change| {
         std::future::ready(match change {
             Ok(change) => lifecycle_event(&change, &filter),
             Err(error) => Some(

@@ -17,13 +17,13 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
 use self::model::{AgentPage, Criteria, HEALTH_NAMES, HealthUpdate, Registration, RestAgent, SeenHit, one_of};
 use super::access::Caller;
-use super::catalogue::{key_shown_as, own_key};
-use super::error::{ApiError, Kind, Result, bad_input};
+use super::ids::{key_shown_as, own_key};
 use super::{App, wire};
-use crate::agent::{AgentKey, Direction, Documents, Filter, Origin, Search};
-use crate::index::Hit;
+use crate::agent::{AgentKey, Direction, Documents, Origin, Search};
+use crate::catalogue::Hit;
+use crate::catalogue::ListingWrite;
+use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::printable::excerpt;
-use crate::store::ListingWrite;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -49,7 +49,7 @@ pub async fn openapi() -> Response {
     Json(description).into_response()
 }
 
-fn not_found(id: &str) -> ApiError {
+fn not_found(id: &str) -> RequestError {
     Kind::NotFound.because(format!("agent `{}` is not registered", excerpt(id)))
 }
 
@@ -101,8 +101,10 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
     }
     given.retain(|_, value| *value != "" && !value.is_null());
     let criteria: Criteria = wire::decode("query", &given.clone().into())?;
-    let (first, skip) =
-        (app.page_size("limit", criteria.limit, wire::DEFAULT_LIMIT)?, wire::offset("offset", criteria.offset)?);
+    let (first, skip) = (
+        app.catalogue.page_size("limit", criteria.limit, wire::DEFAULT_LIMIT)?,
+        wire::offset("offset", criteria.offset)?,
+    );
     let page = app
         .catalogue
         .search(Search {
@@ -141,8 +143,8 @@ async fn discover(app: State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Respons
 ))]
 async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Json<RestAgent>> {
     let key = key_shown_as(Origin::Rest, &id).ok_or_else(|| not_found(&id))?;
-    let page = app.catalogue.search(Search { filter: Filter::key(&key), first: 1, ..Search::default() }).await?;
-    with_last_seen(&app, page.hits).await.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
+    let hit = app.catalogue.find(&key).await?;
+    with_last_seen(&app, Vec::from_iter(hit)).await.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
 }
 
 /// Remove one of this registry's agents.

@@ -8,12 +8,12 @@ use utoipa::{IntoParams, ToSchema};
 use crate::agent::{
     self, Agent, Documents, Facet, Filter, Listing, Matcher, Origin, TrustLevel, VersionRange, parse_version,
 };
-use crate::api::catalogue::{origin_filter, shown_id};
-use crate::api::error::{Result, bad_input};
+use crate::api::ids::{origin_filter, shown_id};
 use crate::api::output::{render, write_rows};
+use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::{Hit, RowFormat};
 use crate::clock::rfc3339;
 use crate::document::check_capabilities;
-use crate::index::{Hit, Rendering};
 use crate::printable::excerpt;
 
 const CAPABILITY_TYPES: [&str; 3] = ["tool", "skill", "model"];
@@ -93,7 +93,7 @@ impl Endpoint {
     }
 
     fn of(agent: &Agent) -> Self {
-        let declared = agent.a2a_endpoint.iter().chain(agent.endpoints.iter().map(|endpoint| &endpoint.url));
+        let declared = agent.a2a_endpoint.iter().chain(agent.claims.endpoints.iter().map(|endpoint| &endpoint.url));
         let mut usable = declared.filter_map(|text| Some((text, Url::parse(text).ok().filter(Url::has_host)?)));
         let Some((text, url)) = usable.next() else { return Self::default() };
         Self {
@@ -195,14 +195,14 @@ impl RestAgent {
             documents.filter(|_| agent.origin == Origin::Rest).and_then(|documents| documents.registration.as_deref());
         let (capabilities, endpoint) = match own.and_then(|text| serde_json::from_str::<Registration>(text).ok()) {
             Some(own) => (own.capabilities, own.endpoint),
-            None => (agent.skills.iter().map(as_capability).collect(), Endpoint::of(agent)),
+            None => (agent.claims.skills.iter().map(as_capability).collect(), Endpoint::of(agent)),
         };
         let registered_at_ms = agent::Number::RegisteredAtMs.of(agent).unwrap_or_default();
         Self {
             id: shown_id(Origin::Rest, &agent.key),
-            name: agent.name.clone().unwrap_or_default(),
-            description: agent.description.clone().unwrap_or_default(),
-            version: agent.version.clone().unwrap_or_default(),
+            name: agent.claims.name.clone().unwrap_or_default(),
+            description: agent.claims.description.clone().unwrap_or_default(),
+            version: agent.claims.version.clone().unwrap_or_default(),
             capabilities,
             trust_level: agent.trust_level().unwrap_or(TrustLevel::Untrusted).name(),
             health: agent.health.name(),
@@ -241,7 +241,7 @@ impl SeenHit {
 
 fn write_agents<S: serde::Serializer>(hits: &[SeenHit], to: S) -> Result<S::Ok, S::Error> {
     let row = |seen: &SeenHit| {
-        seen.hit.rendered(Rendering::Rest { last_seen_ms: seen.last_seen_ms }, || render(seen.present()?))
+        seen.hit.rendered(RowFormat { name: "rest", variant: seen.last_seen_ms }, || render(seen.present()?))
     };
     write_rows(to, hits.iter().map(row))
 }

@@ -10,9 +10,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::agent::{Agent, Origin};
-use crate::api::catalogue::shown_id;
-use crate::api::error::Result;
-use crate::index::Hit;
+use crate::api::ids::shown_id;
+use crate::catalogue::Hit;
+use crate::catalogue::error::Result;
 
 type Object = Map<String, Value>;
 
@@ -98,12 +98,13 @@ pub fn present(hit: &Hit) -> Result<Card<'_>> {
         ],
     );
     let listed_tags = agent.listing.iter().flat_map(|listing| &listing.tags);
-    let tags = distinct(listed_tags.chain(agent.skills.iter().flat_map(|skill| &skill.tags)).map(String::as_str));
+    let tags =
+        distinct(listed_tags.chain(agent.claims.skills.iter().flat_map(|skill| &skill.tags)).map(String::as_str));
     Ok(Card {
         agent_id: shown_id(Origin::Rtfs, &agent.key),
-        name: agent.name.as_deref().unwrap_or_default(),
-        version: agent.version.as_deref().unwrap_or_default(),
-        description: agent.description.as_deref().unwrap_or_default(),
+        name: agent.claims.name.as_deref().unwrap_or_default(),
+        version: agent.claims.version.as_deref().unwrap_or_default(),
+        description: agent.claims.description.as_deref().unwrap_or_default(),
         capabilities: capabilities(agent, into_list(own_capabilities)),
         communication: communication(agent, own_communication),
         metadata: Metadata { tags: tags.clone(), others: split(own_metadata, ["tags"]).1 },
@@ -122,7 +123,7 @@ fn capabilities<'a>(agent: &'a Agent, registered: Vec<Value>) -> Vec<Capability<
     };
     match &agent.listing {
         Some(listing) => listing.capabilities.iter().map(|listed| show(&listed.name, &listed.description)).collect(),
-        None => agent.skills.iter().map(|skill| show(&skill.id, &skill.description)).collect(),
+        None => agent.claims.skills.iter().map(|skill| show(&skill.id, &skill.description)).collect(),
     }
 }
 
@@ -132,11 +133,11 @@ fn communication(agent: &Agent, registered: Option<Value>) -> Communication<'_> 
     let with_urls =
         own_endpoints.iter().rev().flat_map(|own| [&own["url"], &own["uri"]].map(|url| (url.as_str(), own)));
     let mut by_url: HashMap<Option<&str>, &Value> = with_urls.collect();
-    let endpoints = agent.endpoints.iter().map(|endpoint| {
+    let endpoints = agent.claims.endpoints.iter().map(|endpoint| {
         let (_, others) = split(by_url.remove(&Some(endpoint.url.as_str())).cloned(), ["protocol", "url", "uri"]);
         Endpoint { protocol: &endpoint.protocol, url: &endpoint.url, uri: &endpoint.url, others }
     });
     let declared: Vec<Cow<str>> = own_protocols.and_then(|list| serde_json::from_value(list).ok()).unwrap_or_default();
-    let in_use = agent.endpoints.iter().map(|endpoint| endpoint.protocol.as_str().into());
+    let in_use = agent.claims.endpoints.iter().map(|endpoint| endpoint.protocol.as_str().into());
     Communication { protocols: distinct(declared.into_iter().chain(in_use)), endpoints: endpoints.collect(), others }
 }

@@ -3,21 +3,22 @@
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{INVALID_CARD, RpcError, card};
+use super::{CallError, INVALID_CARD, card};
 use crate::agent::{Direction, Endpoint, Facet, Filter, Matcher, Number, Origin, Search, TextField, VersionRange};
 use crate::api::access::Caller;
-use crate::api::catalogue::{check_list_length, key_shown_as, origin_filter, own_key};
-use crate::api::error::{Result, bad_input};
+use crate::api::ids::{key_shown_as, origin_filter, own_key};
 use crate::api::output::{render, write_rows};
 use crate::api::{App, wire};
+use crate::catalogue::ListingWrite;
+use crate::catalogue::check_list_length;
+use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::{Hit, RowFormat};
 use crate::clock::rfc3339;
 use crate::document::read_rtfs_card;
-use crate::index::{Hit, Rendering};
-use crate::store::ListingWrite;
 
 const DEFAULT_TTL_SECONDS: f64 = 3600.0;
 
-pub async fn register(app: &App, caller: &Caller, params: &Value) -> Result<Value, RpcError> {
+pub async fn register(app: &App, caller: &Caller, params: &Value) -> Result<Value, CallError> {
     #[derive(Deserialize)]
     struct Params {
         agent_card: Value,
@@ -25,9 +26,9 @@ pub async fn register(app: &App, caller: &Caller, params: &Value) -> Result<Valu
         ttl_seconds: Option<f64>,
     }
     let Params { agent_card, endpoint_url, ttl_seconds } = wire::decode("params", params)?;
-    let (id, mut listing) = read_rtfs_card(&agent_card).map_err(|reason| RpcError::new(INVALID_CARD, reason))?;
+    let (id, mut listing) = read_rtfs_card(&agent_card).map_err(|reason| CallError::new(INVALID_CARD, reason))?;
     let key =
-        own_key(Origin::Rtfs, "agent_card.agent_id", &id).map_err(|cause| RpcError { code: INVALID_CARD, cause })?;
+        own_key(Origin::Rtfs, "agent_card.agent_id", &id).map_err(|cause| CallError { code: INVALID_CARD, cause })?;
     if let Some(url) =
         endpoint_url.filter(|url| !url.is_empty() && listing.endpoints.iter().all(|known| known.url != *url))
     {
@@ -39,7 +40,7 @@ pub async fn register(app: &App, caller: &Caller, params: &Value) -> Result<Valu
     }
     let ttl_ms = Some(wire::ttl_ms("ttl_seconds", ttl_seconds, DEFAULT_TTL_SECONDS)?);
     let written = app.write_listing(caller, key, ListingWrite::Put { listing, ttl_ms }).await?;
-    Ok(json!({"status": "registered", "agent_id": id, "expires_at": written.presence.expires_at_ms.map(rfc3339)}))
+    Ok(json!({"status": "registered", "agent_id": id, "expires_at": written.expires_at_ms.map(rfc3339)}))
 }
 
 pub async fn unregister(app: &App, caller: &Caller, params: &Value) -> Result<Value> {
@@ -139,7 +140,10 @@ pub struct Discovered {
 }
 
 fn write_cards<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(to, hits.iter().map(|hit| hit.rendered(Rendering::Rtfs, || render(card::present(hit)?))))
+    write_rows(
+        to,
+        hits.iter().map(|hit| hit.rendered(RowFormat { name: "rtfs", variant: None }, || render(card::present(hit)?))),
+    )
 }
 
 pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
@@ -148,7 +152,7 @@ pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
     let search = Search {
         filter: query.filter()?,
         direction: Direction::Ascending,
-        first: app.page_size(limit_name, query.max_results.or(query.limit), wire::DEFAULT_LIMIT)?,
+        first: app.catalogue.page_size(limit_name, query.max_results.or(query.limit), wire::DEFAULT_LIMIT)?,
         skip: wire::offset("offset", query.offset)?,
         ..Search::default()
     };

@@ -14,8 +14,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::access::Caller;
-use super::error::{ApiError, Kind, bad_input};
 use super::{App, wire};
+use crate::catalogue::error::{Kind, RequestError, bad_input};
 
 const MAX_BATCH: usize = 100;
 const PARSE_ERROR: i64 = -32700;
@@ -27,13 +27,13 @@ const REFUSED: i64 = -32000;
 const INVALID_CARD: i64 = -32001;
 const UNKNOWN_AGENT: i64 = -32004;
 
-struct RpcError {
+struct CallError {
     code: i64,
-    cause: ApiError,
+    cause: RequestError,
 }
 
-impl From<ApiError> for RpcError {
-    fn from(cause: ApiError) -> Self {
+impl From<RequestError> for CallError {
+    fn from(cause: RequestError) -> Self {
         let code = match cause.kind {
             Kind::BadInput | Kind::OverLimit => INVALID_PARAMS,
             Kind::BodyTooLarge => INVALID_REQUEST,
@@ -45,7 +45,7 @@ impl From<ApiError> for RpcError {
     }
 }
 
-impl RpcError {
+impl CallError {
     fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, cause: bad_input(message) }
     }
@@ -61,17 +61,17 @@ impl RpcError {
     }
 }
 
-pub fn refuse(error: ApiError) -> Response {
-    error.kind.respond(Json(RpcError::from(error).answer(&Value::Null)))
+pub fn refuse(error: RequestError) -> Response {
+    error.kind.respond(Json(CallError::from(error).answer(&Value::Null)))
 }
 
 pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Caller>, body: Bytes) -> Response {
     let answered = match wire::parse_body(&body) {
-        Err(cause) => Err(RpcError { code: PARSE_ERROR, cause }),
+        Err(cause) => Err(CallError { code: PARSE_ERROR, cause }),
         Ok(Value::Array(calls)) => batch(&app, &caller, &calls).await,
         Ok(single) => match call(&app, &caller, &single).await {
             (Some(id), Ok(result)) => {
-                app.json(&success(id, result)).map(IntoResponse::into_response).map_err(RpcError::from)
+                app.json(&success(id, result)).map(IntoResponse::into_response).map_err(CallError::from)
             }
             (Some(id), Err(error)) => Ok(error.respond(id)),
             (None, Err(error)) if error.code == REFUSED => Err(error),
@@ -98,9 +98,9 @@ fn success(id: &Value, result: Outcome) -> impl Serialize {
     Success { jsonrpc: "2.0", result, id }
 }
 
-async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, RpcError> {
+async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, CallError> {
     if !(1..=MAX_BATCH).contains(&calls.len()) {
-        return Err(RpcError::new(
+        return Err(CallError::new(
             INVALID_REQUEST,
             format!("a batch must have 1 to {MAX_BATCH} calls, got {}", calls.len()),
         ));
@@ -122,11 +122,11 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
 }
 
 /// The id to answer under, which a notification does not have, and the outcome.
-async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a Value>, Result<Outcome, RpcError>) {
+async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a Value>, Result<Outcome, CallError>) {
     let id = request.get("id");
     let has_valid_id = id.is_none_or(|id| id.is_string() || id.is_number() || id.is_null());
     let Some(method) = request["method"].as_str().filter(|_| request["jsonrpc"] == "2.0" && has_valid_id) else {
-        let error = RpcError::new(
+        let error = CallError::new(
             INVALID_REQUEST,
             "a request needs `jsonrpc`: \"2.0\", a string `method`, and an `id` that is a string or a number",
         );
@@ -139,12 +139,12 @@ async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a
         .unwrap_or(&no_params);
     let outcome = match method.strip_prefix("rtfs.registry.") {
         Some("register") => methods::register(app, caller, params).await.map(Outcome::Plain),
-        Some("discover") => methods::discover(app, params).await.map(Outcome::Discovered).map_err(RpcError::from),
+        Some("discover") => methods::discover(app, params).await.map(Outcome::Discovered).map_err(CallError::from),
         Some("unregister" | "deregister") => {
-            methods::unregister(app, caller, params).await.map(Outcome::Plain).map_err(RpcError::from)
+            methods::unregister(app, caller, params).await.map(Outcome::Plain).map_err(CallError::from)
         }
-        Some("health") => methods::health(app).await.map(Outcome::Plain).map_err(RpcError::from),
-        _ => Err(RpcError::new(
+        Some("health") => methods::health(app).await.map(Outcome::Plain).map_err(CallError::from),
+        _ => Err(CallError::new(
             METHOD_NOT_FOUND,
             format!(
                 "unknown `method` `{}`; there are rtfs.registry.register, discover, unregister and health",

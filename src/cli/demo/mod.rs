@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::samples::Samples;
+use super::ingest::ChainBars;
+use crate::catalogue::Catalogue;
 use crate::clock::Clock;
-use crate::ingest::crawl::{Crawler, Fetcher};
-use crate::ingest::import::import;
 use crate::settings::{Network, Settings};
 
 pub struct Demo {
@@ -39,18 +39,11 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
 
     let file = folder.path().join("samples.json");
     std::fs::write(&file, serde_json::to_vec(&records)?)?;
-    let store = settings.open_store(clock.clone()).await?;
-    let summary = import(&store, vec![file], &ProgressBar::hidden(), &|message| super::complain(&message)).await?;
-    if !settings.no_fetch {
-        let crawler = Crawler::new(
-            store.clone(),
-            Arc::new(Fetcher::new(settings, clock.clone())?),
-            &settings.fetch,
-            Arc::default(),
-        );
-        crawler.run(Some(clock.now()), &CancellationToken::new()).await?;
-    }
-    store.close().await?;
+    // The server follows any chains afterwards, so that the demo starts at once.
+    let catalogue = Catalogue::open(Settings { chain: Vec::new(), ..settings.clone() }, clock.clone()).await?;
+    let summary = catalogue.import(vec![file], &ProgressBar::hidden(), &|message| super::complain(&message)).await?;
+    catalogue.run_round(false, &ChainBars::default(), &CancellationToken::new()).await?;
+    catalogue.close().await?;
     Ok(Demo { agents: summary.added, _folder: folder, _host: host })
 }
 

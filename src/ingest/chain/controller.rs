@@ -59,9 +59,7 @@ async fn ask_contract(node: &Node, account: &str) -> Result<Option<Address>, Rpc
                     return Ok(Some(controller));
                 }
             }
-            Err(RpcError::Rejected(_)) => {}
-            // The contract chooses a revert's text, which may sound like any other error.
-            Err(error) if error.to_string().contains("revert") => {}
+            Err(RpcError::Rejected(_) | RpcError::Reverted(_)) => {}
             Err(error) => return Err(error),
         }
     }

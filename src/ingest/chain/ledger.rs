@@ -120,9 +120,7 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
 
 /// Copies the metadata that the agent's own fields show.
 fn mirror(metadata: &Metadata, state: &mut ChainState) {
-    let text = || {
-        Some(metadata.text().trim().chars().take(MAX_NAME_CHARS).collect::<String>()).filter(|text| !text.is_empty())
-    };
+    let text = || Some(metadata.text().trim().chars().take(MAX_NAME_CHARS).collect());
     match metadata.key.as_str() {
         "agentName" => state.name = text(),
         "agentCategory" => state.category = text(),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::printable::shortened;
 
+const EXECUTION_REVERTED: i64 = 3;
 const THROTTLED: [&str; 9] = [
     "rate limit",
     "rate-limit",
@@ -51,6 +52,10 @@ pub enum RpcError {
     Behind(String),
     #[error("the chain changed while it was being read")]
     Moved,
+    #[error("the call reverted: {0}")]
+    Reverted(String),
+    #[error("the node refused a batch of calls: {0}")]
+    BatchRefused(String),
     /// The node understood and said no.
     #[error("the node answered: {0}")]
     Rejected(String),
@@ -63,8 +68,13 @@ pub fn classify(code: i64, message: &str, wait: Option<Duration>) -> RpcError {
     let lower = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let message = format!("{} ({code})", shortened(message.trim(), 300)).trim_start().to_owned();
-    if code == 429 || says(&THROTTLED) {
+    // A contract chooses its revert's text, which may sound like any other error.
+    if code == EXECUTION_REVERTED || says(&["revert"]) {
+        RpcError::Reverted(message)
+    } else if code == 429 || says(&THROTTLED) {
         RpcError::Throttled { message, wait }
+    } else if says(&["batch"]) {
+        RpcError::BatchRefused(message)
     } else if says(&BEHIND) {
         RpcError::Behind(message)
     } else if code == 413 || says(&TOO_LARGE) {

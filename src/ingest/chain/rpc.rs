@@ -112,7 +112,7 @@ impl Node {
                 pause(wait, 0).await;
                 return Err(None);
             }
-            Err(RpcError::Rejected(_)) => Vec::new(),
+            Err(RpcError::Rejected(_) | RpcError::BatchRefused(_)) => Vec::new(),
             Err(RpcError::TooLarge { .. }) if calls.len() > 2 => Vec::new(),
             Err(RpcError::TooLarge { .. }) => return Err(None),
             Err(error) => return Err(Some(error)),
@@ -121,8 +121,7 @@ impl Node {
         let is_whole =
             envelopes.len() == calls.len() && envelopes.iter().enumerate().all(|(id, envelope)| envelope.id == id);
         let replies: Vec<Reply> = envelopes.into_iter().map(|envelope| self.open(envelope, None)).collect();
-        let objects_to_batch =
-            |reply: &Reply| reply.as_ref().is_err_and(|error| error.to_string().to_lowercase().contains("batch"));
+        let objects_to_batch = |reply: &Reply| matches!(reply, Err(RpcError::BatchRefused(_)));
         if !is_whole || replies.iter().any(objects_to_batch) {
             self.refuses_batches.store(true, Ordering::Relaxed);
             return Err(None);

@@ -62,7 +62,9 @@ impl Fetcher {
         let attempt = Attempt { fetcher: self, job: &job, may_share };
         let result = match job.target.kind {
             TargetKind::Probe => attempt.probe().await,
-            _ => attempt.document().await,
+            TargetKind::Registration => attempt.document(Document::Registration).await,
+            TargetKind::Card => attempt.document(Document::Card).await,
+            TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
         };
         if let Err(error) = &result {
             tracing::debug!(target = ?job.target.address, %error, "fetch failed");
@@ -74,6 +76,13 @@ impl Fetcher {
         let limit = Duration::from_millis(self.settings.timeout_ms.into());
         tokio::time::timeout(limit, work).await.unwrap_or(Err(FetchError::TimedOut(limit)))
     }
+}
+
+/// The kinds of document that one GET can bring.
+#[derive(Clone, Copy)]
+enum Document {
+    Registration,
+    Card,
 }
 
 struct Attempt<'a> {
@@ -91,18 +100,18 @@ impl Attempt<'_> {
         self.fetcher.in_time(self.fetcher.client.probe(&self.url()?)).await.map(|()| Found::default())
     }
 
-    async fn document(&self) -> Result<Found, FetchError> {
+    async fn document(&self, kind: Document) -> Result<Found, FetchError> {
         let target = &self.job.target;
         let mut failure = None;
         if !target.is_immutable() {
-            match self.fetcher.in_time(self.at_own_host()).await {
+            match self.fetcher.in_time(self.at_own_host(kind)).await {
                 Ok(found) => return Ok(found),
                 Err(error) => failure = Some(error),
             }
         }
         if let Some(path) = gateway_path(&target.address) {
             for gateway in &self.fetcher.gateways {
-                match self.fetcher.in_time(self.through_gateway(gateway, &path)).await {
+                match self.fetcher.in_time(self.through_gateway(kind, gateway, &path)).await {
                     Ok(found) => return Ok(found),
                     Err(error) => failure = failure.or(Some(error)),
                 }
@@ -112,19 +121,19 @@ impl Attempt<'_> {
     }
 
     /// The gateway's URL may hold a token, so it is not reported as where the document was found.
-    async fn through_gateway(&self, gateway: &Url, path: &str) -> Result<Found, FetchError> {
+    async fn through_gateway(&self, kind: Document, gateway: &Url, path: &str) -> Result<Found, FetchError> {
         let mut url = gateway.clone();
         url.set_path(&format!("{}/ipfs/{path}", gateway.path().trim_end_matches('/')));
         let answer = self.fetcher.client.get(&url, &Validators::default(), Some(gateway)).await?;
-        self.accept(&CardCandidate { url, must_name_endpoint: false }, &answer)?;
+        self.accept(kind, &CardCandidate { url, must_name_endpoint: false }, &answer)?;
         Ok(Found { answer: Some(answer), url: None })
     }
 
-    async fn at_own_host(&self) -> Result<Found, FetchError> {
+    async fn at_own_host(&self, kind: Document) -> Result<Found, FetchError> {
         let memory = &self.job.memory;
-        let mut candidates = match self.job.target.kind {
-            TargetKind::Card => card_candidates(&self.url()?),
-            _ => vec![CardCandidate { url: self.url()?, must_name_endpoint: false }],
+        let mut candidates = match kind {
+            Document::Card => card_candidates(&self.url()?),
+            Document::Registration => vec![CardCandidate { url: self.url()?, must_name_endpoint: false }],
         };
         let worked_before = |candidate: &CardCandidate| memory.outcome.url.as_deref() == Some(candidate.url.as_str());
         candidates.sort_by_key(|candidate| !worked_before(candidate));
@@ -132,7 +141,7 @@ impl Attempt<'_> {
         for candidate in &candidates {
             let known = if worked_before(candidate) { memory.validators.clone() } else { Validators::default() };
             let answer = self.get(candidate.url.clone(), known).await;
-            match answer.and_then(|answer| self.accept(candidate, &answer).map(|()| answer)) {
+            match answer.and_then(|answer| self.accept(kind, candidate, &answer).map(|()| answer)) {
                 Ok(answer) => return Ok(Found { answer: Some(answer), url: Some(candidate.url.to_string()) }),
                 Err(error) if error.concerns_host() => return Err(error),
                 Err(error) => failures.push(error),
@@ -143,12 +152,12 @@ impl Attempt<'_> {
         Err(failures.swap_remove(0))
     }
 
-    fn accept(&self, candidate: &CardCandidate, answer: &Answer) -> Result<(), FetchError> {
+    fn accept(&self, kind: Document, candidate: &CardCandidate, answer: &Answer) -> Result<(), FetchError> {
         let Some(body) = &answer.body else { return Ok(()) };
-        if self.job.target.kind != TargetKind::Card {
-            return Ok(Registration::read(body).map(drop)?);
-        }
-        let card = Card::read(body)?;
+        let card = match kind {
+            Document::Registration => return Ok(Registration::read(body).map(drop)?),
+            Document::Card => Card::read(body)?,
+        };
         if candidate.must_name_endpoint && !card.names_endpoint(&candidate.url, &self.url()?) {
             return Err(FetchError::Unusable(
                 "no card at the endpoint, and the card at the host's root names another `url`".to_owned(),
@@ -177,5 +186,24 @@ impl Attempt<'_> {
         };
         answer.served.lock().insert(self.job.target.clone());
         answer.result.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn one_fetch_has_ten_seconds_by_default() {
+        let fetcher = Fetcher::new(&Settings::default(), Clock::default()).unwrap();
+        let taking = async |milliseconds| {
+            let answer = async {
+                tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+                Ok(())
+            };
+            fetcher.in_time(answer).await.map_err(|error| error.to_string())
+        };
+        assert_eq!(taking(9_990).await, Ok(()));
+        assert_eq!(taking(10_010).await, Err("no complete answer within the limit of 10s".to_owned()));
     }
 }

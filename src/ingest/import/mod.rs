@@ -23,7 +23,7 @@ pub use self::split::Splitter;
 use crate::agent::{AgentKey, Imported, Sources};
 use crate::document::Entry;
 use crate::printable::printable;
-use crate::store::{Edits, Effect, ListingWrite, Result, Store, StoreError, Txn};
+use crate::store::{Edits, Effect, Result, Store, StoreError, Txn};
 
 const ENTRIES_PER_TRANSACTION: usize = 5000;
 /// Entries that trickle in through a pipe share a transaction, which costs far more than an entry.
@@ -152,8 +152,7 @@ impl Importer<'_> {
                     None
                 }
                 Ok(Item::Listing(key, listing)) => {
-                    let written = txn.write_listing(&key, ListingWrite::Put { listing, ttl_ms: None }, None).await?;
-                    effects.extend(written.ok().map(|(effect, ..)| effect));
+                    effects.extend(txn.put_listing(&key, listing).await?);
                     None
                 }
             };
@@ -190,7 +189,7 @@ fn put(edits: &mut Edits, key: &AgentKey, imported: Option<Imported>) {
 fn is_free_for(held: &Sources, claimant: &Imported) -> bool {
     match &held.imported {
         Some(earlier) => earlier.file == claimant.file,
-        None => held.chain.is_none(),
+        None => !held.has_identity(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The index against a plain scan: every filter, order, count and cursor, through updates,
 //! deletions and merges. The cases come from fixed seeds.
 
+mod feed;
 mod generate;
 mod scan;
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
+use self::feed::Stretch;
 use self::generate::{WORDS, pick};
 use crate::support::chat::Chatter;
 use crate::support::*;
@@ -39,6 +41,7 @@ async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model
     let doomed = rng.choose_multiple(model.keys().cloned(), count);
     catalogue.run(&[&["remove"], &doomed.iter().map(String::as_str).collect::<Vec<_>>()[..]].concat()).await;
     model.retain(|id, _| !doomed.contains(id));
+    Stretch::end(catalogue).await;
     api.settled().await;
 }
 
@@ -109,15 +112,24 @@ async fn every_search_agrees_with_a_plain_scan() {
             (names("AgentWhereInput", "inputFields").await, names("AgentOrderBy", "enumValues").await);
         let mut unproven: BTreeSet<&String> = filters.iter().collect();
         for round in 0..ROUNDS {
+            let mut stretch = Stretch::begin(&api).await;
             change_something(&mut rng, &catalogue, &api, &mut model).await;
+            let changed = stretch.changed_agents().await;
+            let mut compare_in_memory = async |conditions: &Value| {
+                let query = "query($where: AgentWhereInput) { searchAgentsGraph(where: $where, first: 10000) { agents { id } } }";
+                let found = pluck(&api.field_with(query, json!({"where": conditions})).await["agents"], "id");
+                stretch.assert_agrees(&changed, conditions, items(&found)).await;
+            };
             for order in &orders {
                 let conditions =
                     Value::from_iter((0..rng.usize(0..3)).map(|_| generate::condition(&mut rng, &filters, None)));
+                compare_in_memory(&conditions).await;
                 compare(&mut rng, &api, &model, conditions, order).await;
             }
             // Each filter is tried alone until it has kept some agents and dropped others.
             for filter in unproven.clone().into_iter().filter(|_| round >= 4) {
                 let conditions = Value::from_iter([generate::condition(&mut rng, &filters, Some(filter))]);
+                compare_in_memory(&conditions).await;
                 if compare(&mut rng, &api, &model, conditions, "agentId").await {
                     unproven.remove(filter);
                 }

@@ -80,6 +80,16 @@ impl Chain {
         self.emit("identity", "Registered(uint256,string,address)", &[word(id), word(0xabc_u64)], data);
     }
 
+    /// `value` has no decimals.
+    pub fn give_feedback(&mut self, agent: u64, client: u64, index: u64, value: i128, tag: &str) {
+        self.emit(
+            "reputation",
+            "NewFeedback(uint256,address,uint64,int128,uint8,string,string,string,string,string,bytes32)",
+            &[word(agent), word(client), keccak256(tag)],
+            (index, value, 0_u64, tag, "", "", "", B256::ZERO).abi_encode_params(),
+        );
+    }
+
     /// Drops every block from `height` on.
     pub fn truncate(&mut self, height: usize) {
         self.blocks.truncate(height);

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::Result;
+use super::caches::Docs;
 use super::layout::{self, LAYOUT, OVERSIZED};
-use super::segment::{DocCollector, Docs, Postings, Segment};
+use super::segment::Segment;
+use super::stored::{DocCollector, Postings};
 use super::terms::Keys;
 use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::agent::{Account, AgentKey, Imported, Sources, Target, VersionRange};
-use crate::api::graphql::{Order, decode_cursor};
+use crate::catalogue::{Order, decode_cursor};
 use crate::clock::Clock;
 use crate::document::{self, AgentUri, Entry, json};
 use crate::ingest::chain;
@@ -120,7 +120,8 @@ fn mutated_files_and_documents_are_read_or_refused() {
 
             let imported = match document::read_entry(&text) {
                 Ok(Entry::Record(_, imported) | Entry::Bare(document::Bare { imported, .. })) => {
-                    (imported, accepted += 1).0
+                    accepted += 1;
+                    imported
                 }
                 _ => Imported {
                     uri: Some(text.clone()),
@@ -170,7 +171,7 @@ fn mutated_uris_and_other_short_texts_are_read_or_refused() {
             VersionRange::parse(&text).map(|range| range.contains(&text)),
             decode_cursor("after", &text, Order::AgentId, Default::default()),
         ));
-        drop((chain::classify(-32005, &text, None), crate::index::words(&text), Settings::from_toml(&text)));
+        drop((chain::classify(-32005, &text, None), crate::derived::index::words(&text), Settings::from_toml(&text)));
     }
     assert!(remote > 500, "only {remote} URIs were usable");
 }
@@ -202,9 +203,11 @@ fn mutated_logs_are_applied_or_skipped() {
         }
         log.data = data.into();
         match chain::decode(&chain, &log) {
-            Ok(event) => event
-                .into_iter()
-                .for_each(|event| (chain::apply("registry", event, &mut states, &mut records), applied += 1).0),
+            Ok(Some(event)) => {
+                chain::apply("registry", event, &mut states, &mut records);
+                applied += 1;
+            }
+            Ok(None) => {}
             Err(_) => skipped += 1,
         }
     }

@@ -2,15 +2,17 @@
 
 use std::sync::LazyLock;
 
+use sha2::{Digest, Sha256};
+use strum::VariantArray;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{TantivyDocument, Term};
 
 use super::{Result, terms};
-use crate::agent::{AgentId, AgentKey, Facet, Number, TextField};
+use crate::agent::{AgentId, AgentKey, Claims, Facet, Flag, Number, TextField, TextPart};
 use crate::document::Assembled;
 
-/// Raise this whenever the layout, or the reading of documents, changes: the index is then rebuilt.
-pub const VERSION: u32 = 1;
+/// Raise this whenever the same sources could give another document. The index is then rebuilt.
+const REVISION: u32 = 2;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -24,15 +26,13 @@ pub struct Layout {
     pub schema: Schema,
     /// Every facet's values, as [`terms`] spells them.
     pub terms: Field,
-    pub name_words: Field,
-    pub skill_words: Field,
-    pub description_words: Field,
+    words: Vec<Field>,
     pub row: Field,
     pub documents: Field,
     chain: Field,
     small_id: Field,
-    numbers: [Field; Number::ALL.len()],
-    texts: [Field; TextField::ALL.len()],
+    numbers: Vec<Field>,
+    texts: Vec<Field>,
 }
 
 pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
@@ -41,18 +41,31 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
     let words = TextOptions::default().set_indexing_options(indexing.set_fieldnorms(false));
     Layout {
         terms: schema.add_bytes_field("terms", INDEXED),
-        name_words: schema.add_text_field("name_words", words.clone()),
-        skill_words: schema.add_text_field("skill_words", words.clone()),
-        description_words: schema.add_text_field("description_words", words),
+        words: TextPart::VARIANTS
+            .iter()
+            .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
+            .collect(),
         row: schema.add_bytes_field("row", STORED),
         documents: schema.add_bytes_field("documents", STORED),
         chain: schema.add_i64_field(CHAIN_COLUMN, FAST),
         small_id: schema.add_u64_field(SMALL_ID_COLUMN, FAST),
-        numbers: Number::ALL.map(|number| schema.add_i64_field(&number_column(number), FAST)),
-        texts: TextField::ALL.map(|field| schema.add_bytes_field(&text_column(field), FAST)),
+        numbers: Number::VARIANTS.iter().map(|number| schema.add_i64_field(&number_column(*number), FAST)).collect(),
+        texts: TextField::VARIANTS.iter().map(|field| schema.add_bytes_field(&text_column(*field), FAST)).collect(),
         schema: schema.build(),
     }
 });
+
+/// Differs between two builds whose indexes differ. A new claim, facet or flag changes it unasked.
+pub static VERSION: LazyLock<i64> = LazyLock::new(|| {
+    let shape = format!("{REVISION} {:?} {:?} {:?}", Claims::default(), Facet::VARIANTS, Flag::VARIANTS);
+    Sha256::digest(shape)[..6].iter().fold(0, |version, byte| version << 8 | i64::from(*byte))
+});
+
+impl Layout {
+    pub fn words(&self, part: TextPart) -> Field {
+        self.words[part as usize]
+    }
+}
 
 pub fn number_column(number: Number) -> String {
     format!("number_{number:?}")
@@ -73,7 +86,7 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     let layout = &*LAYOUT;
     let mut document = TantivyDocument::with_capacity(4096);
     let mut term = Vec::new();
-    for facet in Facet::ALL {
+    for facet in Facet::VARIANTS.iter().copied() {
         facet.visit(agent, &mut |key, detail| {
             terms::write(&mut term, facet, key, detail);
             document.add_bytes(layout.terms, &term);
@@ -85,16 +98,16 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     {
         document.add_u64(layout.small_id, small);
     }
-    for (number, field) in Number::ALL.into_iter().zip(layout.numbers) {
+    for (number, field) in Number::VARIANTS.iter().zip(layout.numbers.iter().copied()) {
         number.of(agent).into_iter().for_each(|value| document.add_i64(field, value));
     }
-    for (text, field) in TextField::ALL.into_iter().zip(layout.texts) {
+    for (text, field) in TextField::VARIANTS.iter().zip(layout.texts.iter().copied()) {
         if let Some(text) = text.of(agent) {
             document.add_bytes(field, if text.len() > MAX_COLUMN_BYTES { OVERSIZED } else { text.as_bytes() });
         }
     }
-    for part in super::text::Field::ALL {
-        part.visit(agent, |text| document.add_text(part.field(), text));
+    for part in TextPart::VARIANTS {
+        part.visit(agent, |text| document.add_text(layout.words(*part), text));
     }
     document.add_bytes(layout.row, &postcard::to_stdvec(agent)?);
     // Packed on their own, so that reading a row never unpacks the documents.

@@ -1,122 +1,62 @@
-//! One immutable tantivy segment, with what has been worked out about it so far.
-//! Nothing here knows about deletions, so it all stays valid for the segment's whole life.
+//! Reads what one immutable tantivy segment stores: rows, columns and terms.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::RwLock;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use roaring::RoaringBitmap;
-use serde_json::value::RawValue;
+use strum::VariantArray;
 use tantivy::columnar::Column;
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 
-use super::counts::ValueTable;
 use super::layout::{self, LAYOUT};
-use super::order::SortedDocs;
 use super::terms::{self, Keys};
-use super::text::WordTiers;
 use super::{IndexError, Result};
-use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Filter, Number, Sort};
+use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Number};
 
-pub type Docs = Arc<RoaringBitmap>;
+/// What a cache entry takes besides its content.
+pub const ENTRY_OVERHEAD_BYTES: usize = 400;
 
-/// Everything but the agent itself that a protocol's row for it depends on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Rendering {
-    Rest { last_seen_ms: Option<i64> },
-    Rtfs,
-    Announce,
-}
-
-/// Bounded caches that all segments share. The entries of a merged segment age out.
-pub struct Caches {
-    pub matches: Cache<(u64, Filter), Docs, ByBytes>,
-    pub words: Cache<(u64, String, bool), Arc<WordTiers>, ByBytes>,
-    rows: Cache<(u64, DocId), (Arc<Agent>, u32), ByBytes>,
-    pub rendered: Cache<(u64, DocId, Rendering), Arc<RawValue>, ByBytes>,
-    next_serial: AtomicU64,
-}
-
-impl Caches {
-    pub fn new(bytes: u64) -> Self {
-        Self {
-            matches: Cache::with_weighter(20_000, bytes / 5, ByBytes),
-            words: Cache::with_weighter(10_000, bytes / 5, ByBytes),
-            rows: Cache::with_weighter(50_000, bytes / 5 * 2, ByBytes),
-            rendered: Cache::with_weighter(50_000, bytes / 5, ByBytes),
-            next_serial: AtomicU64::new(0),
-        }
-    }
-}
+/// Decoded agents by segment and document, each with its stored size.
+pub type RowCache = Cache<(u64, DocId), (Arc<Agent>, u32), RowBytes>;
 
 #[derive(Clone)]
-pub struct ByBytes;
+pub struct RowBytes;
 
-const ENTRY_OVERHEAD_BYTES: usize = 400;
-
-impl Weighter<(u64, Filter), Docs> for ByBytes {
-    fn weight(&self, (_, filter): &(u64, Filter), docs: &Docs) -> u64 {
-        let key_bytes = match filter {
-            Filter::Text(_, pattern) => pattern.size(),
-            Filter::Has(_, matcher) => matcher.size(),
-            _ => 0,
-        };
-        (ENTRY_OVERHEAD_BYTES + key_bytes + docs.serialized_size()) as u64
-    }
-}
-
-impl Weighter<(u64, String, bool), Arc<WordTiers>> for ByBytes {
-    fn weight(&self, _: &(u64, String, bool), tiers: &Arc<WordTiers>) -> u64 {
-        (ENTRY_OVERHEAD_BYTES + tiers.size()) as u64
-    }
-}
-
-impl Weighter<(u64, DocId), (Arc<Agent>, u32)> for ByBytes {
+impl Weighter<(u64, DocId), (Arc<Agent>, u32)> for RowBytes {
     fn weight(&self, _: &(u64, DocId), (_, stored_bytes): &(Arc<Agent>, u32)) -> u64 {
         (size_of::<Agent>() + ENTRY_OVERHEAD_BYTES) as u64 + 3 * u64::from(*stored_bytes)
     }
 }
 
-impl Weighter<(u64, DocId, Rendering), Arc<RawValue>> for ByBytes {
-    fn weight(&self, _: &(u64, DocId, Rendering), json: &Arc<RawValue>) -> u64 {
-        (ENTRY_OVERHEAD_BYTES + json.get().len()) as u64
-    }
-}
-
-pub struct Segment {
+pub struct StoredSegment {
     /// Names the segment in the shared caches.
     pub serial: u64,
     pub reader: SegmentReader,
-    pub caches: Arc<Caches>,
-    pub orders: Memo<Sort, SortedDocs>,
-    pub tables: Memo<Facet, ValueTable>,
+    rows: Arc<RowCache>,
     store: StoreReader,
     chain: Option<Column<i64>>,
     small_id: Option<Column<u64>>,
     numbers: Vec<Option<Column<i64>>>,
 }
 
-impl Segment {
-    pub fn open(reader: SegmentReader, caches: Arc<Caches>) -> Result<Self> {
+impl StoredSegment {
+    pub fn open(reader: SegmentReader, rows: Arc<RowCache>) -> Result<Self> {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let columns = reader.fast_fields();
-        let numbers = Number::ALL.iter().map(|number| columns.column_opt(&layout::number_column(*number)));
+        let numbers = Number::VARIANTS.iter().map(|number| columns.column_opt(&layout::number_column(*number)));
         Ok(Self {
-            serial: caches.next_serial.fetch_add(1, Ordering::Relaxed),
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             store: reader.get_store_reader(0)?,
             chain: columns.column_opt(layout::CHAIN_COLUMN)?,
             small_id: columns.column_opt(layout::SMALL_ID_COLUMN)?,
             numbers: numbers.collect::<Result<_, _>>()?,
-            orders: Memo::default(),
-            tables: Memo::default(),
             reader,
-            caches,
+            rows,
         })
     }
 
@@ -141,13 +81,13 @@ impl Segment {
     }
 
     pub fn agent(&self, doc: DocId) -> Result<Arc<Agent>> {
-        if let Some((agent, _)) = self.caches.rows.get(&(self.serial, doc)) {
+        if let Some((agent, _)) = self.rows.get(&(self.serial, doc)) {
             return Ok(agent);
         }
         let stored = self.store.get(doc)?;
         let bytes = stored_bytes(&stored, LAYOUT.row)?;
         let agent: Arc<Agent> = Arc::new(postcard::from_bytes(bytes)?);
-        self.caches.rows.insert((self.serial, doc), (agent.clone(), bytes.len() as u32));
+        self.rows.insert((self.serial, doc), (agent.clone(), bytes.len() as u32));
         Ok(agent)
     }
 
@@ -231,33 +171,5 @@ impl DocCollector {
 
     pub fn finish(self) -> RoaringBitmap {
         RoaringBitmap::from_lsb0_bytes(0, &self.bits)
-    }
-}
-
-/// Values that are built on first use. There are few keys, so nothing is evicted.
-pub struct Memo<K, V> {
-    built: RwLock<HashMap<K, Arc<V>>>,
-    building: parking_lot::ReentrantMutex<()>,
-}
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self { built: RwLock::default(), building: parking_lot::ReentrantMutex::new(()) }
-    }
-}
-
-impl<K: Hash + Eq, V> Memo<K, V> {
-    pub fn get_or_build(&self, key: K, build: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        let find = |key: &K| self.built.read().get(key).cloned();
-        if let Some(value) = find(&key) {
-            return Ok(value);
-        }
-        let _only_builder = self.building.lock();
-        if let Some(value) = find(&key) {
-            return Ok(value);
-        }
-        let value = Arc::new(build()?);
-        self.built.write().insert(key, value.clone());
-        Ok(value)
     }
 }

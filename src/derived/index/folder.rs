@@ -4,23 +4,15 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, META_LOCK};
 use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings};
 
+use super::caches::Caches;
 use super::layout::{self, LAYOUT};
-use super::segment::Caches;
 use super::words::WordTokenizer;
 use super::{IndexError, Result, Snapshot};
-use crate::store::LogPosition;
-
-/// Committed together with the documents that it describes.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Payload {
-    pub layout: u32,
-    pub position: LogPosition,
-}
+use crate::store::Bookmark;
 
 #[derive(Clone)]
 pub struct IndexFolder {
@@ -67,12 +59,13 @@ impl IndexFolder {
         // Keeps a finished merge from deleting the files that are about to be opened.
         let _files_stay = index.directory().acquire_lock(&META_LOCK).map_err(tantivy::TantivyError::from)?;
         let meta = index.load_metas()?;
-        let payload = meta.payload.as_deref().and_then(|text| serde_json::from_str::<Payload>(text).ok());
-        let payload = payload.filter(|payload| payload.layout == layout::VERSION);
-        let payload =
-            payload.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
+        // The follower commits its bookmark together with the documents.
+        let bookmark = meta.payload.as_deref().and_then(|text| serde_json::from_str::<Bookmark>(text).ok());
+        let bookmark = bookmark.filter(|bookmark| bookmark.version == *layout::VERSION);
+        let bookmark =
+            bookmark.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
         let segments = meta.segments.into_iter().map(|segment| index.segment(segment));
-        Snapshot::open(segments, payload.position, previous, &self.caches)
+        Snapshot::open(segments, bookmark.position, previous, &self.caches)
     }
 
     /// Replaces whatever is there with an empty index. Open snapshots keep their files.

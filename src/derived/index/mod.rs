@@ -1,6 +1,7 @@
 //! The search index: derived from the store, disposable, and the place where all filtering,
 //! ordering and counting happens.
 
+mod caches;
 mod counts;
 mod folder;
 mod follower;
@@ -9,15 +10,20 @@ mod matching;
 mod order;
 mod segment;
 mod snapshot;
+mod sorted;
+mod stored;
 mod terms;
 mod text;
+mod value_table;
+mod word_docs;
 mod words;
+mod writer;
 
+pub use caches::RowFormat;
 pub use folder::IndexFolder;
 pub use follower::{Follower, Published};
-pub use segment::Rendering;
 pub use snapshot::{Hit, Page, Snapshot};
-pub use text::{Field as TextPart, matched_words};
+pub use text::matched_words;
 pub use words::words;
 
 use crate::store::StoreError;
@@ -50,3 +56,10 @@ error_from!(
     postcard::Error => Damaged,
     lz4_flex::block::DecompressError => Damaged
 );
+
+impl IndexError {
+    /// Searches go on from the last snapshot while the database is away. Any other fault needs an operator.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Database(_) | StoreError::DiskFull | StoreError::File { .. }))
+    }
+}

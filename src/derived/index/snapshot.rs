@@ -8,9 +8,11 @@ use serde_json::value::RawValue;
 use tantivy::{DocId, SegmentReader};
 
 use super::Result;
+use super::caches::{Caches, Docs, RowFormat};
 use super::counts::{count_all, count_values};
 use super::order::{self, Selected, Window};
-use super::segment::{Caches, DocCollector, Docs, Rendering, Segment};
+use super::segment::Segment;
+use super::stored::DocCollector;
 use super::text::TextMatch;
 use crate::agent::{Agent, Direction, Documents, Facet, Matcher, Number, Position, Search, Sort, SortValue};
 use crate::store::LogPosition;
@@ -42,13 +44,13 @@ impl Hit {
         self.segment.documents(self.doc)
     }
 
-    /// The agent as JSON in one form, kept for next time. A changed agent is another document.
+    /// The agent as JSON in one format, kept for next time. A changed agent is another document.
     pub fn rendered<E>(
         &self,
-        form: Rendering,
+        format: RowFormat,
         render: impl FnOnce() -> Result<Box<RawValue>, E>,
     ) -> Result<Arc<RawValue>, E> {
-        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, form));
+        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, format));
         if let Some(json) = cache.get(&key) {
             return Ok(json);
         }

@@ -8,118 +8,8 @@ use tantivy::DocId;
 
 use super::Result;
 use super::segment::Segment;
-use super::terms::Keys;
-use crate::agent::{AgentKey, Direction, Facet, Position, Sort, SortValue};
-
-/// A segment's documents in ascending order, followed by those with no value, ascending by key.
-pub struct SortedDocs {
-    docs: Vec<DocId>,
-    /// Each document's index in `docs`.
-    places: Vec<u32>,
-    valued: u32,
-}
-
-impl SortedDocs {
-    fn new(docs: Vec<DocId>, valued: usize) -> Self {
-        let mut places = vec![0; docs.len()];
-        for (place, doc) in docs.iter().enumerate() {
-            places[*doc as usize] = place as u32;
-        }
-        Self { docs, places, valued: valued as u32 }
-    }
-
-    /// Sorts by value. The sort is stable, so ties keep the order of `by_key`.
-    fn by_value<V: Ord + Copy>(by_key: &Self, value: impl Fn(DocId) -> Option<V>) -> Self {
-        let mut valued: Vec<(V, DocId)> = by_key.docs.iter().filter_map(|doc| Some((value(*doc)?, *doc))).collect();
-        valued.sort_by_key(|(value, _)| *value);
-        let mut docs: Vec<DocId> = valued.iter().map(|(_, doc)| *doc).collect();
-        if docs.len() < by_key.docs.len() {
-            docs.extend(by_key.docs.iter().filter(|doc| value(**doc).is_none()));
-        }
-        Self::new(docs, valued.len())
-    }
-
-    /// Maps between an index in `docs` and a step of the walk, either way round.
-    fn turn(&self, index: u32, direction: Direction) -> u32 {
-        match direction {
-            Direction::Ascending => index,
-            Direction::Descending if index < self.valued => self.valued - 1 - index,
-            Direction::Descending => self.docs.len() as u32 - 1 - (index - self.valued),
-        }
-    }
-
-    fn doc_at(&self, step: u32, direction: Direction) -> DocId {
-        self.docs[self.turn(step, direction) as usize]
-    }
-}
-
-impl Segment {
-    pub fn sorted(&self, sort: Sort) -> Result<Arc<SortedDocs>> {
-        self.orders.get_or_build(sort, || match sort {
-            Sort::Id | Sort::Relevance => self.sort_by_key(),
-            Sort::Number(number) => {
-                let column = self.number_column(number);
-                Ok(SortedDocs::by_value(&*self.sorted(Sort::Id)?, |doc| column?.first(doc)))
-            }
-            Sort::Text(facet) => {
-                let ranks = self.text_ranks(facet)?;
-                Ok(SortedDocs::by_value(&*self.sorted(Sort::Id)?, |doc| ranks[doc as usize]))
-            }
-        })
-    }
-
-    fn sort_by_key(&self) -> Result<SortedDocs> {
-        let mut small = Vec::with_capacity(self.len() as usize);
-        small.extend((0..self.len()).filter_map(|doc| Some((self.small_key(doc)?, doc))));
-        small.sort();
-        let mut others: Vec<(AgentKey, DocId)> = Vec::new();
-        if small.len() < self.len() as usize {
-            for doc in (0..self.len()).filter(|doc| self.small_key(*doc).is_none()) {
-                others.push((self.key(doc)?, doc));
-            }
-            others.sort();
-        }
-        let (off_chain, huge) = others.split_at(others.partition_point(|(key, _)| key.chain_id == 0));
-        let doc_of = |(_, doc): &(AgentKey, DocId)| *doc;
-        let docs = off_chain.iter().map(doc_of).chain(small.iter().map(|(_, doc)| *doc)).chain(huge.iter().map(doc_of));
-        Ok(SortedDocs::new(docs.collect(), self.len() as usize))
-    }
-
-    /// For each document, how many distinct values sort before its own.
-    fn text_ranks(&self, facet: Facet) -> Result<Vec<Option<u32>>> {
-        let mut ranks = vec![None; self.len() as usize];
-        let mut texts: Vec<(String, u32)> = Vec::new();
-        self.each_value(facet, Keys::All, |key, detail, postings| {
-            let term = texts.len() as u32;
-            texts.push((facet.sort_text(key, detail), term));
-            postings.for_each(|doc| ranks[doc as usize] = Some(term))
-        })?;
-        texts.sort_unstable();
-        let mut rank_of_term = vec![0; texts.len()];
-        for (rank, equals) in texts.chunk_by(|left, right| left.0 == right.0).enumerate() {
-            equals.iter().for_each(|(_, term)| rank_of_term[*term as usize] = rank as u32);
-        }
-        ranks.iter_mut().flatten().for_each(|term| *term = rank_of_term[*term as usize]);
-        Ok(ranks)
-    }
-
-    /// Where a document stands, in a form that compares across segments.
-    pub fn position(&self, doc: DocId, sort: Sort) -> Result<Position> {
-        let mut value = None;
-        match sort {
-            Sort::Id | Sort::Relevance => {}
-            Sort::Number(number) => {
-                value = self.number_column(number).and_then(|column| column.first(doc)).map(SortValue::Number)
-            }
-            Sort::Text(facet) => {
-                facet.visit(&*self.agent(doc)?, &mut |key, detail| {
-                    value = Some(SortValue::Text(facet.sort_text(key, detail)))
-                });
-            }
-        }
-        Ok(Position { value, key: self.key(doc)? })
-    }
-}
+use super::sorted::SortedDocs;
+use crate::agent::{Direction, Position, Sort};
 
 /// Which part of an order to return.
 #[derive(Clone, Copy)]
@@ -191,7 +81,7 @@ impl<'a> Run<'a> {
     fn find_best(&mut self, wanted: usize) {
         let (order, direction) = (&self.order, self.window.direction);
         let mut steps: Vec<u32> = Vec::with_capacity(self.matches.len() as usize);
-        self.matches.iter().for_each(|doc| steps.push(order.turn(order.places[doc as usize], direction)));
+        self.matches.iter().for_each(|doc| steps.push(order.step_of(doc, direction)));
         steps.retain(|step| *step >= self.next_step);
         if steps.len() > wanted {
             steps.select_nth_unstable(wanted);

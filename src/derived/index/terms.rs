@@ -95,6 +95,8 @@ impl Reader {
 
 #[cfg(test)]
 mod tests {
+    use strum::VariantArray;
+
     use super::*;
 
     #[test]
@@ -102,7 +104,7 @@ mod tests {
         let addresses = ["ff", "fe", "00", "aB", "zz"].map(|byte| format!("0x{}", byte.repeat(ADDRESS_BYTES)));
         let doubled = ["0x0x".to_owned() + &"ab".repeat(19), "0x0x".to_owned() + &"ab".repeat(20)];
         let (mut term, mut reader) = (Vec::new(), Reader::default());
-        for facet in Facet::ALL {
+        for facet in Facet::VARIANTS.iter().copied() {
             for key in addresses.iter().chain(&doubled).map(String::as_str).chain(["", "0x", "0xab", "þÿ"]) {
                 write(&mut term, facet, key, "8453");
                 assert_eq!(reader.read(&term), Some(Parts { facet: facet as u8, key, detail: "8453" }));

@@ -4,83 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
-use tantivy::postings::TermInfo;
 
 use super::Result;
 use super::segment::Segment;
-use super::terms::Keys;
+use super::value_table::ValueTable;
 use crate::agent::{Facet, Matcher};
-
-/// One facet of a segment turned around: from each document to its values.
-pub struct ValueTable {
-    /// Key and detail.
-    values: Vec<(Box<str>, Box<str>)>,
-    terms: Vec<TermInfo>,
-    /// Document `d` has the values `entries[starts[d]..starts[d + 1]]`.
-    starts: Vec<u32>,
-    entries: Vec<u32>,
-}
-
-impl Segment {
-    pub fn table(&self, facet: Facet) -> Result<Arc<ValueTable>> {
-        self.tables.get_or_build(facet, || ValueTable::build(self, facet))
-    }
-}
-
-impl ValueTable {
-    pub fn accepted_terms(&self, matcher: &Matcher) -> impl Iterator<Item = &TermInfo> {
-        self.values
-            .iter()
-            .zip(&self.terms)
-            .filter(|((key, detail), _)| matcher.accepts(key, detail))
-            .map(|(_, term)| term)
-    }
-
-    fn build(segment: &Segment, facet: Facet) -> Result<Self> {
-        let (mut values, mut terms) = (Vec::new(), Vec::new());
-        let mut starts = vec![0u32; segment.len() as usize + 2];
-        segment.each_value(facet, Keys::All, |key, detail, postings| {
-            values.push((key.into(), detail.into()));
-            terms.push(postings.term.clone());
-            postings.for_each(|doc| starts[doc as usize + 2] += 1)
-        })?;
-        for index in 1..starts.len() {
-            starts[index] += starts[index - 1];
-        }
-        // Filling moves each document's slot from its own start to its successor's.
-        let mut entries = vec![0; starts.pop().unwrap_or_default() as usize];
-        let mut value = 0;
-        segment.each_value(facet, Keys::All, |_, _, postings| {
-            value += 1;
-            postings.for_each(|doc| {
-                let slot = &mut starts[doc as usize + 1];
-                entries[*slot as usize] = value - 1;
-                *slot += 1;
-            })
-        })?;
-        Ok(Self { values, terms, starts, entries })
-    }
-
-    fn count_each(&self, docs: &RoaringBitmap) -> Vec<u32> {
-        let mut counts = vec![0; self.values.len()];
-        docs.iter().for_each(|doc| {
-            let range = self.starts[doc as usize] as usize..self.starts[doc as usize + 1] as usize;
-            self.entries[range].iter().for_each(|value| counts[*value as usize] += 1);
-        });
-        counts
-    }
-
-    /// When most documents match, counting the others is less work.
-    fn count(&self, matches: &RoaringBitmap, len: u32) -> Vec<u32> {
-        if matches.len() * 2 <= u64::from(len) {
-            return self.count_each(matches);
-        }
-        let mut others = RoaringBitmap::new();
-        others.insert_range(0..len);
-        let excluded = self.count_each(&(others - matches));
-        self.terms.iter().zip(excluded).map(|(term, excluded)| term.doc_freq - excluded).collect()
-    }
-}
 
 type Counted = (Arc<ValueTable>, Vec<u32>);
 

@@ -1,0 +1,66 @@
+//! What one source says about an agent, and how the claims of two sources combine.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Endpoint, Skill};
+
+/// An agent's own word about itself. Nothing in here has been verified.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub image: Option<String>,
+    pub document_type: Option<String>,
+    pub category: Option<String>,
+    pub version: Option<String>,
+    pub did: Option<String>,
+    pub mcp: Option<bool>,
+    pub x402: Option<bool>,
+    pub active: Option<bool>,
+    pub endpoints: Vec<Endpoint>,
+    pub skills: Vec<Skill>,
+    pub oasf_domains: Vec<String>,
+    pub supported_trust: Vec<String>,
+    pub operators: Vec<String>,
+    pub mcp_tools: Vec<String>,
+    pub mcp_prompts: Vec<String>,
+    pub mcp_resources: Vec<String>,
+}
+
+impl Claims {
+    /// Keeps these claims, and takes from `weaker` what they leave open. Skills add up.
+    pub fn or(self, weaker: Self) -> Self {
+        Self {
+            name: self.name.or(weaker.name),
+            description: self.description.or(weaker.description),
+            image: self.image.or(weaker.image),
+            document_type: self.document_type.or(weaker.document_type),
+            category: self.category.or(weaker.category),
+            version: self.version.or(weaker.version),
+            did: self.did.or(weaker.did),
+            mcp: self.mcp.or(weaker.mcp),
+            x402: self.x402.or(weaker.x402),
+            active: self.active.or(weaker.active),
+            endpoints: first_filled(self.endpoints, weaker.endpoints),
+            skills: joined(self.skills, weaker.skills),
+            oasf_domains: first_filled(self.oasf_domains, weaker.oasf_domains),
+            supported_trust: first_filled(self.supported_trust, weaker.supported_trust),
+            operators: first_filled(self.operators, weaker.operators),
+            mcp_tools: first_filled(self.mcp_tools, weaker.mcp_tools),
+            mcp_prompts: first_filled(self.mcp_prompts, weaker.mcp_prompts),
+            mcp_resources: first_filled(self.mcp_resources, weaker.mcp_resources),
+        }
+    }
+}
+
+fn first_filled<T>(stronger: Vec<T>, weaker: Vec<T>) -> Vec<T> {
+    if stronger.is_empty() { weaker } else { stronger }
+}
+
+fn joined<T>(mut stronger: Vec<T>, weaker: Vec<T>) -> Vec<T> {
+    if stronger.is_empty() {
+        return weaker;
+    }
+    stronger.extend(weaker);
+    stronger
+}

@@ -1,0 +1,93 @@
+//! The orders that a client can page through, and its cursors in them.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde_json::{Value, json};
+use strum::IntoStaticStr;
+
+use super::error::{Result, bad_input};
+use crate::agent::{Direction, Facet, Number, Position, Sort, SortValue};
+use crate::printable::excerpt;
+
+/// Cursors hold these names, so none may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "camelCase")]
+pub enum Order {
+    AgentId,
+    AgentName,
+    CreatedAtTime,
+    CreatedAtBlock,
+    AgentIdentityOwnerAccount,
+    EoaAgentIdentityOwnerAccount,
+    EoaAgentAccount,
+    AgentCategory,
+    TrustLedgerScore,
+    TrustLedgerBadgeCount,
+    TrustLedgerOverallRank,
+    TrustLedgerCapabilityRank,
+    FeedbackCount,
+    FeedbackAverageScore,
+    AtiOverallScore,
+    Relevance,
+}
+
+impl Order {
+    pub fn sort(self) -> Sort {
+        match self {
+            Self::AgentId => Sort::Id,
+            Self::AgentName => Sort::Text(Facet::Name),
+            Self::CreatedAtTime => Sort::Number(Number::CreatedAt),
+            Self::CreatedAtBlock => Sort::Number(Number::CreatedAtBlock),
+            Self::AgentIdentityOwnerAccount => Sort::Text(Facet::Owner),
+            Self::EoaAgentIdentityOwnerAccount => Sort::Text(Facet::OwnerController),
+            Self::EoaAgentAccount => Sort::Text(Facet::AccountController),
+            Self::AgentCategory => Sort::Text(Facet::Category),
+            Self::TrustLedgerScore => Sort::Number(Number::LedgerScore),
+            Self::TrustLedgerBadgeCount => Sort::Number(Number::LedgerBadges),
+            Self::TrustLedgerOverallRank => Sort::Number(Number::LedgerOverallRank),
+            Self::TrustLedgerCapabilityRank => Sort::Number(Number::LedgerCapabilityRank),
+            Self::FeedbackCount => Sort::Number(Number::FeedbackCount),
+            Self::FeedbackAverageScore => Sort::Number(Number::FeedbackAverage),
+            Self::AtiOverallScore => Sort::Number(Number::AtiScore),
+            Self::Relevance => Sort::Relevance,
+        }
+    }
+}
+
+fn order_label(order: Order, direction: Direction) -> String {
+    let name = <&str>::from(order);
+    format!("{name} {}", if direction == Direction::Ascending { "ASC" } else { "DESC" })
+}
+
+/// Clients keep cursors across restarts and upgrades, so this format stays readable.
+pub fn encode_cursor(order: Order, direction: Direction, position: &Position) -> String {
+    let value = match &position.value {
+        None => Value::Null,
+        Some(SortValue::Number(number)) => json!(number),
+        Some(SortValue::Text(text)) => json!(text),
+    };
+    URL_SAFE_NO_PAD.encode(json!([order_label(order, direction), value, position.key.to_string()]).to_string())
+}
+
+pub fn decode_cursor(argument: &str, cursor: &str, order: Order, direction: Direction) -> Result<Position> {
+    let read = || {
+        let (label, value, key): (String, Value, String) =
+            serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+        let value = match value {
+            Value::Null => None,
+            Value::String(text) => Some(SortValue::Text(text)),
+            number => Some(SortValue::Number(number.as_i64()?)),
+        };
+        Some((label, Position { value, key: key.parse().ok()? }))
+    };
+    let (label, position) = read()
+        .ok_or_else(|| bad_input(format!("`{argument}` is not a cursor that a search gave: `{}`", excerpt(cursor))))?;
+    let wanted = order_label(order, direction);
+    match label == wanted {
+        true => Ok(position),
+        false => Err(bad_input(format!(
+            "`{argument}` belongs to the order `{}`, but this search is ordered by `{wanted}`",
+            excerpt(&label)
+        ))),
+    }
+}

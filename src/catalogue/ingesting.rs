@@ -1,0 +1,131 @@
+//! Bringing agents in, and keeping them fresh.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use indicatif::ProgressBar;
+use tokio_util::sync::CancellationToken;
+
+use super::error::{Kind, Result};
+use super::{Catalogue, ChainStatus};
+use crate::agent::{AgentId, AgentKey, Facet, Filter, Search};
+use crate::ingest::{ChainProgress, Ingest, Round, Task, import, static_agents};
+
+const MAX_CHAINS_WITH_ONE_ID: usize = 32;
+
+/// How things stand after every task has run once.
+pub struct RoundReport {
+    pub round: Round,
+    pub stored_agents: u64,
+    pub pending_fetches: i64,
+    pub followed_chains: Vec<ChainStatus>,
+}
+
+/// How re-reading agents on request went.
+#[derive(Default)]
+pub struct Refreshed {
+    /// The chains that had the agent.
+    pub chain_ids: Vec<i64>,
+    pub failures: Vec<String>,
+    pub is_searchable: bool,
+}
+
+impl Catalogue {
+    async fn ingest(&self) -> anyhow::Result<&Ingest> {
+        self.ingest.get_or_try_init(|| Ingest::new(&self.settings, self.store.clone(), self.metrics.clone())).await
+    }
+
+    /// `report` is told of each rejected record, doubtful field and refused claim.
+    pub async fn import(
+        &self,
+        files: Vec<PathBuf>,
+        progress: &ProgressBar,
+        report: &(dyn Fn(String) + Sync),
+    ) -> anyhow::Result<import::Summary> {
+        let summary = import::import(&self.store, files, progress, report).await;
+        let summary =
+            summary.context("the import stopped; what it stored so far is kept, and running it again is safe")?;
+        self.store.prune_log(self.settings.index.change_retention_seconds.into()).await?;
+        Ok(summary)
+    }
+
+    /// Does what must precede a server's first answer, and gives the tasks that it then keeps running.
+    pub async fn prepare_to_serve(&self) -> anyhow::Result<Vec<Task>> {
+        let tasks = self.ingest().await?.stages().concat();
+        self.store.expire_leases().await?;
+        static_agents::replace(&self.store, &self.settings.static_agent).await?;
+        Ok(tasks)
+    }
+
+    pub async fn keep_running(&self, task: &Task, stop: &CancellationToken) -> anyhow::Result<()> {
+        self.ingest().await?.keep_running(task, stop).await
+    }
+
+    /// Runs every task once. With `refetch_all`, every fetch is due.
+    pub async fn run_round(
+        &self,
+        refetch_all: bool,
+        progress: &dyn ChainProgress,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<RoundReport> {
+        let ingest = self.ingest().await?;
+        if refetch_all && !self.settings.no_fetch {
+            self.store.make_all_due().await?;
+        }
+        let round = ingest.run_round(progress, stop).await?;
+        let mut followed_chains = self.store.chain_statuses().await?;
+        followed_chains.retain(|status| ingest.followed_chains().any(|chain_id| chain_id == status.chain_id));
+        Ok(RoundReport {
+            round,
+            stored_agents: self.store.count_agents().await?,
+            pending_fetches: self.store.backlog().await?.due,
+            followed_chains,
+        })
+    }
+
+    /// Re-reads the agent with this id on one chain, or on every chain that is followed or has the id.
+    /// `permit` is asked for each.
+    pub async fn refresh(
+        self: &Arc<Self>,
+        agent_id: &str,
+        chain_id: Option<i64>,
+        permit: impl Fn(&AgentKey) -> Result<()>,
+    ) -> Result<Refreshed> {
+        let chain_ids = match chain_id {
+            Some(chain_id) => BTreeSet::from([chain_id]),
+            None => self.chains_that_may_have(agent_id).await?,
+        };
+        let mut refreshed = Refreshed::default();
+        for chain_id in chain_ids {
+            let Ok(key) = AgentKey::new(chain_id, agent_id) else { continue };
+            if let Err(refusal) = permit(&key) {
+                refreshed.failures.push(refusal.message);
+                continue;
+            }
+            let catalogue = self.clone();
+            // A task of its own, so that a caller who hangs up leaves no lease behind.
+            let refreshing =
+                tokio::spawn(async move { Result::<_>::Ok(catalogue.running_ingest()?.refresh(&key).await?) });
+            if let Some(failures) =
+                refreshing.await.map_err(|_| Kind::Internal.because("the refresh failed unexpectedly"))??
+            {
+                refreshed.chain_ids.push(chain_id);
+                refreshed.failures.extend(failures);
+            }
+        }
+        refreshed.is_searchable = self.becomes_searchable(None).await?;
+        Ok(refreshed)
+    }
+
+    fn running_ingest(&self) -> Result<&Ingest> {
+        self.ingest.get().ok_or_else(|| Kind::Unavailable.because("the server is still starting"))
+    }
+
+    async fn chains_that_may_have(&self, agent_id: &str) -> Result<BTreeSet<i64>> {
+        let filter = Filter::has(Facet::Id, &AgentId::canonical(agent_id));
+        let page = self.search(Search { filter, first: MAX_CHAINS_WITH_ONE_ID, ..Search::default() }).await?;
+        Ok(page.hits.iter().map(|hit| hit.agent.key.chain_id).chain(self.running_ingest()?.followed_chains()).collect())
+    }
+}

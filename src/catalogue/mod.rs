@@ -1,0 +1,91 @@
+//! The one door. Every API and every command reaches the store, the index and ingest through here.
+
+mod admin;
+mod cursor;
+pub mod error;
+mod feed;
+mod indexing;
+mod ingesting;
+mod limits;
+mod lookups;
+mod registry;
+mod search;
+mod status;
+
+use std::sync::Arc;
+
+use tokio::sync::{OnceCell, Semaphore};
+
+pub use self::cursor::{Order, decode_cursor, encode_cursor};
+use self::error::{Kind, Result};
+pub use self::feed::AgentChange;
+pub use self::ingesting::RoundReport;
+pub use self::limits::{check_list_length, check_weight};
+pub use self::registry::{ListingWrite, Writer, Written};
+use crate::clock::Clock;
+pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot, matched_words};
+use crate::derived::index::{IndexFolder, Published};
+use crate::ingest::Ingest;
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+pub use crate::store::{Block, ChainStatus, FetchTimes, RecordOrder, RecordQuery};
+use crate::store::{Location, Store};
+
+const SQLITE_FILE: &str = "catalogue.sqlite";
+
+pub struct Catalogue {
+    pub settings: Settings,
+    pub metrics: Arc<Metrics>,
+    store: Store,
+    index_folder: IndexFolder,
+    published: Published,
+    feed: feed::Feed,
+    /// Set up at first use, since most commands fetch nothing.
+    ingest: OnceCell<Ingest>,
+    heavy_work: Arc<Semaphore>,
+}
+
+impl Catalogue {
+    /// Creates the catalogue if there is none.
+    pub async fn open(settings: Settings, clock: Clock) -> anyhow::Result<Self> {
+        let location = match &settings.database_url {
+            Some(url) => Location::Postgres(url.clone()),
+            None => Location::Sqlite(settings.data.join(SQLITE_FILE)),
+        };
+        let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(Self {
+            store: Store::open(&location, clock, settings.fetch.refresh_seconds.into()).await?,
+            index_folder: IndexFolder::new(&settings.data, u64::from(settings.index.cache_mib) << 20),
+            metrics: Arc::default(),
+            published: Published::default(),
+            feed: feed::Feed::default(),
+            ingest: OnceCell::new(),
+            heavy_work: Arc::new(Semaphore::new(threads)),
+            settings,
+        })
+    }
+
+    /// A database that the operator named counts as a catalogue, even while it is empty.
+    pub fn exists(settings: &Settings) -> bool {
+        settings.database_url.is_some() || settings.data.join(SQLITE_FILE).exists()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        self.store.clock()
+    }
+
+    /// Runs slow work off the threads that serve requests, a few jobs at a time.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let turn = self.heavy_work.clone().acquire_owned().await;
+        let job = tokio::task::spawn_blocking(move || {
+            // The turn lasts as long as the work, even if the caller has gone.
+            let _turn = turn;
+            work()
+        });
+        job.await.unwrap_or_else(|_| Err(Kind::Internal.because("the search failed unexpectedly")))
+    }
+
+    pub async fn close(&self) -> anyhow::Result<()> {
+        Ok(self.store.close().await?)
+    }
+}

@@ -1,0 +1,61 @@
+//! Counts, backlog and lag: the same figures for the command line, GraphQL and `/metrics`.
+
+use serde::Serialize;
+
+use super::error::Result;
+use super::{Catalogue, ChainStatus, Snapshot};
+use crate::metrics::Gauges;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub agents: u64,
+    pub pending_fetches: i64,
+    pub oldest_due_fetch_at: Option<i64>,
+    /// Log entries that the index has not applied.
+    pub index_lag: i64,
+    pub chains: Vec<ChainStatus>,
+}
+
+impl Catalogue {
+    pub async fn status(&self, snapshot: &Snapshot) -> Result<Status> {
+        let backlog = self.store.backlog().await?;
+        Ok(Status {
+            agents: snapshot.agent_count(),
+            pending_fetches: backlog.due,
+            oldest_due_fetch_at: backlog.oldest_due_at,
+            index_lag: (self.store.head().await?.seq - snapshot.position.seq).max(0),
+            chains: self.store.chain_statuses().await?,
+        })
+    }
+
+    /// Everything for `/metrics`. The store's gauges are left out while the database is down.
+    pub async fn gauges(&self) -> Gauges {
+        let snapshot = self.published.borrow().clone().unwrap_or_default();
+        let status = self.status(&snapshot).await.ok();
+        let mut gauges = Gauges::default();
+        gauges.set("database_up", "Whether the database answers", status.is_some().into());
+        if let Some(status) = status {
+            status.fill(&mut gauges, self.clock().now());
+        }
+        gauges
+    }
+}
+
+impl Status {
+    fn fill(&self, gauges: &mut Gauges, now: i64) {
+        gauges.set("agents", "Searchable agents", self.agents as i64);
+        gauges.set("index_lag_changes", "Stored changes that are not searchable yet", self.index_lag);
+        gauges.set("fetch_backlog", "Fetches that are due", self.pending_fetches);
+        let overdue = self.oldest_due_fetch_at.map_or(0, |due| now - due);
+        gauges.set("fetch_overdue_seconds", "Age of the oldest due fetch", overdue);
+        for chain in &self.chains {
+            let mut set =
+                |name, help, value| gauges.set_for(name, help, vec![("chain_id", chain.chain_id.to_string())], value);
+            let lag = chain.head_block.zip(chain.indexed_block).map_or(0, |(head, indexed)| head - indexed);
+            set("chain_lag_blocks", "Blocks between the index and the head", lag);
+            set("chain_failing", "Whether the last poll failed", chain.error.is_some().into());
+            set("chain_skipped_logs", "Logs that could not be decoded", chain.skipped_logs);
+        }
+    }
+}

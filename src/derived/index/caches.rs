@@ -1,0 +1,68 @@
+//! Bounded caches that all segments share. The entries of a merged segment age out.
+
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use roaring::RoaringBitmap;
+use serde_json::value::RawValue;
+use tantivy::DocId;
+
+use super::stored::{ENTRY_OVERHEAD_BYTES, RowBytes, RowCache};
+use super::word_docs::WordTiers;
+use crate::agent::Filter;
+
+pub type Docs = Arc<RoaringBitmap>;
+
+/// Names one way of writing an agent as JSON.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RowFormat {
+    pub name: &'static str,
+    /// Anything besides the agent that the JSON depends on.
+    pub variant: Option<i64>,
+}
+
+/// Every key starts with a segment's serial number.
+pub struct Caches {
+    pub matches: Cache<(u64, Filter), Docs, ByBytes>,
+    pub words: Cache<(u64, String, bool), Arc<WordTiers>, ByBytes>,
+    pub rows: Arc<RowCache>,
+    pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
+}
+
+impl Caches {
+    pub fn new(bytes: u64) -> Self {
+        Self {
+            matches: Cache::with_weighter(20_000, bytes / 5, ByBytes),
+            words: Cache::with_weighter(10_000, bytes / 5, ByBytes),
+            rows: Arc::new(Cache::with_weighter(50_000, bytes / 5 * 2, RowBytes)),
+            rendered: Cache::with_weighter(50_000, bytes / 5, ByBytes),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct ByBytes;
+
+impl Weighter<(u64, Filter), Docs> for ByBytes {
+    fn weight(&self, (_, filter): &(u64, Filter), docs: &Docs) -> u64 {
+        let key_bytes = match filter {
+            Filter::Text(_, pattern) => pattern.size(),
+            Filter::Has(_, matcher) => matcher.size(),
+            _ => 0,
+        };
+        (ENTRY_OVERHEAD_BYTES + key_bytes + docs.serialized_size()) as u64
+    }
+}
+
+impl Weighter<(u64, String, bool), Arc<WordTiers>> for ByBytes {
+    fn weight(&self, _: &(u64, String, bool), tiers: &Arc<WordTiers>) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + tiers.size()) as u64
+    }
+}
+
+impl Weighter<(u64, DocId, RowFormat), Arc<RawValue>> for ByBytes {
+    fn weight(&self, _: &(u64, DocId, RowFormat), json: &Arc<RawValue>) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + json.get().len()) as u64
+    }
+}

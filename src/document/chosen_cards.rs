@@ -1,0 +1,96 @@
+//! Which cards count: the fetched ones, or imported copies.
+
+use super::chosen_registration::{ChosenRegistration, recorded_registration};
+use super::fields::Warnings;
+use super::{AgentUri, Card, web_url};
+use crate::agent::{FetchState, FetchStatus, Imported, Sources, Target, TargetKind};
+
+#[derive(Default)]
+pub struct ChosenCards {
+    pub texts: Vec<String>,
+    pub read: Vec<Card>,
+    pub status: FetchStatus,
+    /// A fetch has replaced what the import said about the cards, or has failed for too long.
+    pub is_superseded: bool,
+}
+
+impl ChosenCards {
+    fn adopt(&mut self, text: &String, warnings: &mut Warnings) -> Result<(), String> {
+        if !self.texts.contains(text) {
+            let mut card = Card::read(text).map_err(|error| error.to_string())?;
+            warnings.absorb(std::mem::take(&mut card.warnings.0));
+            self.texts.push(text.clone());
+            self.read.push(card);
+        }
+        Ok(())
+    }
+}
+
+pub fn choose_cards(
+    sources: &Sources,
+    imported: &Imported,
+    registration: &ChosenRegistration,
+    warnings: &mut Warnings,
+) -> ChosenCards {
+    let mut chosen = ChosenCards::default();
+    let mut statuses = Vec::new();
+    for endpoint in &registration.card_endpoints {
+        let target = match card_target(endpoint) {
+            Ok(target) => target,
+            Err(reason) => {
+                statuses.push(FetchStatus::failed(reason));
+                continue;
+            }
+        };
+        let outcome = sources.outcome(TargetKind::Card, &target.address);
+        let mut status = FetchStatus::of(target, outcome);
+        if let Some(outcome) = outcome {
+            chosen.is_superseded |= outcome.body.is_some() || outcome.expired;
+            if outcome.expired && (outcome.body.is_some() || !imported.cards.is_empty()) {
+                warnings.add("the card has failed for too long, so its skills no longer count".to_owned());
+            } else if let Some(Err(reason)) = outcome.body.as_ref().map(|body| chosen.adopt(body, warnings)) {
+                status = FetchStatus { state: FetchState::Failed, error: Some(reason), ..status };
+            }
+        }
+        statuses.push(status);
+    }
+    let worst = [FetchState::Failed, FetchState::Pending, FetchState::Ok]
+        .into_iter()
+        .find_map(|state| statuses.iter().find(|status| status.state == state));
+    chosen.status = worst.cloned().unwrap_or_default();
+
+    if !imported.cards.is_empty() && !chosen.is_superseded && imported_cards_apply(imported, registration) {
+        for text in &imported.cards {
+            match (chosen.adopt(text, warnings), chosen.status.state) {
+                (Ok(()), FetchState::Failed) => {}
+                (Ok(()), _) => chosen.status.state = FetchState::Ok,
+                (Err(reason), state) => {
+                    warnings.add(format!("`agentCardJson` was ignored: {reason}"));
+                    if state == FetchState::None {
+                        chosen.status = FetchStatus::failed(reason);
+                    }
+                }
+            }
+        }
+    }
+    chosen
+}
+
+/// An imported card belongs to the endpoint that its record named, and goes when that changes.
+fn imported_cards_apply(imported: &Imported, registration: &ChosenRegistration) -> bool {
+    if !registration.was_fetched() {
+        return registration.import_applies;
+    }
+    let recorded = recorded_registration(imported);
+    let recorded_endpoint =
+        recorded.and_then(|read| read.a2a_endpoints.into_iter().next()).or(imported.a2a_endpoint.clone());
+    registration.import_applies
+        && recorded_endpoint.is_none_or(|endpoint| registration.card_endpoints.contains(&endpoint))
+}
+
+pub fn card_target(endpoint: &str) -> Result<Target, String> {
+    match AgentUri::read(endpoint) {
+        AgentUri::Remote(address) => Ok(Target::new(TargetKind::Card, address)),
+        _ => web_url(endpoint).map(|url| Target::new(TargetKind::Card, url)),
+    }
+}

@@ -1,0 +1,50 @@
+//! Which addresses do an agent's sources lead to?
+
+use super::chosen_cards::card_target;
+use super::chosen_registration::choose_registration;
+use super::{Card, web_url};
+use crate::agent::{AgentKey, Imported, Listing, Sources, Target, TargetKind};
+
+/// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
+pub const PLAN_VERSION: i64 = 2;
+const MAX_PROBES_PER_AGENT: usize = 4;
+
+/// What the store must know about an agent without presenting it.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub targets: Vec<Target>,
+    /// An imported copy stands in for this target, so fetching it can wait.
+    pub can_wait: Option<Target>,
+    /// Every address that the agent names, for blocking by host.
+    pub urls: Vec<String>,
+}
+
+pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
+    let nothing_imported = Imported::default();
+    let imported = sources.imported.as_ref().unwrap_or(&nothing_imported);
+    let registration = choose_registration(key, sources, imported);
+    let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
+    targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));
+    targets.extend(sources.listing.iter().flat_map(probe_targets));
+    let accounts = sources.chain.iter().flat_map(|chain| [&chain.owner, &chain.wallet]).flatten();
+    targets.extend(accounts.map(|address| Target::new(TargetKind::Controller, format!("{}:{address}", key.chain_id))));
+    targets.sort();
+    targets.dedup();
+
+    let listed = sources.listing.iter().flat_map(|listing| &listing.endpoints);
+    let declared = registration.read.claims.endpoints.iter().chain(listed).map(|endpoint| endpoint.url.clone());
+    // Where the registration names no endpoint, the card's is the one shown.
+    let bare_cards = imported.cards.iter().filter(|_| registration.card_endpoints.is_empty());
+    let in_cards = bare_cards.filter_map(|text| Card::read(text).ok()).flat_map(|card| card.urls);
+    let urls = declared.chain(in_cards).chain(targets.iter().map(|target| target.address.clone())).collect();
+    Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets, urls }
+}
+
+/// A WebSocket endpoint is asked over HTTP, which its server speaks too.
+fn probe_targets(listing: &Listing) -> Vec<Target> {
+    let urls = listing.endpoints.iter().filter_map(|endpoint| match endpoint.url.strip_prefix("ws") {
+        Some(rest) => web_url(&format!("http{rest}")).ok(),
+        None => web_url(&endpoint.url).ok(),
+    });
+    urls.take(MAX_PROBES_PER_AGENT).map(|url| Target::new(TargetKind::Probe, url)).collect()
+}

@@ -1,0 +1,104 @@
+//! Reads a registration's list of services.
+
+use serde_json::Value;
+
+use super::card::has_well_known_name;
+use super::fields::{self, Warnings};
+use super::json::Object;
+use super::skills::read_skills;
+use crate::agent::{Endpoint, Skill, SkillSource};
+
+pub const SERVICE_LISTS: [&str; 2] = ["services", "endpoints"];
+const KIND_KEYS: [&str; 3] = ["name", "type", "protocol"];
+const URL_KEYS: [&str; 4] = ["endpoint", "url", "serviceEndpoint", "uri"];
+const MAX_ENDPOINTS: usize = 100;
+
+/// What all the services say between them.
+#[derive(Default)]
+pub struct Services {
+    pub endpoints: Vec<Endpoint>,
+    pub a2a_endpoints: Vec<String>,
+    pub skills: Vec<Skill>,
+    pub did: Option<String>,
+    pub oasf_domains: Vec<String>,
+    pub has_mcp: bool,
+    pub mcp_tools: Vec<String>,
+    pub mcp_prompts: Vec<String>,
+    pub mcp_resources: Vec<String>,
+}
+
+impl Services {
+    pub fn read(registration: &Object, warnings: &mut Warnings) -> Self {
+        let mut services = Self::default();
+        for list in SERVICE_LISTS {
+            match registration.get(list) {
+                None => {}
+                Some(Value::Object(by_kind)) if !is_single_entry(by_kind) => {
+                    for (kind, entries) in by_kind {
+                        for entry in fields::items(entries) {
+                            services.read_entry(list, Some(kind), entry, warnings);
+                        }
+                    }
+                }
+                Some(entries) => {
+                    for entry in fields::items(entries) {
+                        services.read_entry(list, None, entry, warnings);
+                    }
+                }
+            }
+        }
+        services
+    }
+
+    fn read_entry(&mut self, list: &str, map_key: Option<&str>, entry: &Value, warnings: &mut Warnings) {
+        let no_fields = Object::new();
+        let (object, url) = match entry {
+            Value::Object(object) => (object, fields::text(object, &URL_KEYS)),
+            Value::String(url) => (&no_fields, fields::non_blank(url)),
+            other => return warnings.ignored(list, other, "a list of objects or URLs"),
+        };
+        let kinds: Vec<&str> =
+            map_key.into_iter().chain(KIND_KEYS.iter().filter_map(|key| object.get(*key)?.as_str())).collect();
+        let is = |wanted: &str| kinds.iter().any(|kind| kind.trim().eq_ignore_ascii_case(wanted));
+        let is_unlabelled_card = kinds.is_empty() && url.as_deref().is_some_and(has_well_known_name);
+        let is_a2a = is("a2a") || is_unlabelled_card;
+
+        self.skills.extend(read_skills(object.get("a2aSkills"), "a2aSkills", SkillSource::Registration, warnings));
+        let source = match (is_a2a, is("oasf")) {
+            (true, _) => SkillSource::Registration,
+            (false, true) => SkillSource::Oasf,
+            (false, false) => SkillSource::Declared,
+        };
+        self.skills.extend(read_skills(object.get("skills"), "skills", source, warnings));
+        if is("oasf") {
+            fields::collect_ids(object, &["domains"], &mut self.oasf_domains, warnings);
+        }
+        if is("mcp") {
+            self.has_mcp = true;
+            fields::collect_ids(object, &["tools"], &mut self.mcp_tools, warnings);
+            fields::collect_ids(object, &["prompts"], &mut self.mcp_prompts, warnings);
+            fields::collect_ids(object, &["resources"], &mut self.mcp_resources, warnings);
+        }
+        fields::collect_ids(object, &["mcpTools"], &mut self.mcp_tools, warnings);
+        fields::collect_ids(object, &["mcpPrompts"], &mut self.mcp_prompts, warnings);
+        fields::collect_ids(object, &["mcpResources"], &mut self.mcp_resources, warnings);
+
+        let Some(url) = url else { return };
+        if is("did") && self.did.is_none() {
+            self.did = Some(url.clone());
+        }
+        if is_a2a && !self.a2a_endpoints.contains(&url) && self.a2a_endpoints.len() < MAX_ENDPOINTS {
+            self.a2a_endpoints.push(url.clone());
+        }
+        if self.endpoints.len() < MAX_ENDPOINTS {
+            let protocol = if is_a2a { "A2A" } else { kinds.first().map_or("", |kind| kind.trim()) };
+            self.endpoints.push(Endpoint { protocol: protocol.to_owned(), url });
+        }
+    }
+}
+
+/// Tells one service written without its list from a map keyed by kind.
+fn is_single_entry(object: &Object) -> bool {
+    let names_a_known_kind = |kind: String| ["a2a", "mcp", "oasf"].contains(&kind.to_ascii_lowercase().as_str());
+    KIND_KEYS.iter().any(|key| fields::text(object, &[key]).is_some_and(names_a_known_kind))
+}

@@ -1,0 +1,141 @@
+//! The one list of background work. `serve` keeps each task running, and `index` runs each once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use super::Ingest;
+use super::chain::ChainFollower;
+use super::crawl::{Crawler, Fetcher, Tally};
+use crate::derived::plan;
+
+const REPLAN_INTERVAL: Duration = Duration::from_secs(1);
+const LEASE_SWEEP_INTERVAL: Duration = Duration::from_millis(250);
+const LONGEST_PRUNE_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub enum Task {
+    Replan,
+    Chain(Arc<ChainFollower>),
+    Crawl(Arc<Fetcher>),
+    ExpireLeases,
+    PruneLog,
+}
+
+impl Task {
+    /// For logs and metrics.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Replan => "fetch plan".to_owned(),
+            Self::Chain(chain) => format!("chain {}", chain.id()),
+            Self::Crawl(_) => "crawler".to_owned(),
+            Self::ExpireLeases => "lease".to_owned(),
+            Self::PruneLog => "tidying".to_owned(),
+        }
+    }
+}
+
+/// Hears of each block that a chain reaches.
+pub trait ChainProgress: Sync {
+    fn reached(&self, chain_id: i64, block: i64, head: i64);
+}
+
+/// What running tasks once came to.
+#[derive(Default)]
+pub struct Round {
+    pub fetches: Tally,
+    /// A chain that fails leaves the other tasks to finish.
+    pub failures: Vec<String>,
+}
+
+impl Ingest {
+    /// The tasks in stages. Each stage makes work for the later ones.
+    pub fn stages(&self) -> Vec<Vec<Task>> {
+        vec![
+            vec![Task::Replan],
+            self.chains.iter().cloned().map(Task::Chain).collect(),
+            self.fetcher.iter().cloned().map(Task::Crawl).collect(),
+            vec![Task::ExpireLeases],
+            vec![Task::PruneLog],
+        ]
+    }
+
+    /// Does what is due now, and what that leads to.
+    pub async fn run_round(&self, progress: &dyn ChainProgress, stop: &CancellationToken) -> anyhow::Result<Round> {
+        let mut whole = Round::default();
+        for stage in self.stages() {
+            for part in join_all(stage.iter().map(|task| self.run_once(task, progress, stop))).await {
+                let part = part?;
+                whole.fetches.succeeded += part.fetches.succeeded;
+                whole.fetches.failed += part.fetches.failed;
+                whole.failures.extend(part.failures);
+            }
+        }
+        Ok(whole)
+    }
+
+    async fn run_once(
+        &self,
+        task: &Task,
+        progress: &dyn ChainProgress,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<Round> {
+        let mut round = Round::default();
+        match task {
+            Task::Replan => plan::catch_up(&self.store, stop).await?,
+            Task::Chain(chain) => {
+                let report = |block, head| progress.reached(chain.id(), block, head);
+                if let Err(error) = chain.catch_up(&report, stop).await {
+                    round.failures.push(format!("{}: {error}", task.name()));
+                }
+            }
+            Task::Crawl(fetcher) => {
+                round.fetches = self.crawler(fetcher).run(Some(self.store.clock().now()), stop).await?
+            }
+            Task::ExpireLeases => self.store.expire_leases().await?,
+            Task::PruneLog => self.prune_log(stop).await?,
+        }
+        Ok(round)
+    }
+
+    /// Ends only when told to stop, or with an error.
+    pub async fn keep_running(&self, task: &Task, stop: &CancellationToken) -> anyhow::Result<()> {
+        match task {
+            Task::Replan => repeat(REPLAN_INTERVAL, stop, || plan::catch_up(&self.store, stop)).await?,
+            Task::Chain(chain) => chain.follow(stop).await?,
+            Task::Crawl(fetcher) => self.crawler(fetcher).run(None, stop).await.map(drop)?,
+            Task::ExpireLeases => repeat(LEASE_SWEEP_INTERVAL, stop, || self.store.expire_leases()).await?,
+            Task::PruneLog => {
+                let retention = Duration::from_secs(self.settings.index.change_retention_seconds.max(1).into());
+                let interval = retention.min(LONGEST_PRUNE_INTERVAL);
+                // Subscribers that resume after a restart get a moment to read what they missed.
+                stop.run_until_cancelled(tokio::time::sleep(interval)).await;
+                repeat(interval, stop, || self.prune_log(stop)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn crawler(&self, fetcher: &Arc<Fetcher>) -> Crawler {
+        Crawler::new(self.store.clone(), fetcher.clone(), &self.settings.fetch, self.metrics.clone())
+    }
+
+    async fn prune_log(&self, stop: &CancellationToken) -> crate::store::Result<()> {
+        let pruning = self.store.prune_log(self.settings.index.change_retention_seconds.into());
+        stop.run_until_cancelled(pruning).await.transpose().map(drop)
+    }
+}
+
+async fn repeat<E, F: Future<Output = Result<(), E>>>(
+    pause: Duration,
+    stop: &CancellationToken,
+    work: impl Fn() -> F,
+) -> Result<(), E> {
+    while !stop.is_cancelled() {
+        work().await?;
+        stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+    }
+    Ok(())
+}
