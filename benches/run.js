@@ -1,4 +1,5 @@
-// Runs benchmarks against the binary named by AGENTDEX_BIN. Linux only; all traffic stays on loopback.
+// Runs benchmarks against the binary named by AGENTDEX_BIN. Linux only; all traffic stays on loopback,
+// except that `relevance` lets agentdex download its model.
 
 import { parseArgs } from "node:util";
 
@@ -7,32 +8,38 @@ import { backfill } from "./backfill/backfill.js";
 import { core } from "./core.js";
 import { crawl } from "./crawl/crawl.js";
 import { peers, SYSTEMS } from "./peers/peers.js";
+import { ranking } from "./ranking/ranking.js";
 import { registry } from "./registry/registry.js";
+import { relevance } from "./relevance.js";
 import { soak } from "./soak.js";
 import { describeMachine, versionOf } from "./support/machine.js";
 import { paragraph } from "./support/report.js";
 
-/** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[] }} Options */
+/** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[], model?: string }} Options */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
-const BENCHMARKS = { core, backfill, peers, registry, crawl, soak };
+const BENCHMARKS = { core, backfill, peers, relevance, ranking, registry, crawl, soak };
 
 const USAGE = `usage: node benches/run.js NAME... [options]
 
   core       import rate, and latency of the dropdown's query     100,000 agents
   backfill   following a chain from a mock node                   100,000 agents, then three times as many
   peers      side by side with Meilisearch and PostgreSQL         1,000,000 agents
+  relevance  nDCG@5 of BEST_MATCH, with and without the model     labelled public queries
+  ranking    speed of BEST_MATCH, collapsing and meaning          1,000,000 agents with 400,000 texts
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
   crawl      fetching cards from slow and hanging hosts           20,000 agents
   soak       memory under reads, writes and fetches               20,000 agents, for 600 s
 
   --agents N       size of the corpus
-  --seconds S      length of each measurement (default 4), or of the registry's hold or the soak
+  --seconds S      length of each measurement (default 4; ranking: 2 a round), or of the registry's hold or the soak
   --seed N         of the corpus (default 1)
-  --keep DIR       peers: keep the corpus and the peers' loaded data here, and reuse them
+  --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
   --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable)
+  --model DIR      relevance: use this model, in place of downloading the default one
 
 Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config.
+Data for relevance: the folders RELEVANCE_DATA_DIR and REAL_DATA_DIR.
 The exit status is 1 if a request failed or an answer was wrong. A missed target is only marked.`;
 
 /**
@@ -49,7 +56,7 @@ function readCommandLine() {
   const text = /** @type {const} */ ({ type: "string" });
   const { values, positionals: names } = parseArgs({
     allowPositionals: true,
-    options: { agents: text, seconds: text, seed: text, keep: text, only: { ...text, multiple: true } },
+    options: { agents: text, seconds: text, seed: text, keep: text, model: text, only: { ...text, multiple: true } },
   });
   if (names.length === 0) throw new Error("name a benchmark");
   for (const name of names) if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark named ${name}`);

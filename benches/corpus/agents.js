@@ -21,6 +21,13 @@ const OWNERS = 20_000;
 /** @typedef {ReturnType<typeof agentRecord>} AgentRecord */
 
 /**
+ * Distinct for 2^24 agents, so that no order has ties, and unrelated to the order of loading.
+ *
+ * @param {number} index
+ */
+export const creationTime = (index) => FIRST_TIME + (Math.imul(index, 0x9e3779b1) & 0xffffff);
+
+/**
  * What searches depend on; much cheaper than a whole record.
  *
  * @param {number} index
@@ -36,8 +43,7 @@ export function agentTraits(index, { seed = 1, revision = 0 } = {}) {
     index,
     skills: [...skills],
     topics: [pick(random, TOPICS), pick(random, TOPICS)],
-    // Distinct for 2^24 agents, so that no order has ties, and unrelated to the order of loading.
-    createdAtTime: FIRST_TIME + (Math.imul(index, 0x9e3779b1) & 0xffffff),
+    createdAtTime: creationTime(index),
   };
 }
 

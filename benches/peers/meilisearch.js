@@ -1,27 +1,19 @@
 // Meilisearch, set up to do this work as fast as it can.
 
-import { createReadStream, mkdirSync, rmSync } from "node:fs";
-import { request } from "node:http";
-import { availableParallelism } from "node:os";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 
 import { freePort } from "../../checks/support/loopback.js";
-import { Program } from "../../checks/support/program.js";
 import { writeCorpus } from "../corpus/agents.js";
-import { send } from "../support/http.js";
 import { settle, watchHeap } from "../support/machine.js";
 import { BRIEF_FIELDS, FILTERS, PAGE_SIZE, RICHER, TOP_SKILLS } from "../support/questions.js";
 import { mib, paragraph, progress, stopwatch, table, whole } from "../support/report.js";
 import { clientView } from "../support/scan.js";
 import { measure } from "../support/wrk.js";
+import { Meilisearch } from "./meilisearch-server.js";
 import { describeLoad } from "./workspace.js";
 
 /** @typedef {import("../support/questions.js").Question} Question */
-
-const HEADERS = { "content-type": "application/json" };
-
-export const meilisearchBinary = () => process.env.MEILISEARCH_BIN ?? "meilisearch";
 
 /** @param {number} agents */
 const settings = (agents) => ({
@@ -50,72 +42,15 @@ function searchRequest({ skills, fields, orderBy, text }, paging) {
   };
 }
 
-class Meilisearch {
-  /**
-   * @param {string} folder
-   * @param {number} port
-   */
-  constructor(folder, port) {
-    this.url = `http://127.0.0.1:${port}`;
-    this.searchUrl = `${this.url}/indexes/agents/search`;
-    const args = [
-      "--no-analytics",
-      "--http-addr",
-      `127.0.0.1:${port}`,
-      "--log-level",
-      "ERROR",
-      "--http-payload-size-limit",
-      "100GB",
-    ];
-    // Its default is half of the cores.
-    args.push("--max-indexing-threads", String(availableParallelism()));
-    mkdirSync(folder, { recursive: true });
-    this.server = new Program(meilisearchBinary(), args, { cwd: folder });
-  }
-
-  ready() {
-    return this.server.until("it answers", () => send("GET", `${this.url}/health`, HEADERS).catch(() => false));
-  }
-
-  /** @param {{ taskUid?: number }} receipt */
-  async #finished(receipt) {
-    if (receipt.taskUid === undefined) throw new Error(`Meilisearch refused a task: ${JSON.stringify(receipt)}`);
-    const hasSucceeded = async () => {
-      const { answer: task } = await send("GET", `${this.url}/tasks/${receipt.taskUid}`, HEADERS);
-      if (task.error) throw new Error(`a Meilisearch task failed: ${task.error.message}`);
-      return task.status === "succeeded";
-    };
-    await this.server.until("its task is done", hasSucceeded, { timeoutMs: Infinity, intervalMs: 100 });
-  }
-
-  /** @param {object} changes */
-  async configure(changes) {
-    await this.#finished((await send("PATCH", `${this.url}/indexes/agents/settings`, HEADERS, changes)).answer);
-  }
-
-  /**
-   * Adds all documents as one batch, and waits until they are searchable.
-   *
-   * @param {string} file
-   */
-  async add(file) {
-    const receipt = await new Promise((resolve, reject) => {
-      const options = { method: "POST", headers: { "content-type": "application/x-ndjson" } };
-      const upload = request(`${this.url}/indexes/agents/documents?primaryKey=id`, options, (response) =>
-        resolve(json(response)),
-      );
-      createReadStream(file, { highWaterMark: 1 << 20 }).pipe(upload.on("error", reject));
-    });
-    await this.#finished(receipt);
-  }
-
-  /** @param {Question} question */
-  async ask(question) {
-    const { answer } = await send("POST", this.searchUrl, HEADERS, searchRequest(question, "page"));
-    const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([id, count]) => ({ id, count }));
-    const nulls = Object.fromEntries((question.fields ?? []).map((field) => [field, null]));
-    return { total: answer.totalHits, agents: answer.hits.map((/** @type {object} */ hit) => ({ ...nulls, ...hit })), counts };
-  }
+/**
+ * @param {Meilisearch} meilisearch
+ * @param {Question} question
+ */
+async function ask(meilisearch, question) {
+  const answer = await meilisearch.search(searchRequest(question, "page"));
+  const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([id, count]) => ({ id, count }));
+  const nulls = Object.fromEntries((question.fields ?? []).map((field) => [field, null]));
+  return { total: answer.totalHits, agents: answer.hits.map((/** @type {object} */ hit) => ({ ...nulls, ...hit })), counts };
 }
 
 /**
@@ -158,7 +93,7 @@ export async function measureMeilisearch({ workspace, scan, seconds }) {
   for (const workload of [...FILTERS, ...RICHER]) {
     // Faster than `attributesToRetrieve`, which decodes every displayed field before it chooses.
     await meilisearch.configure({ displayedAttributes: workload.questions[0].fields ?? BRIEF_FIELDS });
-    await scan.verify("Meilisearch", workload, (question) => meilisearch.ask(question));
+    await scan.verify("Meilisearch", workload, (question) => ask(meilisearch, question));
     const forms = [];
     for (const paging of /** @type {const} */ (["page", "offset"])) {
       const bodies = workload.questions.map((question) => searchRequest(question, paging));

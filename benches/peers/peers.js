@@ -6,7 +6,8 @@ import { paragraph, secs, table, times, verdict, whole } from "../support/report
 import { Scan } from "../support/scan.js";
 import { CONNECTIONS } from "../support/wrk.js";
 import { measureAgentdex } from "./agentdex.js";
-import { measureMeilisearch, meilisearchBinary } from "./meilisearch.js";
+import { meilisearchBinary } from "./meilisearch-server.js";
+import { measureMeilisearch } from "./meilisearch.js";
 import { postgresProgram } from "./postgresql-server.js";
 import { measurePostgresql } from "./postgresql.js";
 import { describeLoad, Workspace } from "./workspace.js";

@@ -12,13 +12,16 @@ import { clientView } from "../support/scan.js";
 /** @typedef {{ seconds: number, keptFrom?: string }} LoadTime */
 
 export class Workspace {
-  /** @param {{ agents: number, seed: number, keep?: string }} options */
-  constructor({ agents, seed, keep }) {
+  /**
+   * @param {{ agents: number, seed: number, keep?: string }} options
+   * @param {(index: number) => object} [sampleOf] What is kept here about an agent, if the corpus is not the usual one.
+   */
+  constructor({ agents, seed, keep }, sampleOf = (index) => clientView(agentRecord(index, { seed }))) {
     this.agents = agents;
     this.seed = seed;
     this.isKept = keep !== undefined;
     // Named after its content, so that data from another seed or generator is never reused.
-    const sample = Array.from({ length: 100 }, (_, index) => clientView(this.record(index)));
+    const sample = Array.from({ length: 100 }, (_, index) => sampleOf(index));
     const fingerprint = createHash("sha256").update(JSON.stringify(sample)).digest("hex").slice(0, 8);
     this.folder = keep === undefined ? temporaryFolder() : resolve(keep, `${agents}-agents-${fingerprint}`);
     mkdirSync(this.folder, { recursive: true });

@@ -3,10 +3,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { startAgentdex } from "../../checks/support/agentdex.js";
+import { inParallel } from "../../checks/support/parallel.js";
 import { COMMON_SKILLS, RARE_SKILLS } from "../corpus/vocabulary.js";
 import { countAgents, fill } from "../support/catalogue.js";
 import { settle, watchHeap } from "../support/machine.js";
-import { inParallel, pace } from "../support/pace.js";
+import { pace } from "../support/pace.js";
 import { PAGE_SIZE } from "../support/questions.js";
 import { mib, ms, paragraph, percentile, secs, stopwatch, table, verdict, whole } from "../support/report.js";
 import { AgentChatClient } from "./agentchat.js";

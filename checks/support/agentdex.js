@@ -129,6 +129,35 @@ export class Agentdex {
   }
 
   /**
+   * Runs `index`, which must leave no text without a vector, and returns the seconds that it ran.
+   *
+   * @param {string[]} [flags] Those that choose a model, unless the settings do.
+   */
+  async embed(flags = []) {
+    const start = performance.now();
+    const { embedding } = JSON.parse(await this.run("index", ["--no-fetch", "--json", ...flags]));
+    if (!embedding || embedding.error || embedding.pendingTexts !== 0) {
+      throw new Error(`\`index\` did not embed every text: ${JSON.stringify(embedding)}`);
+    }
+    return (performance.now() - start) / 1000;
+  }
+
+  /**
+   * Waits until the server has a vector for every text, and returns their number.
+   *
+   * @param {{ timeoutMs?: number }} [wait]
+   * @returns {Promise<number>}
+   */
+  async embeddedTexts(wait) {
+    const ifComplete = async () => {
+      const { embedding } = (await this.graphql("{ status { embedding { embeddedTexts isComplete error } } }")).status;
+      if (!embedding || embedding.error) throw new Error(`the server is not embedding: ${JSON.stringify(embedding)}`);
+      return embedding.isComplete && embedding;
+    };
+    return (await this.server.until("every text is embedded", ifComplete, wait)).embeddedTexts;
+  }
+
+  /**
    * Returns the answer's `data`, and throws on any error.
    *
    * @param {string} query
