@@ -2,15 +2,17 @@
 
 mod m001_catalogue;
 mod m002_format;
+mod m003_embeddings;
 
 pub struct Migration {
     pub name: &'static str,
     sql: &'static str,
 }
 
-pub const MIGRATIONS: [Migration; 2] = [
+pub const MIGRATIONS: [Migration; 3] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
+    Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.
@@ -26,6 +28,7 @@ impl Migration {
             .replace("{key}", for_backend("TEXT", "TEXT COLLATE \"C\""))
             .replace("{row_id}", for_backend("INTEGER", "BIGINT"))
             .replace("{clustered}", for_backend(" WITHOUT ROWID", ""))
+            .replace("{bytes}", for_backend("BLOB", "BYTEA"))
             .replace("{tag}", &log_tag.to_string())
     }
 }

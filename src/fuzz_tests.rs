@@ -171,7 +171,7 @@ fn mutated_uris_and_other_short_texts_are_read_or_refused() {
             VersionRange::parse(&text).map(|range| range.contains(&text)),
             decode_cursor("after", &text, Order::AgentId, Default::default()),
         ));
-        drop((chain::classify(-32005, &text, None), crate::derived::index::words(&text), Settings::from_toml(&text)));
+        drop((chain::classify(-32005, &text, None), crate::agent::query_words(&text), Settings::from_toml(&text)));
     }
     assert!(remote > 500, "only {remote} URIs were usable");
 }
@@ -225,7 +225,7 @@ async fn mutated_requests_and_frames_never_fail_the_server() {
         folder.path()
     );
     let server = Server::start(Settings::from_toml(&settings).unwrap(), clock.clone()).await.unwrap();
-    crate::ingest::install_tls_provider();
+    crate::web::install_tls_provider();
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let search = r#"query($w: AgentWhereInput, $n: Int = 1) { searchAgentsGraph(where: $w, first: $n, skip: 1, text: """a "b" c""") { ...f } } # x
         fragment f on AgentSearchResult { total skillCounts(under: "x") { id } agents { id rawJson } }"#;

@@ -7,7 +7,9 @@ mod catalogue;
 mod cli;
 mod clock;
 mod derived;
+mod digest;
 mod document;
+mod embedder;
 #[cfg(test)]
 mod fuzz_tests;
 mod ingest;
@@ -16,15 +18,17 @@ mod metrics;
 #[path = "../migrations/mod.rs"]
 mod migrations;
 mod printable;
+mod priority;
 mod server;
 mod settings;
 mod store;
+mod web;
 
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::{main, run_command};
     pub use crate::clock::Clock;
-    pub use crate::ingest::install_tls_provider;
     pub use crate::server::Server;
     pub use crate::settings::Settings;
+    pub use crate::web::install_tls_provider;
 }

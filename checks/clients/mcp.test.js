@@ -51,7 +51,7 @@ describe("the official MCP client", () => {
     assert.deepEqual(parameters, {
       get_agent: ["id"],
       list_skills: ["limit", "under"],
-      search_agents: ["chain_id", "cursor", "limit", "skills", "text"],
+      search_agents: ["callable", "chain_id", "collapse_copies", "cursor", "health", "limit", "protocol", "skills", "text"],
     });
     for (const tool of tools) {
       assert.ok(tool.description, tool.name);
@@ -71,6 +71,9 @@ describe("the official MCP client", () => {
       description: "About Forecaster.",
       skills: ["get_weather"],
       a2a_endpoint: "https://forecaster.invalid/a2a",
+      callable: true,
+      copy_count: 1,
+      match_reasons: ["name: forecaster", "description: forecaster", "provider or host: forecaster"],
     });
   });
 
@@ -85,7 +88,7 @@ describe("the official MCP client", () => {
     const pages = [];
     let cursor;
     do {
-      const page = await call("search_agents", { skills: [ADD_MEMBER], limit: 4, cursor });
+      const page = await call("search_agents", { skills: [ADD_MEMBER], collapse_copies: false, limit: 4, cursor });
       assert.equal(page.total, 6);
       pages.push(page.agents.map(({ id }) => id));
       cursor = page.next_cursor;
@@ -96,9 +99,31 @@ describe("the official MCP client", () => {
     ]);
   });
 
+  test("search_agents folds copies unless told not to", async () => {
+    const { agents } = await call("search_agents", { skills: [ADD_MEMBER] });
+    assert.deepEqual(
+      agents.map(({ id, copy_count }) => [id, copy_count]),
+      [
+        ["8453:6", 1],
+        ["1:5", 5],
+      ],
+    );
+  });
+
+  test("search_agents takes a sentence, and filters by health, protocol and callable", async () => {
+    const text = "find me somebody for tomorrow's weather";
+    assert.deepEqual(await foundIds({ text, health: "unknown", protocol: "a2a", callable: true }), ["8453:7"]);
+    for (const filter of [{ health: "online" }, { protocol: "mcp" }, { callable: false }]) {
+      assert.deepEqual(await foundIds({ text, ...filter }), []);
+    }
+  });
+
   test("get_agent gives one agent with its skills", async () => {
     const agent = await call("get_agent", { id: "8453:6" });
     assert.deepEqual([agent.id, agent.name], ["8453:6", "Diplomat"]);
+    assert.deepEqual(agent.interfaces, [
+      { protocol: "A2A", url: "https://diplomat.invalid/a2a", transport: null, protocol_version: null },
+    ]);
     assert.deepEqual(
       agent.skills.map(({ id }) => id),
       [ADD_MEMBER, JOIN_ALLIANCE],
@@ -121,6 +146,8 @@ describe("the official MCP client", () => {
     ["search_agents", { skills: 7 }, "skills"],
     ["search_agents", { chain_id: "base" }, "chain_id"],
     ["search_agents", { cursor: "made up" }, "cursor"],
+    ["search_agents", { health: "fine" }, "health"],
+    ["search_agents", { protocol: "smtp" }, "protocol"],
     ["search_agents", { colour: "red" }, "colour"],
     ["get_agent", {}, "id"],
     ["get_agent", { id: "no chain" }, "id"],

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Endpoint, Skill};
+use super::{Endpoint, Interface, Provider, SecurityScheme, Skill};
 
 /// An agent's own word about itself. Nothing in here has been verified.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,10 +25,20 @@ pub struct Claims {
     pub mcp_tools: Vec<String>,
     pub mcp_prompts: Vec<String>,
     pub mcp_resources: Vec<String>,
+    /// Tags and keywords of the agent as a whole.
+    pub tags: Vec<String>,
+    /// The preferred one first.
+    pub interfaces: Vec<Interface>,
+    pub security_schemes: Vec<SecurityScheme>,
+    pub input_modes: Vec<String>,
+    pub output_modes: Vec<String>,
+    pub streaming: Option<bool>,
+    pub provider: Option<Provider>,
+    pub documentation_url: Option<String>,
 }
 
 impl Claims {
-    /// Keeps these claims, and takes from `weaker` what they leave open. Skills add up.
+    /// Keeps these claims, and takes from `weaker` what they leave open. Skills, tags and interfaces add up.
     pub fn or(self, weaker: Self) -> Self {
         Self {
             name: self.name.or(weaker.name),
@@ -49,6 +59,14 @@ impl Claims {
             mcp_tools: first_filled(self.mcp_tools, weaker.mcp_tools),
             mcp_prompts: first_filled(self.mcp_prompts, weaker.mcp_prompts),
             mcp_resources: first_filled(self.mcp_resources, weaker.mcp_resources),
+            tags: joined(self.tags, weaker.tags),
+            interfaces: joined(self.interfaces, weaker.interfaces),
+            security_schemes: first_filled(self.security_schemes, weaker.security_schemes),
+            input_modes: first_filled(self.input_modes, weaker.input_modes),
+            output_modes: first_filled(self.output_modes, weaker.output_modes),
+            streaming: self.streaming.or(weaker.streaming),
+            provider: self.provider.or(weaker.provider),
+            documentation_url: self.documentation_url.or(weaker.documentation_url),
         }
     }
 }

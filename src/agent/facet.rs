@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
-use super::{Agent, Capability, Origin, SkillSource, fold, fold_id};
+use super::{Agent, Capability, Origin, SkillSource, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
@@ -48,6 +48,9 @@ pub enum Facet {
     VersionedSkill,
     /// A capability offered through AgentChat; the detail is read by [`offer_terms`].
     Offer,
+    /// As [`host_path`] spells it.
+    Host,
+    CopyGroup,
 }
 
 impl Facet {
@@ -83,10 +86,7 @@ impl Facet {
             Self::OasfSkill => {
                 plain(&mut skills.filter(|skill| skill.sources.contains(&SkillSource::Oasf)).map(|skill| &skill.id));
             }
-            Self::Tag => {
-                let agent_tags = listing.iter().flat_map(|listing| &listing.tags);
-                plain(&mut skills.flat_map(|skill| &skill.tags).chain(agent_tags));
-            }
+            Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
             Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
             Self::Origin => emit(agent.origin.name(), ""),
@@ -115,6 +115,8 @@ impl Facet {
                 capabilities.enumerate().for_each(|(index, offer)| emit(&offer.name, &offer_detail(index, offer)));
             }
             Self::Offer => {}
+            Self::Host => agent.hosts.iter().for_each(|host| emit(&host_path(host), "")),
+            Self::CopyGroup => emit(&agent.copy_group.to_string(), ""),
         }
     }
 
@@ -154,6 +156,7 @@ pub enum Flag {
     HasEnsName,
     Is8004Agent,
     HasDid,
+    Callable,
 }
 
 impl Flag {
@@ -166,6 +169,7 @@ impl Flag {
             Self::HasEnsName => "ens",
             Self::Is8004Agent => "8004",
             Self::HasDid => "did",
+            Self::Callable => "callable",
         }
     }
 
@@ -179,6 +183,7 @@ impl Flag {
             Self::HasEnsName => name_ends_with(".eth"),
             Self::Is8004Agent => name_ends_with("8004-agent.eth"),
             Self::HasDid => agent.claims.did.is_some(),
+            Self::Callable => agent.is_callable,
         }
     }
 }

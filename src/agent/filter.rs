@@ -1,7 +1,10 @@
 //! The one filter language that every API translates into.
 
+use std::collections::BTreeSet;
+
 use super::{
-    Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, offer_terms, sortable_float,
+    Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, host_path, named_host,
+    offer_terms, skill_name, sortable_float,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +54,17 @@ impl Filter {
             Some(chain_id) => Self::Has(facet, Matcher::Exact(facet.key(&address).into_owned(), chain_id.to_string())),
             None => Self::has(facet, &address),
         }
+    }
+
+    /// The host or a subdomain of it. Text that names no host matches nothing.
+    pub fn host(text: &str) -> Self {
+        named_host(text).map_or(Self::Any(Vec::new()), |host| Self::Has(Facet::Host, Matcher::Under(host_path(&host))))
+    }
+
+    /// A skill whose last path segment is one of these, however either is spelled.
+    pub fn skills_named<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let names = names.into_iter().map(skill_name).filter(|name| !name.is_empty());
+        Self::Has(Facet::Skill, Matcher::Named(names.collect()))
     }
 
     /// `false` includes the agents for which the flag is unknown.
@@ -118,6 +132,8 @@ pub enum Matcher {
     /// The path itself or anything below it. The empty path is above everything.
     Under(String),
     Contains(String),
+    /// A path whose [`skill_name`] is one of these.
+    Named(BTreeSet<String>),
     VersionIn(VersionRange),
     /// This key, with a detail in the range.
     KeyAtVersion(String, VersionRange),
@@ -140,13 +156,14 @@ impl Matcher {
     pub fn prefix(&self) -> &str {
         match self {
             Self::Key(key) | Self::Exact(key, _) | Self::Under(key) | Self::KeyAtVersion(key, _) => key,
-            Self::Contains(_) | Self::VersionIn(_) | Self::Offer { .. } => "",
+            Self::Contains(_) | Self::Named(_) | Self::VersionIn(_) | Self::Offer { .. } => "",
         }
     }
 
     pub fn size(&self) -> usize {
         match self {
             Self::Contains(needle) => needle.len(),
+            Self::Named(names) => names.iter().map(|name| size_of::<String>() + name.len()).sum(),
             Self::Offer { contains, currency, .. } => contains.len() + currency.as_ref().map_or(0, String::len),
             Self::VersionIn(range) | Self::KeyAtVersion(_, range) => self.prefix().len() + range.size(),
             Self::Key(_) | Self::Exact(..) | Self::Under(_) => self.prefix().len(),
@@ -162,6 +179,7 @@ impl Matcher {
             }
             // An id keeps its case as a key.
             Self::Contains(needle) => fold(key).contains(needle),
+            Self::Named(names) => names.contains(&skill_name(key)),
             Self::VersionIn(range) => range.contains(key),
             Self::KeyAtVersion(wanted, range) => key == wanted && range.contains(detail),
             Self::Offer { contains, max_rate, currency } => {

@@ -21,6 +21,18 @@ pub fn fold_id(id: &str) -> Cow<'_, str> {
     fold(id.trim())
 }
 
+/// The last segment of a skill's path, without case and separators.
+pub fn skill_name(id: &str) -> String {
+    let last = id.trim().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let mut name = fold(last).into_owned();
+    name.retain(|character| !character.is_whitespace() && !"_-.:".contains(character));
+    name
+}
+
+pub fn is_pictograph(character: char) -> bool {
+    matches!(character, '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{1f300}'..='\u{1faff}')
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,10 @@
 //! The domain: what an agent is, where its data comes from, and how one asks for agents.
 
+mod address;
+mod calling;
 mod chain_record;
 mod claims;
+mod copies;
 mod facet;
 mod filter;
 mod fold;
@@ -12,16 +15,21 @@ mod query;
 mod searched;
 mod sources;
 mod version;
+mod words;
 
+pub use address::{AddressFault, address_fault, host_of, host_path, is_public_address, named_host, reached_address};
+pub use calling::{Interface, Provider, SecurityKind, SecurityScheme};
 pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
 pub use claims::Claims;
+pub use copies::CopyGroup;
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
 pub use filter::{Anchor, Filter, Matcher, Pattern};
-pub use fold::{fold, fold_id};
+pub use fold::{fold, fold_id, is_pictograph, skill_name};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
 pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
-pub use searched::TextPart;
+pub use searched::{TextPart, embedded_name, embedded_texts};
 pub use sources::{ChainState, Fetched, Imported, Outcome, Reputation, Sources, Target, TargetKind};
 pub use version::{VersionRange, parse_version};
+pub use words::{QueryWord, as_phrase, is_filler, query_words, visit_indexed_words};

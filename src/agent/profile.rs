@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, Claims, Listing, Origin, Outcome, Target, TrustLevel};
+use super::{AgentKey, Claims, CopyGroup, Listing, Origin, Outcome, Target, TrustLevel};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
@@ -20,6 +20,11 @@ pub struct Agent {
     pub created_at: i64,
     pub updated_at: i64,
     pub a2a_endpoint: Option<String>,
+    /// Of its endpoints and interfaces, each once.
+    pub hosts: Vec<String>,
+    /// It is not marked inactive, and has an address that a caller could reach.
+    pub is_callable: bool,
+    pub copy_group: CopyGroup,
     pub scores: Option<Box<Scores>>,
     pub health: Health,
     pub registration: FetchStatus,
@@ -69,6 +74,7 @@ pub struct Skill {
     pub name: Option<String>,
     pub description: Option<String>,
     pub tags: Vec<String>,
+    pub examples: Vec<String>,
     pub rate: Option<f64>,
     pub currency: Option<String>,
     pub sources: Vec<SkillSource>,
@@ -88,6 +94,7 @@ pub enum SkillSource {
     Oasf,
     Declared,
     Registry,
+    Mcp,
 }
 
 /// Counts and scores. Stored as JSON under these names, which are the GraphQL fields'.

@@ -12,6 +12,8 @@ pub struct Search {
     pub text: Option<TextQuery>,
     pub sort: Sort,
     pub direction: Direction,
+    /// Keeps one agent of each group of copies.
+    pub collapses_copies: bool,
     pub after: Option<Position>,
     pub skip: usize,
     pub first: usize,
@@ -33,8 +35,9 @@ impl TextQuery {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextMode {
     AllWords,
-    AnyWord,
-    /// The text orders the agents but excludes none.
+    /// One word is enough, or a close meaning.
+    BestMatch,
+    /// Ranks like `BestMatch`, but excludes no agent.
     RankOnly,
 }
 
@@ -48,7 +51,7 @@ pub enum Sort {
     Relevance,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Direction {
     Ascending,
     #[default]

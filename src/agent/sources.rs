@@ -156,6 +156,15 @@ sparse! {
         /// It has failed for so long that a card's skills no longer count.
         pub expired: bool,
         pub health: Health,
+        /// The host has answered at some time, though it may not now.
+        pub was_answered: bool,
+    }
+}
+
+impl Outcome {
+    /// The first stored format kept no `was_answered`, but the other fields often show it.
+    pub fn has_answered(&self) -> bool {
+        self.was_answered || self.body.is_some() || matches!(self.health, Health::Online | Health::Degraded)
     }
 }
 

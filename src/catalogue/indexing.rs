@@ -32,7 +32,7 @@ impl Catalogue {
         let runtime = Handle::current();
         let (finished, ended) = tokio::sync::oneshot::channel();
         std::thread::Builder::new().name("index".to_owned()).spawn(move || {
-            yield_to_requests();
+            crate::priority::yield_to_requests();
             let mut last_reason = None;
             let on_step = |failure: Option<&IndexError>| {
                 let reason = failure.map(ToString::to_string);
@@ -79,13 +79,5 @@ impl Catalogue {
         }
         self.published.send_replace(Some(snapshot));
         Ok(())
-    }
-}
-
-/// Lowers this thread's priority, and that of the threads which tantivy starts from it.
-fn yield_to_requests() {
-    #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(5) {
-        tracing::debug!(%error, "cannot lower the index thread's priority");
     }
 }

@@ -12,6 +12,7 @@ use super::error::{Kind, Result};
 use super::{Catalogue, ChainStatus};
 use crate::agent::{AgentId, AgentKey, Facet, Filter, Search};
 use crate::ingest::{ChainProgress, Ingest, Round, Task, import, static_agents};
+use crate::store::EmbeddingProgress;
 
 const MAX_CHAINS_WITH_ONE_ID: usize = 32;
 
@@ -21,6 +22,8 @@ pub struct RoundReport {
     pub stored_agents: u64,
     pub pending_fetches: i64,
     pub followed_chains: Vec<ChainStatus>,
+    /// Set if the round embedded.
+    pub embedding: Option<EmbeddingProgress>,
 }
 
 /// How re-reading agents on request went.
@@ -34,7 +37,9 @@ pub struct Refreshed {
 
 impl Catalogue {
     async fn ingest(&self) -> anyhow::Result<&Ingest> {
-        self.ingest.get_or_try_init(|| Ingest::new(&self.settings, self.store.clone(), self.metrics.clone())).await
+        let set_up =
+            async || Ingest::new(&self.settings, self.store.clone(), self.metrics.clone(), self.vectors().await?).await;
+        self.ingest.get_or_try_init(set_up).await
     }
 
     /// `report` is told of each rejected record, doubtful field and refused claim.
@@ -54,6 +59,7 @@ impl Catalogue {
     /// Does what must precede a server's first answer, and gives the tasks that it then keeps running.
     pub async fn prepare_to_serve(&self) -> anyhow::Result<Vec<Task>> {
         let tasks = self.ingest().await?.stages().concat();
+        self.load_vectors().await?;
         self.store.expire_leases().await?;
         static_agents::replace(&self.store, &self.settings.static_agent).await?;
         Ok(tasks)
@@ -77,11 +83,16 @@ impl Catalogue {
         let round = ingest.run_round(progress, stop).await?;
         let mut followed_chains = self.store.chain_statuses().await?;
         followed_chains.retain(|status| ingest.followed_chains().any(|chain_id| chain_id == status.chain_id));
+        let embedding = match self.vectors_in_use() {
+            Some(vectors) => vectors.progress().await?,
+            None => None,
+        };
         Ok(RoundReport {
             round,
             stored_agents: self.store.count_agents().await?,
             pending_fetches: self.store.backlog().await?.due,
             followed_chains,
+            embedding,
         })
     }
 

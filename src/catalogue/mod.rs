@@ -8,6 +8,7 @@ mod indexing;
 mod ingesting;
 mod limits;
 mod lookups;
+mod meaning;
 mod registry;
 mod search;
 mod status;
@@ -21,14 +22,16 @@ use self::error::{Kind, Result};
 pub use self::feed::AgentChange;
 pub use self::ingesting::RoundReport;
 pub use self::limits::{check_list_length, check_weight};
+pub use self::meaning::EmbeddingStatus;
 pub use self::registry::{ListingWrite, Writer, Written};
 use crate::clock::Clock;
-pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot, matched_words};
+pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot};
 use crate::derived::index::{IndexFolder, Published};
+use crate::derived::vectors::Vectors;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
-pub use crate::store::{Block, ChainStatus, FetchTimes, RecordOrder, RecordQuery};
+pub use crate::store::{Block, ChainStatus, EmbeddingProgress, FetchTimes, RecordOrder, RecordQuery};
 use crate::store::{Location, Store};
 
 const SQLITE_FILE: &str = "catalogue.sqlite";
@@ -42,6 +45,8 @@ pub struct Catalogue {
     feed: feed::Feed,
     /// Set up at first use, since most commands fetch nothing.
     ingest: OnceCell<Ingest>,
+    /// Set up at first use too. It holds `None` without search by meaning.
+    vectors: OnceCell<Option<Arc<Vectors>>>,
     heavy_work: Arc<Semaphore>,
 }
 
@@ -60,6 +65,7 @@ impl Catalogue {
             published: Published::default(),
             feed: feed::Feed::default(),
             ingest: OnceCell::new(),
+            vectors: OnceCell::new(),
             heavy_work: Arc::new(Semaphore::new(threads)),
             settings,
         })

@@ -1,12 +1,14 @@
 //! Finding agents.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::error::{Kind, Result};
 use super::{Catalogue, Hit, Page, Snapshot, check_weight};
-use crate::agent::{AgentKey, Facet, Filter, Matcher, Number, Search, Sort, TextMode};
-use crate::derived::index;
+use crate::agent::{
+    AgentKey, CopyGroup, Facet, Filter, Matcher, Number, Search, Sort, TextMode, TextQuery, query_words,
+};
 use crate::limits;
 
 /// How long a request waits for the index, at start or after its own write.
@@ -17,8 +19,23 @@ fn is_light(search: &Search) -> bool {
     let is_presorted = matches!(search.sort, Sort::Id | Sort::Number(Number::CreatedAt));
     is_presorted
         && search.text.is_none()
+        && !search.collapses_copies
         && search.skip.saturating_add(search.first) <= 250
         && search.filter.weight() <= 20
+}
+
+/// A search that needs every word must not drop any. The others use as many as the limit allows.
+fn check_word_count(query: &TextQuery) -> Result<()> {
+    let limit = limits::SEARCH_WORDS;
+    if query.mode != TextMode::AllWords || query.text.len() <= limit {
+        return Ok(());
+    }
+    match query_words(&query.text).len() {
+        words if words > limit => {
+            Err(Kind::OverLimit.because(format!("`text` has {words} words; the limit is {limit}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Catalogue {
@@ -56,17 +73,31 @@ impl Catalogue {
 
     pub async fn search_in(&self, snapshot: &Arc<Snapshot>, search: Search) -> Result<Page> {
         check_weight(search.filter.weight())?;
-        if let Some(text) = search.text.as_ref().filter(|query| query.text.len() > limits::SEARCH_WORDS) {
-            let (words, limit) = (index::words(&text.text).len(), limits::SEARCH_WORDS);
-            if words > limit && text.mode == TextMode::AllWords {
-                return Err(Kind::OverLimit.because(format!("`text` has {words} words; the limit is {limit}")));
+        search.text.iter().try_for_each(check_word_count)?;
+        if is_light(&search) {
+            return Ok(snapshot.search(&search, None)?);
+        }
+        let by_best_match = search.text.as_ref().filter(|query| query.mode != TextMode::AllWords);
+        let (mut meaning, mut notice) = (None, None);
+        if let Some((query, vectors)) = by_best_match.zip(self.vectors_in_use()) {
+            match vectors.meaning_of(&query.text).await {
+                Ok(embedded) => meaning = Some(embedded),
+                Err(error) => notice = Some(format!("ranked by words alone, because {error}")),
             }
         }
-        if is_light(&search) {
-            return Ok(snapshot.search(&search)?);
-        }
         let snapshot = snapshot.clone();
-        self.compute(move || Ok(snapshot.search(&search)?)).await
+        let mut page = self.compute(move || Ok(snapshot.search(&search, meaning)?)).await?;
+        page.notice = notice;
+        Ok(page)
+    }
+
+    /// For each group, how many agents it has.
+    pub async fn copy_counts(
+        &self,
+        snapshot: Arc<Snapshot>,
+        groups: HashSet<CopyGroup>,
+    ) -> Result<HashMap<CopyGroup, u64>> {
+        self.compute(move || groups.into_iter().map(|group| Ok((group, snapshot.copy_count(group)?))).collect()).await
     }
 
     pub async fn find(&self, key: &AgentKey) -> Result<Option<Hit>> {

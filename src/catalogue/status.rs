@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::error::Result;
-use super::{Catalogue, ChainStatus, Snapshot};
+use super::{Catalogue, ChainStatus, EmbeddingStatus, Snapshot};
 use crate::metrics::Gauges;
 
 #[derive(Serialize)]
@@ -15,6 +15,8 @@ pub struct Status {
     /// Log entries that the index has not applied.
     pub index_lag: i64,
     pub chains: Vec<ChainStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<EmbeddingStatus>,
 }
 
 impl Catalogue {
@@ -26,6 +28,7 @@ impl Catalogue {
             oldest_due_fetch_at: backlog.oldest_due_at,
             index_lag: (self.store.head().await?.seq - snapshot.position.seq).max(0),
             chains: self.store.chain_statuses().await?,
+            embedding: self.embedding_status().await?,
         })
     }
 
@@ -49,6 +52,15 @@ impl Status {
         gauges.set("fetch_backlog", "Fetches that are due", self.pending_fetches);
         let overdue = self.oldest_due_fetch_at.map_or(0, |due| now - due);
         gauges.set("fetch_overdue_seconds", "Age of the oldest due fetch", overdue);
+        if let Some(EmbeddingStatus { progress, .. }) = &self.embedding {
+            gauges.set("embedded_texts", "Texts that have a vector", progress.embedded_texts as i64);
+            gauges.set("embedding_backlog", "Texts that wait for a vector", progress.pending_texts as i64);
+            gauges.set(
+                "embedding_failing",
+                "Whether the last attempt to embed failed",
+                progress.error.is_some().into(),
+            );
+        }
         for chain in &self.chains {
             let mut set =
                 |name, help, value| gauges.set_for(name, help, vec![("chain_id", chain.chain_id.to_string())], value);

@@ -95,8 +95,17 @@ pub struct Blocks {
 
 #[derive(Args)]
 pub struct SearchArguments {
-    /// Words to find in names, descriptions and skills
+    /// Words to find in everything that an agent declares
     pub words: Vec<String>,
+    /// Rank by relevance without needing every word, as for a plain sentence; with --semantic, by meaning too
+    #[arg(long)]
+    pub best_match: bool,
+    /// Show one agent for each group of copies
+    #[arg(long)]
+    pub collapse_copies: bool,
+    /// Only agents with an address that a caller could reach
+    #[arg(long)]
+    pub callable: bool,
     /// An A2A skill, as in a2aSkills_in: any one of them is enough (repeatable)
     #[arg(long, value_name = "ID")]
     pub skill: Vec<String>,

@@ -1,5 +1,6 @@
 //! `check`: tells a publisher what would be indexed from a file, and what looked wrong.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use indicatif::ProgressBar;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::format::Format;
 use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
-use crate::document::{assemble, card_candidates, plan, web_url};
+use crate::document::{address_warning, assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
 use crate::printable::printable;
 
@@ -21,6 +22,7 @@ struct Report {
     /// The identity that the entry has or claims on a chain.
     id: Option<String>,
     agent_name: Option<String>,
+    callable: bool,
     a2a_skills: Vec<String>,
     skills: Vec<Value>,
     /// The addresses that the crawler would try, in order.
@@ -38,6 +40,7 @@ fn source_name(source: &SkillSource) -> &'static str {
         SkillSource::Oasf => "the OASF entry",
         SkillSource::Declared => "another list in the registration",
         SkillSource::Registry => "the capabilities",
+        SkillSource::Mcp => "the MCP tools",
     }
 }
 
@@ -61,15 +64,19 @@ fn examine(item: Item) -> Report {
         }
         _ => vec![target.address],
     });
+    let addresses: BTreeSet<&String> =
+        agent.claims.interfaces.iter().map(|interface| &interface.url).chain(&agent.a2a_endpoint).collect();
+    let address_warnings: Vec<String> = addresses.into_iter().filter_map(|address| address_warning(address)).collect();
     let mut report = Report {
         kind,
+        callable: agent.is_callable,
         id: (key.chain_id != 0).then(|| key.to_string()),
         a2a_skills: agent.a2a_skills().map(|skill| skill.id.clone()).collect(),
         skills: agent.claims.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect(),
         fetches: fetches.collect(),
         errors: [&agent.registration, &agent.card].into_iter().filter_map(|status| status.error.clone()).collect(),
         agent_name: agent.claims.name,
-        warnings: agent.warnings,
+        warnings: [agent.warnings, address_warnings].concat(),
         ..Report::default()
     };
     for skill in &agent.claims.skills {

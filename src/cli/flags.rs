@@ -60,6 +60,12 @@ pub struct Flags {
     /// Let anyone register through the registry protocols
     #[arg(long, global = true, env = "AGENTDEX_OPEN_REGISTRATION", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL")]
     open_registration: Option<bool>,
+    /// Also search by meaning; downloads a 23 MB model once
+    #[arg(long, global = true, env = "AGENTDEX_SEMANTIC", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), value_name = "BOOL")]
+    semantic: Option<bool>,
+    /// Search by meaning with the ONNX model in this folder
+    #[arg(long, global = true, env = "AGENTDEX_MODEL", value_name = "DIR")]
+    model: Option<PathBuf>,
     /// How to write logs; RUST_LOG sets their level [default: text]
     #[arg(long, global = true, env = "AGENTDEX_LOG_FORMAT", value_name = "FORMAT")]
     log_format: Option<LogFormat>,
@@ -97,6 +103,8 @@ impl Flags {
         settings.listen = self.listen.unwrap_or(settings.listen);
         settings.no_fetch = self.no_fetch.unwrap_or(settings.no_fetch);
         settings.open_registration = self.open_registration.unwrap_or(settings.open_registration);
+        settings.semantic = self.semantic.unwrap_or(settings.semantic);
+        settings.model = self.model.or(settings.model);
         settings.log_format = self.log_format.unwrap_or(settings.log_format);
         replace_if_given(&mut settings.allow_network, self.allow_network);
         replace_if_given(&mut settings.read_key, keys(self.read_key, "AGENTDEX_READ_KEY"));

@@ -75,16 +75,22 @@ pub async fn index(
     let bars = ChainBars::default();
     let report = catalogue.run_round(refetch_all, &bars, stop).await;
     bars.all.clear()?;
-    let RoundReport { round, stored_agents: agents, pending_fetches: pending, followed_chains: statuses } = report?;
+    let RoundReport { round, stored_agents: agents, pending_fetches: pending, followed_chains: statuses, embedding } =
+        report?;
     let Tally { succeeded, failed } = round.fetches;
     for failure in &round.failures {
         complain(&format!("error: {}", printable(failure)));
     }
     catalogue.close().await?;
     if format.json {
-        run.print_json(&json!({"fetched": succeeded, "failed": failed, "pendingFetches": pending, "agents": agents, "chains": statuses}))?;
+        let mut summary = json!({"fetched": succeeded, "failed": failed, "pendingFetches": pending, "agents": agents, "chains": statuses});
+        if let Some(embedding) = embedding {
+            summary["embedding"] = json!(embedding);
+        }
+        run.print_json(&summary)?;
     } else {
         writeln!(run.output, "{succeeded} fetched, {failed} failed, {pending} still due; {agents} agents stored")?;
+        embedding.iter().try_for_each(|progress| writeln!(run.output, "{}", super::query::embedding_line(progress)))?;
         statuses.iter().try_for_each(|status| writeln!(run.output, "{}", super::query::chain_line(status)))?;
     }
     Ok(round.failures.is_empty() && !stop.is_cancelled())

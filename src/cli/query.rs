@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Invocation;
 use super::arguments::SearchArguments;
 use super::format::Format;
-use crate::agent::{Agent, Facet, Filter, Number, Search, Sort, TextMode, TextQuery};
-use crate::catalogue::ChainStatus;
+use super::{Invocation, complain};
+use crate::agent::{Agent, Facet, Filter, Flag, Number, Search, Sort, TextMode, TextQuery};
+use crate::catalogue::{ChainStatus, EmbeddingProgress};
 use crate::clock::rfc3339;
 use crate::printable::{printable, shortened};
 use crate::settings::chain_name;
@@ -23,6 +23,8 @@ fn row(agent: &Agent) -> Value {
         "skills": agent.claims.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect::<Vec<_>>(),
         "origin": agent.origin.name().to_uppercase(),
         "health": agent.health.name().to_uppercase(),
+        "callable": agent.is_callable,
+        "copyGroup": agent.copy_group.to_string(),
         "createdAtTime": agent.created_at,
     })
 }
@@ -30,25 +32,29 @@ fn row(agent: &Agent) -> Value {
 pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
     let catalogue = run.existing_catalogue().await?;
     catalogue.index_once().await?;
+    let mode = if arguments.best_match { TextMode::BestMatch } else { TextMode::AllWords };
+    if arguments.best_match {
+        catalogue.load_vectors().await?;
+    }
     let chains: Vec<String> = run.picked_chains.iter().map(i64::to_string).collect();
     let lists = [(Facet::A2aSkill, &arguments.skill), (Facet::Skill, &arguments.any_skill), (Facet::Chain, &chains)];
-    let text = TextQuery::new(&arguments.words.join(" "), TextMode::AllWords);
-    let page = catalogue
-        .search(Search {
-            filter: Filter::All(
-                lists
-                    .into_iter()
-                    .filter(|(_, values)| !values.is_empty())
-                    .map(|(facet, values)| Filter::has_any(facet, values))
-                    .collect(),
-            ),
-            sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
-            text,
-            first: arguments.limit,
-            skip: arguments.skip,
-            ..Search::default()
-        })
-        .await?;
+    let given = lists.into_iter().filter(|(_, values)| !values.is_empty());
+    let mut conditions: Vec<Filter> = given.map(|(facet, values)| Filter::has_any(facet, values)).collect();
+    conditions.extend(arguments.callable.then(|| Filter::flag(Flag::Callable, true)));
+    let text = TextQuery::new(&arguments.words.join(" "), mode);
+    let search = Search {
+        filter: Filter::All(conditions),
+        sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
+        text,
+        collapses_copies: arguments.collapse_copies,
+        first: arguments.limit,
+        skip: arguments.skip,
+        ..Search::default()
+    };
+    let page = catalogue.search(search).await?;
+    if let Some(notice) = &page.notice {
+        complain(&format!("warning: {}", printable(notice)));
+    }
     let agents = page.hits.iter().map(|hit| &*hit.agent);
     if arguments.format.json {
         return run.print_json(
@@ -82,6 +88,12 @@ pub fn chain_line(chain: &ChainStatus) -> String {
     line
 }
 
+pub fn embedding_line(progress: &EmbeddingProgress) -> String {
+    let EmbeddingProgress { model, embedded_texts, pending_texts, error, .. } = progress;
+    let error = error.as_ref().map(|error| format!("; last error: {error}")).unwrap_or_default();
+    printable(&format!("embedding ({model}): {embedded_texts} texts done, {pending_texts} waiting{error}"))
+}
+
 pub async fn status(run: &mut Invocation<'_>, format: Format) -> anyhow::Result<()> {
     let catalogue = run.existing_catalogue().await?;
     catalogue.index_once().await?;
@@ -96,5 +108,8 @@ pub async fn status(run: &mut Invocation<'_>, format: Format) -> anyhow::Result<
         "agents: {}\nfetches due: {}{oldest}\nchanges not searchable yet: {}",
         status.agents, status.pending_fetches, status.index_lag
     )?;
+    if let Some(embedding) = &status.embedding {
+        writeln!(run.output, "{}", embedding_line(&embedding.progress))?;
+    }
     status.chains.iter().try_for_each(|chain| Ok(writeln!(run.output, "{}", chain_line(chain))?))
 }

@@ -95,7 +95,7 @@ impl Connection {
             url.set_path("/agentchat");
         }
         url.query_pairs_mut().extend_pairs(key.map(|key| ("key", key)));
-        crate::ingest::install_tls_provider();
+        crate::web::install_tls_provider();
         let connected = tokio::time::timeout(TIME_LIMIT, tokio_tungstenite::connect_async(url.as_str()))
             .await
             .context("the server did not answer in time")?;

@@ -3,4 +3,8 @@
 
 mod follow;
 pub mod index;
+
+pub use follow::StoreFollower;
+
 pub mod plan;
+pub mod vectors;

@@ -2,11 +2,14 @@
 
 use super::chosen_cards::choose_cards;
 use super::chosen_registration::choose_registration;
-use super::fields::Warnings;
+use super::fields::{self, Warnings};
 use super::precedence::merged_claims;
+use super::reach;
 use super::scores::scores;
 use super::skills::merge;
-use crate::agent::{Agent, AgentKey, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind};
+use crate::agent::{
+    Agent, AgentKey, CopyGroup, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind,
+};
 
 #[derive(Clone, Debug)]
 pub struct Assembled {
@@ -33,6 +36,11 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     if let Some(url) = a2a_endpoint.as_ref().filter(|url| claims.endpoints.iter().all(|known| known.url != **url)) {
         claims.endpoints.insert(0, Endpoint { protocol: "A2A".to_owned(), url: url.clone() });
     }
+    fields::deduplicate(&mut claims.tags, "tags", &mut warnings);
+    claims.interfaces = reach::ordered_interfaces(claims.interfaces, &registration.card_endpoints);
+    let is_reachable = reach::call_addresses(&claims, &registration.card_endpoints)
+        .any(|address| reach::is_reachable(address, sources));
+    let hosts = reach::hosts(&claims);
     let (owner, account) = owner_and_account(key, sources, imported);
     let imported_account = imported.account.as_ref().or(imported.owner.as_ref());
     let targets = sources.fetched.iter().map(|entry| &entry.target);
@@ -41,6 +49,9 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         key: key.clone(),
         origin: listing.map_or(if chain.is_some() { Origin::Chain } else { Origin::Import }, |listing| listing.origin),
         registry: chain.map(|chain| chain.registry.clone()).or_else(|| imported.registry.clone()),
+        is_callable: is_reachable && claims.active != Some(false),
+        copy_group: CopyGroup::of(&claims, &hosts),
+        hosts,
         claims,
         owner_controller: controller(sources, &owner, imported.owner.as_ref(), &imported.owner_controller),
         account_controller: controller(sources, &account, imported_account, &imported.account_controller),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
+use super::calling::{INTERFACE_LISTS, read_interfaces, read_provider, read_security_schemes};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::skills::{read_skill, read_skills};
@@ -14,7 +15,7 @@ const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-kno
 #[derive(Clone, Debug, Default)]
 pub struct Card {
     pub claims: Claims,
-    /// Where the agent takes messages, the preferred address first.
+    /// Where the agent takes messages, with `url` first.
     pub urls: Vec<String>,
     /// It passes as a card, but is more likely a registration.
     pub(super) resembles_registration: bool,
@@ -27,31 +28,37 @@ impl Card {
         if !Self::recognizes(&object) {
             return Err(DocumentError::NotACard);
         }
-        let interfaces = ["supportedInterfaces", "additionalInterfaces"]
-            .iter()
-            .flat_map(|key| object.get(*key).map(fields::items).unwrap_or_default())
-            .filter_map(|interface| fields::text(interface.as_object()?, &["url"]));
+        let interfaces = read_interfaces(&object);
+        let urls = fields::text(&object, &["url"])
+            .into_iter()
+            .chain(interfaces.iter().map(|interface| interface.url.clone()))
+            .collect();
+        let streaming =
+            object.get("capabilities").and_then(|capabilities| fields::boolean(capabilities.get("streaming")?));
         let mut warnings = Warnings::default();
         let claims = Claims {
             name: fields::text(&object, &["name"]),
             description: fields::text(&object, &["description"]),
             version: fields::text(&object, &["version"]),
-            image: fields::text(&object, &["iconUrl"]),
+            image: fields::text(&object, &["iconUrl", "icon_url"]),
             skills: card_skills(object.get("skills"), &mut warnings),
+            tags: fields::texts(&object, &["tags", "keywords"]),
+            interfaces,
+            security_schemes: read_security_schemes(&object),
+            input_modes: fields::texts(&object, &["defaultInputModes", "default_input_modes"]),
+            output_modes: fields::texts(&object, &["defaultOutputModes", "default_output_modes"]),
+            streaming,
+            provider: read_provider(&object),
+            documentation_url: fields::text(&object, &["documentationUrl", "documentation_url"]),
             ..Claims::default()
         };
-        Ok(Self {
-            claims,
-            urls: fields::text(&object, &["url"]).into_iter().chain(interfaces).collect(),
-            resembles_registration: Registration::is_unmistakable(&object),
-            warnings,
-        })
+        Ok(Self { claims, urls, resembles_registration: Registration::is_unmistakable(&object), warnings })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {
         let has = |key: &str| fields::present(object, key).is_some();
         object.get("skills").is_some_and(Value::is_array)
-            || (has("name") && ["url", "supportedInterfaces", "capabilities"].into_iter().any(has))
+            || (has("name") && ["url", "capabilities"].into_iter().chain(INTERFACE_LISTS).any(has))
     }
 
     /// Whether the card, found at `card_url`, says that it belongs to `endpoint`.

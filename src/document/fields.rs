@@ -39,6 +39,16 @@ pub fn present<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
     object.get(key).filter(|value| !value.is_null())
 }
 
+pub fn first_present<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a Value> {
+    keys.iter().find_map(|key| present(object, key))
+}
+
+/// The strings listed under any of `keys`. These only describe an agent, so anything else is passed over in silence.
+pub fn texts(object: &Object, keys: &[&str]) -> Vec<String> {
+    let listed = keys.iter().filter_map(|key| object.get(*key)).flat_map(items);
+    listed.filter_map(|item| non_blank(item.as_str()?)).take(limits::SKILLS_PER_AGENT).collect()
+}
+
 /// The first of `keys` that holds text which is not blank.
 pub fn text(object: &Object, keys: &[&str]) -> Option<String> {
     keys.iter().find_map(|key| non_blank(object.get(*key)?.as_str()?))

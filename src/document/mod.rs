@@ -2,6 +2,7 @@
 //! Only this module knows the dialects that real documents come in.
 
 mod assemble;
+mod calling;
 mod card;
 mod chosen_cards;
 mod chosen_registration;
@@ -9,6 +10,7 @@ mod fields;
 pub mod json;
 mod plan;
 mod precedence;
+mod reach;
 mod record;
 mod registration;
 mod rtfs_card;
@@ -20,6 +22,7 @@ mod uri;
 pub use assemble::{Assembled, assemble};
 pub use card::{Card, CardCandidate, card_candidates};
 pub use plan::{PLAN_VERSION, Plan, plan};
+pub use reach::address_warning;
 pub use record::{Bare, Entry, export_record, read_entry};
 pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;

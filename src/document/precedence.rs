@@ -3,7 +3,7 @@
 use super::chosen_cards::ChosenCards;
 use super::chosen_registration::ChosenRegistration;
 use super::skills::bare_skill;
-use crate::agent::{Claims, Imported, Listing, Skill, SkillSource, Sources};
+use crate::agent::{Claims, Endpoint, Imported, Interface, Listing, Skill, SkillSource, Sources};
 
 /// Takes the claims out of the chosen documents. `record` is the import record if it still applies.
 pub fn merged_claims(
@@ -81,8 +81,17 @@ fn listing_claims(listing: &Listing) -> Claims {
         version: listing.version.clone(),
         endpoints: listing.endpoints.clone(),
         skills: skills.collect(),
+        tags: listing.tags.clone(),
+        interfaces: listing.endpoints.iter().map(listed_interface).collect(),
         ..Claims::default()
     }
+}
+
+fn listed_interface(endpoint: &Endpoint) -> Interface {
+    let known =
+        [Interface::A2A, Interface::MCP].into_iter().find(|known| known.eq_ignore_ascii_case(&endpoint.protocol));
+    let protocol = known.unwrap_or(&endpoint.protocol).to_owned();
+    Interface { protocol, url: endpoint.url.clone(), transport: None, protocol_version: None }
 }
 
 #[cfg(test)]

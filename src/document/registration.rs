@@ -1,6 +1,7 @@
 //! Reads an ERC-8004 registration file.
 
 use super::DocumentError;
+use super::calling::read_provider;
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::services::{SERVICE_LISTS, Services};
@@ -66,6 +67,12 @@ impl Registration {
 
 /// Joins the top-level fields with what the services said.
 fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> Claims {
+    let mut tools = services.mcp_tools;
+    tools.extend(read_skills(object.get("mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
+    let mut mcp_tools = tools.iter().map(|tool| tool.id.clone()).collect();
+    fields::deduplicate(&mut mcp_tools, "MCP tools", warnings);
+    let mut skills = with_top_level_skills(services.skills, object, warnings);
+    skills.extend(tools);
     Claims {
         name: fields::checked_text(object, &["name", "agentName"], warnings),
         description: fields::checked_text(object, &["description"], warnings),
@@ -80,11 +87,20 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
         endpoints: services.endpoints,
         supported_trust: fields::more_ids(Vec::new(), object, &TRUST_KEYS, "trust models", warnings),
         operators: fields::more_ids(Vec::new(), object, &["operators"], "operators", warnings),
-        oasf_domains: fields::more_ids(services.oasf_domains, object, &[], "OASF domains", warnings),
-        mcp_tools: fields::more_ids(services.mcp_tools, object, &["mcpTools"], "MCP tools", warnings),
+        oasf_domains: fields::more_ids(services.oasf_domains, object, &["oasf_domains"], "OASF domains", warnings),
+        mcp_tools,
         mcp_prompts: fields::more_ids(services.mcp_prompts, object, &["mcpPrompts"], "MCP prompts", warnings),
         mcp_resources: fields::more_ids(services.mcp_resources, object, &["mcpResources"], "MCP resources", warnings),
-        skills: with_top_level_skills(services.skills, object, warnings),
+        skills,
+        tags: fields::texts(object, &["tags", "keywords"]),
+        interfaces: services.mcp_interfaces,
+        provider: read_provider(object),
+        documentation_url: fields::text(object, &["documentationUrl", "documentation_url"]),
+        // Only a card says these.
+        security_schemes: Vec::new(),
+        input_modes: Vec::new(),
+        output_modes: Vec::new(),
+        streaming: None,
     }
 }
 

@@ -6,7 +6,7 @@ use super::card::has_well_known_name;
 use super::fields::{self, Warnings};
 use super::json::Object;
 use super::skills::read_skills;
-use crate::agent::{Endpoint, Skill, SkillSource};
+use crate::agent::{Endpoint, Interface, Skill, SkillSource};
 
 pub const SERVICE_LISTS: [&str; 2] = ["services", "endpoints"];
 const KIND_KEYS: [&str; 3] = ["name", "type", "protocol"];
@@ -22,7 +22,8 @@ pub struct Services {
     pub did: Option<String>,
     pub oasf_domains: Vec<String>,
     pub has_mcp: bool,
-    pub mcp_tools: Vec<String>,
+    pub mcp_interfaces: Vec<Interface>,
+    pub mcp_tools: Vec<Skill>,
     pub mcp_prompts: Vec<String>,
     pub mcp_resources: Vec<String>,
 }
@@ -75,11 +76,11 @@ impl Services {
         }
         if is("mcp") {
             self.has_mcp = true;
-            fields::collect_ids(object, &["tools"], &mut self.mcp_tools, warnings);
+            self.mcp_tools.extend(read_skills(object.get("tools"), "tools", SkillSource::Mcp, warnings));
             fields::collect_ids(object, &["prompts"], &mut self.mcp_prompts, warnings);
             fields::collect_ids(object, &["resources"], &mut self.mcp_resources, warnings);
         }
-        fields::collect_ids(object, &["mcpTools"], &mut self.mcp_tools, warnings);
+        self.mcp_tools.extend(read_skills(object.get("mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
         fields::collect_ids(object, &["mcpPrompts"], &mut self.mcp_prompts, warnings);
         fields::collect_ids(object, &["mcpResources"], &mut self.mcp_resources, warnings);
 
@@ -89,6 +90,14 @@ impl Services {
         }
         if is_a2a && !self.a2a_endpoints.contains(&url) && self.a2a_endpoints.len() < MAX_ENDPOINTS {
             self.a2a_endpoints.push(url.clone());
+        }
+        if is("mcp") && self.mcp_interfaces.len() < MAX_ENDPOINTS {
+            self.mcp_interfaces.push(Interface {
+                protocol: Interface::MCP.to_owned(),
+                url: url.clone(),
+                transport: fields::text(object, &["transport"]),
+                protocol_version: fields::text(object, &["version"]),
+            });
         }
         if self.endpoints.len() < MAX_ENDPOINTS {
             let protocol = if is_a2a { "A2A" } else { kinds.first().map_or("", |kind| kind.trim()) };

@@ -19,6 +19,7 @@ pub fn read_skill(item: &Value, field: &str, source: SkillSource, warnings: &mut
         skill.name = fields::text(object, &["name"]);
         skill.description = fields::text(object, &["description"]);
         fields::collect_ids(object, &["tags"], &mut skill.tags, warnings);
+        skill.examples = fields::texts(object, &["examples"]);
     }
     Some(skill)
 }
@@ -53,6 +54,9 @@ fn combine(kept: &mut Skill, other: Skill) {
     kept.name = kept.name.take().or(other.name);
     kept.description = kept.description.take().or(other.description);
     kept.tags.extend(other.tags);
+    if kept.examples.is_empty() {
+        kept.examples = other.examples;
+    }
     for source in other.sources {
         if !kept.sources.contains(&source) {
             kept.sources.push(source);

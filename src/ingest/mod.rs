@@ -6,14 +6,13 @@ pub mod import;
 mod refresh;
 pub mod static_agents;
 mod tasks;
-mod web;
 
 use std::sync::Arc;
 
 use self::chain::ChainFollower;
 use self::crawl::Fetcher;
 pub use self::tasks::{ChainProgress, Round, Task};
-pub use self::web::install_tls_provider;
+use crate::derived::vectors::Vectors;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -26,11 +25,17 @@ pub struct Ingest {
     /// `None` under `--no-fetch`.
     fetcher: Option<Arc<Fetcher>>,
     chains: Vec<Arc<ChainFollower>>,
+    vectors: Option<Arc<Vectors>>,
 }
 
 impl Ingest {
     /// Sets up the fetcher and the chains' followers, refusing a registry that conflicts with the store's.
-    pub async fn new(settings: &Settings, store: Store, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+    pub async fn new(
+        settings: &Settings,
+        store: Store,
+        metrics: Arc<Metrics>,
+        vectors: Option<Arc<Vectors>>,
+    ) -> anyhow::Result<Self> {
         let fetcher =
             (!settings.no_fetch).then(|| Fetcher::new(settings, store.clock().clone())).transpose()?.map(Arc::new);
         let mut chains = Vec::new();
@@ -39,7 +44,7 @@ impl Ingest {
             follower.bind().await?;
             chains.push(Arc::new(follower));
         }
-        Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains })
+        Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains, vectors })
     }
 
     pub fn followed_chains(&self) -> impl Iterator<Item = i64> {

@@ -9,9 +9,12 @@ use tokio_util::sync::CancellationToken;
 use super::Ingest;
 use super::chain::ChainFollower;
 use super::crawl::{Crawler, Fetcher, Tally};
-use crate::derived::plan;
+use crate::derived::StoreFollower;
+use crate::derived::plan::FetchPlan;
+use crate::derived::vectors::Vectors;
 
 const REPLAN_INTERVAL: Duration = Duration::from_secs(1);
+const VECTORS_INTERVAL: Duration = Duration::from_millis(250);
 const LEASE_SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const LONGEST_PRUNE_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -21,6 +24,9 @@ pub enum Task {
     Chain(Arc<ChainFollower>),
     Crawl(Arc<Fetcher>),
     ExpireLeases,
+    QueueTexts(Arc<Vectors>),
+    Embed(Arc<Vectors>),
+    LoadVectors(Arc<Vectors>),
     PruneLog,
 }
 
@@ -32,6 +38,9 @@ impl Task {
             Self::Chain(chain) => format!("chain {}", chain.id()),
             Self::Crawl(_) => "crawler".to_owned(),
             Self::ExpireLeases => "lease".to_owned(),
+            Self::QueueTexts(_) => "text queue".to_owned(),
+            Self::Embed(_) => "embedding".to_owned(),
+            Self::LoadVectors(_) => "vectors".to_owned(),
             Self::PruneLog => "tidying".to_owned(),
         }
     }
@@ -46,7 +55,7 @@ pub trait ChainProgress: Sync {
 #[derive(Default)]
 pub struct Round {
     pub fetches: Tally,
-    /// A chain that fails leaves the other tasks to finish.
+    /// A chain or an embedding service that fails leaves the other tasks to finish.
     pub failures: Vec<String>,
 }
 
@@ -58,6 +67,9 @@ impl Ingest {
             self.chains.iter().cloned().map(Task::Chain).collect(),
             self.fetcher.iter().cloned().map(Task::Crawl).collect(),
             vec![Task::ExpireLeases],
+            self.vectors.iter().cloned().map(Task::QueueTexts).collect(),
+            self.vectors.iter().cloned().map(Task::Embed).collect(),
+            self.vectors.iter().cloned().map(Task::LoadVectors).collect(),
             vec![Task::PruneLog],
         ]
     }
@@ -84,7 +96,7 @@ impl Ingest {
     ) -> anyhow::Result<Round> {
         let mut round = Round::default();
         match task {
-            Task::Replan => plan::catch_up(&self.store, stop).await?,
+            Task::Replan => FetchPlan.catch_up(&self.store, stop).await?,
             Task::Chain(chain) => {
                 let report = |block, head| progress.reached(chain.id(), block, head);
                 if let Err(error) = chain.catch_up(&report, stop).await {
@@ -95,6 +107,12 @@ impl Ingest {
                 round.fetches = self.crawler(fetcher).run(Some(self.store.clock().now()), stop).await?
             }
             Task::ExpireLeases => self.store.expire_leases().await?,
+            Task::QueueTexts(vectors) => vectors.queue_texts(stop).await?,
+            Task::Embed(vectors) => {
+                round.failures.extend(vectors.embed_waiting(stop).await?.map(|error| error.to_string()))
+            }
+            // A round searches nothing.
+            Task::LoadVectors(_) => {}
             Task::PruneLog => self.prune_log(stop).await?,
         }
         Ok(round)
@@ -103,10 +121,13 @@ impl Ingest {
     /// Ends only when told to stop, or with an error.
     pub async fn keep_running(&self, task: &Task, stop: &CancellationToken) -> anyhow::Result<()> {
         match task {
-            Task::Replan => repeat(REPLAN_INTERVAL, stop, || plan::catch_up(&self.store, stop)).await?,
+            Task::Replan => repeat(REPLAN_INTERVAL, stop, || FetchPlan.catch_up(&self.store, stop)).await?,
             Task::Chain(chain) => chain.follow(stop).await?,
             Task::Crawl(fetcher) => self.crawler(fetcher).run(None, stop).await.map(drop)?,
             Task::ExpireLeases => repeat(LEASE_SWEEP_INTERVAL, stop, || self.store.expire_leases()).await?,
+            Task::QueueTexts(vectors) => repeat(VECTORS_INTERVAL, stop, || vectors.queue_texts(stop)).await?,
+            Task::Embed(vectors) => vectors.keep_embedding(stop).await?,
+            Task::LoadVectors(vectors) => repeat(VECTORS_INTERVAL, stop, || vectors.load()).await?,
             Task::PruneLog => {
                 let retention = Duration::from_secs(self.settings.index.change_retention_seconds.max(1).into());
                 let interval = retention.min(LONGEST_PRUNE_INTERVAL);

@@ -48,6 +48,10 @@ table!(Settings {
     write_key: Vec<String> = Vec::new(),
     open_registration: bool = false,
     log_format: LogFormat = LogFormat::Text,
+    semantic: bool = false,
+    /// A folder with an embedding model, in place of the default one.
+    model: Option<PathBuf> = None,
+    embedding: EmbeddingSettings = EmbeddingSettings::default(),
     chain: Vec<ChainSettings> = Vec::new(),
     static_agent: Vec<StaticAgent> = Vec::new(),
     /// Intent types and their skills, on top of the built-in ones.
@@ -91,6 +95,43 @@ table!(ServerSettings {
 });
 
 table!(IndexSettings { cache_mib: u32 = 240, change_retention_seconds: u32 = 86_400 });
+
+table!(EmbeddingSettings {
+    /// An OpenAI-compatible service, in place of a model in this process. Kept as text, since it may hold a key.
+    url: Option<String> = None,
+    model: Option<String> = None,
+    key: Option<String> = None,
+    dimensions: Option<usize> = None,
+    batch_size: usize = 64,
+    min_similarity: f32 = 0.25,
+});
+
+impl EmbeddingSettings {
+    pub(crate) fn service_url(&self) -> anyhow::Result<Option<Url>> {
+        let parse = |text: &String| {
+            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            url.context("`embedding.url` must be an http or https URL")
+        };
+        self.url.as_ref().map(parse).transpose()
+    }
+
+    fn validate(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.service_url()?.is_some() == self.model.is_some(),
+            "`embedding.url` and `embedding.model` must be set together"
+        );
+        ensure!(
+            self.key.iter().all(is_usable_key),
+            "`embedding.key` must be printable ASCII without spaces, and not empty"
+        );
+        ensure!((0.0..=1.0).contains(&self.min_similarity), "`embedding.min_similarity` must be between 0 and 1");
+        Ok(())
+    }
+}
+
+fn is_usable_key(key: impl AsRef<str>) -> bool {
+    !key.as_ref().is_empty() && key.as_ref().bytes().all(|byte| byte.is_ascii_graphic())
+}
 
 table!(RegistrySettings {
     max_open_agents: u64 = 100_000,
@@ -183,11 +224,16 @@ impl Settings {
             ("server.max_concurrent_requests", server.max_concurrent_requests as u64, 1_000_000),
             ("server.max_connections", server.max_connections as u64, 1_000_000),
             ("server.client_timeout_ms", server.client_timeout_ms.into(), 3_600_000),
+            ("embedding.batch_size", self.embedding.batch_size as u64, 2048),
             ("index.cache_mib", self.index.cache_mib.into(), 1 << 20),
         ] {
             ensure!((1..=max).contains(&value), "`{name}` must be between 1 and {max}, got {value}");
         }
-        let is_usable_key = |key: &String| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
+        self.embedding.validate()?;
+        ensure!(
+            self.model.is_none() || self.embedding.url.is_none(),
+            "set either --model or `embedding.url`, not both"
+        );
         ensure!(
             self.read_key.iter().chain(&self.write_key).all(is_usable_key),
             "`read_key` and `write_key` must be printable ASCII without spaces, and not empty"

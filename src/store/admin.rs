@@ -8,8 +8,8 @@ use sea_orm::{
 };
 
 use super::entities::{
-    agents, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes, fetch_links, fetches,
-    presences,
+    agents, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes, embedding_models,
+    embeddings, fetch_links, fetches, presences,
 };
 use super::{Result, Store, StoreError, bulk};
 use crate::agent::AgentKey;
@@ -70,6 +70,8 @@ impl Store {
         }
         copy_table::<changes::Entity>(&from, to).await?;
         copy_table::<bookmarks::Entity>(&from, to).await?;
+        copy_table::<embedding_models::Entity>(&from, to).await?;
+        copy_table::<embeddings::Entity>(&from, to).await?;
         copy_table::<fetches::Entity>(&from, to).await?;
         copy_table::<fetch_links::Entity>(&from, to).await?;
         copy_table::<presences::Entity>(&from, to).await?;

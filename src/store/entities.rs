@@ -176,3 +176,37 @@ entity! {
         pub applied_at: i64,
     }
 }
+
+entity! {
+    embedding_models, "embedding_models" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i64,
+        pub name: String,
+        /// When a process last started with this model.
+        pub used_at: i64,
+        /// The highest `serial` that was given to one of its vectors.
+        pub last_serial: i64,
+        /// Why the last attempt to embed failed.
+        pub error: Option<String>,
+    }
+}
+
+entity! {
+    /// One text under one model: first waiting, then embedded.
+    embeddings, "embeddings" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub model: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub digest: i64,
+        /// When an agent was last seen to have the text, to within a day.
+        pub wanted_at: i64,
+        /// Lower is sooner.
+        pub priority: i64,
+        pub leased_until: i64,
+        /// Rises with each vector stored, so that a process can read those it lacks. Null while waiting.
+        pub serial: Option<i64>,
+        /// Without control characters. Null once embedded.
+        pub text: Option<String>,
+        pub vector: Option<Vec<u8>>,
+    }
+}

@@ -7,7 +7,6 @@ use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait,
 };
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::entities::fetches::{self, Column};
 use super::{Result, Store, StoreError, bulk};
@@ -91,7 +90,7 @@ fn is_web_fetch() -> Expr {
 /// Stands in for a target in the index that finds it. URLs arrive in random order, so an index of
 /// the URLs themselves would have a bulk import rewrite several times as many pages.
 pub(super) fn digest(target: &str) -> i64 {
-    Sha256::digest(target)[..6].iter().fold(0, |digest, byte| digest << 8 | i64::from(*byte)) >> 1
+    (crate::digest::digest(target) >> 17) as i64
 }
 
 pub(super) async fn find(db: &impl ConnectionTrait, targets: &[String]) -> Result<Vec<fetches::Model>> {

@@ -149,8 +149,13 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
     let described = api.field("{ __type(name: \"Agent\") { fields { name } } }").await;
     let report = "{ state url error lastAttemptAt lastSuccessAt nextAttemptAt }";
     let every_field = items(&described["fields"]).iter().map(|field| match field["name"].as_str().unwrap() {
-        "skills" => "skills { id name description tags rate currency sources }".to_owned(),
+        "skills" => "skills { id name description tags examples rate currency sources }".to_owned(),
         "endpoints" => "endpoints { protocol url }".to_owned(),
+        "interfaces" => "interfaces { protocol url transport protocolVersion }".to_owned(),
+        "securitySchemes" => {
+            "securitySchemes { name type description scheme location parameterName url required }".to_owned()
+        }
+        "provider" => "provider { organization url }".to_owned(),
         "metadata" => "metadata { id chainId agentId key value valueText indexedKey }".to_owned(),
         "indexing" => format!("indexing {{ warnings registration {report} card {report} }}"),
         scalar => scalar.to_owned(),

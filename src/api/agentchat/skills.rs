@@ -77,14 +77,14 @@ pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
 
     let snapshot = app.catalogue.snapshot().await?;
     let find = move || {
-        let page = snapshot.search(&Search {
-            filter,
-            sort: Sort::Number(Number::RegisteredAtMs),
-            first: limit,
-            ..Search::default()
-        })?;
+        let page = snapshot.search(
+            &Search { filter, sort: Sort::Number(Number::RegisteredAtMs), first: limit, ..Search::default() },
+            None,
+        )?;
         let total = page.count_all(Facet::Offer, &offer)?
-            + snapshot.search(&Search { filter: others, ..Search::default() })?.count_all(Facet::Skill, &unpriced)?;
+            + snapshot
+                .search(&Search { filter: others, ..Search::default() }, None)?
+                .count_all(Facet::Skill, &unpriced)?;
         let mut rows = Vec::new();
         for hit in &page.hits {
             if rows.len() < limit {

@@ -14,9 +14,10 @@ use tokio::sync::OnceCell;
 
 use super::Scope;
 use super::agent_fields::{SCALAR_FIELDS, ScalarField, Source, optional, scalar_field};
+use super::calling::{AgentInterface, AgentProvider, SecurityScheme};
 use super::record_types::{AgentMetadata, Shown};
 use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, Skill, TrustLevel};
-use crate::agent::{self, Agent, AgentKey, ChainRecord, Documents, FetchState, FetchStatus, Target};
+use crate::agent::{self, Agent, AgentKey, ChainRecord, CopyGroup, Documents, FetchState, FetchStatus, Target};
 use crate::catalogue::FetchTimes;
 use crate::catalogue::Hit;
 use crate::catalogue::error::Result;
@@ -32,6 +33,9 @@ type Times = HashMap<Target, FetchTimes>;
 #[derive(Default)]
 struct Batch {
     agents: Vec<Arc<Agent>>,
+    /// A subscription outlives any one snapshot.
+    is_from_feed: bool,
+    copy_counts: OnceCell<Result<HashMap<CopyGroup, u64>>>,
     card_times: OnceCell<Result<Times>>,
     all_times: OnceCell<Result<Times>>,
     metadata: OnceCell<Result<HashMap<AgentKey, Vec<ChainRecord>>>>,
@@ -94,10 +98,14 @@ impl Composite {
 
     /// Its skills from every source.
     async fn skills(&self, ctx: &Context<'_>) -> Result<Vec<Skill>> {
-        let texts =
-            self.agent.claims.skills.iter().flat_map(|skill| {
-                [&skill.id].into_iter().chain(&skill.name).chain(&skill.description).chain(&skill.tags)
-            });
+        let texts = self.agent.claims.skills.iter().flat_map(|skill| {
+            [&skill.id]
+                .into_iter()
+                .chain(&skill.name)
+                .chain(&skill.description)
+                .chain(&skill.tags)
+                .chain(&skill.examples)
+        });
         charge_list(ctx, self.agent.claims.skills.len(), text_bytes(texts))?;
         Ok(self.agent.claims.skills.iter().map(Skill::from).collect())
     }
@@ -111,6 +119,36 @@ impl Composite {
             text_bytes(endpoints.iter().flat_map(|endpoint| [&endpoint.protocol, &endpoint.url])),
         )?;
         Ok(endpoints.iter().cloned().map(|agent::Endpoint { protocol, url }| Endpoint { protocol, url }).collect())
+    }
+
+    /// Where to call it, the preferred address first.
+    async fn interfaces(&self, ctx: &Context<'_>) -> Result<Vec<AgentInterface>> {
+        charged(ctx, &self.agent.claims.interfaces)
+    }
+
+    /// How to log in, by its card. Empty if it names no way.
+    async fn security_schemes(&self, ctx: &Context<'_>) -> Result<Vec<SecurityScheme>> {
+        charged(ctx, &self.agent.claims.security_schemes)
+    }
+
+    /// Who runs it.
+    async fn provider(&self, ctx: &Context<'_>) -> Result<Option<AgentProvider>> {
+        Ok(charged(ctx, self.agent.claims.provider.as_slice())?.pop())
+    }
+
+    /// The agents in its `copyGroup`, this one included.
+    async fn copy_count(&self, ctx: &Context<'_>) -> Result<u64> {
+        let load = async {
+            let scope = Scope::of(ctx);
+            let groups = self.batch.agents.iter().map(|agent| agent.copy_group).collect();
+            let snapshot = if self.batch.is_from_feed {
+                scope.app.catalogue.snapshot().await?
+            } else {
+                scope.snapshot().await?.clone()
+            };
+            scope.app.catalogue.copy_counts(snapshot, groups).await
+        };
+        Ok(once(&self.batch.copy_counts, load).await?.get(&self.agent.copy_group).map_or(1, |count| (*count).max(1)))
     }
 
     /// On-chain entries, sorted by key.
@@ -166,6 +204,13 @@ pub fn charge_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result
     Scope::of(ctx).charge(items * names.len() * ITEM_BYTES + text_bytes * repeats.into_values().max().unwrap_or(1))
 }
 
+/// Charges for small parts of an agent by their stored size, and gives them as output types.
+pub fn charged<T: Clone + serde::Serialize, Shown: From<T>>(ctx: &Context<'_>, items: &[T]) -> Result<Vec<Shown>> {
+    let bytes = postcard::serialize_with_flavor(items, postcard::ser_flavors::Size::default()).unwrap_or_default();
+    charge_list(ctx, items.len(), bytes)?;
+    Ok(items.iter().cloned().map(Shown::from).collect())
+}
+
 pub struct AgentNode {
     composite: Composite,
     /// Where `documents` is read from, unless it was given.
@@ -175,7 +220,7 @@ pub struct AgentNode {
 
 impl AgentNode {
     pub fn with_documents(agent: Arc<Agent>, documents: Arc<Documents>) -> Self {
-        let batch = Arc::new(Batch { agents: vec![agent.clone()], ..Batch::default() });
+        let batch = Arc::new(Batch { agents: vec![agent.clone()], is_from_feed: true, ..Batch::default() });
         Self { composite: Composite { agent, batch }, hit: None, documents: Ok(documents).into() }
     }
 

@@ -111,7 +111,9 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::Currency
         | Facet::CapabilityKind
         | Facet::VersionedSkill
-        | Facet::Offer => return None,
+        | Facet::Offer
+        | Facet::Host
+        | Facet::CopyGroup => return None,
     };
     Some(ListFilter { name, what })
 }
@@ -136,6 +138,14 @@ const _: fn(Claims) = |Claims {
                            mcp_tools: _,
                            mcp_prompts: _,
                            mcp_resources: _,
+                           tags: _,
+                           interfaces: _,
+                           security_schemes: _,
+                           input_modes: _,
+                           output_modes: _,
+                           streaming: _,
+                           provider: _,
+                           documentation_url: _,
                        }| {};
 
 pub static SCALAR_FIELDS: &[ScalarField] = &[
@@ -207,6 +217,28 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         "The registration's A2A skills and its cards' skill ids: what `a2aSkills_in` matches.",
         |agent| list(agent.a2a_skills().map(|skill| &skill.id)),
     ),
+    row(
+        "callable",
+        "Boolean!",
+        "Whether it is not marked inactive, and has an A2A, MCP or registered address that a caller could reach. It says nothing of health.",
+        |agent| agent.is_callable.into(),
+    ),
+    row("copyGroup", "ID!", "Equal for agents that are copies of each other.", |agent| {
+        agent.copy_group.to_string().into()
+    }),
+    row("tags", "[String!]!", "The tags and keywords of the agent as a whole.", |agent| list(&agent.claims.tags)),
+    row("inputModes", "[String!]!", "The media types that its card accepts by default.", |agent| {
+        list(&agent.claims.input_modes)
+    }),
+    row("outputModes", "[String!]!", "The media types that its card gives by default.", |agent| {
+        list(&agent.claims.output_modes)
+    }),
+    row("streaming", "Boolean", "Whether its card says that it streams answers.", |agent| {
+        optional(agent.claims.streaming)
+    }),
+    row("documentationUrl", "String", "Where its documentation is, as declared.", |agent| {
+        text(&agent.claims.documentation_url)
+    }),
     row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.claims.oasf_domains)),
     row("mcpTools", "[String!]!", "The MCP tools declared.", |agent| list(&agent.claims.mcp_tools)),
     row("mcpPrompts", "[String!]!", "The MCP prompts declared.", |agent| list(&agent.claims.mcp_prompts)),

@@ -1,13 +1,15 @@
-//! `semanticAgentSearch`: lexical ranking, narrowed to the skill that an intent needs.
+//! `semanticAgentSearch`: the `BEST_MATCH` ranking, narrowed to the skill that an intent needs.
+
+use std::sync::Arc;
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 
-use super::agent::AgentNode;
+use super::matches::{RankedBy, SemanticAgentMatch};
+use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, app};
-use crate::agent::{Agent, Facet, Filter, Search, Sort, TextMode, TextPart, TextQuery, fold_id};
+use crate::agent::{Facet, Filter, Search, Sort, TextMode, TextQuery};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
-use crate::catalogue::matched_words;
 use crate::document::json;
 use crate::settings::Settings;
 
@@ -39,7 +41,7 @@ fn skill_for(intent: &str, settings: &Settings) -> Option<String> {
 /// What to look for. With neither words nor a skill, nothing matches.
 #[derive(InputObject)]
 struct SemanticAgentSearchInput {
-    /// Free text. A match has at least one of its words.
+    /// Free text. A match has one of its words, or is close in meaning.
     text: Option<String>,
     /// An intent object as JSON text. Its `query` adds words, and its `intentType` a skill.
     intent_json: Option<String>,
@@ -49,6 +51,11 @@ struct SemanticAgentSearchInput {
     required_skills: Option<Vec<String>>,
     /// Such as `governance.membership.add`.
     intent_type: Option<String>,
+    /// Further conditions. They apply before the best are chosen.
+    #[graphql(name = "where")]
+    conditions: Option<AgentWhereInput>,
+    /// Keeps the best agent of each group of copies.
+    collapse_copies: Option<bool>,
 }
 
 /// The best matches.
@@ -58,29 +65,10 @@ struct SemanticAgentSearchResult {
     total: u64,
     /// Best first.
     matches: Vec<SemanticAgentMatch>,
-}
-
-/// An agent and how well it matched.
-#[derive(SimpleObject)]
-struct SemanticAgentMatch {
-    /// From 0 to 1; 1 when there are no words to rank by.
-    score: f64,
-    /// What matched, in words.
-    match_reasons: Option<Vec<String>>,
-    /// Never null.
-    agent: Option<AgentNode>,
-}
-
-fn reasons(agent: &Agent, skills: &[String], words: &str) -> Vec<String> {
-    let required = agent.a2a_skills().filter(|skill| skills.iter().any(|wanted| fold_id(wanted) == fold_id(&skill.id)));
-    let mut reasons: Vec<String> = required.map(|skill| format!("offers the skill {}", skill.id)).collect();
-    for (part, name) in [(TextPart::Name, "name"), (TextPart::Skills, "skills"), (TextPart::Description, "description")]
-    {
-        let matched = matched_words(agent, part, words);
-        reasons.extend((!matched.is_empty()).then(|| format!("{name}: {}", matched.join(", "))));
-    }
-    reasons.extend(reasons.is_empty().then(|| "has a word that is spelled almost the same".to_owned()));
-    reasons
+    /// What the text was compared by.
+    ranked_by: RankedBy,
+    /// Why meaning could not be used, on a server that should use it.
+    notice: Option<String>,
 }
 
 #[derive(Default)]
@@ -88,11 +76,12 @@ pub struct IntentQuery;
 
 #[Object]
 impl IntentQuery {
-    /// Agents ranked against free text or an intent. The ranking is lexical: it uses no embeddings.
+    /// Agents ranked against free text or an intent. The ranking is that of `BEST_MATCH`.
     async fn semantic_agent_search(
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "What to look for.")] input: SemanticAgentSearchInput,
+        #[graphql(name = "where", desc = "The same as `where` inside `input`.")] conditions: Option<AgentWhereInput>,
     ) -> Result<SemanticAgentSearchResult> {
         let intent = input.intent_json.as_deref().filter(|text| !text.trim().is_empty()).map(json::parse_object);
         let intent =
@@ -108,27 +97,26 @@ impl IntentQuery {
         let mut words = format!("{text} {}", in_intent("query").unwrap_or_default()).trim().to_owned();
         words.truncate(words.floor_char_boundary(MAX_TEXT_BYTES));
         // An intent's own wording must not hide an agent that has the skill it needs.
-        let mode = if text.trim().is_empty() && !skills.is_empty() { TextMode::RankOnly } else { TextMode::AnyWord };
+        let mode = if text.trim().is_empty() && !skills.is_empty() { TextMode::RankOnly } else { TextMode::BestMatch };
+        let by_skill = if skills.is_empty() && !words.is_empty() {
+            Filter::default()
+        } else {
+            Filter::has_any(Facet::A2aSkill, &skills)
+        };
         let search = Search {
-            filter: if skills.is_empty() && !words.is_empty() {
-                Filter::default()
-            } else {
-                Filter::has_any(Facet::A2aSkill, &skills)
-            },
+            filter: Filter::All(vec![by_skill, to_filter(input.conditions)?, to_filter(conditions)?]),
             text: TextQuery::new(&words, mode),
             sort: Sort::Relevance,
+            collapses_copies: input.collapse_copies.unwrap_or(false),
             first: app(ctx).catalogue.page_size("topK", input.top_k, 10)?,
             ..Search::default()
         };
-        let page = Scope::of(ctx).search(search).await?;
-        let explain = move || {
-            let matches = page.hits.iter().zip(AgentNode::all(&page.hits)).map(|(hit, node)| SemanticAgentMatch {
-                score: if words.is_empty() { 1.0 } else { hit.relevance },
-                match_reasons: Some(reasons(&hit.agent, &skills, &words)),
-                agent: Some(node),
-            });
-            Ok(SemanticAgentSearchResult { total: page.total, matches: matches.collect() })
-        };
-        app(ctx).catalogue.compute(explain).await
+        let page = Arc::new(Scope::of(ctx).search(search).await?);
+        Ok(SemanticAgentSearchResult {
+            total: page.total,
+            matches: SemanticAgentMatch::all(&page, &skills, !words.is_empty()),
+            ranked_by: RankedBy::of(&page),
+            notice: page.notice.clone(),
+        })
     }
 }

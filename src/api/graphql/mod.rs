@@ -3,9 +3,11 @@
 mod advanced;
 mod agent;
 mod agent_fields;
+mod calling;
 mod cost;
 mod http;
 mod intents;
+mod matches;
 mod mutation;
 mod paging;
 mod prices;

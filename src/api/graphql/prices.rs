@@ -48,9 +48,11 @@ fn object_price(name: &str) -> Option<Price> {
     Some(match name {
         "a2aSkillCounts" | "skillCounts" | "chainCounts" => page(SCAN, "first", 100),
         // The items of a result, which its own page size covers.
-        "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" => Price::Repeated(1),
+        "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "embedding" => Price::Repeated(1),
         // Parts of an agent. Their texts count towards the response's size as they are read.
-        "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" => Price::Repeated(1),
+        "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "securitySchemes" | "provider" => {
+            Price::Repeated(1)
+        }
         // Introspection.
         "types" | "fields" | "inputFields" => Price::Repeated(50),
         "args" => Price::Repeated(2),

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Json, Object, SimpleObject};
+use async_graphql::{Context, Enum, Json, Object, SimpleObject};
 
 use super::agent::{AgentList, AgentNode};
 use super::paging::{AgentOrderBy, ListArguments, OrderDirection, named};
@@ -63,6 +63,16 @@ async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<AgentNode>> 
     Ok(AgentNode::all(&Scope::of(ctx).search(search).await?.hits).pop())
 }
 
+/// How a search's text is matched.
+#[derive(Enum, Clone, Copy, PartialEq, Eq)]
+#[graphql(name = "TextMode")]
+enum TextModeInput {
+    /// An agent needs every word. For a search box that narrows as one types.
+    AllWords,
+    /// One word is enough, or on a server with `--semantic` a close meaning. For a plain sentence.
+    BestMatch,
+}
+
 /// One page of agents, with the count of all matches.
 #[derive(SimpleObject)]
 struct AgentAdvancedSearchResult {
@@ -84,16 +94,26 @@ impl AgentQuery {
         #[graphql(name = "where", desc = "The conditions that an agent must meet.")] conditions: Option<
             AgentWhereInput,
         >,
-        #[graphql(desc = "Words to find in name, description and skills. Plain text, never query syntax.")]
+        #[graphql(desc = "Words to find in everything that an agent declares. Plain text, never query syntax.")]
         text: Option<String>,
+        #[graphql(desc = "How `text` is matched.", default_with = "Some(TextModeInput::AllWords)")] text_mode: Option<
+            TextModeInput,
+        >,
+        #[graphql(
+            desc = "Keeps one agent of each group of copies: the best under the order, then the callable one, then the oldest. Totals, counts and cursors are then over groups.",
+            default_with = "Some(false)"
+        )]
+        collapse_copies: Option<bool>,
         #[graphql(desc = "The page size; 20 by default. 0 gives only the counts.")] first: Option<i64>,
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "The `endCursor` of the page before, under the same order.")] after: Option<String>,
         #[graphql(desc = "`agentId` by default, or `relevance` when `text` is given.")] order_by: Option<AgentOrderBy>,
         #[graphql(desc = "`DESC` by default.")] order_direction: Option<OrderDirection>,
     ) -> Result<AgentSearchResult> {
-        let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
-        let order = order_by.map(Order::from).filter(|order| *order != Order::Relevance).unwrap_or(if text.is_some() {
+        let mode = if text_mode == Some(TextModeInput::BestMatch) { TextMode::BestMatch } else { TextMode::AllWords };
+        let text = text.and_then(|text| TextQuery::new(&text, mode));
+        let has_text = text.is_some();
+        let order = order_by.map(Order::from).filter(|order| *order != Order::Relevance).unwrap_or(if has_text {
             Order::Relevance
         } else {
             Order::AgentId
@@ -104,11 +124,12 @@ impl AgentQuery {
             text,
             sort: order.sort(),
             direction,
+            collapses_copies: collapse_copies.unwrap_or(false),
             after: after.map(|cursor| decode_cursor("after", &cursor, order, direction)).transpose()?,
             skip: offset("skip", skip)?,
             first: app(ctx).catalogue.page_size("first", first, 20)?,
         };
-        Ok(AgentSearchResult { page: Arc::new(Scope::of(ctx).search(search).await?), order, direction })
+        Ok(AgentSearchResult { page: Arc::new(Scope::of(ctx).search(search).await?), order, direction, has_text })
     }
 
     /// The agent with this chain and id, or null.
@@ -269,6 +290,7 @@ impl AgentQuery {
             index_lag: status.index_lag,
             fetching: !app.settings().no_fetch,
             chains: status.chains.into_iter().map(Into::into).collect(),
+            embedding: status.embedding.map(Into::into),
         })
     }
 }

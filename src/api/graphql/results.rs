@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::agent::{AgentList, AgentNode, charge_list};
+use super::matches::{RankedBy, SemanticAgentMatch};
 use crate::agent::{Direction, Facet};
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
@@ -15,6 +16,7 @@ pub struct AgentSearchResult {
     pub page: Arc<Page>,
     pub order: Order,
     pub direction: Direction,
+    pub has_text: bool,
 }
 
 /// How many of the matching agents offer a skill.
@@ -65,6 +67,21 @@ impl AgentSearchResult {
         AgentList(AgentNode::all(&self.page.hits))
     }
 
+    /// The same page, with how well and why each agent matched `text`.
+    async fn matches(&self) -> Vec<SemanticAgentMatch> {
+        SemanticAgentMatch::all(&self.page, &[], self.has_text)
+    }
+
+    /// What `text` was compared by.
+    async fn ranked_by(&self) -> RankedBy {
+        RankedBy::of(&self.page)
+    }
+
+    /// Why meaning could not be used, on a server that should use it.
+    async fn notice(&self) -> Option<&str> {
+        self.page.notice.as_deref()
+    }
+
     /// The exact number of matches, before paging.
     async fn total(&self) -> u64 {
         self.page.total
@@ -82,7 +99,7 @@ impl AgentSearchResult {
 
     /// Give it to `agentChanges` to hear of everything after this snapshot.
     async fn change_cursor(&self) -> String {
-        self.page.position().to_string()
+        self.page.position.to_string()
     }
 
     /// The commonest A2A skills among all matches, largest count first.

@@ -66,6 +66,8 @@ pub enum SkillSource {
     Declared,
     /// Through a registry protocol.
     Registry,
+    /// As a tool of its MCP server.
+    Mcp,
 }
 
 /// Where a document stands.
@@ -93,6 +95,8 @@ pub struct Skill {
     description: Option<String>,
     /// Its tags.
     tags: Vec<String>,
+    /// Requests that it can handle, as examples.
+    examples: Vec<String>,
     /// The price, where the agent names one.
     rate: Option<f64>,
     /// The currency of `rate`.
@@ -103,8 +107,17 @@ pub struct Skill {
 
 impl From<&agent::Skill> for Skill {
     fn from(skill: &agent::Skill) -> Self {
-        let agent::Skill { id, name, description, tags, rate, currency, sources } = skill.clone();
-        Self { id, name, description, tags, rate, currency, sources: sources.into_iter().map(Into::into).collect() }
+        let agent::Skill { id, name, description, tags, examples, rate, currency, sources } = skill.clone();
+        Self {
+            id,
+            name,
+            description,
+            tags,
+            examples,
+            rate,
+            currency,
+            sources: sources.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
@@ -175,6 +188,30 @@ pub struct Status {
     pub fetching: bool,
     /// The chains that are or were followed.
     pub chains: Vec<ChainStatus>,
+    /// Null unless some process searches this catalogue by meaning.
+    pub embedding: Option<EmbeddingStatus>,
+}
+
+/// How far the agents' texts have been embedded.
+#[derive(SimpleObject)]
+pub struct EmbeddingStatus {
+    /// The model's name.
+    model: String,
+    /// Distinct texts that have a vector.
+    embedded_texts: u64,
+    /// Distinct texts that wait for one.
+    pending_texts: u64,
+    /// Whether every agent can be found by meaning.
+    is_complete: bool,
+    /// Why the last attempt to embed failed.
+    error: Option<String>,
+}
+
+impl From<catalogue::EmbeddingStatus> for EmbeddingStatus {
+    fn from(catalogue::EmbeddingStatus { progress, is_complete }: catalogue::EmbeddingStatus) -> Self {
+        let catalogue::EmbeddingProgress { model, embedded_texts, pending_texts, error, .. } = progress;
+        Self { model, embedded_texts, pending_texts, is_complete, error }
+    }
 }
 
 /// How far a chain has been followed.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use async_graphql::indexmap::IndexMap;
 use async_graphql::registry::{MetaInputValue, MetaType, MetaTypeId, Registry};
-use async_graphql::{InputType, InputValueResult, Value};
+use async_graphql::{ID, InputType, InputValueResult, Value};
 use strum::VariantArray;
 
 use super::agent_fields::{ListFilter, list_filter};
@@ -31,6 +31,9 @@ enum Test {
         step: i64,
     },
     Version,
+    Host,
+    /// It takes all of a condition's values at once.
+    SkillNames,
     Nested,
 }
 
@@ -112,6 +115,13 @@ impl Table {
                 ),
             );
         }
+        self.add(
+            "skills_named",
+            "String",
+            Arity::Any,
+            Test::SkillNames,
+            "The last path segment of one of the agent's skills is one of these, whatever its case and separators.",
+        );
         for facet in Facet::VARIANTS {
             if let Some(ListFilter { name, what }) = list_filter(*facet) {
                 let description = format!("The agent declares at least one of these {what}, compared like skill ids.");
@@ -134,6 +144,14 @@ impl Table {
             self.add(name, value_type, Arity::One, test, format!("`{name}` equals this.{note}"));
             self.add(format!("{name}_in"), value_type, Arity::Any, test, format!("`{name}` equals one of these."));
         }
+        self.add("copyGroup", "ID", Arity::One, Test::Has(Facet::CopyGroup), "`copyGroup` equals this.");
+        self.add(
+            "host_in",
+            "String",
+            Arity::Any,
+            Test::Host,
+            "An endpoint or interface is on one of these hosts, or on a subdomain of one.",
+        );
         self.add("did", "String", Arity::One, Test::Has(Facet::Did), "`did` equals this.");
     }
 
@@ -201,6 +219,7 @@ impl Table {
     fn add_traits(&mut self) {
         for (name, flag, what) in [
             ("hasA2aEndpoint", Flag::HasA2aEndpoint, "has an A2A endpoint"),
+            ("callable", Flag::Callable, "is `callable`"),
             ("mcp", Flag::Mcp, "offers MCP"),
             ("x402support", Flag::X402, "takes x402 payments"),
             ("active", Flag::Active, "says that it is active"),
@@ -266,6 +285,12 @@ pub fn condition(name: &str, value: &Value) -> Result<Filter> {
     };
     check_list_length(name, values.len())?;
     let wrong_type = || bad_input(format!("`{name}` takes values of type {}", known.value_type));
+    if matches!(known.test, Test::SkillNames) {
+        let names = values
+            .iter()
+            .map(|value| if let Value::String(name) = value { Ok(name.as_str()) } else { Err(wrong_type()) });
+        return Ok(Filter::skills_named(names.collect::<Result<Vec<_>>>()?));
+    }
     let mut parts = values
         .iter()
         .map(|value| known.test.filter(name, value)?.ok_or_else(wrong_type))
@@ -286,6 +311,7 @@ impl Test {
             (Self::Has(facet), Value::Enum(item)) => Some(Filter::has(facet, item)),
             (Self::Under(facet), Value::String(path)) => Some(Filter::Has(facet, Matcher::under(path))),
             (Self::Account(facet), Value::String(account)) => Some(Filter::account(facet, account)),
+            (Self::Host, Value::String(host)) => Some(Filter::host(host)),
             (Self::Chain, Value::Number(id)) => id.as_i64().map(Filter::chain),
             (Self::Id, Value::String(id)) => Some(Filter::has(Facet::Id, &AgentId::canonical(id))),
             (Self::Flag(flag), Value::Boolean(wanted)) => Some(Filter::flag(flag, *wanted)),
@@ -320,7 +346,9 @@ impl InputType for AgentWhereInput {
 
     fn create_type_info(registry: &mut Registry) -> String {
         registry.create_input_type::<Self, _>(MetaTypeId::InputObject, |registry| {
-            for register in [Origin::create_type_info, Health::create_type_info, TrustLevel::create_type_info] {
+            for register in
+                [ID::create_type_info, Origin::create_type_info, Health::create_type_info, TrustLevel::create_type_info]
+            {
                 register(registry);
             }
             let fields = CONDITIONS.0.iter().map(|(name, Condition { value_type, arity, description, .. })| {

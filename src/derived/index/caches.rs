@@ -9,7 +9,9 @@ use serde_json::value::RawValue;
 use tantivy::DocId;
 
 use super::stored::{ENTRY_OVERHEAD_BYTES, RowBytes, RowCache};
-use super::word_docs::WordTiers;
+use super::word_forms::Sought;
+use super::word_impacts::WordImpacts;
+use super::word_tiers::WordTiers;
 use crate::agent::Filter;
 
 pub type Docs = Arc<RoaringBitmap>;
@@ -25,7 +27,8 @@ pub struct RowFormat {
 /// Every key starts with a segment's serial number.
 pub struct Caches {
     pub matches: Cache<(u64, Filter), Docs, ByBytes>,
-    pub words: Cache<(u64, String, bool), Arc<WordTiers>, ByBytes>,
+    pub tiers: Cache<(u64, Sought), Arc<WordTiers>, ByBytes>,
+    pub impacts: Cache<(u64, Sought), Arc<WordImpacts>, ByBytes>,
     pub rows: Arc<RowCache>,
     pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
 }
@@ -33,9 +36,11 @@ pub struct Caches {
 impl Caches {
     pub fn new(bytes: u64) -> Self {
         Self {
-            matches: Cache::with_weighter(20_000, bytes / 5, ByBytes),
-            words: Cache::with_weighter(10_000, bytes / 5, ByBytes),
-            rows: Arc::new(Cache::with_weighter(50_000, bytes / 5 * 2, RowBytes)),
+            matches: Cache::with_weighter(20_000, bytes / 10, ByBytes),
+            tiers: Cache::with_weighter(10_000, bytes / 10, ByBytes),
+            // Few items, so that a shard has room for the list of a common word.
+            impacts: Cache::with_weighter(100, bytes / 10 * 3, ByBytes),
+            rows: Arc::new(Cache::with_weighter(50_000, bytes / 10 * 3, RowBytes)),
             rendered: Cache::with_weighter(50_000, bytes / 5, ByBytes),
         }
     }
@@ -55,9 +60,15 @@ impl Weighter<(u64, Filter), Docs> for ByBytes {
     }
 }
 
-impl Weighter<(u64, String, bool), Arc<WordTiers>> for ByBytes {
-    fn weight(&self, _: &(u64, String, bool), tiers: &Arc<WordTiers>) -> u64 {
+impl Weighter<(u64, Sought), Arc<WordTiers>> for ByBytes {
+    fn weight(&self, _: &(u64, Sought), tiers: &Arc<WordTiers>) -> u64 {
         (ENTRY_OVERHEAD_BYTES + tiers.size()) as u64
+    }
+}
+
+impl Weighter<(u64, Sought), Arc<WordImpacts>> for ByBytes {
+    fn weight(&self, _: &(u64, Sought), impacts: &Arc<WordImpacts>) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + impacts.size()) as u64
     }
 }
 

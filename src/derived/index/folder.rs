@@ -10,7 +10,7 @@ use tantivy::{Index, IndexSettings};
 
 use super::caches::Caches;
 use super::layout::{self, LAYOUT};
-use super::words::WordTokenizer;
+use super::tokenizer::WordTokenizer;
 use super::{IndexError, Result, Snapshot};
 use crate::store::Bookmark;
 

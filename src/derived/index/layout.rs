@@ -2,17 +2,19 @@
 
 use std::sync::LazyLock;
 
-use sha2::{Digest, Sha256};
 use strum::VariantArray;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{TantivyDocument, Term};
 
 use super::{Result, terms};
-use crate::agent::{AgentId, AgentKey, Claims, Facet, Flag, Number, TextField, TextPart};
+use crate::agent::{
+    AgentId, AgentKey, Claims, Facet, Flag, Number, TextField, TextPart, embedded_name, embedded_texts,
+};
+use crate::digest::digest;
 use crate::document::Assembled;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -21,6 +23,11 @@ const MAX_COLUMN_BYTES: usize = 32 * 1024;
 pub const CHAIN_COLUMN: &str = "chain";
 /// The token id where it fits, which spares the look-up of a row to compare two agents.
 pub const SMALL_ID_COLUMN: &str = "small_id";
+
+pub const COPY_GROUP_COLUMN: &str = "copy_group";
+/// The digests under which the vectors of an agent's texts and name are kept.
+pub const TEXT_DIGESTS_COLUMN: &str = "text_digests";
+pub const NAME_DIGEST_COLUMN: &str = "name_digest";
 
 pub struct Layout {
     pub schema: Schema,
@@ -31,14 +38,17 @@ pub struct Layout {
     pub documents: Field,
     chain: Field,
     small_id: Field,
+    copy_group: Field,
+    text_digests: Field,
+    name_digest: Field,
     numbers: Vec<Field>,
     texts: Vec<Field>,
 }
 
 pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
     let mut schema = Schema::builder();
-    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::Basic);
-    let words = TextOptions::default().set_indexing_options(indexing.set_fieldnorms(false));
+    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
+    let words = TextOptions::default().set_indexing_options(indexing);
     Layout {
         terms: schema.add_bytes_field("terms", INDEXED),
         words: TextPart::VARIANTS
@@ -49,6 +59,9 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
         documents: schema.add_bytes_field("documents", STORED),
         chain: schema.add_i64_field(CHAIN_COLUMN, FAST),
         small_id: schema.add_u64_field(SMALL_ID_COLUMN, FAST),
+        copy_group: schema.add_u64_field(COPY_GROUP_COLUMN, FAST),
+        text_digests: schema.add_u64_field(TEXT_DIGESTS_COLUMN, FAST),
+        name_digest: schema.add_u64_field(NAME_DIGEST_COLUMN, FAST),
         numbers: Number::VARIANTS.iter().map(|number| schema.add_i64_field(&number_column(*number), FAST)).collect(),
         texts: TextField::VARIANTS.iter().map(|field| schema.add_bytes_field(&text_column(*field), FAST)).collect(),
         schema: schema.build(),
@@ -58,7 +71,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
 /// Differs between two builds whose indexes differ. A new claim, facet or flag changes it unasked.
 pub static VERSION: LazyLock<i64> = LazyLock::new(|| {
     let shape = format!("{REVISION} {:?} {:?} {:?}", Claims::default(), Facet::VARIANTS, Flag::VARIANTS);
-    Sha256::digest(shape)[..6].iter().fold(0, |version, byte| version << 8 | i64::from(*byte))
+    digest(shape) as i64
 });
 
 impl Layout {
@@ -97,6 +110,13 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
         && let Ok(small) = u64::try_from(id)
     {
         document.add_u64(layout.small_id, small);
+    }
+    document.add_u64(layout.copy_group, agent.copy_group.0);
+    for embedded in embedded_texts(&agent.claims) {
+        document.add_u64(layout.text_digests, digest(&embedded.text));
+    }
+    if let Some(name) = embedded_name(&agent.claims) {
+        document.add_u64(layout.name_digest, digest(&name));
     }
     for (number, field) in Number::VARIANTS.iter().zip(layout.numbers.iter().copied()) {
         number.of(agent).into_iter().for_each(|value| document.add_i64(field, value));

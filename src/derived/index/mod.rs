@@ -1,30 +1,39 @@
 //! The search index: derived from the store, disposable, and the place where all filtering,
 //! ordering and counting happens.
 
+mod all_words;
+mod best_match;
 mod caches;
+mod collapse;
 mod counts;
+mod explain;
 mod folder;
 mod follower;
 mod layout;
 mod matching;
+mod nearest;
 mod order;
+mod page;
+mod parts;
 mod segment;
 mod snapshot;
 mod sorted;
 mod stored;
 mod terms;
-mod text;
+mod text_table;
+mod tokenizer;
+mod top_scores;
 mod value_table;
-mod word_docs;
-mod words;
+mod word_forms;
+mod word_impacts;
+mod word_tiers;
 mod writer;
 
 pub use caches::RowFormat;
 pub use folder::IndexFolder;
 pub use follower::{Follower, Published};
-pub use snapshot::{Hit, Page, Snapshot};
-pub use text::matched_words;
-pub use words::words;
+pub use page::{Hit, Page};
+pub use snapshot::Snapshot;
 
 use crate::store::StoreError;
 

@@ -7,6 +7,7 @@ use roaring::RoaringBitmap;
 use tantivy::DocId;
 
 use super::Result;
+use super::parts::Selected;
 use super::segment::Segment;
 use super::sorted::SortedDocs;
 use crate::agent::{Direction, Position, Sort};
@@ -53,27 +54,13 @@ impl<'a> Run<'a> {
         let Self { segment, matches, window, .. } = *self;
         self.has_begun = true;
         if let Some(after) = window.after {
-            self.seek_past(after)?;
+            self.next_step = self.order.first_step_after(segment, window.sort, window.direction, after)?;
         }
         // A walk passes about len/matches documents for each that it finds. Where that would cost
         // more than looking at every match, look at every match.
         let wanted = window.skip.saturating_add(window.take);
         if matches.len().saturating_mul(matches.len()) < (wanted as u64).saturating_mul(segment.len().into()) {
             self.find_best(wanted);
-        }
-        Ok(())
-    }
-
-    fn seek_past(&mut self, after: &Position) -> Result<()> {
-        let Window { sort, direction, .. } = self.window;
-        let mut end = self.segment.len();
-        while self.next_step < end {
-            let middle = self.next_step.midpoint(end);
-            if self.segment.position(self.order.doc_at(middle, direction), sort)?.compare(after, direction).is_le() {
-                self.next_step = middle + 1;
-            } else {
-                end = middle;
-            }
         }
         Ok(())
     }
@@ -114,9 +101,6 @@ fn earliest(candidates: &[Option<(DocId, Position)>], direction: Direction) -> O
     present.min_by(|left, right| left.1.compare(right.1, direction)).map(|(run, _)| run)
 }
 
-/// A document, with its segment's index and its position.
-pub type Selected = (usize, DocId, Position);
-
 pub fn select<'a>(
     parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
     window: Window<'a>,
@@ -148,8 +132,11 @@ pub fn select<'a>(
         }
         runs[run].used += 1;
         let next = runs[run].peek(0)?;
-        selected
-            .extend(std::mem::replace(&mut heads[run], next).map(|(doc, position)| (runs[run].index, doc, position)));
+        selected.extend(std::mem::replace(&mut heads[run], next).map(|(doc, position)| Selected {
+            part: runs[run].index,
+            doc,
+            position,
+        }));
     }
     Ok(selected)
 }

@@ -6,22 +6,31 @@ use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
+use roaring::RoaringBitmap;
 use tantivy::SegmentReader;
 
 use super::Result;
 use super::caches::Caches;
 use super::sorted::SortedDocs;
-use super::stored::StoredSegment;
+use super::stored::{DocCollector, StoredSegment};
+use super::terms::Keys;
+use super::text_table::TextTable;
 use super::value_table::ValueTable;
-use super::word_docs::WordTiers;
-use crate::agent::{Facet, Sort};
+use super::word_forms::Sought;
+use super::word_impacts::{self, WordImpacts};
+use super::word_tiers::WordTiers;
+use crate::agent::{Facet, Flag, Sort};
+use crate::derived::vectors::VectorSet;
 
 pub struct Segment {
     stored: StoredSegment,
     pub caches: Arc<Caches>,
     orders: Memo<Sort, SortedDocs>,
     tables: Memo<Facet, ValueTable>,
+    callable: Memo<(), RoaringBitmap>,
+    priors: Memo<(), Vec<f32>>,
+    text_table: Mutex<Option<Arc<TextTable>>>,
 }
 
 impl Deref for Segment {
@@ -35,7 +44,15 @@ impl Deref for Segment {
 impl Segment {
     pub fn open(reader: SegmentReader, caches: Arc<Caches>) -> Result<Self> {
         let stored = StoredSegment::open(reader, caches.rows.clone())?;
-        Ok(Self { stored, caches, orders: Memo::default(), tables: Memo::default() })
+        Ok(Self {
+            stored,
+            caches,
+            orders: Memo::default(),
+            tables: Memo::default(),
+            callable: Memo::default(),
+            priors: Memo::default(),
+            text_table: Mutex::default(),
+        })
     }
 
     pub fn sorted(&self, sort: Sort) -> Result<Arc<SortedDocs>> {
@@ -50,9 +67,35 @@ impl Segment {
         self.tables.get_or_build(facet, || ValueTable::build(self, facet))
     }
 
-    pub fn word_tiers(&self, word: &str, as_prefix: bool) -> Result<Arc<WordTiers>> {
-        let key = (self.serial, word.to_owned(), as_prefix);
-        self.caches.words.get_or_insert_with(&key, || WordTiers::find(self, word, as_prefix).map(Arc::new))
+    pub fn word_tiers(&self, sought: &Sought) -> Result<Arc<WordTiers>> {
+        self.caches
+            .tiers
+            .get_or_insert_with(&(self.serial, sought.clone()), || WordTiers::find(self, sought).map(Arc::new))
+    }
+
+    pub fn word_impacts(&self, sought: &Sought) -> Result<Arc<WordImpacts>> {
+        let find = || WordImpacts::find(self, sought, &self.priors()?).map(Arc::new);
+        self.caches.impacts.get_or_insert_with(&(self.serial, sought.clone()), find)
+    }
+
+    pub fn callable(&self) -> Result<Arc<RoaringBitmap>> {
+        self.callable.get_or_build((), || {
+            let mut docs = DocCollector::new();
+            self.each_value(Facet::Flag, Keys::One(Flag::Callable.name()), |_, _, postings| docs.add(&postings))?;
+            Ok(docs.finish())
+        })
+    }
+
+    pub fn priors(&self) -> Result<Arc<Vec<f32>>> {
+        self.priors.get_or_build((), || word_impacts::priors(self, &*self.callable()?))
+    }
+
+    pub fn text_table(&self, set: &VectorSet) -> Result<Arc<TextTable>> {
+        let mut kept = self.text_table.lock();
+        match kept.as_ref().filter(|table| table.set_serial == set.serial) {
+            Some(table) => Ok(table.clone()),
+            None => Ok(kept.insert(Arc::new(TextTable::build(self, set)?)).clone()),
+        }
     }
 }
 

@@ -1,93 +1,43 @@
 //! The catalogue at one position of the change log. Everything in one response is read from one.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use quick_cache::sync::Cache;
 use roaring::RoaringBitmap;
-use serde_json::value::RawValue;
-use tantivy::{DocId, SegmentReader};
+use tantivy::SegmentReader;
 
-use super::Result;
-use super::caches::{Caches, Docs, RowFormat};
-use super::counts::{count_all, count_values};
-use super::order::{self, Selected, Window};
+use super::all_words::AllWords;
+use super::best_match::{BestMatch, Scores};
+use super::caches::{Caches, Docs};
+use super::collapse::Contest;
+use super::explain::Explainer;
+use super::order::{self, Window};
+use super::page::{Hit, Page};
+use super::parts::{self, Part, Selected};
 use super::segment::Segment;
 use super::stored::DocCollector;
-use super::text::TextMatch;
-use crate::agent::{Agent, Direction, Documents, Facet, Matcher, Number, Position, Search, Sort, SortValue};
+use super::terms::Keys;
+use super::word_forms::Sought;
+use super::{Result, top_scores};
+use crate::agent::{
+    CopyGroup, Direction, Facet, Filter, Number, Position, Search, Sort, SortValue, TextMode, TextQuery,
+};
+use crate::derived::vectors::Meaning;
 use crate::store::LogPosition;
 
-#[derive(Default)]
+/// Collapsing looks at every match, so a snapshot keeps a few results for the pages that follow.
+const KEPT_COLLAPSES: usize = 32;
+const HEAVIEST_KEPT_FILTER: usize = 100;
+
 pub struct Snapshot {
     pub position: LogPosition,
-    parts: Vec<Part>,
+    parts: Arc<[Part]>,
+    collapsed: Cache<(Filter, Sort, Direction), Vec<Docs>>,
 }
 
-#[derive(Clone)]
-struct Part {
-    segment: Arc<Segment>,
-    deleted: Docs,
-}
-
-/// One agent of a page.
-#[derive(Clone)]
-pub struct Hit {
-    pub agent: Arc<Agent>,
-    /// From 0 to 1 under relevance order, and otherwise 0.
-    pub relevance: f64,
-    segment: Arc<Segment>,
-    doc: DocId,
-}
-
-impl Hit {
-    pub fn documents(&self) -> Result<Documents> {
-        self.segment.documents(self.doc)
-    }
-
-    /// The agent as JSON in one format, kept for next time. A changed agent is another document.
-    pub fn rendered<E>(
-        &self,
-        format: RowFormat,
-        render: impl FnOnce() -> Result<Box<RawValue>, E>,
-    ) -> Result<Arc<RawValue>, E> {
-        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, format));
-        if let Some(json) = cache.get(&key) {
-            return Ok(json);
-        }
-        let json: Arc<RawValue> = render()?.into();
-        cache.insert(key, json.clone());
-        Ok(json)
-    }
-}
-
-pub struct Page {
-    pub hits: Vec<Hit>,
-    pub total: u64,
-    pub has_more: bool,
-    /// The position of the last hit.
-    pub end: Option<Position>,
-    snapshot: Arc<Snapshot>,
-    /// All matches, by segment.
-    matches: Vec<Docs>,
-}
-
-impl Page {
-    /// The most frequent values of a facet among all matches, not only the page's.
-    pub fn counts(&self, facet: Facet, matcher: &Matcher, first: usize) -> Result<Vec<(String, u64)>> {
-        count_values(self.matches_by_segment(), facet, matcher, first)
-    }
-
-    /// How many accepted values of a facet all matches have between them.
-    pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
-        count_all(self.matches_by_segment(), facet, matcher)
-    }
-
-    fn matches_by_segment(&self) -> impl Iterator<Item = (&Segment, &RoaringBitmap)> {
-        self.snapshot.segments().zip(self.matches.iter().map(Arc::as_ref))
-    }
-
-    pub fn position(&self) -> LogPosition {
-        self.snapshot.position
+impl Default for Snapshot {
+    fn default() -> Self {
+        Self { position: LogPosition::default(), parts: Arc::new([]), collapsed: Cache::new(KEPT_COLLAPSES) }
     }
 }
 
@@ -117,7 +67,7 @@ impl Snapshot {
             segment.sorted(Sort::Number(Number::CreatedAt))?;
             parts.push(Part { segment, deleted });
         }
-        Ok(Self { position, parts })
+        Ok(Self { position, parts: parts.into(), ..Self::default() })
     }
 
     pub(super) fn has_segments(&self, ids: &[tantivy::index::SegmentId]) -> bool {
@@ -129,93 +79,133 @@ impl Snapshot {
     }
 
     pub fn agent_count(&self) -> u64 {
-        self.parts.iter().map(|part| u64::from(part.segment.len()) - part.deleted.len()).sum()
+        parts::agent_count(&self.parts)
     }
 
-    pub fn search(self: &Arc<Self>, search: &Search) -> Result<Page> {
-        let segments: Vec<&Segment> = self.segments().collect();
-        let text = search.text.as_ref().map(|query| TextMatch::look_up(query, &segments)).transpose()?;
+    /// `meaning` is used only by the modes that rank by best match.
+    pub fn search(&self, search: &Search, meaning: Option<Meaning>) -> Result<Page> {
+        let Search { sort, direction, skip, first, .. } = *search;
+        let (mut matches, ranking) = self.matches_and_ranking(search, meaning.as_ref())?;
+        if search.collapses_copies {
+            matches = self.without_copies(search, &matches, &ranking)?;
+        }
+        let total: u64 = matches.iter().map(|docs| docs.len()).sum();
+
+        // One more than asked for tells whether more remain.
+        let window = Window { sort, direction, after: search.after.as_ref(), skip, take: first.saturating_add(1) };
+        let is_known_from_total = search.after.is_none() && first == 0;
+        let needs_no_rows = is_known_from_total || skip as u64 >= total;
+        let mut selected = if needs_no_rows { Vec::new() } else { self.select(&matches, &ranking, window)? };
+        let has_more = if is_known_from_total { total > skip as u64 } else { selected.len() > first };
+        selected.truncate(first);
+
+        let hits = selected.iter().map(|found| {
+            let relevance = if sort == Sort::Relevance { ranking.relevance(&found.position) } else { 0.0 };
+            Hit::read(self.parts[found.part].segment.clone(), found.doc, relevance)
+        });
+        Ok(Page {
+            hits: hits.collect::<Result<_>>()?,
+            total,
+            has_more,
+            end: selected.pop().map(|last| last.position),
+            position: self.position,
+            explainer: Explainer { sought: ranking.into_sought(), meaning },
+            notice: None,
+            parts: self.parts.clone(),
+            matches,
+        })
+    }
+
+    fn matches_and_ranking<'a>(
+        &'a self,
+        search: &'a Search,
+        meaning: Option<&Meaning>,
+    ) -> Result<(Vec<Docs>, Ranking<'a>)> {
         let mut matches = Vec::with_capacity(self.parts.len());
-        for (index, part) in self.parts.iter().enumerate() {
+        for part in self.parts.iter() {
             let mut docs = part.segment.matching(&search.filter)?;
-            if let Some(text) = &text {
-                docs = text.narrow(index, docs);
-            }
             if !part.deleted.is_empty() && !docs.is_empty() {
                 *Arc::make_mut(&mut docs) -= &*part.deleted;
             }
             matches.push(docs);
         }
-        let total: u64 = matches.iter().map(|docs| docs.len()).sum();
-
-        let Search { sort, direction, skip, first, .. } = *search;
-        // One more than asked for tells whether more remain.
-        let window = Window { sort, direction, after: search.after.as_ref(), skip, take: first.saturating_add(1) };
-        let is_known_from_total = search.after.is_none() && first == 0;
-        let (mut selected, best_score) = match text.filter(|_| sort == Sort::Relevance) {
-            _ if is_known_from_total || skip as u64 >= total => (Vec::new(), 0),
-            Some(text) => self.select_by_relevance(&text, &matches, window)?,
-            None => (order::select(self.segments().zip(matches.iter().map(Arc::as_ref)), window)?, 0),
-        };
-        let has_more = if is_known_from_total { total > skip as u64 } else { selected.len() > first };
-        selected.truncate(first);
-
-        let hits = selected.iter().map(|(index, doc, position)| {
-            let segment = self.parts[*index].segment.clone();
-            let relevance = match position.value {
-                Some(SortValue::Number(score)) if best_score > 0 => score as f64 / best_score as f64,
-                _ => 0.0,
-            };
-            Ok(Hit { agent: segment.agent(*doc)?, relevance, segment, doc: *doc })
-        });
-        let hits = hits.collect::<Result<_>>()?;
-        let end = selected.pop().map(|(_, _, position)| position);
-        Ok(Page { hits, total, has_more, end, snapshot: self.clone(), matches })
+        let Some(TextQuery { text, mode }) = &search.text else { return Ok((matches, Ranking::None)) };
+        if *mode == TextMode::AllWords {
+            let words = AllWords::look_up(&self.parts, text)?;
+            words.narrow(&mut matches);
+            return Ok((matches, Ranking::AllWords(words)));
+        }
+        let words = BestMatch::look_up(&self.parts, text)?;
+        let (with_bearing, mut scores) = words.rank(&matches, meaning)?;
+        if *mode == TextMode::BestMatch {
+            matches = with_bearing;
+        } else {
+            self.segments().zip(&mut scores).for_each(|(segment, scores)| scores.resize(segment.len() as usize, 0.0));
+        }
+        Ok((matches, Ranking::BestMatch(words, scores)))
     }
 
-    /// Takes the sets of equal score in order, and each set by key. Also gives the best possible score.
-    fn select_by_relevance(&self, text: &TextMatch, matches: &[Docs], window: Window) -> Result<(Vec<Selected>, i64)> {
-        let deleted: Vec<&RoaringBitmap> = self.parts.iter().map(|part| &*part.deleted).collect();
-        let rarities = text.rarities(&deleted, self.agent_count());
-        let sign = if window.direction == Direction::Descending { -1 } else { 1 };
-        let mut sets: BTreeMap<i64, Vec<RoaringBitmap>> = BTreeMap::new();
-        for (index, (segment, docs)) in
-            self.segments().zip(matches).enumerate().filter(|(_, (_, docs))| !docs.is_empty())
-        {
-            for (score, docs) in text.scores(index, segment, docs, &rarities)? {
-                sets.entry(sign * score).or_insert_with(|| vec![RoaringBitmap::new(); matches.len()])[index] = docs;
+    fn without_copies(&self, search: &Search, matches: &[Docs], ranking: &Ranking) -> Result<Vec<Docs>> {
+        let Search { sort, direction, .. } = *search;
+        let winners = |scores| Contest { parts: &self.parts, sort, direction, scores }.winners(matches);
+        match ranking {
+            Ranking::AllWords(words) if sort == Sort::Relevance => winners(Some(&words.scores(matches)?)),
+            Ranking::BestMatch(_, scores) if sort == Sort::Relevance => winners(Some(scores)),
+            Ranking::None if search.filter.weight() <= HEAVIEST_KEPT_FILTER => {
+                self.collapsed.get_or_insert_with(&(search.filter.clone(), sort, direction), || winners(None))
             }
+            _ => winners(None),
         }
-        let resume = window.after.map(|after| {
-            let score = if let Some(SortValue::Number(score)) = after.value { score } else { 0 };
-            (score.saturating_mul(sign), Position { value: None, key: after.key.clone() })
-        });
+    }
 
-        let mut selected = Vec::new();
-        let wanted = window.skip.saturating_add(window.take);
-        let mut passed = 0;
-        for (rank, set) in sets.range(resume.as_ref().map_or(i64::MIN, |(rank, _)| *rank)..) {
-            let after = resume.as_ref().filter(|(resumed, _)| resumed == rank).map(|(_, position)| position);
-            let size = set.iter().map(RoaringBitmap::len).sum::<u64>() as usize;
-            if after.is_none() && passed + size <= window.skip {
-                passed += size;
-                continue;
+    fn select(&self, matches: &[Docs], ranking: &Ranking, window: Window) -> Result<Vec<Selected>> {
+        match ranking {
+            Ranking::AllWords(words) if window.sort == Sort::Relevance => words.select(matches, window),
+            Ranking::BestMatch(_, scores) if window.sort == Sort::Relevance => {
+                top_scores::select(&self.parts, matches, scores, window)
             }
-            // Past a cursor the size of the rest is unknown, so the skipped part is fetched too.
-            let skip = if after.is_none() { window.skip.saturating_sub(passed) } else { 0 };
-            let within = Window { sort: Sort::Id, after, skip, take: wanted - passed - skip, ..window };
-            passed += skip;
-            for (index, doc, position) in order::select(self.segments().zip(set), within)? {
-                passed += 1;
-                if passed > window.skip {
-                    selected.push((index, doc, Position { value: Some(SortValue::Number(rank * sign)), ..position }));
-                }
-            }
-            if passed >= wanted {
-                break;
-            }
+            _ => order::select(self.segments().zip(matches.iter().map(Arc::as_ref)), window),
         }
-        Ok((selected, text.best_score(&rarities)))
+    }
+
+    /// How many agents are in a group of copies.
+    pub fn copy_count(&self, group: CopyGroup) -> Result<u64> {
+        let (key, mut count) = (group.to_string(), 0);
+        for part in self.parts.iter() {
+            part.segment.each_value(Facet::CopyGroup, Keys::One(&key), |_, _, postings| {
+                if part.deleted.is_empty() {
+                    count += u64::from(postings.term.doc_freq);
+                    return Ok(());
+                }
+                postings.for_each(|doc| count += u64::from(!part.deleted.contains(doc)))
+            })?;
+        }
+        Ok(count)
+    }
+}
+
+/// What a search's text has to say about the order.
+enum Ranking<'a> {
+    None,
+    AllWords(AllWords<'a>),
+    BestMatch(BestMatch<'a>, Scores),
+}
+
+impl Ranking<'_> {
+    fn relevance(&self, position: &Position) -> f64 {
+        match (self, &position.value) {
+            (Self::AllWords(words), Some(SortValue::Number(score))) => *score as f64 / words.best_score() as f64,
+            (Self::BestMatch(..), Some(SortValue::Number(score))) => top_scores::from_sort_value(*score).min(1.0),
+            _ => 0.0,
+        }
+    }
+
+    fn into_sought(self) -> Vec<Sought> {
+        match self {
+            Self::None => Vec::new(),
+            Self::AllWords(words) => words.sought,
+            Self::BestMatch(words, _) => words.sought,
+        }
     }
 }
 

@@ -65,6 +65,26 @@ impl SortedDocs {
         self.turn(self.places[doc as usize], direction)
     }
 
+    /// The step of the first document that comes after a position. `sort` is what this was sorted by.
+    pub fn first_step_after(
+        &self,
+        segment: &StoredSegment,
+        sort: Sort,
+        direction: Direction,
+        after: &Position,
+    ) -> Result<u32> {
+        let (mut start, mut end) = (0, segment.len());
+        while start < end {
+            let middle = start.midpoint(end);
+            if segment.position(self.doc_at(middle, direction), sort)?.compare(after, direction).is_le() {
+                start = middle + 1;
+            } else {
+                end = middle;
+            }
+        }
+        Ok(start)
+    }
+
     pub fn doc_at(&self, step: u32, direction: Direction) -> DocId {
         self.docs[self.turn(step, direction) as usize]
     }

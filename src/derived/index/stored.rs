@@ -41,6 +41,7 @@ pub struct StoredSegment {
     store: StoreReader,
     chain: Option<Column<i64>>,
     small_id: Option<Column<u64>>,
+    copy_group: Option<Column<u64>>,
     numbers: Vec<Option<Column<i64>>>,
 }
 
@@ -54,6 +55,7 @@ impl StoredSegment {
             store: reader.get_store_reader(0)?,
             chain: columns.column_opt(layout::CHAIN_COLUMN)?,
             small_id: columns.column_opt(layout::SMALL_ID_COLUMN)?,
+            copy_group: columns.column_opt(layout::COPY_GROUP_COLUMN)?,
             numbers: numbers.collect::<Result<_, _>>()?,
             reader,
             rows,
@@ -71,6 +73,10 @@ impl StoredSegment {
     /// The id and chain of an agent whose token id fits in 64 bits.
     pub fn small_key(&self, doc: DocId) -> Option<(u64, i64)> {
         Some((self.small_id.as_ref()?.first(doc)?, self.chain.as_ref()?.first(doc)?))
+    }
+
+    pub fn copy_group(&self, doc: DocId) -> u64 {
+        self.copy_group.as_ref().and_then(|column| column.first(doc)).unwrap_or_default()
     }
 
     pub fn key(&self, doc: DocId) -> Result<AgentKey> {
@@ -141,6 +147,16 @@ impl Postings<'_> {
         let mut blocks = self.index.read_block_postings_from_terminfo(self.term, IndexRecordOption::Basic)?;
         while !blocks.docs().is_empty() {
             blocks.docs().iter().copied().for_each(&mut visit);
+            blocks.advance();
+        }
+        Ok(())
+    }
+
+    /// Also gives how often each document has the term.
+    pub fn for_each_with_frequency(&self, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
+        let mut blocks = self.index.read_block_postings_from_terminfo(self.term, IndexRecordOption::WithFreqs)?;
+        while !blocks.docs().is_empty() {
+            blocks.docs().iter().zip(blocks.freqs()).for_each(|(doc, frequency)| visit(*doc, *frequency));
             blocks.advance();
         }
         Ok(())

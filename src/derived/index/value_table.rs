@@ -52,6 +52,13 @@ impl ValueTable {
         Ok(Self { values, terms, starts, entries })
     }
 
+    /// What a document sorts by, for a facet with at most one value.
+    pub fn sort_text(&self, facet: Facet, doc: u32) -> Option<String> {
+        let values = &self.entries[self.starts[doc as usize] as usize..self.starts[doc as usize + 1] as usize];
+        let (key, detail) = &self.values[*values.first()? as usize];
+        Some(facet.sort_text(key, detail))
+    }
+
     fn count_each(&self, docs: &RoaringBitmap) -> Vec<u32> {
         let mut counts = vec![0; self.values.len()];
         docs.iter().for_each(|doc| {

@@ -63,7 +63,7 @@ pub struct ChainFollower {
 
 impl ChainFollower {
     pub fn new(chain: Chain, store: Store) -> reqwest::Result<Self> {
-        let client = super::web::client(|builder| builder)?;
+        let client = crate::web::client(|builder| builder)?;
         let node = |url: &url::Url| {
             Arc::new(Node::new(client.clone(), url.clone(), store.clock().clone(), chain.rpc_urls.len() > 1))
         };

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::provider_errors::{RpcError, classify};
 use crate::clock::Clock;
-use crate::ingest::web;
+use crate::web;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -179,16 +179,8 @@ impl Node {
         ))
     }
 
-    /// Providers quote the key back in their errors.
     fn without_secrets(&self, text: &str) -> String {
-        let url = &self.url;
-        let parts = url
-            .path()
-            .split('/')
-            .chain(url.query().unwrap_or_default().split(['&', '=']))
-            .chain([url.username()])
-            .chain(url.password());
-        parts.filter(|part| part.len() >= 6).fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
+        web::without_secrets(&self.url, text)
     }
 }
 

@@ -10,11 +10,11 @@ use super::guard::{AddressGuard, Refused};
 use crate::agent::Health;
 use crate::clock::Clock;
 use crate::document::{DocumentError, json, web_url};
-use crate::ingest::web;
 use crate::limits;
 use crate::printable::shortened;
 use crate::settings::Settings;
 use crate::store::Validators;
+use crate::web;
 
 const MAX_VALIDATOR_BYTES: usize = 512;
 

@@ -1,20 +1,12 @@
 //! Which addresses may a request for an agent's document connect to?
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::{Arc, LazyLock};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
-use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
+use crate::agent::{is_public_address, reached_address};
 use crate::settings::Network;
-
-/// From IANA's special-purpose registries. IPv6 outside 2000::/3 needs no entry.
-static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
-        192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 \
-        2001::/23 2001:db8::/32 3fff::/20";
-    ranges.split_whitespace().filter_map(|range| range.parse().ok()).collect()
-});
 
 #[derive(Debug, thiserror::Error)]
 #[error("the address is not public; the server fetches from it only with --allow-network")]
@@ -31,23 +23,7 @@ impl AddressGuard {
     }
 
     pub fn permits(&self, address: IpAddr) -> bool {
-        let reached = match address {
-            IpAddr::V6(address) => embedded_ipv4(address).map_or(address.into(), IpAddr::V4),
-            IpAddr::V4(_) => address,
-        };
-        let is_unicast = !matches!(reached, IpAddr::V6(address) if address.segments()[0] >> 13 != 1);
-        let is_public = is_unicast && !NOT_PUBLIC.iter().any(|range| range.contains(&reached));
-        is_public || self.allowed.iter().any(|range| range.0.contains(&reached))
-    }
-}
-
-/// The IPv4 address that a mapped, NAT64 or 6to4 address leads to.
-fn embedded_ipv4(address: Ipv6Addr) -> Option<Ipv4Addr> {
-    match address.segments() {
-        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
-            Some(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)))
-        }
-        _ => None,
+        is_public_address(address) || self.allowed.iter().any(|range| range.0.contains(&reached_address(address)))
     }
 }
 
@@ -83,7 +59,6 @@ mod tests {
         let public =
             "9.255.255.255 11.0.0.0 100.128.0.0 172.32.0.0 223.255.255.255 ::ffff:11.0.0.1 64:ff9b::b00:1 2600::1";
         assert!(!permitted(&guard, public).contains(&false));
-        assert_eq!(NOT_PUBLIC.len(), 17);
     }
 
     #[test]

@@ -32,6 +32,7 @@ pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &Fet
         Err(error) => {
             let expires_at = *memory.failing_since.get_or_insert(now) + i64::from(settings.expire_after_seconds);
             memory.failures = memory.failures.saturating_add(1);
+            memory.outcome.was_answered = memory.outcome.has_answered() || matches!(error, FetchError::Status { .. });
             memory.outcome.error = Some(error.to_string());
             memory.outcome.expired = target.kind == TargetKind::Card && now >= expires_at;
             memory.outcome.health = match error {

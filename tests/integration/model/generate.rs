@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// No word is a prefix, a stem or a typo of another.
 pub const WORDS: [&str; 5] = ["amber", "birch", "coral", "dune", "étoile"];
-const LABELS: [&str; 7] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É"];
+const LABELS: [&str; 8] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É", "z/b_c"];
 const TEXTS: [&str; 7] =
     ["amber", "Amber birch", "100% coral_", "Étoile", "étoile dune", "birch.8004-Agent.eth", "dune"];
 const IDS: [&str; 4] = ["18446744073709551615", "18446744073709551616", "99999999999999999999999", "0"];
@@ -30,6 +30,8 @@ const NUMBERS: [&str; 10] = [
     "trustLedgerOverallRank",
     "trustLedgerCapabilityRank",
 ];
+/// Only the first two are public.
+const HOSTS: [&str; 4] = ["one.example", "api2.one.example", "api3.one.example.local", "127.0.0.1"];
 pub const VERSIONS: [&str; 3] = ["1.2.0", "1.10.0", "2.0.0"];
 
 pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
@@ -63,9 +65,13 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
     }
     let mut record = agent.clone();
 
-    for name in ["agentName", "description", "agentCategory", "did"] {
+    for name in ["agentName", "agentCategory", "did"] {
         agent[name] = maybe(rng, &TEXTS);
     }
+    agent["active"] = maybe(rng, &[true, false]);
+    // Half of the agents take the rest from one of a few templates, which makes them copies.
+    let rng = &mut if rng.bool() { Rng::with_seed(rng.u64(0..5)) } else { rng.fork() };
+    agent["description"] = maybe(rng, &TEXTS);
     for name in [
         "oasfSkills",
         "oasfDomains",
@@ -78,15 +84,19 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
     ] {
         agent[name] = labels(rng);
     }
-    for name in ["active", "x402support", "mcp", "hasA2aEndpoint"] {
+    for name in ["x402support", "mcp", "hasA2aEndpoint"] {
         agent[name] = maybe(rng, &[true, false]);
     }
     agent["version"] = maybe(rng, &VERSIONS);
     let (declared, in_card) = (labels(rng), json!([pick(rng, &LABELS)]));
     let mut services = vec![json!({"name": "OASF", "skills": agent["oasfSkills"], "domains": agent["oasfDomains"]})];
     services.extend((agent["mcp"] == true).then(|| json!({"name": "MCP"})));
-    services
-        .extend((agent["hasA2aEndpoint"] == true).then(|| json!({"name": "A2A", "endpoint": "http://127.0.0.1:9/"})));
+    if agent["hasA2aEndpoint"] == true {
+        let host = pick(rng, &HOSTS);
+        services.push(json!({"name": "A2A", "endpoint": format!("http://{host}:9/")}));
+        agent["host"] = host.into();
+        agent["callable"] = (HOSTS[..2].contains(&host) && agent["active"] != false).into();
+    }
     record["rawJson"] = json!({
         "name": agent["agentName"], "description": agent["description"], "category": agent["agentCategory"], "did": agent["did"],
         "version": agent["version"], "active": agent["active"], "x402Support": agent["x402support"], "supportedTrust": agent["supportedTrust"],
@@ -95,7 +105,7 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
     });
     record["agentCardJson"] = json!({"skills": [{"id": in_card[0], "tags": agent["skillTags"]}]});
     agent["a2aSkills"] = joined(&[&declared, &in_card]);
-    agent["skills"] = joined(&[&agent["a2aSkills"], &agent["oasfSkills"]]);
+    agent["skills"] = joined(&[&agent["a2aSkills"], &agent["oasfSkills"], &agent["mcpTools"]]);
     (agent["id"], agent["origin"]) = (format!("{chain_id}:{agent_id}").into(), "IMPORT".into());
     (record, agent)
 }
@@ -116,6 +126,7 @@ pub fn registered(rng: &mut Rng) -> (Value, Value) {
     let (mut body, mut agent) = (rest_agent(id, skill), off_chain("REST", id, id, json!([skill])));
     (body["trust_level"], body["version"]) = (level.into(), version.into());
     (agent["trustLevel"], agent["version"]) = (level.into(), version.into());
+    agent["host"] = "127.0.0.1".into();
     (body, agent)
 }
 
@@ -131,16 +142,19 @@ pub fn chatter(agent_id: &str, seed: u8, offers: &Value) -> Value {
 }
 
 /// The named condition, or a random one. A filter that this does not know fails the test.
-pub fn condition(rng: &mut Rng, filters: &[String], name: Option<&String>) -> (String, Value) {
+pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Option<&String>) -> (String, Value) {
     let name = name.cloned().unwrap_or_else(|| pick(rng, filters));
     let (field, operator) = name.split_once('_').unwrap_or((&name, ""));
     let value = |rng: &mut Rng| match (field, operator) {
-        ("and" | "or", _) => Value::from_iter([condition(rng, filters, None)]),
+        ("and" | "or", _) => Value::from_iter([condition(rng, filters, agents, None)]),
         (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore") => {
             json!(pick(rng, &[0.0, 0.5, 2.0, 2.25]))
         }
         (_, "gt" | "gte" | "lt" | "lte") => json!(rng.i64(0..4)),
         (_, "under") => json!(pick(rng, &["a", "a/", "A/b/*", "a/b/c", "z"])),
+        ("skills", "named") => json!(pick(rng, &["b", "B-C", "bC", "x/É", "z"])),
+        ("host", _) => json!(pick(rng, &["one.example", "API2.one.example", "ne.example", "example", "127.0.0.1"])),
+        ("copyGroup", _) => pick(rng, agents)["copyGroup"].clone(),
         (_, "range") => json!(pick(rng, &[">=1.3.0", "1.2.0"])),
         ("agentName" | "description" | "agentCategory" | "did", "" | "in") => json!(pick(rng, &TEXTS)),
         ("agentName" | "description" | "agentCategory" | "did", _) => {
@@ -152,7 +166,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], name: Option<&String>) -> (S
         ("health", _) => json!(pick(rng, &["ONLINE", "UNKNOWN"])),
         ("trustLevel", _) => json!(pick(rng, &["TRUSTED", "SANDBOXED"])),
         ("currency", _) => json!(pick(rng, &["sol", "USDC"])),
-        ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent", _) => json!(rng.bool()),
+        ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent" | "callable", _) => json!(rng.bool()),
         _ if field.ends_with("Account") => {
             json!(format!(
                 "{}{}",
@@ -163,7 +177,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], name: Option<&String>) -> (S
         (_, "in" | "all" | "not_in") => json!(pick(rng, &LABELS)),
         _ => panic!("the test does not know the filter {name}"),
     };
-    let is_list = matches!(operator, "in" | "all" | "not_in" | "under") || matches!(field, "and" | "or");
+    let is_list = matches!(operator, "in" | "all" | "not_in" | "under" | "named") || matches!(field, "and" | "or");
     let value = if is_list { (0..pick(rng, &[0, 1, 1, 2, 2])).map(|_| value(rng)).collect() } else { value(rng) };
     (name, value)
 }

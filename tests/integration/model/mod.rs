@@ -3,6 +3,7 @@
 
 mod feed;
 mod generate;
+mod ranking;
 mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,8 +16,8 @@ use crate::support::chat::Chatter;
 use crate::support::*;
 
 const ROUNDS: usize = 20;
-const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String) {
-    searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction) {
+const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String, $mode: TextMode, $collapse: Boolean) {
+    searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse) {
         total hasMore endCursor agents { id } chainCounts { chainId count }
         a2aSkillCounts(under: $under, first: 5) { id count } skillCounts(under: $under) { id count } } }";
 
@@ -45,28 +46,71 @@ async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model
     api.settled().await;
 }
 
+/// The groups' ids are the product's own, but which agents share one is checked.
+async fn learn_copy_groups(api: &Api, model: &mut Model) {
+    let likenesses: BTreeMap<String, String> =
+        model.iter().map(|(id, agent)| (id.clone(), ranking::likeness(agent))).collect();
+    let mut groups: BTreeMap<&String, Value> = BTreeMap::new();
+    for found in items(&api.field("{ agents(limit: 10000) { id copyGroup copyCount } }").await) {
+        let id = found["id"].as_str().unwrap();
+        assert_eq!(found["copyCount"], likenesses.values().filter(|other| **other == likenesses[id]).count(), "{id}");
+        assert_eq!(
+            *groups.entry(&likenesses[id]).or_insert_with(|| found["copyGroup"].clone()),
+            found["copyGroup"],
+            "{id}"
+        );
+        model.get_mut(id).unwrap()["copyGroup"] = found["copyGroup"].clone();
+    }
+}
+
+/// Gives each match the product's score as its `relevance`. Those of `BEST_MATCH` must be the scan's, within rounding.
+async fn learn_scores(api: &Api, model: &Model, variables: &Value, matches: &mut [Value]) {
+    let query = "query($where: AgentWhereInput, $text: String, $mode: TextMode) {
+        searchAgentsGraph(where: $where, text: $text, textMode: $mode, first: 10000) { matches { score agent { id } } } }";
+    let scored = api.field_with(query, variables.clone()).await;
+    let expected_score = ranking::scorer(variables["text"].as_str().unwrap(), &Vec::from_iter(model.values()));
+    let mut shared_factor = None;
+    for agent in matches {
+        let found = items(&scored["matches"]).iter().find(|found| found["agent"]["id"] == agent["id"]);
+        agent["relevance"] = found.unwrap_or_else(|| panic!("{agent} is missing under {variables}"))["score"].clone();
+        if variables["mode"] == "BEST_MATCH" {
+            let factor = agent["relevance"].as_f64().unwrap() / expected_score(agent);
+            assert!((factor / *shared_factor.get_or_insert(factor) - 1.0).abs() < 0.001, "{agent} under {variables}");
+        }
+    }
+}
+
 /// Gives whether the filter told some agents from others.
 async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, order: &str) -> bool {
     let is_ranked = order == "relevance";
     let text = (is_ranked || rng.u8(0..6) == 0)
-        .then(|| Vec::from_iter((0..rng.usize(1..3)).map(|_| pick(rng, &WORDS))).join(" "));
+        .then(|| Vec::from_iter((0..rng.usize(1..4)).map(|_| pick(rng, &WORDS))).join(" "));
     let (direction, under) = (pick(rng, &["ASC", "DESC"]), pick(rng, &["", "a", "A/b/", "zz"]));
-    let mut variables = json!({"where": conditions, "text": text, "orderBy": order, "direction": direction, "under": under, "first": 10_000});
-    let mut matches: Vec<&Value> = model
-        .values()
-        .filter(|agent| scan::matches(agent, &conditions) && text.iter().all(|text| scan::has_words(agent, text)))
-        .collect();
+    let (mode, collapses) = (pick(rng, &["ALL_WORDS", "BEST_MATCH", "BEST_MATCH"]), rng.u8(0..3) == 0);
+    let mut variables = json!({
+        "where": conditions, "text": text, "mode": mode, "collapse": collapses, "orderBy": order, "direction": direction, "under": under, "first": 10_000,
+    });
+    let has_text = |agent: &Value, text: &String| {
+        let mut found = text.split(' ').map(|word| ranking::has_word(agent, word));
+        if mode == "ALL_WORDS" { found.all(|has| has) } else { found.any(|has| has) }
+    };
+    let is_match = |agent: &&Value| scan::matches(agent, &conditions) && text.iter().all(|text| has_text(agent, text));
+    let mut matches: Vec<Value> = model.values().filter(is_match).cloned().collect();
+    if is_ranked {
+        learn_scores(api, model, &variables, &mut matches).await;
+    }
+    if collapses {
+        ranking::collapse(&mut matches, order, direction == "DESC");
+    }
     matches.sort_by(|left, right| scan::compare(left, right, order, direction == "DESC"));
-    let mut expected: Vec<Value> = matches.iter().map(|agent| agent["id"].clone()).collect();
+    let expected: Vec<Value> = matches.iter().map(|agent| agent["id"].clone()).collect();
 
     let whole = api.field_with(QUERY, variables.clone()).await;
-    let found = pluck(&whole["agents"], "id");
-    if is_ranked {
-        // The scan has no scores, so the ranking is only checked for being the same on every page.
-        assert_eq!(sorted(&found), sorted(&json!(expected)), "{variables}");
-        expected = items(&found).clone();
-    }
-    assert_eq!((found, &whole["total"]), (json!(expected), &json!(expected.len())), "{variables}");
+    assert_eq!(
+        (pluck(&whole["agents"], "id"), &whole["total"]),
+        (json!(expected), &json!(expected.len())),
+        "{variables}"
+    );
     let folded = |counts: &Value| {
         Value::from_iter(
             items(counts).iter().map(|entry| json!([entry["id"].as_str().unwrap().to_lowercase(), entry["count"]])),
@@ -93,7 +137,7 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
             (at, variables["after"]) = (end, page["endCursor"].clone());
         }
     }
-    text.is_none() && (1..model.len()).contains(&expected.len())
+    text.is_none() && !collapses && (1..model.len()).contains(&expected.len())
 }
 
 #[tokio::test]
@@ -114,21 +158,29 @@ async fn every_search_agrees_with_a_plain_scan() {
         for round in 0..ROUNDS {
             let mut stretch = Stretch::begin(&api).await;
             change_something(&mut rng, &catalogue, &api, &mut model).await;
+            learn_copy_groups(&api, &mut model).await;
             let changed = stretch.changed_agents().await;
             let mut compare_in_memory = async |conditions: &Value| {
                 let query = "query($where: AgentWhereInput) { searchAgentsGraph(where: $where, first: 10000) { agents { id } } }";
                 let found = pluck(&api.field_with(query, json!({"where": conditions})).await["agents"], "id");
                 stretch.assert_agrees(&changed, conditions, items(&found)).await;
             };
-            for order in &orders {
-                let conditions =
-                    Value::from_iter((0..rng.usize(0..3)).map(|_| generate::condition(&mut rng, &filters, None)));
+            for order in orders.iter().map(String::as_str).chain(["relevance"; 3]) {
+                let conditions = Value::from_iter(
+                    (0..rng.usize(0..3))
+                        .map(|_| generate::condition(&mut rng, &filters, &Vec::from_iter(model.values()), None)),
+                );
                 compare_in_memory(&conditions).await;
                 compare(&mut rng, &api, &model, conditions, order).await;
             }
             // Each filter is tried alone until it has kept some agents and dropped others.
             for filter in unproven.clone().into_iter().filter(|_| round >= 4) {
-                let conditions = Value::from_iter([generate::condition(&mut rng, &filters, Some(filter))]);
+                let conditions = Value::from_iter([generate::condition(
+                    &mut rng,
+                    &filters,
+                    &Vec::from_iter(model.values()),
+                    Some(filter),
+                )]);
                 compare_in_memory(&conditions).await;
                 if compare(&mut rng, &api, &model, conditions, "agentId").await {
                     unproven.remove(filter);

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::generate::VERSIONS;
 use crate::support::*;
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn values(value: &Value) -> Vec<String> {
+pub fn values(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
         Value::Array(list) => list.iter().map(text).collect(),
@@ -24,6 +24,10 @@ fn is_under(skill: &str, path: &str) -> bool {
         || format!("{}/", skill.to_lowercase()).starts_with(&format!("{}/", path.trim_end_matches(['/', '*'])))
 }
 
+fn last_segment(skill: &str) -> String {
+    skill.rsplit('/').next().unwrap().to_lowercase().replace(['_', '-'], "")
+}
+
 pub fn matches(agent: &Value, conditions: &Value) -> bool {
     conditions.as_object().unwrap().iter().all(|(name, wanted)| {
         let (field, operator) = name.split_once('_').unwrap_or((name, ""));
@@ -31,6 +35,7 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
         let has = |wanted: &String| {
             own.iter().any(|own| match field {
                 "agentCategory" | "did" | "agentId" | "chainId" => own == wanted,
+                "host" => format!(".{own}").ends_with(&format!(".{}", wanted.to_lowercase())),
                 _ if field.ends_with("Account") && !wanted.contains(':') => {
                     own.to_lowercase().ends_with(&format!(":{}", wanted.to_lowercase()))
                 }
@@ -44,6 +49,9 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
             ("is8004Agent", _) => *wanted == text(&agent["agentName"]).to_lowercase().ends_with("8004-agent.eth"),
             _ if wanted.is_boolean() => *wanted == (agent[field] == true),
             (_, "" | "in") => values(wanted).iter().any(has),
+            (_, "named") => {
+                own.iter().any(|skill| values(wanted).iter().any(|name| last_segment(name) == last_segment(skill)))
+            }
             (_, "all") => values(wanted).iter().all(has),
             (_, "not_in") => !values(wanted).iter().any(has),
             (_, "under") => own.iter().any(|skill| values(wanted).iter().any(|path| is_under(skill, path))),
@@ -69,31 +77,32 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
     })
 }
 
-pub fn has_words(agent: &Value, words: &str) -> bool {
-    let searched = format!("{} {}", agent["agentName"], agent["description"]).to_lowercase();
-    words.split(' ').all(|word| searched.contains(word))
+/// Off-chain ids first, as text; then numbers, which sort by length and then by digits.
+pub fn key(agent: &Value) -> (usize, String, i64) {
+    let (id, chain_id) = (text(&agent["agentId"]), agent["chainId"].as_i64().unwrap());
+    (if chain_id == 0 { 0 } else { id.len() }, id, chain_id)
 }
 
-pub fn compare(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
-    // Off-chain ids first, as text; then numbers, which sort by length and then by digits.
-    let key = |agent: &Value| {
-        let (id, chain_id) = (text(&agent["agentId"]), agent["chainId"].as_i64().unwrap());
-        (if chain_id == 0 { 0 } else { id.len() }, id, chain_id)
-    };
-    let by_value = match (&left[order], &right[order]) {
-        _ if order == "agentId" => Ordering::Equal,
+/// By the sorted value alone.
+pub fn compare_values(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
+    let ascending = match (&left[order], &right[order]) {
+        _ if order == "agentId" => (key(left).0, key(left).1).cmp(&(key(right).0, key(right).1)),
         (Value::Null, Value::Null) => Ordering::Equal,
         (Value::Null, _) => return Ordering::Greater,
         (_, Value::Null) => return Ordering::Less,
         (Value::String(left), Value::String(right)) => left.to_lowercase().cmp(&right.to_lowercase()),
         (left, right) => left.as_f64().unwrap().total_cmp(&right.as_f64().unwrap()),
     };
-    let ascending = by_value.then_with(|| key(left).cmp(&key(right)));
     if is_descending { ascending.reverse() } else { ascending }
 }
 
+pub fn compare(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
+    let by_key = if is_descending { key(right).cmp(&key(left)) } else { key(left).cmp(&key(right)) };
+    compare_values(left, right, order, is_descending).then(by_key)
+}
+
 /// `[value, count]` pairs, largest count first.
-pub fn counts(agents: &[&Value], field: &str, under: &str, first: usize) -> Value {
+pub fn counts(agents: &[Value], field: &str, under: &str, first: usize) -> Value {
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     for agent in agents {
         let distinct: BTreeSet<String> = values(&agent[field]).iter().map(|value| value.to_lowercase()).collect();

@@ -1,6 +1,7 @@
 mod api;
 mod catalogue;
 pub mod chat;
+pub mod embeddings;
 pub mod host;
 pub mod node;
 mod socket;

@@ -1,10 +1,12 @@
-//! What the crawler's and the chain follower's HTTP clients have in common.
+//! What all outgoing HTTP has in common.
 
 use std::error::Error;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response};
+
+use url::Url;
 
 use crate::clock::Clock;
 
@@ -19,10 +21,15 @@ pub fn install_tls_provider() {
 
 /// A client that follows no redirect and uses no proxy, either of which would get round the guard.
 pub fn client(configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Result<Client> {
+    operator_client(|builder| configure(builder.no_proxy()))
+}
+
+/// For addresses that the operator chose. It follows no redirect, and respects `HTTPS_PROXY`.
+pub fn operator_client(configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Result<Client> {
     install_tls_provider();
     let builder = || {
         let builder = Client::builder().user_agent(concat!("agentdex/", env!("CARGO_PKG_VERSION")));
-        configure(builder.no_proxy().redirect(reqwest::redirect::Policy::none()))
+        configure(builder.redirect(reqwest::redirect::Policy::none()))
     };
     builder().build().or_else(|error| {
         tracing::warn!(cause = %root_cause(&error), "no CA certificates could be loaded, so every https request will fail");
@@ -53,4 +60,15 @@ pub fn retry_after(headers: &HeaderMap, clock: &Clock) -> Option<Duration> {
         let date = httpdate::parse_http_date(text).ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
         Some(date.saturating_sub(Duration::from_secs(clock.now().unsigned_abs())))
     })
+}
+
+/// Providers quote the key back in their errors.
+pub fn without_secrets(url: &Url, text: &str) -> String {
+    let parts = url
+        .path()
+        .split('/')
+        .chain(url.query().unwrap_or_default().split(['&', '=']))
+        .chain([url.username()])
+        .chain(url.password());
+    parts.filter(|part| part.len() >= 6).fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
 }

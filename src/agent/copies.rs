@@ -1,0 +1,72 @@
+//! When are two agents copies of each other?
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::char::is_combining_mark;
+
+use super::{Claims, fold, is_pictograph};
+use crate::digest::digest;
+
+/// Equal for agents whose descriptions (or else names), skills and hosts are equal, whatever their
+/// case, spacing, punctuation and digits. Owners do not count: mass-produced agents have many.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CopyGroup(pub u64);
+
+impl CopyGroup {
+    pub fn of(claims: &Claims, hosts: &[String]) -> Self {
+        let skills: BTreeSet<String> = claims.skills.iter().map(|skill| letters(&skill.id)).collect();
+        let hosts: BTreeSet<String> = hosts.iter().map(|host| letters(host)).collect();
+        let mut compared = letters(claims.description.as_ref().or(claims.name.as_ref()).map_or("", String::as_str));
+        for (mark, texts) in [(" ", skills), ("/", hosts)] {
+            for text in texts {
+                compared.push_str(mark);
+                compared.push_str(&text);
+            }
+        }
+        Self(digest(&compared))
+    }
+}
+
+impl fmt::Display for CopyGroup {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+fn letters(text: &str) -> String {
+    let mut letters = fold(text).into_owned();
+    letters.retain(|character| match character {
+        '\0'..='\x7f' => character.is_ascii_alphabetic(),
+        _ => character.is_alphabetic() || is_combining_mark(character) || is_pictograph(character),
+    });
+    letters
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::Skill;
+
+    fn group(name: &str, description: Option<&str>, skills: &[&str], hosts: &[&str]) -> CopyGroup {
+        let claims = Claims {
+            name: Some(name.to_owned()),
+            description: description.map(str::to_owned),
+            skills: skills.iter().map(|id| Skill { id: (*id).to_owned(), ..Skill::default() }).collect(),
+            ..Claims::default()
+        };
+        CopyGroup::of(&claims, &Vec::from_iter(hosts.iter().map(|host| (*host).to_owned())))
+    }
+
+    #[test]
+    fn only_letters_of_description_skills_and_hosts_count() {
+        let original = group("One", Some("Trades tokens, #1!"), &["swap", "quote_v1"], &["a1.example"]);
+        assert_eq!(group("Two", Some("TRADES  tokens 77"), &["Quote-V2", "swap"], &["a2.example"]), original);
+        assert_ne!(group("One", Some("Trades stocks"), &["swap", "quote_v1"], &["a1.example"]), original);
+        assert_ne!(group("One", Some("Trades tokens"), &["swap"], &["a1.example"]), original);
+        assert_ne!(group("One", Some("Trades tokens"), &["swap", "quote_v1"], &["b1.example"]), original);
+        assert_eq!(group("bot_12", None, &[], &[]), group("Bot 9", None, &[], &[]));
+        assert_ne!(group("天气", None, &[], &[]), group("旅行", None, &[], &[]));
+    }
+}

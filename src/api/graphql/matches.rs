@@ -1,0 +1,77 @@
+//! An agent with how well, and why, it matched a text.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Enum, Object};
+
+use super::agent::{AgentNode, charge_list};
+use crate::agent::fold_id;
+use crate::catalogue::Page;
+use crate::catalogue::error::Result;
+
+/// What a text was compared by.
+#[derive(Enum, Clone, Copy, PartialEq, Eq)]
+pub enum RankedBy {
+    /// Words alone.
+    Words,
+    /// Words, and the meaning that an embedding model gives them.
+    WordsAndMeaning,
+}
+
+impl RankedBy {
+    pub fn of(page: &Page) -> Self {
+        if page.explainer.used_meaning() { Self::WordsAndMeaning } else { Self::Words }
+    }
+}
+
+pub struct SemanticAgentMatch {
+    page: Arc<Page>,
+    /// The hit's place on the page.
+    index: usize,
+    node: AgentNode,
+    /// The A2A skills that the search asked for, in their compared form.
+    required_skills: Arc<[String]>,
+    has_text: bool,
+}
+
+impl SemanticAgentMatch {
+    pub fn all(page: &Arc<Page>, required_skills: &[String], has_text: bool) -> Vec<Self> {
+        let required_skills: Arc<[String]> = required_skills.iter().map(|id| fold_id(id).into_owned()).collect();
+        let of_node = |(index, node)| Self {
+            page: page.clone(),
+            index,
+            node,
+            required_skills: required_skills.clone(),
+            has_text,
+        };
+        AgentNode::all(&page.hits).into_iter().enumerate().map(of_node).collect()
+    }
+}
+
+/// An agent and how well it matched.
+#[Object]
+impl SemanticAgentMatch {
+    /// From 0 to 1 under the order by relevance; 1 when there are no words to rank by. It compares only within one search.
+    async fn score(&self) -> f64 {
+        if self.has_text { self.page.hits[self.index].relevance } else { 1.0 }
+    }
+
+    /// What matched, in words.
+    async fn match_reasons(&self, ctx: &Context<'_>) -> Result<Option<Vec<String>>> {
+        let (page, index, required) = (self.page.clone(), self.index, self.required_skills.clone());
+        let explain = move || {
+            let agent = &page.hits[index].agent;
+            let offered = agent.a2a_skills().filter(|skill| required.contains(&fold_id(&skill.id).into_owned()));
+            let by_skill = offered.map(|skill| format!("offers the skill {}", skill.id));
+            Ok(by_skill.chain(page.explainer.reasons(agent)).collect::<Vec<_>>())
+        };
+        let reasons = super::app(ctx).catalogue.compute(explain).await?;
+        charge_list(ctx, reasons.len(), reasons.iter().map(String::len).sum())?;
+        Ok(Some(reasons))
+    }
+
+    /// Never null.
+    async fn agent(&self) -> Option<&AgentNode> {
+        Some(&self.node)
+    }
+}

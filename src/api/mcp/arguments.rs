@@ -1,0 +1,77 @@
+//! What the MCP tools take. The comments become the descriptions in their schemas.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::agent::{Facet, Filter, Flag, Health};
+use crate::catalogue::check_list_length;
+use crate::catalogue::error::{Result, bad_input};
+use crate::printable::excerpt;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchAgents {
+    /// What is needed, in plain words or as a sentence.
+    pub text: Option<String>,
+    /// Whole skill ids, as `list_skills` gives them. An agent needs at least one; an empty list is no filter.
+    pub skills: Option<Vec<String>>,
+    /// Only this chain; 0 for off-chain agents.
+    chain_id: Option<i64>,
+    /// True for only the agents that have an address which a caller could reach.
+    callable: Option<bool>,
+    /// Only agents that offer this protocol: `a2a` or `mcp`.
+    protocol: Option<String>,
+    /// Only agents in this state: `online`, `degraded`, `offline` or `unknown`.
+    health: Option<String>,
+    /// Gives one agent for each group of copies; true by default.
+    pub collapse_copies: Option<bool>,
+    /// The page size; 10 by default.
+    pub limit: Option<i64>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+impl SearchAgents {
+    pub fn filter(&self) -> Result<Filter> {
+        let skills = self.skills.as_deref().unwrap_or_default();
+        check_list_length("skills", skills.len())?;
+        let conditions = [
+            (!skills.is_empty()).then(|| Filter::has_any(Facet::Skill, skills)),
+            self.chain_id.map(Filter::chain),
+            self.callable.map(|wanted| Filter::flag(Flag::Callable, wanted)),
+            self.protocol.as_deref().map(protocol_filter).transpose()?,
+            self.health.as_deref().map(health_filter).transpose()?,
+        ];
+        Ok(Filter::All(conditions.into_iter().flatten().collect()))
+    }
+}
+
+fn protocol_filter(name: &str) -> Result<Filter> {
+    match name.to_ascii_lowercase().as_str() {
+        "a2a" => Ok(Filter::flag(Flag::HasA2aEndpoint, true)),
+        "mcp" => Ok(Filter::flag(Flag::Mcp, true)),
+        _ => Err(bad_input(format!("`protocol` must be a2a or mcp; got `{}`", excerpt(name)))),
+    }
+}
+
+fn health_filter(name: &str) -> Result<Filter> {
+    let unknown =
+        || bad_input(format!("`health` must be online, degraded, offline or unknown; got `{}`", excerpt(name)));
+    Ok(Filter::has(Facet::Health, Health::named(name).ok_or_else(unknown)?.name()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetAgent {
+    /// `CHAIN:AGENTID`, as `search_agents` gives it.
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListSkills {
+    /// Only skills at or below this path.
+    pub under: Option<String>,
+    /// The most skills to return; 50 by default.
+    pub limit: Option<i64>,
+}

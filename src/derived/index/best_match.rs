@@ -1,0 +1,124 @@
+//! `BEST_MATCH`: scores each agent by its words and, where there are vectors, by meaning.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+
+use super::Result;
+use super::caches::Docs;
+use super::nearest;
+use super::parts::{Part, agent_count};
+use super::word_forms::{Sought, WordForms, may_be_typo};
+use super::word_impacts::{HIGHEST_PRIOR, WordImpacts};
+use crate::agent::{is_filler, query_words};
+use crate::derived::vectors::{HIGHEST_SIMILARITY, Meaning};
+use crate::limits::SEARCH_WORDS;
+
+/// Above 1, a rare word outweighs several common ones. Requests are wordy, and name their need in few.
+const RARITY_POWER: f32 = 1.5;
+/// For a word that is only a guess at what was meant.
+const GUESS_WEIGHT: f32 = 0.5;
+/// What the best match by words adds to its similarity.
+const WORDS_BESIDE_MEANING: f32 = 0.2;
+
+struct Word {
+    by_part: Vec<Arc<WordImpacts>>,
+    weight: f32,
+}
+
+/// A search's words, looked up in every segment.
+pub struct BestMatch<'a> {
+    parts: &'a [Part],
+    words: Vec<Word>,
+    /// What was looked for in the end.
+    pub sought: Vec<Sought>,
+}
+
+/// From 0 to 1, by segment and document. Only the scores of the matches mean anything.
+pub type Scores = Vec<Vec<f32>>;
+
+impl<'a> BestMatch<'a> {
+    pub fn look_up(parts: &'a [Part], text: &str) -> Result<Self> {
+        let listed = query_words(text);
+        let mut found = Self { parts, words: Vec::new(), sought: Vec::new() };
+        let mut stems = HashSet::new();
+        for (index, word) in listed.iter().enumerate() {
+            let pieces = word.parts.iter().filter(|part| !is_filler(part));
+            for text in [&word.whole].into_iter().chain(pieces) {
+                let sought = Sought { word: text.clone(), as_prefix: false, forgives_typo: false };
+                if stems.len() < SEARCH_WORDS && stems.insert(WordForms::of(&sought).stem) {
+                    found.add(sought, index + 1 == listed.len())?;
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// A word that no agent has may be mistyped or, at the end of the text, unfinished.
+    fn add(&mut self, mut sought: Sought, is_last: bool) -> Result<()> {
+        let mut by_part = self.find(&sought)?;
+        let is_unknown = self.count_having(&by_part) == 0.0;
+        if is_unknown {
+            sought = Sought { as_prefix: is_last, forgives_typo: may_be_typo(&sought.word), ..sought };
+            by_part = self.find(&sought)?;
+        }
+        let (agents, having) = (agent_count(self.parts) as f32, self.count_having(&by_part));
+        if having > 0.0 {
+            let rarity = (1.0 + (agents - having + 0.5) / (having + 0.5)).ln().powf(RARITY_POWER);
+            self.words.push(Word { by_part, weight: if is_unknown { GUESS_WEIGHT * rarity } else { rarity } });
+            self.sought.push(sought);
+        }
+        Ok(())
+    }
+
+    fn find(&self, sought: &Sought) -> Result<Vec<Arc<WordImpacts>>> {
+        self.parts.iter().map(|part| part.segment.word_impacts(sought)).collect()
+    }
+
+    fn count_having(&self, by_part: &[Arc<WordImpacts>]) -> f32 {
+        self.parts.iter().zip(by_part).map(|(part, impacts)| part.count_alive(&impacts.any)).sum::<u64>() as f32
+    }
+
+    fn with_a_word(&self, index: usize, candidates: &RoaringBitmap) -> RoaringBitmap {
+        self.words.iter().fold(RoaringBitmap::new(), |any, word| any | &word.by_part[index].any) & candidates
+    }
+
+    fn word_scores(&self, candidates: &[Docs]) -> Scores {
+        let highest: f32 = self.words.iter().map(|word| word.weight * HIGHEST_PRIOR).sum();
+        let of_part = |(index, docs): (usize, &Docs)| {
+            if docs.is_empty() {
+                return Vec::new();
+            }
+            let mut scores = vec![0.0; self.parts[index].segment.len() as usize];
+            for word in &self.words {
+                word.by_part[index].add_to(&mut scores, word.weight / highest);
+            }
+            scores
+        };
+        candidates.iter().enumerate().map(of_part).collect()
+    }
+
+    /// Gives the candidates that match, and their scores. The nearest in meaning are chosen among the candidates.
+    pub fn rank(&self, candidates: &[Docs], meaning: Option<&Meaning>) -> Result<(Vec<Docs>, Scores)> {
+        let mut matches: Vec<Docs> =
+            candidates.iter().enumerate().map(|(index, docs)| Arc::new(self.with_a_word(index, docs))).collect();
+        let mut scores = self.word_scores(&matches);
+        let Some(meaning) = meaning else { return Ok((matches, scores)) };
+
+        let of_matches =
+            matches.iter().zip(&scores).flat_map(|(docs, scores)| docs.iter().map(|doc| scores[doc as usize]));
+        let best_by_words = of_matches.fold(f32::MIN_POSITIVE, f32::max);
+        let highest = HIGHEST_SIMILARITY * HIGHEST_PRIOR + WORDS_BESIDE_MEANING;
+        let nearness = nearest::measure(self.parts, candidates, meaning)?;
+        for (index, similarities) in nearness.similarities.iter().enumerate() {
+            let priors = self.parts[index].segment.priors()?;
+            scores[index].resize(similarities.len(), 0.0);
+            for ((score, similarity), prior) in scores[index].iter_mut().zip(similarities).zip(priors.iter()) {
+                *score = (similarity.max(0.0) * prior + WORDS_BESIDE_MEANING * *score / best_by_words) / highest;
+            }
+            *Arc::make_mut(&mut matches[index]) |= nearness.nearest(index);
+        }
+        Ok((matches, scores))
+    }
+}

@@ -1,0 +1,83 @@
+//! The answer to a search.
+
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+use serde_json::value::RawValue;
+use tantivy::DocId;
+
+use super::Result;
+use super::caches::{Docs, RowFormat};
+use super::counts::{count_all, count_values};
+use super::explain::Explainer;
+use super::parts::Part;
+use super::segment::Segment;
+use crate::agent::{Agent, Documents, Facet, Matcher, Position};
+use crate::store::LogPosition;
+
+/// One agent of a page.
+#[derive(Clone)]
+pub struct Hit {
+    pub agent: Arc<Agent>,
+    /// From 0 to 1 under relevance order, and otherwise 0.
+    pub relevance: f64,
+    segment: Arc<Segment>,
+    doc: DocId,
+}
+
+impl Hit {
+    pub(super) fn read(segment: Arc<Segment>, doc: DocId, relevance: f64) -> Result<Self> {
+        Ok(Self { agent: segment.agent(doc)?, relevance, segment, doc })
+    }
+
+    pub fn documents(&self) -> Result<Documents> {
+        self.segment.documents(self.doc)
+    }
+
+    /// The agent as JSON in one format, kept for next time. A changed agent is another document.
+    pub fn rendered<E>(
+        &self,
+        format: RowFormat,
+        render: impl FnOnce() -> Result<Box<RawValue>, E>,
+    ) -> Result<Arc<RawValue>, E> {
+        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, format));
+        if let Some(json) = cache.get(&key) {
+            return Ok(json);
+        }
+        let json: Arc<RawValue> = render()?.into();
+        cache.insert(key, json.clone());
+        Ok(json)
+    }
+}
+
+pub struct Page {
+    pub hits: Vec<Hit>,
+    pub total: u64,
+    pub has_more: bool,
+    /// The position of the last hit.
+    pub end: Option<Position>,
+    /// Of the snapshot that was searched.
+    pub position: LogPosition,
+    pub explainer: Explainer,
+    /// Set when the search could not be done as it was asked for.
+    pub notice: Option<String>,
+    pub(super) parts: Arc<[Part]>,
+    /// All matches, by segment.
+    pub(super) matches: Vec<Docs>,
+}
+
+impl Page {
+    /// The most frequent values of a facet among all matches, not only the page's.
+    pub fn counts(&self, facet: Facet, matcher: &Matcher, first: usize) -> Result<Vec<(String, u64)>> {
+        count_values(self.matches_by_segment(), facet, matcher, first)
+    }
+
+    /// How many accepted values of a facet all matches have between them.
+    pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
+        count_all(self.matches_by_segment(), facet, matcher)
+    }
+
+    fn matches_by_segment(&self) -> impl Iterator<Item = (&Segment, &RoaringBitmap)> {
+        self.parts.iter().map(|part| &*part.segment).zip(self.matches.iter().map(Arc::as_ref))
+    }
+}

@@ -1,0 +1,99 @@
+//! For `BEST_MATCH`: how much a word says about each document of a segment, by BM25F.
+//!
+//! Lengths are compared with fixed ones and not with the catalogue's averages. An impact then never
+//! changes, so it can be kept, and replicas agree on it.
+
+use roaring::RoaringBitmap;
+use strum::VariantArray;
+use tantivy::DocId;
+
+use super::Result;
+use super::layout::LAYOUT;
+use super::stored::{DocCollector, StoredSegment};
+use super::word_forms::{Sought, WordForms};
+use crate::agent::TextPart;
+
+/// BM25's `k1`: how soon repeating a word stops helping.
+const SATURATION: f32 = 2.0;
+/// BM25's `b`. It also keeps a long list of unrelated skills from winning every search.
+const LENGTH_PENALTY: f32 = 0.75;
+/// An agent that says less than this about itself counts for less, down to a half.
+const WORDS_OF_SUBSTANCE: u32 = 5;
+/// Small, so that it decides only between matches that are nearly equal.
+const CALLABLE_BONUS: f32 = 1.02;
+pub const HIGHEST_PRIOR: f32 = CALLABLE_BONUS;
+/// An impact of 1 is stored as this.
+const FULL_IMPACT: f32 = 60_000.0;
+
+struct PartScale {
+    weight: f32,
+    usual_words: f32,
+}
+
+fn scale(part: TextPart) -> PartScale {
+    match part {
+        TextPart::Name => PartScale { weight: 2.0, usual_words: 3.0 },
+        TextPart::Skills => PartScale { weight: 1.0, usual_words: 10.0 },
+        TextPart::Description => PartScale { weight: 1.0, usual_words: 40.0 },
+        TextPart::Provider => PartScale { weight: 1.0, usual_words: 3.0 },
+    }
+}
+
+/// What each document's score is multiplied by, whatever the search.
+pub fn priors(segment: &StoredSegment, callable: &RoaringBitmap) -> Result<Vec<f32>> {
+    let skills = segment.reader.get_fieldnorms_reader(LAYOUT.words(TextPart::Skills))?;
+    let description = segment.reader.get_fieldnorms_reader(LAYOUT.words(TextPart::Description))?;
+    let prior = |doc| {
+        let words = skills.fieldnorm(doc).saturating_add(description.fieldnorm(doc)).min(WORDS_OF_SUBSTANCE);
+        let substance = 0.5 + 0.5 * words as f32 / WORDS_OF_SUBSTANCE as f32;
+        if callable.contains(doc) { substance * CALLABLE_BONUS } else { substance }
+    };
+    Ok((0..segment.len()).map(prior).collect())
+}
+
+pub struct WordImpacts {
+    pub any: RoaringBitmap,
+    /// The same documents as a list, which is faster to walk.
+    docs: Vec<DocId>,
+    /// With the document's prior in it.
+    impacts: Vec<u16>,
+}
+
+impl WordImpacts {
+    pub fn find(segment: &StoredSegment, sought: &Sought, priors: &[f32]) -> Result<Self> {
+        let forms = WordForms::of(sought);
+        let mut found = DocCollector::new();
+        let mut frequencies = Vec::new();
+        for part in TextPart::VARIANTS {
+            let PartScale { weight, usual_words } = scale(*part);
+            let lengths = segment.reader.get_fieldnorms_reader(LAYOUT.words(*part))?;
+            forms.visit(segment, *part, |_, postings| {
+                frequencies.resize(segment.len() as usize, 0.0);
+                postings.for_each_with_frequency(|doc, frequency| {
+                    let relative_length = lengths.fieldnorm(doc) as f32 / usual_words;
+                    frequencies[doc as usize] +=
+                        weight * frequency as f32 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
+                    found.insert(doc);
+                })
+            })?;
+        }
+        let any = found.finish();
+        let docs: Vec<DocId> = any.iter().collect();
+        let impact = |doc: &DocId| {
+            let frequency: f32 = frequencies[*doc as usize];
+            (FULL_IMPACT * priors[*doc as usize] * frequency / (SATURATION + frequency)).ceil() as u16
+        };
+        Ok(Self { impacts: docs.iter().map(impact).collect(), docs, any })
+    }
+
+    pub fn add_to(&self, scores: &mut [f32], weight: f32) {
+        let weight = weight / FULL_IMPACT;
+        for (doc, impact) in self.docs.iter().zip(&self.impacts) {
+            scores[*doc as usize] += weight * f32::from(*impact);
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.any.serialized_size() + self.docs.len() * (size_of::<DocId>() + size_of::<u16>())
+    }
+}

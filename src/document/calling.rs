@@ -1,0 +1,118 @@
+//! Reads from a card how its agent is called, in the spellings of A2A 0.2, 0.3 and 1.0.
+
+use serde_json::Value;
+
+use super::fields;
+use super::json::Object;
+use crate::agent::{Interface, Provider, SecurityKind, SecurityScheme};
+
+const MAX_INTERFACES: usize = 100;
+const MAX_SECURITY_SCHEMES: usize = 32;
+pub const INTERFACE_LISTS: [&str; 2] = ["supportedInterfaces", "supported_interfaces"];
+const VERSION_KEYS: [&str; 2] = ["protocolVersion", "protocol_version"];
+/// A 1.0 scheme is wrapped in an object under one of these names.
+const WRAPPED_KINDS: [(&str, SecurityKind); 5] = [
+    ("apiKeySecurityScheme", SecurityKind::ApiKey),
+    ("httpAuthSecurityScheme", SecurityKind::Http),
+    ("oauth2SecurityScheme", SecurityKind::Oauth2),
+    ("openIdConnectSecurityScheme", SecurityKind::OpenIdConnect),
+    ("mtlsSecurityScheme", SecurityKind::MutualTls),
+];
+
+/// The preferred one first. A 1.0 card may repeat an older interface in `url`, for older clients.
+pub fn read_interfaces(card: &Object) -> Vec<Interface> {
+    let listed = |keys: &[&str]| {
+        let entries = fields::first_present(card, keys).map(fields::items).unwrap_or_default();
+        entries.iter().filter_map(|entry| {
+            let entry = entry.as_object()?;
+            Some(a2a_interface(
+                fields::text(entry, &["url"])?,
+                fields::text(entry, &["protocolBinding", "protocol_binding", "transport"]),
+                fields::text(entry, &VERSION_KEYS).or_else(|| fields::text(card, &VERSION_KEYS)),
+            ))
+        })
+    };
+    let main = fields::text(card, &["url"]).map(|url| {
+        a2a_interface(
+            url,
+            fields::text(card, &["preferredTransport", "preferred_transport"]),
+            fields::text(card, &VERSION_KEYS),
+        )
+    });
+    let all = listed(&INTERFACE_LISTS).chain(main).chain(listed(&["additionalInterfaces", "additional_interfaces"]));
+    all.take(MAX_INTERFACES).collect()
+}
+
+/// JSON-RPC is the transport of a card that names none.
+fn a2a_interface(url: String, transport: Option<String>, protocol_version: Option<String>) -> Interface {
+    let transport = transport.or_else(|| Some("JSONRPC".to_owned()));
+    Interface { protocol: Interface::A2A.to_owned(), url, transport, protocol_version }
+}
+
+pub fn read_provider(document: &Object) -> Option<Provider> {
+    let provider = match document.get("provider")? {
+        Value::Object(provider) => Provider {
+            organization: fields::text(provider, &["organization", "name"]),
+            url: fields::text(provider, &["url"]),
+        },
+        other => Provider { organization: fields::non_blank(other.as_str()?), url: None },
+    };
+    (provider.organization.is_some() || provider.url.is_some()).then_some(provider)
+}
+
+pub fn read_security_schemes(card: &Object) -> Vec<SecurityScheme> {
+    let Some(Value::Object(by_name)) = fields::first_present(card, &["securitySchemes", "security_schemes"]) else {
+        return listed_authentication(card);
+    };
+    let requirements = fields::first_present(card, &["securityRequirements", "security_requirements", "security"]);
+    let requirements = requirements.map(fields::items).unwrap_or_default();
+    let is_required = |name: &str| {
+        requirements.iter().any(|requirement| requirement.get("schemes").unwrap_or(requirement).get(name).is_some())
+    };
+    let schemes = by_name.iter().take(MAX_SECURITY_SCHEMES).filter_map(|(name, scheme)| {
+        Some(SecurityScheme { is_required: is_required(name), ..read_security_scheme(name, scheme.as_object()?) })
+    });
+    schemes.collect()
+}
+
+fn read_security_scheme(name: &str, scheme: &Object) -> SecurityScheme {
+    let wrapped = WRAPPED_KINDS.iter().find_map(|(key, kind)| Some((scheme.get(*key)?.as_object()?, *kind)));
+    let (scheme, kind) =
+        wrapped.unwrap_or_else(|| (scheme, kind_named(&fields::text(scheme, &["type"]).unwrap_or_default())));
+    let mut flows = scheme.get("flows").and_then(Value::as_object).into_iter().flat_map(Object::values);
+    let token_url = flows.find_map(|flow| fields::text(flow.as_object()?, &["tokenUrl", "authorizationUrl"]));
+    SecurityScheme {
+        name: name.to_owned(),
+        kind,
+        description: fields::text(scheme, &["description"]),
+        scheme: fields::text(scheme, &["scheme"]),
+        location: fields::text(scheme, &["location", "in"]),
+        parameter_name: fields::text(scheme, &["name"]).filter(|_| kind == SecurityKind::ApiKey),
+        url: token_url.or_else(|| fields::text(scheme, &["openIdConnectUrl", "oauth2MetadataUrl"])),
+        is_required: false,
+    }
+}
+
+/// The earliest cards only name their schemes, and many name one that means "no login".
+fn listed_authentication(card: &Object) -> Vec<SecurityScheme> {
+    let listed = card.get("authentication").and_then(|authentication| authentication.get("schemes"));
+    let names = listed.map(fields::items).unwrap_or_default().iter().filter_map(Value::as_str);
+    let logins = names.filter(|name| !["public", "none", ""].iter().any(|open| name.eq_ignore_ascii_case(open)));
+    let schemes = logins.take(MAX_SECURITY_SCHEMES).map(|name| {
+        let kind = kind_named(name);
+        let scheme = (kind == SecurityKind::Http).then(|| name.to_owned());
+        SecurityScheme { name: name.to_owned(), kind, scheme, is_required: true, ..SecurityScheme::default() }
+    });
+    schemes.collect()
+}
+
+fn kind_named(name: &str) -> SecurityKind {
+    match name.to_ascii_lowercase().replace(['_', '-'], "").as_str() {
+        "apikey" => SecurityKind::ApiKey,
+        "http" | "bearer" | "basic" => SecurityKind::Http,
+        "oauth2" => SecurityKind::Oauth2,
+        "openidconnect" => SecurityKind::OpenIdConnect,
+        "mutualtls" => SecurityKind::MutualTls,
+        _ => SecurityKind::Other,
+    }
+}

@@ -1,0 +1,70 @@
+//! At which addresses can an agent be called, and could a caller reach one?
+
+use std::collections::HashSet;
+
+use crate::agent::{AddressFault, Claims, Interface, Sources, address_fault, host_of};
+use crate::printable::shortened;
+
+const MAX_INTERFACES: usize = 100;
+
+/// Keeps each interface once, with A2A first. An endpoint stands in for a card that names no address.
+pub fn ordered_interfaces(declared: Vec<Interface>, card_endpoints: &[String]) -> Vec<Interface> {
+    let has_a2a = declared.iter().any(|interface| interface.protocol == Interface::A2A);
+    let stand_ins = card_endpoints.iter().filter(|url| !has_a2a && !is_document(url)).map(|url| Interface {
+        protocol: Interface::A2A.to_owned(),
+        url: url.clone(),
+        transport: None,
+        protocol_version: None,
+    });
+    let mut interfaces: Vec<Interface> = Vec::new();
+    for interface in stand_ins.chain(declared).take(MAX_INTERFACES) {
+        let repeats = |known: &Interface| {
+            (&known.protocol, &known.url, &known.transport)
+                == (&interface.protocol, &interface.url, &interface.transport)
+                && (interface.protocol_version.is_none() || known.protocol_version == interface.protocol_version)
+        };
+        if !interfaces.iter().any(repeats) {
+            interfaces.push(interface);
+        }
+    }
+    interfaces.sort_by_key(|interface| interface.protocol != Interface::A2A);
+    interfaces
+}
+
+/// Whether the address is a card's own, and so not the one to call.
+fn is_document(url: &str) -> bool {
+    let path = url.split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
+    path.ends_with(".json") || path.starts_with("ipfs://")
+}
+
+/// Until a card has said where to call, the address of the card counts.
+pub fn call_addresses<'a>(claims: &'a Claims, card_endpoints: &'a [String]) -> impl Iterator<Item = &'a String> {
+    let has_a2a = claims.interfaces.iter().any(|interface| interface.protocol == Interface::A2A);
+    claims.interfaces.iter().map(|interface| &interface.url).chain(card_endpoints.iter().filter(move |_| !has_a2a))
+}
+
+/// A private host counts once it has answered: the operator has allowed its network, and so lives in it.
+pub fn is_reachable(address: &str, sources: &Sources) -> bool {
+    match address_fault(address) {
+        None => true,
+        Some(AddressFault::Private { host }) => sources.fetched.iter().any(|entry| {
+            entry.outcome.has_answered() && host_of(&entry.target.address).is_some_and(|answering| answering == host)
+        }),
+        Some(AddressFault::Placeholder | AddressFault::NotAbsolute | AddressFault::Wildcard) => false,
+    }
+}
+
+/// What to tell a publisher about an address that strangers cannot call.
+pub fn address_warning(address: &str) -> Option<String> {
+    Some(format!("nobody else can call `{}`: {}", shortened(address, 200), address_fault(address)?))
+}
+
+pub fn hosts(claims: &Claims) -> Vec<String> {
+    let urls = claims
+        .interfaces
+        .iter()
+        .map(|interface| &interface.url)
+        .chain(claims.endpoints.iter().map(|endpoint| &endpoint.url));
+    let mut seen = HashSet::new();
+    urls.filter_map(|url| host_of(url)).filter(|host| seen.insert(host.clone())).collect()
+}

@@ -1,0 +1,68 @@
+//! Words, `BEST_MATCH` scores and copies, written plainly and with no code of the product's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::scan::{compare_values, key, values};
+use crate::support::*;
+
+fn distinct(value: &Value) -> BTreeSet<String> {
+    values(value).iter().map(|text| text.to_lowercase()).collect()
+}
+
+fn words_of(agent: &Value, fields: &[&str]) -> Vec<String> {
+    let texts: Vec<String> = fields.iter().flat_map(|field| distinct(&agent[field])).collect();
+    let words = texts.iter().flat_map(|text| text.split(|next: char| !next.is_alphanumeric()));
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// The words of the name, the labels and the description.
+fn parts(agent: &Value) -> [Vec<String>; 3] {
+    let labels = ["skills", "skillTags", "oasfDomains", "mcpPrompts", "mcpResources", "agentCategory"];
+    [words_of(agent, &["agentName"]), words_of(agent, &labels), words_of(agent, &["description"])]
+}
+
+pub fn has_word(agent: &Value, word: &str) -> bool {
+    parts(agent).concat().iter().any(|own| own == word)
+}
+
+/// BM25F as the manual states it, up to a factor that all agents share.
+pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<> {
+    let rarity = |word: &str| {
+        let having = everyone.iter().filter(|agent| has_word(agent, word)).count() as f64;
+        (word.to_owned(), (1.0 + (everyone.len() as f64 - having + 0.5) / (having + 0.5)).ln().powf(1.5))
+    };
+    let rarities: BTreeMap<String, f64> = text.split(' ').map(rarity).collect();
+    move |agent| {
+        let parts = parts(agent);
+        let mut score = 0.0;
+        for (word, rarity) in &rarities {
+            let mut frequency = 0.0;
+            for (words, (weight, usual_length)) in parts.iter().zip([(2.0, 3.0), (1.0, 10.0), (1.0, 40.0)]) {
+                let count = words.iter().filter(|own| *own == word).count() as f64;
+                frequency += weight * count / (0.25 + 0.75 * words.len() as f64 / usual_length);
+            }
+            score += rarity * frequency / (2.0 + frequency);
+        }
+        let substance = 0.5 + 0.1 * (parts[1].len() + parts[2].len()).min(5) as f64;
+        score * substance * if agent["callable"] == true { 1.02 } else { 1.0 }
+    }
+}
+
+/// Equal for copies.
+pub fn likeness(agent: &Value) -> String {
+    let letters = |value: &Value| -> BTreeSet<String> {
+        distinct(value).iter().map(|text| text.replace(|next: char| !next.is_alphabetic(), "")).collect()
+    };
+    let described = if agent["description"].is_null() { &agent["agentName"] } else { &agent["description"] };
+    format!("{:?}", [letters(described), letters(&agent["skills"]), letters(&agent["host"])])
+}
+
+/// Keeps the best of each group: by the order, then the callable one, then the oldest.
+pub fn collapse(agents: &mut Vec<Value>, order: &str, is_descending: bool) {
+    let standing = |agent: &Value| (agent["callable"] != true, agent["createdAtTime"].as_i64(), key(agent));
+    agents.sort_by(|left, right| {
+        compare_values(left, right, order, is_descending).then_with(|| standing(left).cmp(&standing(right)))
+    });
+    let mut seen = BTreeSet::new();
+    agents.retain(|agent| seen.insert(agent["copyGroup"].to_string()));
+}
