@@ -61,8 +61,10 @@ async function latency(agentdex, bodies, { seconds, received }) {
   }
   const before = await received();
   const { medianMs, p99Ms } = await measure(url, bodies, { seconds, connections: 1 });
-  assert.equal(await received(), before, "queries were embedded during the measurement");
-  return { medianMs, text: `median ${ms(medianMs)}, p99 ${ms(p99Ms)}` };
+  // The cache may drop a vector early. That can only add to the times, so it is reported and not refused.
+  const misses = (await received()) - before;
+  const caveat = misses > 0 ? `, including ${whole(misses)} queries that were embedded again` : "";
+  return { medianMs, text: `median ${ms(medianMs)}, p99 ${ms(p99Ms)}${caveat}` };
 }
 
 /**

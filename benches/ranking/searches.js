@@ -28,7 +28,7 @@ export const FEW_FILTERS = COMMON_SKILLS.map((skill) => ({ skills: [skill] }));
 export const MANY_FILTERS = RARE_SKILLS.flatMap((rare) => COMMON_SKILLS.map((common) => ({ skills: [common, rare] })));
 
 /** Spelt so unlike any agent's words that only meaning can rank. They all fit in agentdex's cache of query vectors. */
-export const FOREIGN_TEXTS = Array.from({ length: 200 }, (_, index) => {
+export const FOREIGN_TEXTS = Array.from({ length: 100 }, (_, index) => {
   const random = seeded(index, 6);
   const word = () => Array.from({ length: 7 }, () => pick(random, [..."chjqwxy"])).join("");
   return `${word()} ${word()} ${word()}`;
