@@ -3,16 +3,21 @@
 mod m001_catalogue;
 mod m002_format;
 mod m003_embeddings;
+mod m004_reputation;
 
 pub struct Migration {
     pub name: &'static str,
     sql: &'static str,
 }
 
-pub const MIGRATIONS: [Migration; 3] = [
+/// Its tables must be filled from the stored feedback.
+pub const REPUTATION: &str = "m004_reputation";
+
+pub const MIGRATIONS: [Migration; 4] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
+    Migration { name: REPUTATION, sql: m004_reputation::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.

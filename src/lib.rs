@@ -14,6 +14,7 @@ mod embedder;
 mod fuzz_tests;
 mod ingest;
 mod limits;
+mod loopback;
 mod metrics;
 #[path = "../migrations/mod.rs"]
 mod migrations;
@@ -28,6 +29,7 @@ mod web;
 pub mod internal {
     pub use crate::cli::{main, run_command};
     pub use crate::clock::Clock;
+    pub use crate::loopback::Listening;
     pub use crate::server::Server;
     pub use crate::settings::Settings;
     pub use crate::web::install_tls_provider;

@@ -15,6 +15,8 @@ pub const FILTER_WEIGHT: usize = 25_000;
 pub const GRAPHQL_DEPTH: usize = 20;
 /// With every fragment and variable expanded, and each value counted as 32 bytes plus its text.
 pub const GRAPHQL_ARGUMENT_BYTES: u64 = 16 << 20;
+/// Two for each agent of a full page: its tags, and its rating by chosen reviewers.
+pub const REPUTATION_LOOKUPS: usize = 20_000;
 pub const VERSION_BYTES: usize = 256;
 pub const SEARCH_WORDS: usize = 64;
 pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;

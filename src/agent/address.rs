@@ -55,6 +55,12 @@ pub fn host_of(address: &str) -> Option<String> {
     parse_host(address).map(|host| host.to_string())
 }
 
+/// Scheme, host and port, such as `https://agent.example`.
+pub fn origin_of(address: &str) -> Option<String> {
+    let origin = Url::parse(address).ok()?.origin();
+    origin.is_tuple().then(|| origin.ascii_serialization())
+}
+
 /// A host as a caller writes it: bare, with a port, or inside a URL.
 pub fn named_host(text: &str) -> Option<String> {
     let text = text.trim().trim_start_matches("*.").trim_start_matches('.');

@@ -38,7 +38,7 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Keeps these claims, and takes from `weaker` what they leave open. Skills, tags and interfaces add up.
+    /// Keeps these claims, and takes from `weaker` what they leave open. Skills, tools, tags and interfaces add up.
     pub fn or(self, weaker: Self) -> Self {
         Self {
             name: self.name.or(weaker.name),
@@ -56,7 +56,7 @@ impl Claims {
             oasf_domains: first_filled(self.oasf_domains, weaker.oasf_domains),
             supported_trust: first_filled(self.supported_trust, weaker.supported_trust),
             operators: first_filled(self.operators, weaker.operators),
-            mcp_tools: first_filled(self.mcp_tools, weaker.mcp_tools),
+            mcp_tools: joined(self.mcp_tools, weaker.mcp_tools),
             mcp_prompts: first_filled(self.mcp_prompts, weaker.mcp_prompts),
             mcp_resources: first_filled(self.mcp_resources, weaker.mcp_resources),
             tags: joined(self.tags, weaker.tags),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
-use super::{Agent, Capability, Origin, SkillSource, fold, fold_id, host_path};
+use super::{Agent, Capability, CheckState, Origin, SkillSource, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
@@ -51,6 +51,9 @@ pub enum Facet {
     /// As [`host_path`] spells it.
     Host,
     CopyGroup,
+    PassedCheck,
+    /// The listed reviewers. The catalogue finds the others in the store.
+    Reviewer,
 }
 
 impl Facet {
@@ -116,6 +119,14 @@ impl Facet {
             }
             Self::Offer => {}
             Self::Host => agent.hosts.iter().for_each(|host| emit(&host_path(host), "")),
+            Self::PassedCheck => {
+                let passed = agent.checks.iter().filter(|result| result.state == CheckState::Passed);
+                passed.for_each(|result| emit(result.check.name(), ""));
+            }
+            Self::Reviewer => {
+                let chain = agent.key.chain_id.to_string();
+                agent.listed_reviewers.iter().for_each(|reviewer| emit(reviewer, &chain));
+            }
             Self::CopyGroup => emit(&agent.copy_group.to_string(), ""),
         }
     }
@@ -157,6 +168,7 @@ pub enum Flag {
     Is8004Agent,
     HasDid,
     Callable,
+    HasUnlistedReviewers,
 }
 
 impl Flag {
@@ -170,6 +182,7 @@ impl Flag {
             Self::Is8004Agent => "8004",
             Self::HasDid => "did",
             Self::Callable => "callable",
+            Self::HasUnlistedReviewers => "crowd",
         }
     }
 
@@ -184,6 +197,7 @@ impl Flag {
             Self::Is8004Agent => name_ends_with("8004-agent.eth"),
             Self::HasDid => agent.claims.did.is_some(),
             Self::Callable => agent.is_callable,
+            Self::HasUnlistedReviewers => agent.reviewer_count > agent.listed_reviewers.len() as i64,
         }
     }
 }
@@ -208,6 +222,8 @@ pub enum Number {
     LedgerCapabilityRank,
     LowestRate,
     SkillCount,
+    Rating,
+    ReviewerCount,
 }
 
 impl Number {
@@ -236,6 +252,8 @@ impl Number {
             Self::LedgerOverallRank => scores?.trust_ledger_overall_rank,
             Self::LedgerCapabilityRank => scores?.trust_ledger_capability_rank,
             Self::LowestRate => listing?.capabilities.iter().filter_map(|offer| offer.rate).map(sortable_float).min(),
+            Self::Rating => agent.rating.map(sortable_float),
+            Self::ReviewerCount => Some(agent.reviewer_count),
             Self::SkillCount => Some(agent.claims.skills.len() as i64),
         }
     }

@@ -110,6 +110,27 @@ impl Filter {
         }
     }
 
+    /// Visits each condition that is not made of others.
+    pub fn visit_leaves(&self, visit: &mut dyn FnMut(&Self)) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.visit_leaves(visit)),
+            Self::Not(part) => part.visit_leaves(visit),
+            Self::Has(..) | Self::Range(..) | Self::Text(..) => visit(self),
+        }
+    }
+
+    pub fn replace_leaves(&mut self, replacement: &dyn Fn(&Self) -> Option<Self>) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.replace_leaves(replacement)),
+            Self::Not(part) => part.replace_leaves(replacement),
+            Self::Has(..) | Self::Range(..) | Self::Text(..) => {
+                if let Some(replaced) = replacement(self) {
+                    *self = replaced;
+                }
+            }
+        }
+    }
+
     /// The work of evaluating it, in look-ups of one key. Scans weigh far more.
     pub fn weight(&self) -> usize {
         match self {

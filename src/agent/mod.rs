@@ -3,6 +3,7 @@
 mod address;
 mod calling;
 mod chain_record;
+mod checks;
 mod claims;
 mod copies;
 mod facet;
@@ -12,14 +13,18 @@ mod key;
 mod listing;
 mod profile;
 mod query;
+mod ratings;
 mod searched;
 mod sources;
 mod version;
 mod words;
 
-pub use address::{AddressFault, address_fault, host_of, host_path, is_public_address, named_host, reached_address};
+pub use address::{
+    AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, reached_address,
+};
 pub use calling::{Interface, Provider, SecurityKind, SecurityScheme};
 pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
+pub use checks::{Check, CheckResult, CheckState};
 pub use claims::Claims;
 pub use copies::CopyGroup;
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
@@ -29,7 +34,8 @@ pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
 pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
+pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
 pub use searched::{TextPart, embedded_name, embedded_texts};
-pub use sources::{ChainState, Fetched, Imported, Outcome, Reputation, Sources, Target, TargetKind};
+pub use sources::{ChainState, Fetched, Imported, Outcome, Sources, Target, TargetKind};
 pub use version::{VersionRange, parse_version};
 pub use words::{QueryWord, as_phrase, is_filler, query_words, visit_indexed_words};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, Claims, CopyGroup, Listing, Origin, Outcome, Target, TrustLevel};
+use super::{AgentKey, CheckResult, Claims, CopyGroup, Listing, Origin, Outcome, Target, TrustLevel};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
@@ -26,9 +26,17 @@ pub struct Agent {
     pub is_callable: bool,
     pub copy_group: CopyGroup,
     pub scores: Option<Box<Scores>>,
+    /// The median over its reviewers of each one's mean rating.
+    pub rating: Option<f64>,
+    pub reviewer_count: i64,
+    /// All of them, unless it has very many.
+    pub listed_reviewers: Vec<String>,
+    /// One for each check.
+    pub checks: Vec<CheckResult>,
     pub health: Health,
     pub registration: FetchStatus,
     pub card: FetchStatus,
+    pub mcp_server: FetchStatus,
     /// The card's read time as another server reported it.
     pub imported_card_read_at: Option<i64>,
     /// The fetches whose success shows that the agent is alive.
@@ -176,6 +184,16 @@ impl FetchStatus {
     /// For a document that cannot even be asked for.
     pub fn failed(reason: String) -> Self {
         Self { state: FetchState::Failed, error: Some(reason), ..Self::default() }
+    }
+
+    /// Of several documents, the one in the worst state.
+    pub fn worst(statuses: &[Self]) -> Self {
+        let worst_first = [FetchState::Failed, FetchState::Pending, FetchState::Ok];
+        worst_first
+            .into_iter()
+            .find_map(|state| statuses.iter().find(|status| status.state == state))
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn of(target: Target, outcome: Option<&Outcome>) -> Self {

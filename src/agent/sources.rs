@@ -8,7 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Health, Listing, Scores};
+use super::{AgentKey, Health, Listing, Ratings, Scores, origin_of};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -29,6 +29,8 @@ sparse! {
     pub struct Sources {
         pub imported: Option<Imported>,
         pub chain: Option<ChainState>,
+        /// The store keeps this in step with the chain's feedback, through reorgs too.
+        pub ratings: Ratings,
         pub listing: Option<Listing>,
         /// One entry for each address that the other sources lead to.
         pub fetched: Vec<Fetched>,
@@ -51,6 +53,30 @@ impl Sources {
 
     pub fn is_shown(&self) -> bool {
         self.has_identity() && !self.blocked
+    }
+
+    /// `eip155:CHAIN:0xlowercase`, where known.
+    pub fn registry(&self) -> Option<&str> {
+        self.chain.as_ref().map(|chain| chain.registry.as_str()).or_else(|| self.imported.as_ref()?.registry.as_deref())
+    }
+
+    /// Whether `later` has another owner, or another version of a document. A document's first arrival is no change.
+    pub fn is_superseded_by(&self, later: &Self) -> bool {
+        let is_document = |entry: &&Fetched| matches!(entry.target.kind, TargetKind::Registration | TargetKind::Card);
+        let has_new_version = self.fetched.iter().filter(is_document).any(|entry| {
+            let later_body =
+                later.outcome(entry.target.kind, &entry.target.address).and_then(|outcome| outcome.body.as_ref());
+            entry.outcome.body.as_ref().zip(later_body).is_some_and(|(earlier, later)| earlier != later)
+        });
+        has_new_version || !self.owner_and_own_documents().eq(later.owner_and_own_documents())
+    }
+
+    fn owner_and_own_documents(&self) -> impl Iterator<Item = &String> {
+        let on_chain = self.chain.iter().flat_map(|chain| [&chain.owner, &chain.uri]).flatten();
+        let imported = self.imported.iter().flat_map(|imported| {
+            [&imported.owner, &imported.uri, &imported.registration].into_iter().flatten().chain(&imported.cards)
+        });
+        on_chain.chain(imported)
     }
 
     pub fn outcome(&self, kind: TargetKind, address: &str) -> Option<&Outcome> {
@@ -112,7 +138,7 @@ sparse! {
         pub created_at: Option<i64>,
         pub created_at_block: Option<i64>,
         pub updated_at: i64,
-        pub reputation: Reputation,
+        pub reputation: FeedbackCount,
         pub validations_requested: i64,
         pub validations_completed: i64,
     }
@@ -130,11 +156,9 @@ impl ChainState {
 }
 
 sparse! {
-    /// The feedback that is not revoked.
-    pub struct Reputation {
+    /// The feedback that is not revoked, ratings or not.
+    pub struct FeedbackCount {
         pub count: i64,
-        /// The exact sum at 18 decimals, so that revoking a huge value leaves no rounding behind.
-        pub sum: alloy_primitives::I256,
     }
 }
 
@@ -151,9 +175,11 @@ sparse! {
         pub body: Option<String>,
         /// Where `body` was found.
         pub url: Option<String>,
+        /// The origin that gave `body`, where a redirect led away from that of `url`.
+        pub redirected_to: Option<String>,
         /// Why the last attempt failed.
         pub error: Option<String>,
-        /// It has failed for so long that a card's skills no longer count.
+        /// It has failed for so long that its document no longer counts.
         pub expired: bool,
         pub health: Health,
         /// The host has answered at some time, though it may not now.
@@ -162,6 +188,35 @@ sparse! {
 }
 
 impl Outcome {
+    /// In place of a domain's list, for an agent that is not on it.
+    pub const ONLY_OTHERS: &str = "others";
+
+    /// What one agent keeps of it. A domain may vouch for thousands, and each needs only its own lines.
+    pub fn for_agent(&self, kind: TargetKind, agent: &AgentKey) -> Self {
+        let own_lines = |list: &String| {
+            let start = format!("{agent} ");
+            let lines: Vec<&str> = list.lines().filter(|line| line.starts_with(&start)).collect();
+            if lines.is_empty() && !list.is_empty() { Self::ONLY_OTHERS.to_owned() } else { lines.join("\n") }
+        };
+        Self {
+            body: if kind == TargetKind::Domain { self.body.as_ref().map(own_lines) } else { self.body.clone() },
+            url: self.url.clone(),
+            redirected_to: self.redirected_to.clone(),
+            error: self.error.clone(),
+            ..*self
+        }
+    }
+
+    /// The body, unless fetching it has failed for too long.
+    pub fn current_body(&self) -> Option<&str> {
+        self.body.as_deref().filter(|_| !self.expired)
+    }
+
+    /// The origin that really gave the body. `None` if it came through a gateway.
+    pub fn served_by(&self) -> Option<String> {
+        self.redirected_to.clone().or_else(|| origin_of(self.url.as_ref()?))
+    }
+
     /// The first stored format kept no `was_answered`, but the other fields often show it.
     pub fn has_answered(&self) -> bool {
         self.was_answered || self.body.is_some() || matches!(self.health, Health::Online | Health::Degraded)
@@ -189,6 +244,12 @@ pub enum TargetKind {
     Probe,
     /// An account, `CHAIN:0x…`, whose controller the chain is asked for.
     Controller,
+    /// An MCP server, asked for its tools.
+    Mcp,
+    /// A domain's list of the agents that it vouches for. The body has a line `CHAIN:AGENTID REGISTRY` for each.
+    Domain,
+    /// The JSON Web Key Set with which a card may have been signed.
+    Keys,
 }
 
 impl TargetKind {
@@ -199,8 +260,8 @@ impl TargetKind {
     /// Whether an answer shows that the agent itself is alive.
     pub fn shows_life(self) -> bool {
         match self {
-            Self::Card | Self::Probe => true,
-            Self::Registration | Self::Controller => false,
+            Self::Card | Self::Probe | Self::Mcp => true,
+            Self::Registration | Self::Controller | Self::Domain | Self::Keys => false,
         }
     }
 }

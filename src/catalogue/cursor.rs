@@ -29,6 +29,7 @@ pub enum Order {
     FeedbackAverageScore,
     AtiOverallScore,
     Relevance,
+    Rating,
 }
 
 impl Order {
@@ -50,6 +51,7 @@ impl Order {
             Self::FeedbackAverageScore => Sort::Number(Number::FeedbackAverage),
             Self::AtiOverallScore => Sort::Number(Number::AtiScore),
             Self::Relevance => Sort::Relevance,
+            Self::Rating => Sort::Number(Number::Rating),
         }
     }
 }

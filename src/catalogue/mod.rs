@@ -10,6 +10,7 @@ mod limits;
 mod lookups;
 mod meaning;
 mod registry;
+mod reputation;
 mod search;
 mod status;
 
@@ -24,6 +25,7 @@ pub use self::ingesting::RoundReport;
 pub use self::limits::{check_list_length, check_weight};
 pub use self::meaning::EmbeddingStatus;
 pub use self::registry::{ListingWrite, Writer, Written};
+pub use self::reputation::{Rating, Reviewers};
 use crate::clock::Clock;
 pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot};
 use crate::derived::index::{IndexFolder, Published};

@@ -71,9 +71,10 @@ impl Catalogue {
         self.search_in(&self.snapshot().await?, search).await
     }
 
-    pub async fn search_in(&self, snapshot: &Arc<Snapshot>, search: Search) -> Result<Page> {
+    pub async fn search_in(&self, snapshot: &Arc<Snapshot>, mut search: Search) -> Result<Page> {
         check_weight(search.filter.weight())?;
         search.text.iter().try_for_each(check_word_count)?;
+        self.complete_reviewers(snapshot, &mut search.filter).await?;
         if is_light(&search) {
             return Ok(snapshot.search(&search, None)?);
         }

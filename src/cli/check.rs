@@ -25,12 +25,16 @@ struct Report {
     callable: bool,
     a2a_skills: Vec<String>,
     skills: Vec<Value>,
+    /// Those that need the network are pending.
+    checks: Vec<Value>,
     /// The addresses that the crawler would try, in order.
     fetches: Vec<String>,
     warnings: Vec<String>,
     errors: Vec<String>,
     #[serde(skip)]
     skill_lines: Vec<String>,
+    #[serde(skip)]
+    check_lines: Vec<String>,
 }
 
 fn source_name(source: &SkillSource) -> &'static str {
@@ -84,7 +88,16 @@ fn examine(item: Item) -> Report {
         let filters = if skill.is_a2a() { "a2aSkills_in and skills_in" } else { "skills_in only" };
         report.skill_lines.push(format!("{}, from {} ({filters})", skill.id, sources.join(" and ")));
     }
-    if report.a2a_skills.is_empty() && report.fetches.is_empty() && sources.listing.is_none() {
+    for result in &agent.checks {
+        let (check, state, detail) = (result.check.name(), <&str>::from(result.state), result.detail());
+        report.checks.push(json!({"check": check, "state": state, "detail": detail}));
+        report.check_lines.push(format!("{check} {state}: {detail}"));
+    }
+    if report.a2a_skills.is_empty()
+        && agent.card.target.is_none()
+        && agent.registration.target.is_none()
+        && sources.listing.is_none()
+    {
         report
             .warnings
             .push("no A2A skill and no card to fetch, so `a2aSkills_in` will never find this agent".to_owned());
@@ -115,6 +128,7 @@ pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::R
         )?;
         for (label, lines) in [
             ("skill", &report.skill_lines),
+            ("check", &report.check_lines),
             ("would try", &report.fetches),
             ("warning", &report.warnings),
             ("error", &report.errors),

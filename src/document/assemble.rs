@@ -1,8 +1,10 @@
 //! Turns an agent's sources into the agent that users see.
 
+use super::checks::Subject;
 use super::chosen_cards::choose_cards;
 use super::chosen_registration::choose_registration;
 use super::fields::{self, Warnings};
+use super::mcp_tools::listed_tools;
 use super::precedence::merged_claims;
 use super::reach;
 use super::scores::scores;
@@ -29,9 +31,14 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     // A record's fields describe the agent as it was under the record's URI.
     let record = if registration.import_applies { imported } else { &nothing_imported };
 
-    let mut claims = merged_claims(sources, record, &mut registration, &mut cards);
+    let checks = Subject { key, sources, registration: &registration, cards: &cards }.results();
+    let claims = merged_claims(sources, record, &mut registration, &mut cards);
+    // The servers are known only from the merged claims, so their tools are the last source.
+    let (of_servers, mcp_server) = listed_tools(&claims.interfaces, sources, &mut warnings);
+    let mut claims = claims.or(of_servers);
+    fields::deduplicate(&mut claims.mcp_tools, "MCP tools", &mut warnings);
     claims.skills = merge(claims.skills, &mut warnings);
-    let in_cards = cards.read.iter().flat_map(|card| &card.urls);
+    let in_cards = cards.all.iter().flat_map(|card| &card.read.urls);
     let a2a_endpoint = registration.card_endpoints.iter().chain(in_cards).next().cloned();
     if let Some(url) = a2a_endpoint.as_ref().filter(|url| claims.endpoints.iter().all(|known| known.url != **url)) {
         claims.endpoints.insert(0, Endpoint { protocol: "A2A".to_owned(), url: url.clone() });
@@ -48,7 +55,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let agent = Agent {
         key: key.clone(),
         origin: listing.map_or(if chain.is_some() { Origin::Chain } else { Origin::Import }, |listing| listing.origin),
-        registry: chain.map(|chain| chain.registry.clone()).or_else(|| imported.registry.clone()),
+        registry: sources.registry().map(str::to_owned),
         is_callable: is_reachable && claims.active != Some(false),
         copy_group: CopyGroup::of(&claims, &hosts),
         hosts,
@@ -61,11 +68,16 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         created_at: chain.and_then(|chain| chain.created_at).or(imported.created_at).unwrap_or(sources.first_stored_at),
         updated_at: chain.map(|chain| chain.updated_at).or(imported.updated_at).unwrap_or(sources.changed_at),
         a2a_endpoint,
-        scores: scores(chain, imported.scores.as_deref()).map(Box::new),
+        scores: scores(sources).map(Box::new),
+        rating: sources.ratings.median,
+        reviewer_count: sources.ratings.reviewer_count,
+        listed_reviewers: sources.ratings.listed_reviewers.clone(),
+        checks,
         health: health(sources, record),
         registration: registration.status,
         card: cards.status,
-        imported_card_read_at: record.card_read_at.filter(|_| !cards.texts.is_empty()),
+        mcp_server,
+        imported_card_read_at: record.card_read_at.filter(|_| !cards.all.is_empty()),
         probes: targets.filter(|target| target.kind.shows_life()).cloned().collect(),
         warnings: warnings.0,
         listing: listing.map(|listing| Box::new(Listing { document: String::new(), ..listing.clone() })),
@@ -74,7 +86,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let documents = Documents {
         uri: registration.uri.cloned(),
         registration: registration_text.or_else(|| listing.map(|listing| listing.document.clone())),
-        cards: cards.texts,
+        cards: cards.all.into_iter().map(|card| card.text).collect(),
         ati_bundle: imported.ati_bundle.clone(),
     };
     Assembled { agent, documents }

@@ -17,6 +17,7 @@ pub struct Card {
     pub claims: Claims,
     /// Where the agent takes messages, with `url` first.
     pub urls: Vec<String>,
+    pub(super) is_signed: bool,
     /// It passes as a card, but is more likely a registration.
     pub(super) resembles_registration: bool,
     pub(super) warnings: Warnings,
@@ -52,7 +53,13 @@ impl Card {
             documentation_url: fields::text(&object, &["documentationUrl", "documentation_url"]),
             ..Claims::default()
         };
-        Ok(Self { claims, urls, resembles_registration: Registration::is_unmistakable(&object), warnings })
+        Ok(Self {
+            claims,
+            urls,
+            is_signed: object.get("signatures").is_some_and(|signatures| !fields::items(signatures).is_empty()),
+            resembles_registration: Registration::is_unmistakable(&object),
+            warnings,
+        })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {

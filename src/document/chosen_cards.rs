@@ -5,22 +5,37 @@ use super::fields::Warnings;
 use super::{AgentUri, Card, web_url};
 use crate::agent::{FetchState, FetchStatus, Imported, Sources, Target, TargetKind};
 
+pub struct ChosenCard {
+    pub text: String,
+    pub read: Card,
+    /// An address on the card's own origin: where it was served, or for an imported copy where it belongs.
+    pub home: Option<String>,
+}
+
 #[derive(Default)]
 pub struct ChosenCards {
-    pub texts: Vec<String>,
-    pub read: Vec<Card>,
+    pub all: Vec<ChosenCard>,
     pub status: FetchStatus,
     /// A fetch has replaced what the import said about the cards, or has failed for too long.
     pub is_superseded: bool,
 }
 
 impl ChosenCards {
-    fn adopt(&mut self, text: &String, warnings: &mut Warnings) -> Result<(), String> {
-        if !self.texts.contains(text) {
-            let mut card = Card::read(text).map_err(|error| error.to_string())?;
-            warnings.absorb(std::mem::take(&mut card.warnings.0));
-            self.texts.push(text.clone());
-            self.read.push(card);
+    fn adopt(&mut self, text: &str, home: Option<String>, warnings: &mut Warnings) -> Result<(), String> {
+        if self.all.iter().all(|known| known.text != text) {
+            let mut read = Card::read(text).map_err(|error| error.to_string())?;
+            warnings.absorb(std::mem::take(&mut read.warnings.0));
+            self.all.push(ChosenCard { text: text.to_owned(), home, read });
+        }
+        Ok(())
+    }
+
+    /// A card without an endpoint belongs where it says that it is called.
+    fn adopt_imported(&mut self, text: &str, endpoint: Option<&String>, warnings: &mut Warnings) -> Result<(), String> {
+        let count = self.all.len();
+        self.adopt(text, endpoint.cloned(), warnings)?;
+        if let Some(card) = self.all.get_mut(count).filter(|_| endpoint.is_none()) {
+            card.home = card.read.claims.interfaces.first().map(|interface| interface.url.clone());
         }
         Ok(())
     }
@@ -48,20 +63,19 @@ pub fn choose_cards(
             chosen.is_superseded |= outcome.body.is_some() || outcome.expired;
             if outcome.expired && (outcome.body.is_some() || !imported.cards.is_empty()) {
                 warnings.add("the card has failed for too long, so its skills no longer count".to_owned());
-            } else if let Some(Err(reason)) = outcome.body.as_ref().map(|body| chosen.adopt(body, warnings)) {
+            } else if let Some(Err(reason)) =
+                outcome.body.as_ref().map(|body| chosen.adopt(body, outcome.served_by(), warnings))
+            {
                 status = FetchStatus { state: FetchState::Failed, error: Some(reason), ..status };
             }
         }
         statuses.push(status);
     }
-    let worst = [FetchState::Failed, FetchState::Pending, FetchState::Ok]
-        .into_iter()
-        .find_map(|state| statuses.iter().find(|status| status.state == state));
-    chosen.status = worst.cloned().unwrap_or_default();
+    chosen.status = FetchStatus::worst(&statuses);
 
     if !imported.cards.is_empty() && !chosen.is_superseded && imported_cards_apply(imported, registration) {
         for text in &imported.cards {
-            match (chosen.adopt(text, warnings), chosen.status.state) {
+            match (chosen.adopt_imported(text, registration.card_endpoints.first(), warnings), chosen.status.state) {
                 (Ok(()), FetchState::Failed) => {}
                 (Ok(()), _) => chosen.status.state = FetchState::Ok,
                 (Err(reason), state) => {

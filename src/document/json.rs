@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::DocumentError;
@@ -43,6 +44,17 @@ pub fn parse(text: &str) -> Result<Value, DocumentError> {
     }
     serde_json::from_str(text)
         .or_else(|error| serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string())))
+}
+
+/// A string's content or a number's own digits: a uint256 would not survive an f64.
+pub fn scalar_text(raw: &RawValue) -> Option<String> {
+    match raw.get().as_bytes().first()? {
+        b'"' => serde_json::from_str(raw.get()).ok(),
+        b'-' | b'0'..=b'9' => {
+            Some(raw.get().strip_suffix(".0").filter(|whole| whole.len() < 16).unwrap_or(raw.get()).to_owned())
+        }
+        _ => None,
+    }
 }
 
 pub fn is_deeper_than(text: &[u8], limit: usize) -> bool {

@@ -4,10 +4,13 @@
 mod assemble;
 mod calling;
 mod card;
+mod checks;
 mod chosen_cards;
 mod chosen_registration;
 mod fields;
 pub mod json;
+mod mcp_tools;
+mod named_agents;
 mod plan;
 mod precedence;
 mod reach;
@@ -21,6 +24,8 @@ mod uri;
 
 pub use assemble::{Assembled, assemble};
 pub use card::{Card, CardCandidate, card_candidates};
+pub use checks::{read_domain_proof, read_key_set};
+pub use mcp_tools::ToolList;
 pub use plan::{PLAN_VERSION, Plan, plan};
 pub use reach::address_warning;
 pub use record::{Bare, Entry, export_record, read_entry};
@@ -47,4 +52,8 @@ pub enum DocumentError {
     NotARegistration,
     #[error("the JSON is not an agent card: it needs `skills`, or `name` with `url`")]
     NotACard,
+    #[error("the JSON is not a key set: it needs a list `keys`")]
+    NotAKeySet,
+    #[error("the JSON has no list `tools`")]
+    NoTools,
 }

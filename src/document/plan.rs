@@ -1,12 +1,15 @@
 //! Which addresses do an agent's sources lead to?
 
-use super::chosen_cards::card_target;
-use super::chosen_registration::choose_registration;
-use super::{Card, web_url};
-use crate::agent::{AgentKey, Imported, Listing, Sources, Target, TargetKind};
+use super::checks::Subject;
+use super::chosen_cards::{ChosenCards, card_target, choose_cards};
+use super::chosen_registration::{ChosenRegistration, choose_registration};
+use super::fields::Warnings;
+use super::precedence::listed_interface;
+use super::{Card, mcp_tools, web_url};
+use crate::agent::{AgentKey, Imported, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 2;
+pub const PLAN_VERSION: i64 = 3;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -28,6 +31,13 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     targets.extend(sources.listing.iter().flat_map(probe_targets));
     let accounts = sources.chain.iter().flat_map(|chain| [&chain.owner, &chain.wallet]).flatten();
     targets.extend(accounts.map(|address| Target::new(TargetKind::Controller, format!("{}:{address}", key.chain_id))));
+    let listed_interfaces: Vec<Interface> =
+        sources.listing.iter().flat_map(|listing| &listing.endpoints).map(listed_interface).collect();
+    for interfaces in [&registration.read.claims.interfaces, &listed_interfaces] {
+        targets.extend(mcp_tools::servers(interfaces).flatten());
+    }
+    let cards = signed_cards(sources, imported, &registration);
+    targets.extend(Subject { key, sources, registration: &registration, cards: &cards }.targets());
     targets.sort();
     targets.dedup();
 
@@ -38,6 +48,23 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let in_cards = bare_cards.filter_map(|text| Card::read(text).ok()).flat_map(|card| card.urls);
     let urls = declared.chain(in_cards).chain(targets.iter().map(|target| target.address.clone())).collect();
     Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets, urls }
+}
+
+/// Few cards are signed, so the others are not even read here.
+fn signed_cards(sources: &Sources, imported: &Imported, registration: &ChosenRegistration) -> ChosenCards {
+    let fetched = sources
+        .fetched
+        .iter()
+        .filter(|entry| entry.target.kind == TargetKind::Card)
+        .flat_map(|entry| &entry.outcome.body);
+    // An escape could spell the name too.
+    let may_be_signed =
+        fetched.chain(&imported.cards).any(|text| text.contains("signatures") || text.contains("\\u00"));
+    if may_be_signed {
+        choose_cards(sources, imported, registration, &mut Warnings::default())
+    } else {
+        ChosenCards::default()
+    }
 }
 
 /// A WebSocket endpoint is asked over HTTP, which its server speaks too.

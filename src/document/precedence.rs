@@ -13,7 +13,7 @@ pub fn merged_claims(
     cards: &mut ChosenCards,
 ) -> Claims {
     let of_record = record_claims(record, registration, cards);
-    let of_cards = cards.read.iter_mut().map(|card| std::mem::take(&mut card.claims));
+    let of_cards = cards.all.iter_mut().map(|card| std::mem::take(&mut card.read.claims));
     let mut of_cards = of_cards.reduce(Claims::or).unwrap_or_default();
     // A card is served by the running agent, so its version is the more current. Its icon is only a stand-in for an image.
     let card_version = Claims { version: of_cards.version.take(), ..Claims::default() };
@@ -50,7 +50,7 @@ pub fn metadata_claims(sources: &Sources) -> Claims {
 
 /// The record's own fields, beside the documents in it.
 fn record_claims(record: &Imported, registration: &ChosenRegistration, cards: &ChosenCards) -> Claims {
-    let has_documents = registration.text.is_some() || !cards.texts.is_empty() || cards.is_superseded;
+    let has_documents = registration.text.is_some() || !cards.all.is_empty() || cards.is_superseded;
     let skill_ids = record.a2a_skills.iter().filter(|_| !has_documents);
     Claims {
         name: record.name.clone(),
@@ -87,7 +87,7 @@ fn listing_claims(listing: &Listing) -> Claims {
     }
 }
 
-fn listed_interface(endpoint: &Endpoint) -> Interface {
+pub fn listed_interface(endpoint: &Endpoint) -> Interface {
     let known =
         [Interface::A2A, Interface::MCP].into_iter().find(|known| known.eq_ignore_ascii_case(&endpoint.protocol));
     let protocol = known.unwrap_or(&endpoint.protocol).to_owned();

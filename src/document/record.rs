@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::named_agents::named_agents;
 use super::precedence::metadata_claims;
 use super::{AgentUri, Assembled, Card, DocumentError, Registration};
 use crate::agent::{Account, AgentKey, Claims, Health, Imported, Scores, Sources};
@@ -68,17 +69,17 @@ pub fn read_entry(text: &str) -> Result<Entry, String> {
     if let Some(card) = fields::present(&object, "agent_card") {
         return Ok(Entry::Rtfs(card.clone()));
     }
-    read_bare(text, &raw, &object).map(Entry::Bare)
+    read_bare(text, &object).map(Entry::Bare)
 }
 
-fn read_bare(text: &str, raw: &RawFields, object: &Object) -> Result<Bare, String> {
+fn read_bare(text: &str, object: &Object) -> Result<Bare, String> {
     let mut imported = Imported::default();
     let mut claim = None;
     if Card::recognizes(object) && !Registration::is_unmistakable(object) {
         imported.cards.push(text.to_owned());
     } else if Registration::recognizes(object) {
         imported.registration = Some(text.to_owned());
-        claim = raw.get("registrations").and_then(|claims| first_claim(claims));
+        claim = named_agents(text).into_iter().next().map(|named| (named.key, named.registry));
     } else if let Some(errors) = fields::present(object, "errors") {
         return Err(format!("this is a GraphQL error answer: {}", excerpt(&errors.to_string())));
     } else {
@@ -88,28 +89,6 @@ fn read_bare(text: &str, raw: &RawFields, object: &Object) -> Result<Bare, Strin
         ["name", "agentName", "url"].iter().filter_map(|key| fields::text(object, &[key])).collect();
     let label = if names.is_empty() { Value::Object(object.clone()).to_string() } else { names.join("\n") };
     Ok(Bare { imported, claim, label })
-}
-
-fn first_claim(claims: &RawValue) -> Option<(AgentKey, String)> {
-    let claims: Vec<&RawValue> = serde_json::from_str(claims.get()).ok()?;
-    claims.iter().find_map(|claim| {
-        let claim: RawFields = serde_json::from_str(claim.get()).ok()?;
-        let registry = Account::parse(&scalar_text(claim.get("agentRegistry")?)?);
-        let chain_id = registry.chain_id.filter(|id| *id > 0 && registry.is_ethereum_address())?;
-        let key = AgentKey::new(chain_id, &scalar_text(claim.get("agentId")?)?).ok()?;
-        Some((key, format!("eip155:{}", registry.on_chain(chain_id))))
-    })
-}
-
-/// A string's content or a number's own digits: a uint256 would not survive an f64.
-fn scalar_text(raw: &RawValue) -> Option<String> {
-    match raw.get().as_bytes().first()? {
-        b'"' => serde_json::from_str(raw.get()).ok(),
-        b'-' | b'0'..=b'9' => {
-            Some(raw.get().strip_suffix(".0").filter(|whole| whole.len() < 16).unwrap_or(raw.get()).to_owned())
-        }
-        _ => None,
-    }
 }
 
 /// A document given as JSON or as JSON text.
@@ -129,7 +108,7 @@ fn document_text(raw: &RawValue, field: &str, warnings: &mut Warnings) -> Option
 fn read_key(raw: &RawFields) -> Result<AgentKey, String> {
     let required = |name: &str| match raw.get(name) {
         None => Err(format!("the record has no `{name}`")),
-        Some(value) => scalar_text(value)
+        Some(value) => json::scalar_text(value)
             .ok_or_else(|| format!("`{name}` must be a number or a string, got {}", excerpt(value.get()))),
     };
     let (chain, id) = (required("chainId")?, required("agentId")?);

@@ -4,6 +4,7 @@ use super::DocumentError;
 use super::calling::read_provider;
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::named_agents::{NamedAgent, named_agents};
 use super::services::{SERVICE_LISTS, Services};
 use super::skills::read_skills;
 use crate::agent::{Claims, Skill, SkillSource};
@@ -32,6 +33,9 @@ pub struct Registration {
     pub claims: Claims,
     /// Where its cards are sought.
     pub a2a_endpoints: Vec<String>,
+    /// Whether `registrations` has any entry, usable or not.
+    pub(super) has_registrations: bool,
+    pub(super) named_agents: Vec<NamedAgent>,
     pub(super) warnings: Warnings,
 }
 
@@ -48,7 +52,9 @@ impl Registration {
             a2a_endpoints.extend(fields::text(&object, &A2A_ENDPOINT_KEYS));
         }
         let claims = read_claims(&object, services, &mut warnings);
-        Ok(Self { claims, a2a_endpoints, warnings })
+        let has_registrations = object.get("registrations").is_some_and(|list| !fields::items(list).is_empty());
+        let named_agents = if has_registrations { named_agents(text) } else { Vec::new() };
+        Ok(Self { claims, a2a_endpoints, has_registrations, named_agents, warnings })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {

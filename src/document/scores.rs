@@ -1,25 +1,19 @@
 //! Which counts of feedback and validations hold: the chain's or the imported ones?
 
-use alloy_primitives::I256;
-
-use crate::agent::{ChainState, Scores};
+use crate::agent::{Scores, Sources};
 
 /// A chain that was followed from a later block has seen only a part, so larger imported counts stand.
-pub fn scores(chain: Option<&ChainState>, imported: Option<&Scores>) -> Option<Scores> {
-    let Some(chain) = chain else { return imported.cloned() };
+pub fn scores(sources: &Sources) -> Option<Scores> {
+    let imported = sources.imported.as_ref().and_then(|imported| imported.scores.as_deref());
+    let Some(chain) = &sources.chain else { return imported.cloned() };
     let mut scores = imported.cloned().unwrap_or_default();
     let knows_more =
         |seen: i64, imported: Option<i64>| chain.is_complete() || imported.is_none_or(|count| seen > count);
 
-    let reputation = &chain.reputation;
-    if knows_more(reputation.count, scores.feedback_count) {
-        let mean = reputation.sum.checked_div(I256::try_from(reputation.count).unwrap_or_default());
-        let keeps_imported_mean = mean.is_none() && !chain.is_complete();
-        scores.feedback_count = Some(reputation.count);
-        if !keeps_imported_mean {
-            // Going through decimal text rounds once, so that a lone 99.77 reads back as 99.77.
-            scores.feedback_average_score = mean.and_then(|mean| format!("{mean}e-18").parse().ok());
-        }
+    if knows_more(chain.reputation.count, scores.feedback_count) {
+        let imported_mean = scores.feedback_average_score.filter(|_| !chain.is_complete());
+        scores.feedback_count = Some(chain.reputation.count);
+        scores.feedback_average_score = sources.ratings.total.mean().or(imported_mean);
     }
     let imported_validations =
         [scores.validation_requested_count, scores.validation_completed_count, scores.validation_pending_count];

@@ -30,7 +30,8 @@ impl Ingest {
             // The registration goes first, since it says which cards there are.
             let Some(kind) = left.iter().map(|target| target.kind).min() else {
                 let agent = crate::document::assemble(key, &sources).agent;
-                let statuses = [("registration", agent.registration), ("card", agent.card)];
+                let statuses =
+                    [("registration", agent.registration), ("card", agent.card), ("MCP server", agent.mcp_server)];
                 failures.extend(
                     statuses.into_iter().filter_map(|(what, status)| Some(format!("{what}: {}", status.error?))),
                 );
@@ -43,7 +44,16 @@ impl Ingest {
                     self.store.complete(&chain.look_up_controllers(jobs).await, holder).await?;
                 }
                 (TargetKind::Controller, None, _) | (_, _, None) => {}
-                (TargetKind::Registration | TargetKind::Card | TargetKind::Probe, _, Some(fetcher)) => {
+                (
+                    TargetKind::Registration
+                    | TargetKind::Card
+                    | TargetKind::Probe
+                    | TargetKind::Mcp
+                    | TargetKind::Domain
+                    | TargetKind::Keys,
+                    _,
+                    Some(fetcher),
+                ) => {
                     let jobs = self.store.claim_now(&targets, holder).await?;
                     // Several gateways, each with its own time limit, can outlast a lease.
                     self.store.extend_leases(&targets, holder, 4 * LEASE_SECONDS).await?;

@@ -68,6 +68,9 @@ table!(FetchSettings {
     min_refresh_seconds: u32 = 300,
     max_refresh_seconds: u32 = 86_400,
     probe_seconds: u32 = 60,
+    mcp_refresh_seconds: u32 = 86_400,
+    /// Certificate authorities to trust besides the system's, in PEM.
+    ca_file: Option<PathBuf> = None,
     expire_after_seconds: u32 = 7 * 86_400,
     timeout_ms: u32 = 10_000,
     concurrency: usize = 512,
@@ -215,6 +218,7 @@ impl Settings {
             ("fetch.refresh_seconds", fetch.refresh_seconds.into(), YEAR_SECONDS),
             ("fetch.min_refresh_seconds", fetch.min_refresh_seconds.into(), fetch.max_refresh_seconds.into()),
             ("fetch.probe_seconds", fetch.probe_seconds.into(), YEAR_SECONDS),
+            ("fetch.mcp_refresh_seconds", fetch.mcp_refresh_seconds.into(), YEAR_SECONDS),
             ("fetch.timeout_ms", fetch.timeout_ms.into(), 600_000),
             ("fetch.concurrency", fetch.concurrency as u64, 4096),
             ("fetch.per_host", fetch.per_host as u64, 256),

@@ -9,7 +9,7 @@ use sea_orm::{
 
 use super::entities::{
     agents, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes, embedding_models,
-    embeddings, fetch_links, fetches, presences,
+    embeddings, fetch_links, fetches, presences, reviewers, tag_totals,
 };
 use super::{Result, Store, StoreError, bulk};
 use crate::agent::AgentKey;
@@ -20,11 +20,12 @@ impl Store {
         let mut txn = self.begin().await?;
         let mut edits = txn.load(keys.iter().cloned()).await?;
         for (key, sources) in edits.iter_mut() {
-            if std::mem::take(sources).chain.is_some() {
-                let records =
-                    chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
-                records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;
+            let Some(chain) = std::mem::take(sources).chain else { continue };
+            if chain.reputation.count > 0 {
+                txn.forget_reputation(key).await?;
             }
+            let records = chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
+            records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;
         }
         let removed = txn.save(edits).await?.len();
         txn.commit().await.map(|_| removed)
@@ -80,6 +81,8 @@ impl Store {
         copy_table::<chain_checkpoints::Entity>(&from, to).await?;
         copy_table::<chain_undos::Entity>(&from, to).await?;
         copy_table::<chain_records::Entity>(&from, to).await?;
+        copy_table::<reviewers::Entity>(&from, to).await?;
+        copy_table::<tag_totals::Entity>(&from, to).await?;
         let copied = copy_table::<agents::Entity>(&from, to).await?;
         txn.commit().await.map(|_| copied)
     }

@@ -11,7 +11,7 @@ use super::fetch_links::{NewLink, Queued};
 use super::keys::stored_key;
 use super::log::{self, LogPosition};
 use super::{BYTES_PER_READ, Result, Store, Txn, bulk, random_tag};
-use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target};
+use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target, TargetKind};
 use crate::document::{self, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,8 +155,8 @@ impl Txn<'_> {
     async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<Queued> {
         let mut queued = Queued::new();
         let mut unsettled: Vec<&mut (AgentKey, Edit)> = touched.iter_mut().collect();
-        // A bare URL leads to a card, then a registration, then its cards.
-        for _ in 0..4 {
+        // A bare URL leads to a card, then a registration, then its cards, then their keys.
+        for _ in 0..5 {
             let mut new_targets = HashSet::new();
             for (key, edit) in unsettled.iter_mut() {
                 edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
@@ -164,11 +164,14 @@ impl Txn<'_> {
                 new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
             }
             queued.extend(self.queued(&Vec::from_iter(new_targets)).await?);
-            unsettled.retain_mut(|(_, edit)| {
+            unsettled.retain_mut(|(key, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
                     let outcome = edit.after.outcome(target.kind, &target.address).cloned().unwrap_or_else(|| {
-                        let known = queued.get(target).map(|(_, outcome)| outcome.clone()).unwrap_or_default();
+                        let known = queued
+                            .get(target)
+                            .map(|(_, outcome)| outcome.for_agent(target.kind, key))
+                            .unwrap_or_default();
                         has_learned |= known != Outcome::default();
                         known
                     });
@@ -189,6 +192,9 @@ impl Txn<'_> {
             unlinked.extend(only_in(&edit.before, &edit.after).map(|target| (agent, target)));
         }
         self.link(&linked, queued).await?;
+        let doubted: Vec<&Target> =
+            touched.iter().flat_map(|(_, edit)| evidence_in_doubt(&edit.before, &edit.after)).collect();
+        self.fetch_again(&doubted).await?;
         self.unlink(&unlinked).await
     }
 
@@ -236,6 +242,17 @@ impl Txn<'_> {
         self.carry_plan(head, LogPosition { seq, tag }).await?;
         Ok(effects)
     }
+}
+
+/// A new owner or a new document may have changed what a domain vouches for, or which keys it uses.
+fn evidence_in_doubt<'a>(before: &'a Sources, after: &'a Sources) -> impl Iterator<Item = &'a Target> {
+    let is_evidence = |entry: &&Fetched| matches!(entry.target.kind, TargetKind::Domain | TargetKind::Keys);
+    let kept = after
+        .fetched
+        .iter()
+        .filter(is_evidence)
+        .filter(|entry| before.outcome(entry.target.kind, &entry.target.address).is_some());
+    kept.filter(|_| before.is_superseded_by(after)).map(|entry| &entry.target)
 }
 
 fn only_in<'a>(sources: &'a Sources, other: &'a Sources) -> impl Iterator<Item = &'a Target> {

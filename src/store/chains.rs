@@ -7,6 +7,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 
 use super::entities::{chain_checkpoints, chain_undos, chains};
+use super::tallying::FeedbackChanges;
 use super::{LEASE_SECONDS, Result, Store, StoreError, Txn, bulk};
 use crate::agent::{AgentKey, ChainRecord, ChainState, RecordKey};
 use crate::limits::REORG_BLOCKS;
@@ -199,7 +200,11 @@ impl Store {
         let settled_block = step.head_block - REORG_BLOCKS;
         let can_be_undone = step.to_block > settled_block && (!states.is_empty() || step.skipped_logs > 0);
         let before = can_be_undone.then(|| (states.clone(), records.clone()));
+        let mut feedback = FeedbackChanges::default();
+        records.iter().for_each(|(key, record)| feedback.remove(&key.agent, record.as_ref()));
         apply(&mut states, &mut records);
+        records.iter().for_each(|(key, record)| feedback.add(&key.agent, record.as_ref()));
+        txn.tally(feedback, &mut edits).await?;
         if let Some((agents, mut earlier_records)) = before {
             let created = records.keys().filter(|key| !earlier_records.contains_key(key));
             earlier_records.extend(created.map(|key| (key.clone(), None)).collect::<Vec<_>>());
@@ -239,6 +244,12 @@ impl Store {
             skipped_logs -= earlier.skipped_logs;
         }
         let mut edits = txn.load(states.keys().cloned().collect::<Vec<_>>()).await?;
+        let mut feedback = FeedbackChanges::default();
+        for (key, undone) in txn.load_records(&Vec::from_iter(records.keys().cloned())).await? {
+            feedback.remove(&key.agent, undone.as_ref());
+            feedback.add(&key.agent, records.get(&key).and_then(Option::as_ref));
+        }
+        txn.tally(feedback, &mut edits).await?;
         edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());
         txn.save(edits).await?;
         txn.put_records(records).await?;

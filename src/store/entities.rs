@@ -210,3 +210,35 @@ entity! {
         pub vector: Option<Vec<u8>>,
     }
 }
+
+entity! {
+    /// One reviewer's ratings of one agent.
+    reviewers, "reviewers" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub reviewer: String,
+        pub mean: f64,
+        /// `Total` as JSON.
+        pub total: String,
+    }
+}
+
+entity! {
+    /// An agent's feedback under one tag, from one reviewer or, with an empty `reviewer`, from all.
+    tag_totals, "tag_totals" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub reviewer: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub tag_digest: i64,
+        pub entries: i64,
+        /// `TagTotal` as JSON.
+        pub total: String,
+    }
+}

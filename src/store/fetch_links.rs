@@ -1,6 +1,6 @@
 //! Keeps the fetch queue holding exactly the targets that some agent names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
@@ -9,7 +9,11 @@ use super::entities::fetch_links;
 use super::entities::fetches::{self, Column};
 use super::fetches::{digest, find, memory_of, target_of};
 use super::{Result, Txn, bulk};
-use crate::agent::{AgentKey, Outcome, Target};
+use crate::agent::{AgentKey, Outcome, Target, TargetKind};
+
+/// A new agent may just have been added to its domain's proof, or brought a new key. Those are then
+/// fetched again this long after the last time, so that a platform's many agents share one fetch.
+const EVIDENCE_REST_SECONDS: i64 = 300;
 
 /// Targets that are in the queue, each with its id and what is known of it.
 pub type Queued = HashMap<Target, (i64, Outcome)>;
@@ -44,9 +48,13 @@ impl Txn<'_> {
         let first_id = last_id.one(&self.db).await?.flatten().unwrap_or(0) + 1;
         let (mut rows, mut places) = (Vec::<fetches::Model>::new(), HashMap::with_capacity(links.len()));
         let (mut link_rows, mut hurried) = (Vec::with_capacity(links.len()), Vec::new());
+        let mut evidence = Vec::new();
         for NewLink { agent, target, is_urgent } in links {
             if let Some((id, _)) = queued.get(target) {
                 hurried.extend(is_urgent.then_some(*id));
+                if matches!(target.kind, TargetKind::Domain | TargetKind::Keys) {
+                    evidence.push(*id);
+                }
                 link_rows.push(link_row(*id, agent));
                 continue;
             }
@@ -72,8 +80,31 @@ impl Txn<'_> {
             let due = fetches::Entity::update_many().col_expr(Column::DueAt, Expr::val(now));
             due.filter(Column::Id.is_in(chunk.iter().copied())).filter(waiting).exec(&self.db).await?;
         }
+        evidence.sort_unstable();
+        evidence.dedup();
+        for chunk in evidence.chunks(bulk::ROWS_PER_STATEMENT) {
+            let soon = Expr::cust(format!("attempted_at + {EVIDENCE_REST_SECONDS}"));
+            let later = Condition::all()
+                .add(Column::Id.is_in(chunk.iter().copied()))
+                .add(Expr::cust(format!("due_at > attempted_at + {EVIDENCE_REST_SECONDS}")));
+            fetches::Entity::update_many().col_expr(Column::DueAt, soon).filter(later).exec(&self.db).await?;
+        }
         bulk::upsert(&self.db, &rows).await?;
         bulk::upsert(&self.db, &link_rows).await
+    }
+
+    /// Makes targets due now.
+    pub(super) async fn fetch_again(&self, targets: &[&Target]) -> Result<()> {
+        let now = self.store.clock.now();
+        let digests: HashSet<i64> = targets.iter().map(|target| digest(&target.to_string())).collect();
+        for chunk in Vec::from_iter(digests).chunks(bulk::ROWS_PER_STATEMENT) {
+            let due = fetches::Entity::update_many().col_expr(Column::DueAt, Expr::val(now));
+            due.filter(Column::Digest.is_in(chunk.iter().copied()))
+                .filter(Column::DueAt.gt(now))
+                .exec(&self.db)
+                .await?;
+        }
+        Ok(())
     }
 
     /// Also forgets the targets that no agent names any more.

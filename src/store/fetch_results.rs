@@ -92,10 +92,10 @@ impl Txn<'_> {
     async fn hand_over(&mut self, links: &[fetch_links::Model], news: &HashMap<String, Outcome>) -> Result<()> {
         let keys = links.iter().map(|link| stored_key(link.chain_id, &link.agent_id));
         let mut edits = self.load(keys.collect::<Result<Vec<_>>>()?).await?;
-        for (_, sources) in edits.iter_mut() {
+        for (key, sources) in edits.iter_mut() {
             for entry in &mut sources.fetched {
                 if let Some(outcome) = news.get(&entry.target.to_string()) {
-                    entry.outcome = outcome.clone();
+                    entry.outcome = outcome.for_agent(entry.target.kind, key);
                 }
             }
         }

@@ -6,7 +6,7 @@ use super::bookmarks::{Bookmark, PLAN};
 use super::entities::applied_migrations;
 use super::{Result, Store, StoreError, bulk, log, random_tag};
 use crate::document::PLAN_VERSION;
-use crate::migrations::{CREATE_HISTORY, MIGRATIONS};
+use crate::migrations::{CREATE_HISTORY, MIGRATIONS, REPUTATION};
 
 /// The version of all JSON in the store. Raise it when a release writes a field or a variant that
 /// the release before would drop or refuse.
@@ -49,7 +49,7 @@ impl Store {
         {
             return Ok(());
         }
-        let txn = self.lock().await?;
+        let mut txn = self.lock().await?;
         txn.db.execute_unprepared(CREATE_HISTORY).await?;
         let is_sqlite = txn.db.get_database_backend() == DbBackend::Sqlite;
         let applied = known_migrations(&txn.db).await?;
@@ -59,6 +59,9 @@ impl Store {
             bulk::upsert(&txn.db, &[row]).await?;
         }
         check(&txn.db).await?;
+        if MIGRATIONS[applied..].iter().any(|migration| migration.name == REPUTATION) {
+            txn.tally_stored_feedback().await?;
+        }
         txn.db.execute_unprepared(&format!("UPDATE stored_format SET version = {FORMAT}")).await?;
         if applied == 0 {
             // A new catalogue has no agent to plan again.

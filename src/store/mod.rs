@@ -17,6 +17,8 @@ mod format;
 mod keys;
 mod listings;
 mod log;
+mod reputation;
+mod tallying;
 
 use std::path::PathBuf;
 use std::sync::Arc;

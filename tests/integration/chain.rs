@@ -83,7 +83,8 @@ async fn the_recorded_logs_give_what_the_contracts_report() {
     assert_recorded_state(&api, "plain").await;
     assert_eq!(
         api.agent("31337:0", "agentName feedbackAverageScore origin").await,
-        json!({"agentName": "guild-doorkeeper", "feedbackAverageScore": 48.285, "origin": "CHAIN"})
+        json!({"agentName": "guild-doorkeeper", "feedbackAverageScore": null, "origin": "CHAIN"}),
+        "its one rating is revoked, and the rest are measurements"
     );
     let status = catalogue.run_json(&["status"]).await;
     assert_eq!(

@@ -21,6 +21,13 @@ pub fn copy_of_fixture(name: &str, settings: &str) -> Catalogue {
     catalogue
 }
 
+/// The agent of the first change after a cursor.
+async fn changed_since(api: &Api, cursor: &Value) -> Value {
+    let mut socket = Socket::graphql(api).await;
+    socket.subscribe("1", &format!("subscription {{ agentChanges(after: {cursor}) {{ id }} }}")).await;
+    socket.next().await["payload"]["data"]["agentChanges"]["id"].take()
+}
+
 #[tokio::test]
 async fn the_first_released_format_opens_with_everything_in_it() {
     for keeps_index in [true, false] {
@@ -29,9 +36,23 @@ async fn the_first_released_format_opens_with_everything_in_it() {
             std::fs::remove_dir_all(catalogue.path("data/index")).unwrap();
         }
         let api = catalogue.serve().await;
-        let expected = json_fixture("catalogue-v1/contents.json");
+        let mut expected = json_fixture("catalogue-v1/contents.json");
         assert_eq!(expected["data"]["status"]["agents"], 14);
-        assert_eq!(api.graphql(CONTENTS, json!({})).await, expected);
+        let found = api.settled().await.graphql(CONTENTS, json!({})).await;
+        let (old_page, page) = (&mut expected["data"]["searchAgentsGraph"], &found["data"]["searchAgentsGraph"]);
+        // That release averaged an uptime with a yield. The correction is the only change that the upgrade logs.
+        assert_eq!(old_page["agents"][9]["feedbackAverageScore"].take(), 48.285);
+        assert_eq!(changed_since(&api, &old_page["changeCursor"]).await, "31337:0");
+        old_page["changeCursor"] = page["changeCursor"].clone();
+        // There are more kinds of thing to fetch.
+        let pending = &found["data"]["status"]["pendingFetches"];
+        assert!(pending.as_i64() >= expected["data"]["status"]["pendingFetches"].as_i64());
+        expected["data"]["status"]["pendingFetches"] = pending.clone();
+        assert_eq!(found, expected);
+        assert_eq!(
+            api.agent("31337:0", "reputation { tags { tag average } }").await["reputation"]["tags"],
+            json!([{"tag": "tradingYield", "average": -3.2}, {"tag": "uptime", "average": 99.77}])
+        );
         assert_eq!(api.get("/api/v1/agents/listed").await.json()["capabilities"][0]["type"], "tool");
         assert_eq!(catalogue.run(&["block"]).await, "agent 1:4\n");
 

@@ -157,7 +157,9 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
         }
         "provider" => "provider { organization url }".to_owned(),
         "metadata" => "metadata { id chainId agentId key value valueText indexedKey }".to_owned(),
-        "indexing" => format!("indexing {{ warnings registration {report} card {report} }}"),
+        "indexing" => format!("indexing {{ warnings registration {report} card {report} mcp {report} }}"),
+        "checks" => "checks { check state detail }".to_owned(),
+        "reputation" => "reputation { reviewerCount rating tags { tag count average } }".to_owned(),
         scalar => scalar.to_owned(),
     });
     let fragment = format!("fragment all on Agent {{ {} }}", every_field.collect::<Vec<_>>().join(" "));
@@ -172,6 +174,8 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
     let page = api.field(&pages(1)).await;
     assert_eq!((items(&page["agents"]).len(), &page["hasMore"]), (10_000, &json!(true)));
     assert_mentions(api.error(&pages(2)).await, "LIMIT_EXCEEDED: the request's cost");
+    let lookups = repeated(3, |alias| format!("r{alias}: reputation(reviewers: []) {{ rating }}"));
+    assert_mentions(api.error(&format!("{{ agents(limit: 6667) {{ {lookups} }} }}")).await, "at most 20000 times");
 }
 
 #[tokio::test]

@@ -165,6 +165,7 @@ async fn while_the_service_is_down_search_goes_by_words_and_says_so() {
     *service.state() = embeddings::State { refused_word: Some("accountant"), ..Default::default() };
     embedded(&api).await;
     assert_eq!(ids(&api, "umbrella").await, json!(["4", "1"]), "one refused text holds up no other");
+    assert_eq!(ids(&api, "umbrella traders").await, json!(["2", "4", "1"]), "an agent without a vector is not buried");
 }
 
 #[tokio::test]

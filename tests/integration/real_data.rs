@@ -67,3 +67,32 @@ async fn real_data_imports_whole_and_every_skill_filter_agrees_with_a_plain_scan
     }
     println!("{} skills agree over {} agents", expected.len(), api.field("{ countAgents }").await);
 }
+
+#[tokio::test]
+#[ignore = "needs the folder named by REAL_DATA_DIR"]
+async fn every_address_that_a_real_card_names_is_among_its_interfaces() {
+    let folder = std::env::var("REAL_DATA_DIR").expect("REAL_DATA_DIR must name the folder of real registrations");
+    let read = |file: std::io::Result<std::fs::DirEntry>| std::fs::read(file.unwrap().path()).unwrap();
+    let files = std::fs::read_dir(format!("{folder}/cards")).unwrap();
+    let cards: Vec<Value> = files.map(|file| serde_json::from_slice(&read(file)).unwrap()).collect();
+    let records =
+        cards.iter().enumerate().map(|(id, card)| json!({"chainId": 1, "agentId": id, "agentCardJson": card}));
+    let (_catalogue, api) = Catalogue::serving("", &Vec::from_iter(records)).await;
+
+    let mut cards_with_address = 0;
+    for (id, card) in cards.iter().enumerate() {
+        let listed = ["supportedInterfaces", "supported_interfaces", "additionalInterfaces", "interfaces"]
+            .into_iter()
+            .flat_map(|list| card[list].as_array().into_iter().flatten());
+        let named = Vec::from_iter(
+            listed.chain([card]).filter_map(|entry| entry["url"].as_str()).filter(|url| !url.is_empty()),
+        );
+        let found = pluck(&api.agent(&format!("1:{id}"), "interfaces { url }").await["interfaces"], "url");
+        for url in &named {
+            assert!(items(&found).contains(&json!(url.trim())), "{url} is not in {found}");
+        }
+        cards_with_address += usize::from(!named.is_empty());
+    }
+    assert!(cards_with_address > cards.len() / 2);
+    println!("{cards_with_address} of {} cards name an address", cards.len());
+}

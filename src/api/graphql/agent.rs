@@ -15,15 +15,16 @@ use tokio::sync::OnceCell;
 use super::Scope;
 use super::agent_fields::{SCALAR_FIELDS, ScalarField, Source, optional, scalar_field};
 use super::calling::{AgentInterface, AgentProvider, SecurityScheme};
+use super::charges::{charge_list, charged, text_bytes};
 use super::record_types::{AgentMetadata, Shown};
+use super::trust::{CheckResult, Reputation};
 use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, Skill, TrustLevel};
 use crate::agent::{self, Agent, AgentKey, ChainRecord, CopyGroup, Documents, FetchState, FetchStatus, Target};
 use crate::catalogue::FetchTimes;
 use crate::catalogue::Hit;
+use crate::catalogue::Reviewers;
 use crate::catalogue::error::Result;
 
-/// What a field or list item adds to a response beyond its text.
-const ITEM_BYTES: usize = 8;
 /// A long page lets other requests run after this many agents.
 const AGENTS_PER_TURN: usize = 256;
 
@@ -48,7 +49,7 @@ async fn once<T>(cell: &OnceCell<Result<T>>, load: impl Future<Output = Result<T
 }
 
 impl Batch {
-    async fn load_times(&self, scope: &Scope, pick: fn(&Agent) -> [Option<&Target>; 2]) -> Result<Times> {
+    async fn load_times(&self, scope: &Scope, pick: fn(&Agent) -> [Option<&Target>; 3]) -> Result<Times> {
         let targets: Vec<&Target> = self.agents.iter().flat_map(|agent| pick(agent)).flatten().collect();
         scope.app.catalogue.fetch_times(&targets).await
     }
@@ -57,7 +58,7 @@ impl Batch {
         once(
             &self.card_times,
             self.load_times(scope, |agent| {
-                [agent.card.target.as_ref().filter(|_| agent.card.state != FetchState::Pending), None]
+                [agent.card.target.as_ref().filter(|_| agent.card.state != FetchState::Pending), None, None]
             }),
         )
         .await
@@ -72,10 +73,6 @@ fn times_of(times: &Times, status: &FetchStatus) -> FetchTimes {
 pub struct Composite {
     agent: Arc<Agent>,
     batch: Arc<Batch>,
-}
-
-fn text_bytes<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
-    texts.into_iter().map(|text| text.len() + ITEM_BYTES).sum()
 }
 
 /// A registered agent. Times are Unix seconds. All its text comes from the agent and is untrusted.
@@ -136,6 +133,27 @@ impl Composite {
         Ok(charged(ctx, self.agent.claims.provider.as_slice())?.pop())
     }
 
+    /// Which of its claims check out: one result for each `Check`.
+    async fn checks(&self, ctx: &Context<'_>) -> Result<Vec<CheckResult>> {
+        let checks = &self.agent.checks;
+        charge_list(ctx, checks.len(), checks.iter().map(|result| result.detail().len()).sum())?;
+        Ok(checks.iter().cloned().map(CheckResult::from).collect())
+    }
+
+    /// What the feedback on a followed chain adds up to.
+    async fn reputation(
+        &self,
+        #[graphql(
+            desc = "Counts only these accounts' feedback. Anyone can make up reviewers, so this is the only real defence."
+        )]
+        reviewers: Option<Vec<String>>,
+    ) -> Result<Reputation> {
+        let mut reviewers = reviewers.as_deref().map(Reviewers::parse).transpose()?;
+        // A page holds one list for each agent, so an agent without feedback keeps none.
+        reviewers.take_if(|_| self.agent.score(|scores| scores.feedback_count).unwrap_or(0) == 0);
+        Ok(Reputation::new(self.agent.clone(), reviewers))
+    }
+
     /// The agents in its `copyGroup`, this one included.
     async fn copy_count(&self, ctx: &Context<'_>) -> Result<u64> {
         let load = async {
@@ -174,8 +192,12 @@ impl Composite {
 
     /// Why it is, or is not, found.
     async fn indexing(&self, ctx: &Context<'_>) -> Result<IndexingReport> {
-        let Agent { registration, card, warnings, .. } = &*self.agent;
-        charge_list(ctx, 1, text_bytes(warnings.iter().chain(&registration.url).chain(&card.url)))?;
+        let Agent { registration, card, mcp_server, warnings, .. } = &*self.agent;
+        charge_list(
+            ctx,
+            1,
+            text_bytes(warnings.iter().chain(&registration.url).chain(&card.url).chain(&mcp_server.url)),
+        )?;
         let is_time = |name: &str| name.ends_with("At");
         let no_times = Times::new();
         let times =
@@ -184,7 +206,11 @@ impl Composite {
                     once(
                         &self.batch.all_times,
                         self.batch.load_times(Scope::of(ctx), |agent| {
-                            [agent.registration.target.as_ref(), agent.card.target.as_ref()]
+                            [
+                                agent.registration.target.as_ref(),
+                                agent.card.target.as_ref(),
+                                agent.mcp_server.target.as_ref(),
+                            ]
                         }),
                     )
                     .await?
@@ -192,23 +218,13 @@ impl Composite {
                 false => &no_times,
             };
         let report = |status| FetchReport::new(status, times_of(times, status));
-        Ok(IndexingReport { registration: report(registration), card: report(card), warnings: warnings.clone() })
+        Ok(IndexingReport {
+            registration: report(registration),
+            card: report(card),
+            mcp: report(mcp_server),
+            warnings: warnings.clone(),
+        })
     }
-}
-
-/// Charges for a list of objects. Each alias of a field inside them repeats its text.
-pub fn charge_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result<()> {
-    let names: Vec<&str> = ctx.field().selection_set().map(|field| field.name()).collect();
-    let mut repeats: HashMap<&str, usize> = HashMap::new();
-    names.iter().for_each(|name| *repeats.entry(name).or_default() += 1);
-    Scope::of(ctx).charge(items * names.len() * ITEM_BYTES + text_bytes * repeats.into_values().max().unwrap_or(1))
-}
-
-/// Charges for small parts of an agent by their stored size, and gives them as output types.
-pub fn charged<T: Clone + serde::Serialize, Shown: From<T>>(ctx: &Context<'_>, items: &[T]) -> Result<Vec<Shown>> {
-    let bytes = postcard::serialize_with_flavor(items, postcard::ser_flavors::Size::default()).unwrap_or_default();
-    charge_list(ctx, items.len(), bytes)?;
-    Ok(items.iter().cloned().map(Shown::from).collect())
 }
 
 pub struct AgentNode {

@@ -113,7 +113,9 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::VersionedSkill
         | Facet::Offer
         | Facet::Host
-        | Facet::CopyGroup => return None,
+        | Facet::CopyGroup
+        | Facet::PassedCheck
+        | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })
 }
@@ -240,7 +242,9 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         text(&agent.claims.documentation_url)
     }),
     row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.claims.oasf_domains)),
-    row("mcpTools", "[String!]!", "The MCP tools declared.", |agent| list(&agent.claims.mcp_tools)),
+    row("mcpTools", "[String!]!", "The MCP tools declared, and those that its servers listed.", |agent| {
+        list(&agent.claims.mcp_tools)
+    }),
     row("mcpPrompts", "[String!]!", "The MCP prompts declared.", |agent| list(&agent.claims.mcp_prompts)),
     row("mcpResources", "[String!]!", "The MCP resources declared.", |agent| list(&agent.claims.mcp_resources)),
     row("did", "String", "A DID that the registration claims for itself.", |agent| text(&agent.claims.did)),
@@ -278,9 +282,12 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         source: Source::CardReadAt,
     },
     count!("feedbackCount", feedback_count, "The amount of feedback that is not revoked."),
-    row("feedbackAverageScore", "Float", "The mean of that feedback; null without any.", |agent| {
-        float(agent.score(|scores| scores.feedback_average_score))
-    }),
+    row(
+        "feedbackAverageScore",
+        "Float",
+        "The mean of its ratings: feedback from 0 to 100 that is not revoked and has no measurement tag. Null without any.",
+        |agent| float(agent.score(|scores| scores.feedback_average_score)),
+    ),
     count!("validationPendingCount", validation_pending_count, "Validation requests without a response."),
     count!("validationCompletedCount", validation_completed_count, "Validation requests with a response."),
     count!("validationRequestedCount", validation_requested_count, "All validation requests."),

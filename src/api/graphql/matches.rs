@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, Object};
 
-use super::agent::{AgentNode, charge_list};
+use super::agent::AgentNode;
+use super::charges::charge_list;
 use crate::agent::fold_id;
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;

@@ -4,6 +4,7 @@ mod advanced;
 mod agent;
 mod agent_fields;
 mod calling;
+mod charges;
 mod cost;
 mod http;
 mod intents;
@@ -18,6 +19,7 @@ mod results;
 mod socket;
 mod subscription;
 mod taxonomy;
+mod trust;
 mod types;
 mod where_input;
 
@@ -29,7 +31,7 @@ use async_graphql::{
     Context, ErrorExtensionValues, MergedObject, Request, Response, SDLExportOptions, Schema, ServerError,
 };
 use quick_cache::sync::Cache;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 pub use self::http::{get, post, refuse};
 use super::App;
@@ -73,8 +75,11 @@ struct Scope {
     caller: Caller,
     /// Pinned at first use, so that every alias sees the same agents.
     snapshot: OnceCell<Arc<Snapshot>>,
+    /// The agents of a page ask the store one after another, so that one request takes one connection.
+    store_turn: Mutex<()>,
     filter_weight: AtomicUsize,
     response_bytes: AtomicUsize,
+    reputation_lookups: AtomicUsize,
 }
 
 impl Scope {
@@ -186,8 +191,10 @@ async fn prepare(app: &Arc<App>, caller: Caller, mut request: Request) -> Result
         app: app.clone(),
         caller,
         snapshot: OnceCell::new(),
+        store_turn: Mutex::default(),
         filter_weight: 0.into(),
         response_bytes: 0.into(),
+        reputation_lookups: 0.into(),
     });
     Ok(Prepared { request: request.data(scope.clone()), kind, scope })
 }

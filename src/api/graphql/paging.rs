@@ -37,12 +37,14 @@ pub enum AgentOrderBy {
     TrustLedgerCapabilityRank,
     /// The amount of feedback that is not revoked.
     FeedbackCount,
-    /// The mean of that feedback.
+    /// The mean of the ratings in that feedback.
     FeedbackAverageScore,
     /// The imported trust index score.
     AtiOverallScore,
     /// How well the agent matches `text`. Without `text`, by id.
     Relevance,
+    /// `reputation.rating`, over all reviewers.
+    Rating,
 }
 
 /// Which way to sort.

@@ -50,9 +50,8 @@ fn object_price(name: &str) -> Option<Price> {
         // The items of a result, which its own page size covers.
         "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "embedding" => Price::Repeated(1),
         // Parts of an agent. Their texts count towards the response's size as they are read.
-        "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "securitySchemes" | "provider" => {
-            Price::Repeated(1)
-        }
+        "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "mcp" | "checks"
+        | "reputation" | "tags" | "securitySchemes" | "provider" => Price::Repeated(1),
         // Introspection.
         "types" | "fields" | "inputFields" => Price::Repeated(50),
         "args" => Price::Repeated(2),

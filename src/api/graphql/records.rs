@@ -4,8 +4,8 @@
 
 use async_graphql::{Context, Enum, InputObject, Object, SimpleObject};
 
-use super::agent::charge_list;
 use super::app;
+use super::charges::charge_list;
 use super::paging::ListArguments;
 use super::record_types::{AgentMetadata, RepFeedback, Shown, ValidationRequest};
 use crate::agent::{Direction, RecordKind};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Object, SimpleObject};
 
-use super::agent::{AgentList, AgentNode, charge_list};
+use super::agent::{AgentList, AgentNode};
+use super::charges::charge_list;
 use super::matches::{RankedBy, SemanticAgentMatch};
 use crate::agent::{Direction, Facet};
 use crate::catalogue::Page;

@@ -1,5 +1,6 @@
 //! `agentChanges`: the change feed as seen through one filter.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use async_graphql::{Context, Enum, ID, SimpleObject};
@@ -11,7 +12,6 @@ use super::where_input::{AgentWhereInput, to_filter};
 use crate::agent::Filter;
 use crate::catalogue;
 use crate::catalogue::check_weight;
-use crate::catalogue::error::Result;
 
 /// What a change means under the subscription's filter.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -67,11 +67,14 @@ impl Subscription {
         let (scope, filter) = (Scope::of(ctx).clone(), to_filter(conditions)?);
         check_weight(filter.weight())?;
         let start = scope.app.catalogue.feed_start("after", after.as_deref()).await?;
+        let filter = Arc::new(filter);
         let changes =
             scope.app.catalogue.clone().changes(start, scope.app.stop.clone()).try_filter_map(move |change| {
                 // Each event is a response of its own.
                 scope.response_bytes.store(0, Ordering::Relaxed);
-                std::future::ready(Result::<_>::Ok(seen_through(&filter, &change)))
+                scope.reputation_lookups.store(0, Ordering::Relaxed);
+                let (catalogue, filter) = (scope.app.catalogue.clone(), filter.clone());
+                async move { Ok(seen_through(&*catalogue.filter_for(&filter, &change).await?, &change)) }
             });
         Ok(changes.map_err(async_graphql::Error::from))
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use async_graphql::{Context, Object, SimpleObject};
 
-use super::agent::charge_list;
+use super::charges::charge_list;
 use super::paging::ListArguments;
 use super::{Scope, app};
 use crate::agent::{Direction, Facet, Matcher, Search, fold_id};

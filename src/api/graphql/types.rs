@@ -137,6 +137,8 @@ pub struct IndexingReport {
     pub registration: FetchReport,
     /// The A2A card. Of several, the one in the worst state.
     pub card: FetchReport,
+    /// Asking its MCP server for its tools. Of several, the one in the worst state.
+    pub mcp: FetchReport,
     /// What looked wrong in the documents.
     pub warnings: Vec<String>,
 }

@@ -9,6 +9,7 @@ use async_graphql::{ID, InputType, InputValueResult, Value};
 use strum::VariantArray;
 
 use super::agent_fields::{ListFilter, list_filter};
+use super::trust::Check;
 use super::types::{Health, Origin, TrustLevel};
 use crate::agent::{AgentId, Anchor, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float};
 use crate::catalogue::check_list_length;
@@ -185,6 +186,8 @@ impl Table {
     fn add_numbers(&mut self) {
         for (name, number) in [
             ("createdAtTime", Number::CreatedAt),
+            ("reviewerCount", Number::ReviewerCount),
+            ("rating", Number::Rating),
             ("feedbackCount", Number::FeedbackCount),
             ("feedbackAverageScore", Number::FeedbackAverage),
             ("validationPendingCount", Number::ValidationsPending),
@@ -234,6 +237,20 @@ impl Table {
             );
         }
         self.add("origin_in", "Origin", Arity::Any, Test::Has(Facet::Origin), "The agent came in one of these ways.");
+        self.add(
+            "checks_passed",
+            "Check",
+            Arity::All,
+            Test::Has(Facet::PassedCheck),
+            "All of these checks have passed.",
+        );
+        self.add(
+            "reviewedBy_in",
+            "String",
+            Arity::Any,
+            Test::Account(Facet::Reviewer),
+            "One of these accounts has given the agent a rating that is not revoked.",
+        );
         self.add("health_in", "Health", Arity::Any, Test::Has(Facet::Health), "`health` is one of these.");
         self.add(
             "trustLevel_in",
@@ -260,7 +277,7 @@ impl Table {
 }
 
 fn is_fractional(number: Number) -> bool {
-    matches!(number, Number::FeedbackAverage | Number::LowestRate)
+    matches!(number, Number::FeedbackAverage | Number::LowestRate | Number::Rating)
 }
 
 /// The conditions as the client wrote them.
@@ -346,9 +363,13 @@ impl InputType for AgentWhereInput {
 
     fn create_type_info(registry: &mut Registry) -> String {
         registry.create_input_type::<Self, _>(MetaTypeId::InputObject, |registry| {
-            for register in
-                [ID::create_type_info, Origin::create_type_info, Health::create_type_info, TrustLevel::create_type_info]
-            {
+            for register in [
+                ID::create_type_info,
+                Check::create_type_info,
+                Origin::create_type_info,
+                Health::create_type_info,
+                TrustLevel::create_type_info,
+            ] {
                 register(registry);
             }
             let fields = CONDITIONS.0.iter().map(|(name, Condition { value_type, arity, description, .. })| {

@@ -138,7 +138,10 @@ impl ServerHandler for Tools {
                 "search_agents",
                 "Find agents from a plain sentence, or by skill, chain, protocol and health: the best match first, or without text the newest.",
             ),
-            tool::<GetAgent, Details>("get_agent", "Get one agent: how to call it, and all its skills."),
+            tool::<GetAgent, Details>(
+                "get_agent",
+                "Get one agent: how to call it, all its skills, and which of its claims check out.",
+            ),
             tool::<ListSkills, Skills>("list_skills", "List the commonest skill ids, with how many agents offer each."),
         ]))
     }

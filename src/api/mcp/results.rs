@@ -86,6 +86,25 @@ pub struct Details {
     skills: Vec<Skill>,
     feedback_count: Option<i64>,
     feedback_average_score: Option<f64>,
+    /// The median over its reviewers of each one's mean rating, from 0 to 100. Anyone can make up reviewers.
+    rating: Option<f64>,
+    reviewer_count: i64,
+    /// Which of its claims check out. None of them says that it is good or safe.
+    checks: Vec<CheckResult>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CheckResult {
+    check: &'static str,
+    /// `PASSED`, `FAILED`, `ABSENT` or `PENDING`.
+    state: &'static str,
+    detail: String,
+}
+
+impl From<&agent::CheckResult> for CheckResult {
+    fn from(result: &agent::CheckResult) -> Self {
+        Self { check: result.check.name(), state: result.state.into(), detail: result.detail().to_owned() }
+    }
 }
 
 impl Details {
@@ -116,6 +135,9 @@ impl Details {
             skills: claims.skills.into_iter().map(Skill::from).collect(),
             feedback_count: agent.score(|scores| scores.feedback_count),
             feedback_average_score: agent.score(|scores| scores.feedback_average_score),
+            rating: agent.rating,
+            reviewer_count: agent.reviewer_count,
+            checks: agent.checks.iter().map(CheckResult::from).collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `serve --demo`: a temporary catalogue, filled by really importing and crawling sample agents.
 
+mod evidence;
 mod samples;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,7 +9,6 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{StatusCode, Uri};
 use indicatif::ProgressBar;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,12 +16,13 @@ use self::samples::Samples;
 use super::ingest::ChainBars;
 use crate::catalogue::Catalogue;
 use crate::clock::Clock;
+use crate::loopback::Listening;
 use crate::settings::{Network, Settings};
 
 pub struct Demo {
     agents: u64,
     _folder: tempfile::TempDir,
-    _host: AbortOnDropHandle<std::io::Result<()>>,
+    _hosts: [AbortOnDropHandle<()>; 2],
 }
 
 /// Points the settings at a new temporary catalogue, so that no real one is touched.
@@ -30,12 +31,15 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     (settings.data, settings.database_url) = (folder.path().to_owned(), None);
     settings.allow_network.push(Network(std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()));
 
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let Samples { records, hosted } = Samples::new(&format!("http://{}", listener.local_addr()?), clock.now());
+    let (plain, secure) = (Listening::plain().await?, Listening::secure().await?);
+    let certificate = folder.path().join("demo-host.pem");
+    std::fs::write(&certificate, secure.certificate_pem.as_deref().unwrap_or_default())?;
+    settings.fetch.ca_file = Some(certificate);
+    let Samples { records, hosted } = Samples::new(&plain.origin, &secure.origin, clock.now());
     let hosted = Arc::new(hosted);
-    let host = Router::new()
+    let site = Router::new()
         .fallback(move |uri: Uri| std::future::ready(hosted.get(uri.path()).cloned().ok_or(StatusCode::NOT_FOUND)));
-    let host = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, host).into_future()));
+    let hosts = [plain.serve(site.clone()), secure.serve(site)];
 
     let file = folder.path().join("samples.json");
     std::fs::write(&file, serde_json::to_vec(&records)?)?;
@@ -44,7 +48,7 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     let summary = catalogue.import(vec![file], &ProgressBar::hidden(), &|message| super::complain(&message)).await?;
     catalogue.run_round(false, &ChainBars::default(), &CancellationToken::new()).await?;
     catalogue.close().await?;
-    Ok(Demo { agents: summary.added, _folder: folder, _host: host })
+    Ok(Demo { agents: summary.added, _folder: folder, _hosts: hosts })
 }
 
 impl Demo {

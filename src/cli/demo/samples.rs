@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use base64::Engine;
 use serde_json::{Value, json};
 
+use super::evidence::{self, Evidence, Showing};
+
 /// Name, description and skills; `~` stands for `governance_and_trust/`. The last agent has no card.
 const AGENTS: &str = include_str!("agents.txt");
 const CHAINS: [i64; 3] = [8453, 1, 11_155_111];
@@ -32,21 +34,46 @@ fn card(index: usize, name: &str, description: &str, endpoint: &str, skills: &[S
     card
 }
 
+/// A made-up address.
+fn registry(chain_id: i64) -> String {
+    format!("eip155:{chain_id}:0x{:040x}", 0x8004)
+}
+
+fn tools() -> Value {
+    json!({"tools": [
+        {"name": "describe", "description": "Says what it can do."},
+        {"name": "run", "description": "Does one job."},
+    ]})
+}
+
 impl Samples {
-    pub fn new(host: &str, now: i64) -> Self {
+    /// Both hosts serve the same pages. Only the secure one can vouch for an agent.
+    pub fn new(plain_host: &str, secure_host: &str, now: i64) -> Self {
+        let mut vouched_for = Vec::new();
         let mut samples = Self::default();
         let lines: Vec<&str> = AGENTS.lines().collect();
         for (index, line) in lines.iter().enumerate() {
             let [name, description, skills] = line.splitn(3, " | ").collect::<Vec<_>>()[..] else { continue };
             let skills: Vec<String> = skills.split(' ').map(|id| id.replace('~', "governance_and_trust/")).collect();
             let (path, chain_id) = (format!("/agents/{index}"), CHAINS[index % CHAINS.len()]);
+            let evidence = Evidence::of_agent(index);
+            let host = if evidence.domain == Showing::Nothing { plain_host } else { secure_host };
+            let naming = |id: usize| json!({"agentId": id, "agentRegistry": registry(chain_id)});
+            if evidence.domain == Showing::Rightly {
+                vouched_for.push(naming(100 + index));
+            }
             let endpoint = format!("{host}{path}");
             let card_path =
                 format!("{path}/.well-known/{}", if index % 7 == 3 { "agent.json" } else { "agent-card.json" });
+            let mut card = card(index, name, description, &endpoint, &skills);
+            if evidence.signature != Showing::Nothing {
+                evidence::sign(&mut card);
+            }
+            if evidence.signature == Showing::Wrongly {
+                card["version"] = "2.0.0".into();
+            }
             if index + 1 < lines.len() {
-                samples
-                    .hosted
-                    .insert(card_path.clone(), card(index, name, description, &endpoint, &skills).to_string());
+                samples.hosted.insert(card_path.clone(), card.to_string());
             }
 
             let mut registration = json!({
@@ -69,6 +96,12 @@ impl Samples {
                 _ => ("services", json!([{"name": "A2A", "endpoint": endpoint}, mcp])),
             };
             registration[list] = services;
+            samples.hosted.insert(format!("{path}/mcp"), tools().to_string());
+            match evidence.back_reference {
+                Showing::Rightly => registration["registrations"] = json!([naming(100 + index)]),
+                Showing::Wrongly => registration["registrations"] = json!([naming(1)]),
+                Showing::Nothing => {}
+            }
 
             let mut record = json!({
                 "chainId": chain_id, "agentId": (100 + index).to_string(), "createdAtTime": now - 86_400 * (index as i64 + 1),
@@ -90,6 +123,11 @@ impl Samples {
             }
             samples.records.push(record);
         }
+        samples.hosted.insert(
+            "/.well-known/agent-registration.json".to_owned(),
+            json!({"registrations": vouched_for}).to_string(),
+        );
+        samples.hosted.insert("/.well-known/jwks.json".to_owned(), evidence::key_set().to_string());
         samples
     }
 }

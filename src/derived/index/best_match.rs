@@ -115,7 +115,11 @@ impl<'a> BestMatch<'a> {
             let priors = self.parts[index].segment.priors()?;
             scores[index].resize(similarities.len(), 0.0);
             for ((score, similarity), prior) in scores[index].iter_mut().zip(similarities).zip(priors.iter()) {
-                *score = (similarity.max(0.0) * prior + WORDS_BESIDE_MEANING * *score / best_by_words) / highest;
+                let by_words = *score / best_by_words;
+                // Until an agent has a vector, its words stand in for one, so that it is not buried under the others.
+                let by_meaning =
+                    if *similarity == nearest::UNKNOWN { by_words * nearness.highest } else { *similarity };
+                *score = (by_meaning * prior + WORDS_BESIDE_MEANING * by_words) / highest;
             }
             *Arc::make_mut(&mut matches[index]) |= nearness.nearest(index);
         }

@@ -14,9 +14,14 @@ const NEAREST: usize = 200;
 /// With fewer candidates than this share of the agents, only their own texts are compared.
 const FEW_CANDIDATES: u64 = 4;
 
+/// Below every similarity. A plain number keeps a million of them small.
+pub const UNKNOWN: f32 = -1.0;
+
 pub struct Nearness {
-    /// By segment and document; 0 for a document that is no candidate or has no vector yet.
+    /// By segment and document, from 0 up; [`UNKNOWN`] for a document that is no candidate or has no vector yet.
     pub similarities: Vec<Vec<f32>>,
+    /// The similarity of the nearest of all, and at least the floor for a match.
+    pub highest: f32,
     /// The similarity of the last of the nearest.
     threshold: f32,
 }
@@ -45,10 +50,11 @@ pub fn measure(parts: &[Part], candidates: &[Docs], meaning: &Meaning) -> Result
     let mut threshold = meaning.min_similarity.max(f32::MIN_POSITIVE);
     let mut similarities = Vec::with_capacity(parts.len());
     for (table, docs) in tables.iter().zip(candidates) {
-        let mut of_part = vec![0.0; docs.max().map_or(0, |last| last as usize + 1)];
+        let mut of_part = vec![UNKNOWN; docs.max().map_or(0, |last| last as usize + 1)];
         docs.iter().for_each(|doc| {
             let texts = table.texts(doc).iter().map(|slot| cosines.of(*slot));
             let similarity = agent_similarity(texts, table.name(doc).and_then(|slot| cosines.of(slot)));
+            let similarity = similarity.map_or(UNKNOWN, |known| known.max(0.0));
             of_part[doc as usize] = similarity;
             if similarity >= threshold && highest.insert(similarity.to_bits()) && highest.len() > NEAREST {
                 highest.pop_first();
@@ -57,5 +63,6 @@ pub fn measure(parts: &[Part], candidates: &[Docs], meaning: &Meaning) -> Result
         });
         similarities.push(of_part);
     }
-    Ok(Nearness { similarities, threshold })
+    let highest = highest.last().copied().map_or(threshold, f32::from_bits);
+    Ok(Nearness { similarities, highest, threshold })
 }

@@ -15,7 +15,7 @@ const PACKED: u8 = 0xfe;
 const ADDRESS_BYTES: usize = 20;
 
 fn is_account(facet: Facet) -> bool {
-    matches!(facet, Facet::Owner | Facet::Account | Facet::OwnerController | Facet::AccountController)
+    matches!(facet, Facet::Owner | Facet::Account | Facet::OwnerController | Facet::AccountController | Facet::Reviewer)
 }
 
 fn packed(key: &str) -> Option<[u8; ADDRESS_BYTES]> {

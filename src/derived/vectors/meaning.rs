@@ -25,12 +25,13 @@ impl Meaning {
         let cosine = |text: &str| self.set.cosine(&self.query, digest(text));
         let texts = embedded_texts(claims);
         let name = embedded_name(claims).filter(|_| self.set.has_names).and_then(|name| cosine(&name));
-        agent_similarity(texts.iter().map(|embedded| cosine(&embedded.text)), name) >= self.min_similarity
+        agent_similarity(texts.iter().map(|embedded| cosine(&embedded.text)), name)
+            .is_some_and(|similarity| similarity >= self.min_similarity)
     }
 }
 
 /// From the cosines of an agent's texts and name. A text without a vector yet has none.
-pub fn agent_similarity(texts: impl Iterator<Item = Option<f32>>, name: Option<f32>) -> f32 {
+pub fn agent_similarity(texts: impl Iterator<Item = Option<f32>>, name: Option<f32>) -> Option<f32> {
     let (mut closest, mut sum, mut count) = (f32::MIN, 0.0, 0.0);
     for cosine in texts.flatten() {
         closest = closest.max(cosine);
@@ -38,7 +39,7 @@ pub fn agent_similarity(texts: impl Iterator<Item = Option<f32>>, name: Option<f
         count += 1.0;
     }
     if count == 0.0 {
-        return 0.0;
+        return None;
     }
-    CLOSEST_SHARE * closest + (1.0 - CLOSEST_SHARE) * sum / count + NAME_WEIGHT * name.unwrap_or(0.0)
+    Some(CLOSEST_SHARE * closest + (1.0 - CLOSEST_SHARE) * sum / count + NAME_WEIGHT * name.unwrap_or(0.0))
 }

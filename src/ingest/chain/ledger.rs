@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::events::{Change, Event};
 use crate::agent::{
-    AgentKey, ChainRecord, ChainState, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Reputation, Validation,
+    AgentKey, ChainRecord, ChainState, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation,
 };
 
 /// A metadata record is named by this much of its key, which makes the store sort by key.
@@ -79,22 +79,22 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
         }
         (Change::FeedbackGiven(feedback), earlier) => {
             if let Some(RecordBody::Feedback(earlier)) = earlier {
-                withdraw(earlier, &mut state.reputation);
+                state.reputation.count -= i64::from(revoke(earlier));
             }
-            count(&feedback, &mut state.reputation);
+            state.reputation.count += 1;
             *record = new_record(RecordBody::Feedback(feedback));
         }
         (Change::UnnumberedFeedbackGiven(mut feedback), counter) => {
             feedback.index = if let Some(RecordBody::FeedbackCounter(given)) = counter { *given + 1 } else { 1 };
             *record = new_record(RecordBody::FeedbackCounter(feedback.index));
-            count(&feedback, &mut state.reputation);
+            state.reputation.count += 1;
             records.insert(
                 feedback_key(&agent, &feedback.client, feedback.index),
                 new_record(RecordBody::Feedback(feedback)),
             );
         }
         (Change::FeedbackRevoked { .. }, Some(RecordBody::Feedback(feedback))) => {
-            withdraw(feedback, &mut state.reputation)
+            state.reputation.count -= i64::from(revoke(feedback));
         }
         (Change::FeedbackAnswered { .. }, Some(RecordBody::Feedback(feedback))) => feedback.responses += 1,
         (Change::ValidationAnswered(answer), Some(RecordBody::Validation(known))) => {
@@ -135,14 +135,7 @@ fn mirror(metadata: &Metadata, state: &mut ChainState) {
     }
 }
 
-fn count(feedback: &Feedback, reputation: &mut Reputation) {
-    reputation.count += 1;
-    reputation.sum = reputation.sum.saturating_add(feedback.scaled_value());
-}
-
-fn withdraw(feedback: &mut Feedback, reputation: &mut Reputation) {
-    if !std::mem::replace(&mut feedback.is_revoked, true) {
-        reputation.count -= 1;
-        reputation.sum = reputation.sum.saturating_sub(feedback.scaled_value());
-    }
+/// Gives whether it had been in force.
+fn revoke(feedback: &mut Feedback) -> bool {
+    !std::mem::replace(&mut feedback.is_revoked, true)
 }

@@ -2,85 +2,54 @@
 
 use std::time::Duration;
 
+use anyhow::{Context, ensure};
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Certificate, Client, ClientBuilder, Method, Response, StatusCode};
 use url::{Host, Url};
 
-use super::guard::{AddressGuard, Refused};
-use crate::agent::Health;
+use super::error::FetchError;
+use super::guard::AddressGuard;
 use crate::clock::Clock;
 use crate::document::{DocumentError, json, web_url};
-use crate::limits;
-use crate::printable::shortened;
 use crate::settings::Settings;
 use crate::store::Validators;
-use crate::web;
+use crate::{limits, web};
 
 const MAX_VALIDATOR_BYTES: usize = 512;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Answer {
     /// `None` when the host said that nothing has changed.
     pub body: Option<String>,
     pub validators: Validators,
     pub max_age: Option<Duration>,
+    /// The origin that answered, if it is not the one that was asked.
+    pub redirected_to: Option<String>,
 }
 
-/// The messages are stored with the agent, so one fault must always give the same text.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum FetchError {
-    #[error("{}", Refused)]
-    Refused,
-    #[error("no complete answer within the limit of {0:?}")]
-    TimedOut(Duration),
-    #[error("cannot be reached: {0}")]
-    Unreachable(String),
-    #[error("the host answered HTTP {status}")]
-    Status { status: StatusCode, retry_after: Option<Duration> },
-    #[error("{0}")]
-    Unusable(String),
+/// Where a request may end up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route<'a> {
+    Anywhere,
+    /// Only the origin that is asked may answer.
+    OwnOrigin,
+    /// The URL was built from this configured gateway, which is trusted with any address.
+    Gateway(&'a Url),
 }
 
-impl From<DocumentError> for FetchError {
-    fn from(error: DocumentError) -> Self {
-        Self::Unusable(error.to_string())
-    }
+/// A request, to be sent again after each redirect.
+pub struct Outgoing {
+    pub method: Method,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Option<serde_json::Value>,
 }
 
-impl From<reqwest::Error> for FetchError {
-    fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let cause = web::root_cause(&error);
-        // Certificate errors go on to state the current time.
-        let text = cause.to_string();
-        let text = shortened(text.split(": verification time").next().unwrap_or_default(), 200);
-        if cause.is::<Refused>() { Self::Refused } else { Self::Unreachable(text) }
-    }
-}
-
-impl FetchError {
-    /// What the failure says about the agent.
-    pub fn health(&self) -> Health {
-        match self {
-            Self::Refused => Health::Unknown,
-            Self::TimedOut(_) | Self::Unreachable(_) => Health::Offline,
-            Self::Status { status, .. } if matches!(status.as_u16(), 401 | 403) => Health::Online,
-            Self::Status { status, .. } if status.is_server_error() => Health::Offline,
-            Self::Status { .. } | Self::Unusable(_) => Health::Degraded,
-        }
-    }
-
-    pub fn retry_after(&self) -> Option<Duration> {
-        if let Self::Status { retry_after, .. } = self { *retry_after } else { None }
-    }
-
-    /// Whether asking the same host for another path is pointless or unwelcome.
-    pub fn concerns_host(&self) -> bool {
-        match self {
-            Self::Refused | Self::TimedOut(_) | Self::Unreachable(_) => true,
-            Self::Status { status, .. } => matches!(status.as_u16(), 429 | 502..=504),
-            Self::Unusable(_) => false,
-        }
+impl Outgoing {
+    pub fn get(known: &Validators) -> Self {
+        let mut headers = vec![("accept", "application/json, */*;q=0.5".to_owned())];
+        headers.extend(known.etag.clone().map(|etag| ("if-none-match", etag)));
+        headers.extend(known.last_modified.clone().map(|time| ("if-modified-since", time)));
+        Self { method: Method::GET, headers, body: None }
     }
 }
 
@@ -92,33 +61,43 @@ pub struct GuardedClient {
 }
 
 impl GuardedClient {
-    pub fn new(settings: &Settings, clock: Clock) -> reqwest::Result<Self> {
+    pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         let guard = AddressGuard::new(&settings.allow_network);
+        let mut authorities = Vec::new();
+        if let Some(path) = &settings.fetch.ca_file {
+            let context = || format!("cannot read certificates from `fetch.ca_file`, {}", path.display());
+            authorities =
+                Certificate::from_pem_bundle(&std::fs::read(path).with_context(context)?).with_context(context)?;
+            ensure!(!authorities.is_empty(), context());
+        }
+        let trusting = |builder: ClientBuilder| builder.tls_certs_merge(authorities.clone());
         // A crawl meets thousands of hosts, and must not keep a socket to each for long.
-        let guarded =
-            web::client(|builder| builder.dns_resolver(guard.clone()).pool_idle_timeout(Duration::from_secs(2)))?;
-        Ok(Self { guard, guarded, for_gateways: web::client(|builder| builder)?, clock })
+        let guarded = web::client(|builder| {
+            trusting(builder).dns_resolver(guard.clone()).pool_idle_timeout(Duration::from_secs(2))
+        })?;
+        Ok(Self { guard, guarded, for_gateways: web::client(trusting)?, clock })
     }
 
-    /// Gets a document. `gateway` is the configured gateway that `url` was built from, if any.
-    pub async fn get(&self, url: &Url, known: &Validators, gateway: Option<&Url>) -> Result<Answer, FetchError> {
-        let response = self.follow(url.clone(), known, gateway).await?;
+    pub async fn get(&self, url: &Url, known: &Validators, route: Route<'_>) -> Result<Answer, FetchError> {
+        let response = self.send(url.clone(), &Outgoing::get(known), route).await?;
+        let origin = response.url().origin();
+        let redirected_to = (origin != url.origin()).then(|| origin.ascii_serialization());
         let (validators, max_age) = (validators(response.headers()), max_age(response.headers()));
         if response.status() == StatusCode::NOT_MODIFIED && *known != Validators::default() {
             let etag = validators.etag.or_else(|| known.etag.clone());
             let last_modified = validators.last_modified.or_else(|| known.last_modified.clone());
-            return Ok(Answer { body: None, validators: Validators { etag, last_modified }, max_age });
+            return Ok(Answer { body: None, validators: Validators { etag, last_modified }, max_age, redirected_to });
         }
         if !response.status().is_success() {
             return Err(self.status_error(&response));
         }
         let body = web::read_body(response, limits::DOCUMENT_BYTES).await?.ok_or(DocumentError::TooLarge)?;
-        Ok(Answer { body: Some(json::decode_text(&body)), validators, max_age })
+        Ok(Answer { body: Some(json::decode_text(&body)), validators, max_age, redirected_to })
     }
 
     /// Asks only whether something answers. An API may well refuse a bare GET and be in good health.
     pub async fn probe(&self, url: &Url) -> Result<(), FetchError> {
-        let response = self.follow(url.clone(), &Validators::default(), None).await?;
+        let response = self.send(url.clone(), &Outgoing::get(&Validators::default()), Route::Anywhere).await?;
         let is_ailing = response.status().is_server_error() && response.status() != StatusCode::NOT_IMPLEMENTED;
         if is_ailing || response.status() == StatusCode::TOO_MANY_REQUESTS {
             Err(self.status_error(&response))
@@ -127,16 +106,13 @@ impl GuardedClient {
         }
     }
 
-    fn status_error(&self, response: &Response) -> FetchError {
+    pub fn status_error(&self, response: &Response) -> FetchError {
         FetchError::Status { status: response.status(), retry_after: web::retry_after(response.headers(), &self.clock) }
     }
 
-    async fn follow(
-        &self,
-        mut url: Url,
-        known: &Validators,
-        mut gateway: Option<&Url>,
-    ) -> Result<Response, FetchError> {
+    /// Gives the first answer that is no redirect, whatever its status.
+    pub async fn send(&self, mut url: Url, outgoing: &Outgoing, route: Route<'_>) -> Result<Response, FetchError> {
+        let mut gateway = if let Route::Gateway(gateway) = route { Some(gateway) } else { None };
         for _ in 0..=limits::REDIRECTS {
             gateway = gateway.filter(|gateway| serves_ipfs(gateway, &url));
             // An address in the URL never reaches the resolver.
@@ -150,13 +126,12 @@ impl GuardedClient {
                 None if is_permitted => &self.guarded,
                 None => return Err(FetchError::Refused),
             };
-            let mut request = client.get(url.clone()).header(header::ACCEPT, "application/json, */*;q=0.5");
-            for (name, value) in
-                [(header::IF_NONE_MATCH, &known.etag), (header::IF_MODIFIED_SINCE, &known.last_modified)]
-            {
-                if let Some(value) = value {
-                    request = request.header(name, value);
-                }
+            let mut request = client.request(outgoing.method.clone(), url.clone());
+            for (name, value) in &outgoing.headers {
+                request = request.header(*name, value);
+            }
+            if let Some(body) = &outgoing.body {
+                request = request.json(body);
             }
             let response = request.send().await?;
             let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
@@ -167,9 +142,13 @@ impl GuardedClient {
                 .join(&String::from_utf8_lossy(location.as_bytes()))
                 .ok()
                 .and_then(|next| web_url(next.as_str()).ok());
-            url = next.ok_or_else(|| {
+            let next = next.ok_or_else(|| {
                 FetchError::Unusable("redirected to something that is not an http or https URL".to_owned())
             })?;
+            if route == Route::OwnOrigin && next.origin() != url.origin() {
+                return Err(FetchError::Unusable("redirected to another origin, whose word does not count".to_owned()));
+            }
+            url = next;
         }
         Err(FetchError::Unusable(format!("redirected more than the limit of {} times", limits::REDIRECTS)))
     }

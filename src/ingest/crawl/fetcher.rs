@@ -7,19 +7,26 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use serde_json::json;
 use url::Url;
 
-use super::client::{Answer, FetchError, GuardedClient};
+use super::client::{Answer, GuardedClient, Route};
+use super::error::FetchError;
+use super::mcp;
 use super::schedule::{self, Found};
 use crate::agent::{Target, TargetKind};
 use crate::clock::Clock;
-use crate::document::{Card, CardCandidate, Registration, card_candidates, gateway_path, web_url};
+use crate::document::{
+    Card, CardCandidate, DocumentError, Registration, card_candidates, gateway_path, read_domain_proof, read_key_set,
+    web_url,
+};
 use crate::settings::{FetchSettings, Settings};
 use crate::store::{Completed, FetchJob, Validators};
 
 /// For this long, one answer serves all the targets that lead to its URL.
 const SHARING_SECONDS: i64 = 30;
 const SHARING_BYTES: u64 = 32 << 20;
+const NO_FILE_STATUSES: [u16; 5] = [401, 403, 404, 405, 410];
 
 struct SharedAnswer {
     result: Result<Answer, FetchError>,
@@ -47,7 +54,7 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    pub fn new(settings: &Settings, clock: Clock) -> reqwest::Result<Self> {
+    pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         Ok(Self {
             client: GuardedClient::new(settings, clock.clone())?,
             gateways: settings.ipfs_gateway.clone(),
@@ -64,6 +71,9 @@ impl Fetcher {
             TargetKind::Probe => attempt.probe().await,
             TargetKind::Registration => attempt.document(Document::Registration).await,
             TargetKind::Card => attempt.document(Document::Card).await,
+            TargetKind::Mcp => attempt.tools().await,
+            TargetKind::Domain => attempt.evidence(read_domain_proof).await,
+            TargetKind::Keys => attempt.evidence(read_key_set).await,
             TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
         };
         if let Err(error) = &result {
@@ -100,6 +110,26 @@ impl Attempt<'_> {
         self.fetcher.in_time(self.fetcher.client.probe(&self.url()?)).await.map(|()| Found::default())
     }
 
+    async fn tools(&self) -> Result<Found, FetchError> {
+        let list = self.fetcher.in_time(mcp::list_tools(&self.fetcher.client, &self.url()?)).await?;
+        Ok(Found { answer: Some(Answer { body: Some(json!(list).to_string()), ..Answer::default() }), url: None })
+    }
+
+    /// A file that only its own origin may give, in the form that `read` makes of it. That there is
+    /// no such file is an answer too, and is kept as an empty one.
+    async fn evidence(&self, read: fn(&str) -> Result<String, DocumentError>) -> Result<Found, FetchError> {
+        let url = self.url()?;
+        let asked = self.fetcher.client.get(&url, &self.job.memory.validators, Route::OwnOrigin);
+        let answer = match self.fetcher.in_time(asked).await {
+            Ok(answer) => Answer { body: answer.body.as_deref().map(read).transpose()?, ..answer },
+            Err(error) if error.has_status(&NO_FILE_STATUSES) => {
+                Answer { body: Some(String::new()), ..Answer::default() }
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Found { answer: Some(answer), url: None })
+    }
+
     async fn document(&self, kind: Document) -> Result<Found, FetchError> {
         let target = &self.job.target;
         let mut failure = None;
@@ -124,9 +154,9 @@ impl Attempt<'_> {
     async fn through_gateway(&self, kind: Document, gateway: &Url, path: &str) -> Result<Found, FetchError> {
         let mut url = gateway.clone();
         url.set_path(&format!("{}/ipfs/{path}", gateway.path().trim_end_matches('/')));
-        let answer = self.fetcher.client.get(&url, &Validators::default(), Some(gateway)).await?;
+        let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway)).await?;
         self.accept(kind, &CardCandidate { url, must_name_endpoint: false }, &answer)?;
-        Ok(Found { answer: Some(answer), url: None })
+        Ok(Found { answer: Some(Answer { redirected_to: None, ..answer }), url: None })
     }
 
     async fn at_own_host(&self, kind: Document) -> Result<Found, FetchError> {
@@ -148,7 +178,7 @@ impl Attempt<'_> {
             }
         }
         // Anything tells a publisher more than a 404 does.
-        failures.sort_by_key(|error| matches!(error, FetchError::Status { status, .. } if status.as_u16() == 404));
+        failures.sort_by_key(|error| error.has_status(&[404]));
         Err(failures.swap_remove(0))
     }
 
@@ -178,7 +208,7 @@ impl Attempt<'_> {
         let answer = match shared.get_value_or_guard_async(&key).await {
             Ok(answer) => answer,
             Err(vacancy) => {
-                let result = client.get(&key.0, &key.1, None).await;
+                let result = client.get(&key.0, &key.1, Route::Anywhere).await;
                 let answer = Arc::new(SharedAnswer { result, received_at: clock.now(), served: Mutex::default() });
                 let _ = vacancy.insert(answer.clone());
                 answer

@@ -1,8 +1,10 @@
 //! The crawler: takes due jobs from the store's queue, many hosts at once and few jobs per host.
 
 mod client;
+mod error;
 mod fetcher;
 mod guard;
+mod mcp;
 mod schedule;
 
 use std::collections::{HashMap, HashSet};

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::client::{Answer, FetchError};
+use super::client::Answer;
+use super::error::FetchError;
 use crate::agent::{Health, TargetKind};
 use crate::settings::FetchSettings;
 use crate::store::{Completed, FetchJob, FetchMemory};
@@ -19,10 +20,47 @@ pub struct Found {
     pub url: Option<String>,
 }
 
+/// How often one kind of target is asked, in seconds.
+struct Rhythm {
+    interval: i64,
+    first_backoff: i64,
+    longest_backoff: i64,
+    /// Whether its last good answer stops counting when it has failed for long.
+    expires: bool,
+}
+
+impl Rhythm {
+    fn of(kind: TargetKind, settings: &FetchSettings) -> Self {
+        let every = |interval: u32, expires| {
+            let interval = i64::from(interval);
+            Self {
+                interval,
+                first_backoff: FIRST_BACKOFF_SECONDS.min(interval),
+                longest_backoff: LONGEST_BACKOFF * interval,
+                expires,
+            }
+        };
+        match kind {
+            TargetKind::Registration | TargetKind::Controller => every(settings.refresh_seconds, false),
+            TargetKind::Card | TargetKind::Domain | TargetKind::Keys => every(settings.refresh_seconds, true),
+            TargetKind::Probe => every(settings.probe_seconds, false),
+            // Each attempt is several requests, and many of these addresses are no MCP server at all.
+            TargetKind::Mcp => {
+                let interval = i64::from(settings.mcp_refresh_seconds);
+                Self {
+                    interval,
+                    first_backoff: interval.min(settings.refresh_seconds.into()),
+                    longest_backoff: interval,
+                    expires: true,
+                }
+            }
+        }
+    }
+}
+
 pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &FetchSettings, now: i64) -> Completed {
     let FetchJob { target, mut memory, .. } = job;
-    let interval =
-        i64::from(if target.kind == TargetKind::Probe { settings.probe_seconds } else { settings.refresh_seconds });
+    let Rhythm { interval, first_backoff, longest_backoff, expires } = Rhythm::of(target.kind, settings);
     let wait = match result {
         Ok(found) => {
             let max_age = found.answer.as_ref().and_then(|answer| answer.max_age);
@@ -34,13 +72,17 @@ pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &Fet
             memory.failures = memory.failures.saturating_add(1);
             memory.outcome.was_answered = memory.outcome.has_answered() || matches!(error, FetchError::Status { .. });
             memory.outcome.error = Some(error.to_string());
-            memory.outcome.expired = target.kind == TargetKind::Card && now >= expires_at;
+            memory.outcome.expired = expires && now >= expires_at;
+            // Evidence outlasts an outage, but not an answer that no longer holds it.
+            if matches!((target.kind, &error), (TargetKind::Domain | TargetKind::Keys, FetchError::Unusable(_))) {
+                memory.outcome.body = None;
+                memory.validators = Default::default();
+            }
             memory.outcome.health = match error {
                 FetchError::Status { .. } if target.kind == TargetKind::Probe => Health::Degraded,
                 _ => error.health(),
             };
-            let backoff =
-                (FIRST_BACKOFF_SECONDS.min(interval) << (memory.failures - 1).min(20)).min(LONGEST_BACKOFF * interval);
+            let backoff = (first_backoff << (memory.failures - 1).min(20)).min(longest_backoff);
             let backoff = backoff + fastrand::i64(0..=backoff / 10);
             let asked = error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER).as_secs() as i64;
             Some(if now < expires_at { backoff.min(expires_at - now) } else { backoff }.max(asked))
@@ -56,6 +98,7 @@ fn succeed(memory: &mut FetchMemory, found: Found) {
     memory.outcome.health = Health::Online;
     if let Some(answer) = found.answer {
         memory.outcome.body = answer.body.or(earlier_body);
+        memory.outcome.redirected_to = answer.redirected_to;
         memory.validators = answer.validators;
     }
 }

@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use super::on_chain::CLIENTS;
+use crate::support::node::address;
 use crate::support::*;
 
 /// No word is a prefix, a stem or a typo of another.
@@ -54,7 +56,7 @@ fn joined(lists: &[&Value]) -> Value {
 pub fn imported(rng: &mut Rng) -> (Value, Value) {
     let chain_id = pick(rng, &[1, 8453, 1_i64 << 40]);
     let agent_id = if rng.u8(0..8) == 0 { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() };
-    let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "createdAtBlock": maybe(rng, &[1, 2, 3])});
+    let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "reviewerCount": 0, "createdAtBlock": maybe(rng, &[1, 2, 3])});
     for name in NUMBERS {
         agent[name] = maybe(rng, &[-1, 0, 2, 3]);
     }
@@ -69,6 +71,8 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
         agent[name] = maybe(rng, &TEXTS);
     }
     agent["active"] = maybe(rng, &[true, false]);
+    let named_id = pick(rng, &[agent_id.as_str(), "7"]);
+    agent["checks"] = json!((named_id == agent_id).then_some("BACK_REFERENCE"));
     // Half of the agents take the rest from one of a few templates, which makes them copies.
     let rng = &mut if rng.bool() { Rng::with_seed(rng.u64(0..5)) } else { rng.fork() };
     agent["description"] = maybe(rng, &TEXTS);
@@ -102,6 +106,7 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
         "version": agent["version"], "active": agent["active"], "x402Support": agent["x402support"], "supportedTrust": agent["supportedTrust"],
         "operators": agent["operator"], "mcpTools": agent["mcpTools"], "mcpPrompts": agent["mcpPrompts"], "mcpResources": agent["mcpResources"],
         "a2aSkills": declared, "services": services,
+        "registrations": [{"agentId": named_id, "agentRegistry": format!("eip155:{chain_id}:{}", ACCOUNTS[3])}],
     });
     record["agentCardJson"] = json!({"skills": [{"id": in_card[0], "tags": agent["skillTags"]}]});
     agent["a2aSkills"] = joined(&[&declared, &in_card]);
@@ -112,7 +117,7 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
 
 fn off_chain(origin: &str, id: &str, name: &str, skills: Value) -> Value {
     let agent_id = format!("{}:{id}", origin.to_lowercase());
-    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW})
+    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW, "reviewerCount": 0})
 }
 
 /// A REST registration, and the agent that it should give.
@@ -147,13 +152,15 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
     let (field, operator) = name.split_once('_').unwrap_or((&name, ""));
     let value = |rng: &mut Rng| match (field, operator) {
         ("and" | "or", _) => Value::from_iter([condition(rng, filters, agents, None)]),
-        (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore") => {
+        (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore" | "rating") => {
             json!(pick(rng, &[0.0, 0.5, 2.0, 2.25]))
         }
         (_, "gt" | "gte" | "lt" | "lte") => json!(rng.i64(0..4)),
         (_, "under") => json!(pick(rng, &["a", "a/", "A/b/*", "a/b/c", "z"])),
         ("skills", "named") => json!(pick(rng, &["b", "B-C", "bC", "x/É", "z"])),
         ("host", _) => json!(pick(rng, &["one.example", "API2.one.example", "ne.example", "example", "127.0.0.1"])),
+        ("checks", _) => json!(pick(rng, &["BACK_REFERENCE", "BACK_REFERENCE", "DOMAIN"])),
+        ("reviewedBy", _) => json!(address(rng.u64(1..=CLIENTS + 1))),
         ("copyGroup", _) => pick(rng, agents)["copyGroup"].clone(),
         (_, "range") => json!(pick(rng, &[">=1.3.0", "1.2.0"])),
         ("agentName" | "description" | "agentCategory" | "did", "" | "in") => json!(pick(rng, &TEXTS)),
@@ -177,7 +184,8 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         (_, "in" | "all" | "not_in") => json!(pick(rng, &LABELS)),
         _ => panic!("the test does not know the filter {name}"),
     };
-    let is_list = matches!(operator, "in" | "all" | "not_in" | "under" | "named") || matches!(field, "and" | "or");
+    let is_list =
+        matches!(operator, "in" | "all" | "not_in" | "under" | "named" | "passed") || matches!(field, "and" | "or");
     let value = if is_list { (0..pick(rng, &[0, 1, 1, 2, 2])).map(|_| value(rng)).collect() } else { value(rng) };
     (name, value)
 }

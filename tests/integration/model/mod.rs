@@ -3,6 +3,7 @@
 
 mod feed;
 mod generate;
+mod on_chain;
 mod ranking;
 mod scan;
 
@@ -12,6 +13,7 @@ use fastrand::Rng;
 
 use self::feed::Stretch;
 use self::generate::{WORDS, pick};
+use self::on_chain::OnChain;
 use crate::support::chat::Chatter;
 use crate::support::*;
 
@@ -145,6 +147,7 @@ async fn every_search_agrees_with_a_plain_scan() {
     for seed in [1, 2] {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
         let (catalogue, api) = Catalogue::serving(OPEN, &[]).await;
+        let mut on_chain = OnChain::start(&catalogue).await;
         let names = async |type_name: &str, list: &str| -> Vec<String> {
             serde_json::from_value(pluck(
                 &api.field(&format!("{{ __type(name: {type_name:?}) {{ {list} {{ name }} }} }}")).await[list],
@@ -157,6 +160,7 @@ async fn every_search_agrees_with_a_plain_scan() {
         let mut unproven: BTreeSet<&String> = filters.iter().collect();
         for round in 0..ROUNDS {
             let mut stretch = Stretch::begin(&api).await;
+            on_chain.change_something(&mut rng, &catalogue, &api, &mut model).await;
             change_something(&mut rng, &catalogue, &api, &mut model).await;
             learn_copy_groups(&api, &mut model).await;
             let changed = stretch.changed_agents().await;

@@ -52,7 +52,7 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
             (_, "named") => {
                 own.iter().any(|skill| values(wanted).iter().any(|name| last_segment(name) == last_segment(skill)))
             }
-            (_, "all") => values(wanted).iter().all(has),
+            (_, "all" | "passed") => values(wanted).iter().all(has),
             (_, "not_in") => !values(wanted).iter().any(has),
             (_, "under") => own.iter().any(|skill| values(wanted).iter().any(|path| is_under(skill, path))),
             (_, "gt") => order.is_some_and(Ordering::is_gt),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use agentdex::internal::Listening;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -22,7 +23,9 @@ struct State {
 pub struct Host {
     pub origin: String,
     state: Arc<Mutex<State>>,
-    _task: AbortOnDropHandle<std::io::Result<()>>,
+    /// Of the authority behind a secure host.
+    pub certificate_pem: Option<String>,
+    _task: AbortOnDropHandle<()>,
 }
 
 /// Serves on a free loopback port, and gives the origin.
@@ -36,6 +39,14 @@ pub async fn listen(router: Router) -> (String, AbortOnDropHandle<std::io::Resul
 
 impl Host {
     pub async fn start() -> Self {
+        Self::on(Listening::plain().await.unwrap())
+    }
+
+    pub async fn start_secure() -> Self {
+        Self::on(Listening::secure().await.unwrap())
+    }
+
+    fn on(listening: Listening) -> Self {
         let state: Arc<Mutex<State>> = Arc::default();
         let shared = state.clone();
         let answer = move |uri: Uri, headers: HeaderMap| {
@@ -46,8 +57,8 @@ impl Host {
                 .get(uri.path())
                 .map_or_else(|| async { StatusCode::NOT_FOUND.into_response() }.boxed(), |page| page(headers))
         };
-        let (origin, task) = listen(Router::new().fallback(answer)).await;
-        Self { origin, state, _task: task }
+        let (origin, certificate_pem) = (listening.origin.clone(), listening.certificate_pem.clone());
+        Self { origin, state, certificate_pem, _task: listening.serve(Router::new().fallback(answer)) }
     }
 
     /// Gives the page's URL.

@@ -2,6 +2,7 @@ mod api;
 mod catalogue;
 pub mod chat;
 pub mod embeddings;
+pub mod feedback;
 pub mod host;
 pub mod node;
 mod socket;

@@ -52,6 +52,11 @@ pub fn number(quantity: &Value) -> usize {
     usize::from_str_radix(&quantity.as_str().unwrap()[2..], 16).unwrap()
 }
 
+/// The account that [`word`] makes of a number.
+pub fn address(number: u64) -> String {
+    format!("0x{number:040x}")
+}
+
 pub fn word(value: impl SolValue) -> B256 {
     B256::from_slice(&value.abi_encode())
 }
@@ -87,6 +92,15 @@ impl Chain {
             "NewFeedback(uint256,address,uint64,int128,uint8,string,string,string,string,string,bytes32)",
             &[word(agent), word(client), keccak256(tag)],
             (index, value, 0_u64, tag, "", "", "", B256::ZERO).abi_encode_params(),
+        );
+    }
+
+    pub fn revoke_feedback(&mut self, agent: u64, client: u64, index: u64) {
+        self.emit(
+            "reputation",
+            "FeedbackRevoked(uint256,address,uint64)",
+            &[word(agent), word(client), word(index)],
+            vec![],
         );
     }
 

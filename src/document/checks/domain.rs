@@ -1,0 +1,134 @@
+//! `DOMAIN`: anyone can name any endpoint. Does the endpoint's domain vouch for the agent?
+
+use url::Url;
+
+use super::back_reference::wanted_entry;
+use crate::agent::{
+    AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Outcome, Sources, Target, TargetKind,
+    address_fault,
+};
+use crate::document::chosen_registration::ChosenRegistration;
+use crate::document::named_agents::{NamedAgent, named_agents};
+use crate::document::{DocumentError, json};
+
+const PROOF_PATH: &str = "/.well-known/agent-registration.json";
+const MAX_DOMAINS: usize = 4;
+
+/// The stored form of a domain's file. Many sites answer any path with a page, which counts as no file.
+pub fn read_domain_proof(text: &str) -> Result<String, DocumentError> {
+    match json::parse_object(text) {
+        Err(DocumentError::WebPage | DocumentError::Empty) => return Ok(String::new()),
+        other => other?,
+    };
+    let mut named = named_agents(text);
+    named.sort();
+    named.dedup();
+    let lines: Vec<String> = named.iter().map(|NamedAgent { key, registry }| format!("{key} {registry}")).collect();
+    Ok(if lines.is_empty() { Outcome::ONLY_OTHERS.to_owned() } else { lines.join("\n") })
+}
+
+/// The https origins of the registration's endpoints, those of A2A and MCP first.
+fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
+    let claims = &registration.read.claims;
+    let to_call = registration.card_endpoints.iter().chain(claims.interfaces.iter().map(|interface| &interface.url));
+    let addresses = to_call.chain(claims.endpoints.iter().map(|endpoint| &endpoint.url));
+    let mut origins = Vec::new();
+    for origin in addresses.filter(|_| key.chain_id != 0).filter_map(|address| secure_origin(address)) {
+        if origins.len() < MAX_DOMAINS && !origins.contains(&origin) {
+            origins.push(origin);
+        }
+    }
+    origins
+}
+
+fn secure_origin(address: &str) -> Option<String> {
+    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "https" | "wss"))?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let origin = format!("https://{}{port}", url.host_str().filter(|host| host.len() <= 253)?);
+    let is_unusable = origin.contains(['{', '}'])
+        || (url.domain().is_none() && address_fault(&origin) == Some(AddressFault::Wildcard));
+    (!is_unusable).then_some(origin)
+}
+
+/// The origin that served the registration, if that names the agent. It then needs no other proof.
+fn serving_origin(sources: &Sources, registration: &ChosenRegistration, names_itself: bool) -> Option<String> {
+    let target = registration.status.target.as_ref().filter(|_| names_itself && registration.was_fetched())?;
+    let outcome = sources.outcome(target.kind, &target.address).filter(|outcome| outcome.redirected_to.is_none())?;
+    outcome.served_by()
+}
+
+fn proof_url(origin: &str) -> String {
+    format!("{origin}{PROOF_PATH}")
+}
+
+pub fn targets(
+    key: &AgentKey,
+    sources: &Sources,
+    registration: &ChosenRegistration,
+    names_itself: bool,
+) -> Vec<Target> {
+    let serving = serving_origin(sources, registration, names_itself);
+    let unproven = origins(key, registration).into_iter().filter(|origin| serving.as_ref() != Some(origin));
+    unproven.map(|origin| Target::new(TargetKind::Domain, proof_url(&origin))).collect()
+}
+
+enum Verdict {
+    Passed(String),
+    Failed(String),
+    NoFile(String),
+    Pending,
+}
+
+fn verdict(key: &AgentKey, sources: &Sources, origin: &str) -> Verdict {
+    let url = proof_url(origin);
+    let Some(outcome) = sources.outcome(TargetKind::Domain, &url) else { return Verdict::Pending };
+    let is_this_agent = |line: &str| {
+        line.split_once(' ').is_some_and(|(_, registry)| {
+            NamedAgent { key: key.clone(), registry: registry.to_owned() }.is(key, sources)
+        })
+    };
+    match (outcome.current_body(), &outcome.error) {
+        (Some(lines), _) if lines.lines().any(is_this_agent) => {
+            Verdict::Passed(format!("{} vouches for it in {PROOF_PATH}", host(origin)))
+        }
+        (_, Some(error)) => Verdict::Failed(format!("{url}: {error}")),
+        (Some(""), None) => Verdict::NoFile(url),
+        (Some(_), None) => Verdict::Failed(format!("{url} does not list it")),
+        (None, None) => Verdict::Pending,
+    }
+}
+
+fn host(origin: &str) -> &str {
+    origin.trim_start_matches("https://")
+}
+
+pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistration, names_itself: bool) -> CheckResult {
+    let serving = serving_origin(sources, registration, names_itself);
+    let (mut passed, mut failed, mut without_file) = (Vec::new(), Vec::new(), Vec::new());
+    let mut is_pending = registration.status.state == FetchState::Pending;
+    for origin in origins(key, registration) {
+        if serving.as_ref() == Some(&origin) {
+            passed.push(format!("{} serves its registration, which names it", host(&origin)));
+            continue;
+        }
+        match verdict(key, sources, &origin) {
+            Verdict::Passed(evidence) => passed.push(evidence),
+            Verdict::Failed(reason) => failed.push(reason),
+            Verdict::NoFile(url) => without_file.push(url),
+            Verdict::Pending => is_pending = true,
+        }
+    }
+    let advice = || format!("list {} under `registrations` there", wanted_entry(key, sources));
+    if !passed.is_empty() {
+        Check::Domain.result(CheckState::Passed, passed.join("; "))
+    } else if is_pending {
+        Check::Domain.pending()
+    } else if !failed.is_empty() {
+        Check::Domain.result(CheckState::Failed, format!("{}; {}", failed.join("; "), advice()))
+    } else if !without_file.is_empty() {
+        Check::Domain
+            .result(CheckState::Absent, format!("there is no file at {}; {}", without_file.join(" or "), advice()))
+    } else {
+        Check::Domain.absent()
+    }
+}

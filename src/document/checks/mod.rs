@@ -1,0 +1,38 @@
+//! Checks an agent's claims against what has been fetched. Like all reading, this does no I/O.
+
+mod back_reference;
+mod domain;
+mod signature;
+mod signed_payload;
+
+pub use self::domain::read_domain_proof;
+pub use self::signature::read_key_set;
+use super::chosen_cards::ChosenCards;
+use super::chosen_registration::ChosenRegistration;
+use crate::agent::{AgentKey, CheckResult, CheckState, Sources, Target};
+
+/// What the checks look at.
+pub struct Subject<'a> {
+    pub key: &'a AgentKey,
+    pub sources: &'a Sources,
+    pub registration: &'a ChosenRegistration<'a>,
+    pub cards: &'a ChosenCards,
+}
+
+impl Subject<'_> {
+    /// One result for each check.
+    pub fn results(&self) -> Vec<CheckResult> {
+        let back_reference = back_reference::check(self.key, self.sources, self.registration);
+        let domain =
+            domain::check(self.key, self.sources, self.registration, back_reference.state == CheckState::Passed);
+        vec![back_reference, domain, signature::check(self.sources, self.cards)]
+    }
+
+    /// What the checks need fetched.
+    pub fn targets(&self) -> Vec<Target> {
+        let names_itself = self.registration.read.named_agents.iter().any(|named| named.is(self.key, self.sources));
+        let mut targets = domain::targets(self.key, self.sources, self.registration, names_itself);
+        targets.extend(signature::targets(self.cards));
+        targets
+    }
+}

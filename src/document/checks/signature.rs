@@ -1,0 +1,217 @@
+//! `CARD_SIGNATURE`: was the card signed with a key that its own origin publishes?
+//!
+//! A signature alone ties a card only to a key. Anyone can make a key, so one from elsewhere proves nothing.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jsonwebtoken::{Algorithm, DecodingKey};
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::signed_payload::PayloadForm;
+use crate::agent::{Check, CheckResult, CheckState, FetchState, Sources, Target, TargetKind, origin_of};
+use crate::document::calling::read_interfaces;
+use crate::document::chosen_cards::{ChosenCard, ChosenCards};
+use crate::document::json::{self, Object};
+use crate::document::{DocumentError, fields, web_url};
+use crate::printable::{excerpt, shortened};
+
+const KEYS_PATH: &str = "/.well-known/jwks.json";
+/// These bound the work that one card can cause.
+const MAX_SIGNATURES: usize = 4;
+const MAX_KEYS_TRIED: usize = 4;
+const MAX_KEYS_KEPT: usize = 64;
+const KEY_FIELDS: [&str; 8] = ["kty", "kid", "use", "crv", "x", "y", "n", "e"];
+const LONGEST_KEY_FIELD: usize = 1024;
+const MIN_RSA_BYTES: usize = 256;
+const COORDINATE_BYTES: usize = 32;
+
+/// The stored form of a key set: the public parts of its keys.
+pub fn read_key_set(text: &str) -> Result<String, DocumentError> {
+    let set = json::parse_object(text)?;
+    let keys = set.get("keys").and_then(Value::as_array).ok_or(DocumentError::NotAKeySet)?;
+    let public_parts = |key: &Value| -> Value {
+        let text = |name: &str| key[name].as_str().filter(|text| text.len() <= LONGEST_KEY_FIELD).map(str::to_owned);
+        KEY_FIELDS.into_iter().filter_map(|name| Some((name, text(name)?))).collect()
+    };
+    Ok(json!({"keys": keys.iter().take(MAX_KEYS_KEPT).map(public_parts).collect::<Vec<_>>()}).to_string())
+}
+
+struct Signature {
+    protected: String,
+    value: String,
+    algorithm: Algorithm,
+    key_id: Option<String>,
+    /// On the card's own origin.
+    keys_url: String,
+    /// A `jku` that was not followed.
+    foreign_keys_url: Option<String>,
+}
+
+impl Signature {
+    /// The reason, if it cannot be checked at all.
+    fn read(entry: &Value, origin: Option<&str>) -> Result<Self, String> {
+        let (Some(protected), Some(value)) = (entry["protected"].as_str(), entry["signature"].as_str()) else {
+            return Err("a signature needs `protected` and `signature`".to_owned());
+        };
+        let header = URL_SAFE_NO_PAD
+            .decode(protected)
+            .ok()
+            .and_then(|bytes| json::parse_object(&json::decode_text(&bytes)).ok());
+        let header = header.ok_or("`protected` is not a JSON object in base64url")?;
+        let algorithm = match header.get("alg").and_then(Value::as_str).unwrap_or_default() {
+            "ES256" => Algorithm::ES256,
+            "RS256" => Algorithm::RS256,
+            "EdDSA" | "Ed25519" => Algorithm::EdDSA,
+            other => {
+                return Err(format!(
+                    "the algorithm `{}` does not count; sign with ES256, RS256 or EdDSA",
+                    excerpt(other)
+                ));
+            }
+        };
+        if header.contains_key("crit") {
+            return Err("the signature needs extensions (`crit`) that are not understood".to_owned());
+        }
+        let origin = origin.ok_or("the card has no origin to take a key from; serve it over https")?;
+        let named = fields::text(&header, &["jku"]);
+        let own = named
+            .as_deref()
+            .and_then(|url| web_url(url).ok())
+            .filter(|url| url.origin().ascii_serialization() == origin);
+        Ok(Self {
+            protected: protected.to_owned(),
+            value: value.to_owned(),
+            algorithm,
+            key_id: header.get("kid").and_then(Value::as_str).map(str::to_owned),
+            foreign_keys_url: named.filter(|_| own.is_none()),
+            keys_url: own.map_or_else(|| format!("{origin}{KEYS_PATH}"), String::from),
+        })
+    }
+
+    /// `None` for a key of another kind, one that is too weak, or one that is not for signing.
+    fn usable_key(&self, key: &Value) -> Option<DecodingKey> {
+        let has_other_id = self.key_id.as_deref().zip(key["kid"].as_str()).is_some_and(|(wanted, id)| wanted != id);
+        if has_other_id || key["use"].as_str().is_some_and(|purpose| purpose != "sig") {
+            return None;
+        }
+        let bytes = |name: &str| URL_SAFE_NO_PAD.decode(key[name].as_str()?).ok();
+        let coordinate = |name: &str| {
+            key[name].as_str().filter(|_| bytes(name).is_some_and(|bytes| bytes.len() == COORDINATE_BYTES))
+        };
+        match (self.algorithm, key["kty"].as_str()?, key["crv"].as_str()) {
+            (Algorithm::ES256, "EC", Some("P-256")) => {
+                DecodingKey::from_ec_components(coordinate("x")?, coordinate("y")?).ok()
+            }
+            (Algorithm::EdDSA, "OKP", Some("Ed25519")) => DecodingKey::from_ed_components(coordinate("x")?).ok(),
+            (Algorithm::RS256, "RSA", _) => {
+                let modulus = bytes("n")
+                    .filter(|modulus| modulus.iter().skip_while(|byte| **byte == 0).count() >= MIN_RSA_BYTES)?;
+                Some(DecodingKey::from_rsa_raw_components(&modulus, &bytes("e")?))
+            }
+            _ => None,
+        }
+    }
+
+    fn check(&self, card: &Object, sources: &Sources) -> CheckResult {
+        let keys_url = shortened(&self.keys_url, 200);
+        let failed = |reason: String| {
+            let elsewhere = self
+                .foreign_keys_url
+                .as_ref()
+                .map(|url| format!("`jku` ({}) is on another origin, so its keys do not count; ", excerpt(url)));
+            Check::CardSignature.result(CheckState::Failed, elsewhere.unwrap_or_default() + &reason)
+        };
+        let outcome = sources.outcome(TargetKind::Keys, &self.keys_url);
+        let set = match (
+            outcome.and_then(|outcome| outcome.current_body()),
+            outcome.and_then(|outcome| outcome.error.as_ref()),
+        ) {
+            (Some(""), None) => return failed(format!("there are no keys at {keys_url}; publish the key there")),
+            (Some(set), _) if !set.is_empty() => json::parse(set).unwrap_or_default(),
+            (_, Some(error)) => return failed(format!("the keys at {keys_url} cannot be had: {error}")),
+            (_, None) => return Check::CardSignature.pending(),
+        };
+        let keys: Vec<DecodingKey> =
+            fields::items(&set["keys"]).iter().filter_map(|key| self.usable_key(key)).take(MAX_KEYS_TRIED).collect();
+        let key_name = self.key_id.as_ref().map_or_else(|| "key".to_owned(), |id| format!("key `{}`", excerpt(id)));
+        if keys.is_empty() {
+            return failed(format!("{keys_url} has no {:?} {key_name}; publish it there", self.algorithm));
+        }
+        match PayloadForm::VARIANTS.iter().find(|form| self.verifies(&form.payload(card), &keys)) {
+            Some(form) => {
+                let evidence =
+                    format!("the {:?} {key_name} from {keys_url} signed {}", self.algorithm, form.description());
+                let in_the_clear = if self.keys_url.starts_with("http:") {
+                    "; but the key came without TLS: serve it over https"
+                } else {
+                    ""
+                };
+                let doubts = unsigned_address(card, *form).unwrap_or_default() + in_the_clear;
+                Check::CardSignature.result(CheckState::Passed, evidence + &doubts)
+            }
+            None => failed(format!(
+                "the signature does not match the card under the {key_name} from {keys_url}; sign the card again as it is served"
+            )),
+        }
+    }
+
+    fn verifies(&self, payload: &Value, keys: &[DecodingKey]) -> bool {
+        let Ok(canonical) = serde_json_canonicalizer::to_vec(payload) else { return false };
+        let message = format!("{}.{}", self.protected, URL_SAFE_NO_PAD.encode(canonical));
+        keys.iter().any(|key| {
+            jsonwebtoken::crypto::verify(&self.value, message.as_bytes(), key, self.algorithm).unwrap_or(false)
+        })
+    }
+}
+
+/// Only the raw form covers a 0.3 card's `url`, which someone could change after signing.
+fn unsigned_address(card: &Object, form: PayloadForm) -> Option<String> {
+    let signed = read_interfaces(form.payload(card).as_object()?);
+    let unsigned =
+        read_interfaces(card).into_iter().find(|interface| signed.iter().all(|known| known.url != interface.url))?;
+    let url = shortened(&unsigned.url, 200);
+    Some(format!("; but the address to call, {url}, lies outside what was signed: list it in `supportedInterfaces`"))
+}
+
+fn signatures(card: &Object, origin: Option<&str>) -> Vec<Result<Signature, String>> {
+    let entries = card.get("signatures").map(fields::items).unwrap_or_default();
+    entries.iter().take(MAX_SIGNATURES).map(|entry| Signature::read(entry, origin)).collect()
+}
+
+/// Each signed card, with its own origin.
+fn signed_cards(cards: &ChosenCards) -> impl Iterator<Item = (Object, Option<String>)> {
+    let read =
+        |card: &ChosenCard| Some((json::parse_object(&card.text).ok()?, card.home.as_deref().and_then(origin_of)));
+    cards.all.iter().filter(|card| card.read.is_signed).filter_map(read)
+}
+
+pub fn targets(cards: &ChosenCards) -> impl Iterator<Item = Target> {
+    let usable = signed_cards(cards).flat_map(|(card, origin)| signatures(&card, origin.as_deref())).flatten();
+    usable.map(|signature| Target::new(TargetKind::Keys, signature.keys_url))
+}
+
+/// One good signature is enough for a card. Of several signed cards, every one must pass.
+pub fn check(sources: &Sources, cards: &ChosenCards) -> CheckResult {
+    let badness = |result: &CheckResult| match result.state {
+        CheckState::Passed | CheckState::Absent => 0,
+        CheckState::Pending => 1,
+        CheckState::Failed => 2,
+    };
+    let of_card = |(card, origin): (Object, Option<String>)| {
+        let results = signatures(&card, origin.as_deref()).into_iter().map(|signature| match signature {
+            Ok(signature) => signature.check(&card, sources),
+            Err(reason) => Check::CardSignature.result(CheckState::Failed, reason),
+        });
+        results.min_by_key(badness)
+    };
+    match signed_cards(cards).filter_map(of_card).max_by_key(badness) {
+        Some(worst) if worst.state == CheckState::Passed && cards.all.iter().any(|card| !card.read.is_signed) => {
+            Check::CardSignature
+                .result(worst.state, format!("{}; but another of its cards is not signed", worst.detail()))
+        }
+        Some(worst) => worst,
+        None if cards.status.state == FetchState::Pending => Check::CardSignature.pending(),
+        None => Check::CardSignature.absent(),
+    }
+}
