@@ -1,0 +1,143 @@
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { after, before, describe, test } from "node:test";
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+
+import { startAgentdex } from "../support/agentdex.js";
+import { listen } from "../support/loopback.js";
+
+const SERVERS = [
+  {
+    kind: "a stateful server with event streams",
+    hasSessions: true,
+    contentType: "text/event-stream",
+    tools: {
+      get_forecast: "Predicts the rainfall in a city.",
+      listAlerts: "Lists storm warnings.\n\ndata: the newest first, up to 10 °C apart.",
+      undescribed: undefined,
+    },
+    wordInDescription: "rainfall",
+  },
+  {
+    kind: "a stateless server with JSON responses",
+    hasSessions: false,
+    contentType: "application/json",
+    tools: { convert_currency: "Converts euros to yen.", "delete-account": "Closes an account for good." },
+    wordInDescription: "euros",
+  },
+];
+
+/** Serves the tools at `url`, and notes each method that is asked for and each tool that runs. */
+async function startMcpServer({ hasSessions, tools }) {
+  const [methods, calledTools, sessions] = [[], [], new Map()];
+
+  async function newTransport() {
+    const server = new McpServer({ name: "check", version: "1.0.0" });
+    for (const [name, description] of Object.entries(tools)) {
+      server.registerTool(name, { description }, () => {
+        calledTools.push(name);
+        return { content: [] };
+      });
+    }
+    const stateful = {
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => sessions.set(id, transport),
+      onsessionclosed: (id) => sessions.delete(id),
+    };
+    const transport = new StreamableHTTPServerTransport(hasSessions ? stateful : { enableJsonResponse: true });
+    await server.connect(transport);
+    return transport;
+  }
+
+  const http = createServer(async (request, response) => {
+    const body = await text(request);
+    const message = body ? JSON.parse(body) : undefined;
+    if (message) methods.push(message.method);
+    const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await newTransport());
+    await transport.handleRequest(request, response, message);
+  });
+  return {
+    url: `http://127.0.0.1:${await listen(http)}/mcp`,
+    methods,
+    calledTools,
+    sessions,
+    close() {
+      http.closeAllConnections();
+      http.close();
+    },
+  };
+}
+
+for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVERS) {
+  describe(`${kind}, made with the official MCP SDK`, () => {
+    const names = Object.keys(tools);
+    let agentdex, server, agent;
+
+    async function crawledAgent() {
+      const { agent } = await agentdex.graphql(`{ agent(chainId: 8453, agentId: "1") {
+        health callable mcpTools a2aSkills skills { id description sources } interfaces { protocol url }
+        indexing { mcp { state url error } warnings } } }`);
+      return agent.indexing.mcp.state !== "PENDING" && agent;
+    }
+
+    const total = async (args) => (await agentdex.graphql(`{ found: searchAgentsGraph(${args}) { total } }`)).found.total;
+
+    before(async () => {
+      server = await startMcpServer({ hasSessions, tools });
+      agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+      const rawJson = { name: "Toolbox", services: [{ name: "MCP", endpoint: server.url }] };
+      await agentdex.import([{ chainId: 8453, agentId: 1, rawJson }]);
+      agent = await agentdex.server.until("the MCP server has been asked", crawledAgent);
+    });
+    after(() => Promise.all([agentdex?.close(), server?.close()]));
+
+    test("has its tools listed as skills of source MCP, with their descriptions", () => {
+      assert.deepEqual(agent.indexing, { mcp: { state: "OK", url: server.url, error: null }, warnings: [] });
+      assert.deepEqual(
+        agent.skills,
+        names.map((id) => ({ id, description: tools[id] ?? null, sources: ["MCP"] })),
+      );
+      assert.deepEqual([agent.mcpTools, agent.a2aSkills], [names, []]);
+    });
+
+    test("is online and callable", () => {
+      assert.deepEqual([agent.health, agent.callable], ["ONLINE", true]);
+      assert.deepEqual(agent.interfaces, [{ protocol: "MCP", url: server.url }]);
+    });
+
+    test("is found by a tool and by its description, but not by A2A filters", async () => {
+      assert.equal(await total(`where: { skills_in: ["${names[0]}"] }`), 1);
+      assert.equal(await total(`text: "${wordInDescription}"`), 1);
+      assert.equal(await total(`where: { a2aSkills_in: ["${names[0]}"] }`), 0);
+    });
+
+    test("has no tool called, and no session left open", () => {
+      assert.deepEqual(server.calledTools, []);
+      const besideHandshake = server.methods.filter((method) => !["initialize", "notifications/initialized"].includes(method));
+      assert.deepEqual(new Set(besideHandshake), new Set(["tools/list"]));
+      assert.equal(server.sessions.size, 0);
+    });
+
+    test(`answers in ${contentType}, and would have noticed a call`, async (t) => {
+      const twin = await startMcpServer({ hasSessions, tools });
+      t.after(() => twin.close());
+      let answeredIn;
+      async function notingFetch(url, options) {
+        const response = await fetch(url, options);
+        if (options.body?.includes("tools/call")) answeredIn = response.headers.get("content-type");
+        return response;
+      }
+      const client = new Client({ name: "check", version: "1.0.0" });
+      await client.connect(new StreamableHTTPClientTransport(new URL(twin.url), { fetch: notingFetch }));
+      await client.callTool({ name: names[0] });
+      await client.close();
+      assert.deepEqual([answeredIn, twin.calledTools, twin.sessions.size], [contentType, [names[0]], Number(hasSessions)]);
+    });
+  });
+}
