@@ -14,6 +14,7 @@ describe("the explorer's agent page", () => {
     host.putJson("/1.json", card("greet"));
     host.putJson("/2.json", card("old_skill"));
     host.files.set("/4.json", { type: "text/html", body: "<!doctype html><title>Welcome</title>" });
+    host.putJson("/tools.json", { tools: [{ name: "get_forecast", description: "Predicts rainfall." }] });
     agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
     const endpoint = (id) => `${host.url}/${id}.json`;
     await agentdex.import([
@@ -30,12 +31,15 @@ describe("the explorer's agent page", () => {
         agentId: 5,
         rawJson: '{"name":"Exact, \\"quoted\\"","serial":12345678901234567891,"services":[]}',
       },
+      record(6, "Toolbox", { services: [{ name: "MCP", endpoint: `${host.url}/tools.json` }] }),
+      record(7, "Missing server", { services: [{ name: "MCP", endpoint: `${host.url}/mcp` }] }),
     ]);
-    const states = async () =>
-      (await agentdex.graphql("{ agents { indexing { card { state } } } }")).agents.map(
-        (agent) => agent.indexing.card.state,
+    const states = async (part) =>
+      (await agentdex.graphql(`{ agents { indexing { ${part} { state } } } }`)).agents.map(
+        (agent) => agent.indexing[part].state,
       );
-    await eventually(states, ["NONE", "FAILED", "FAILED", "OK", "OK"]);
+    await eventually(() => states("card"), ["NONE", "NONE", "NONE", "FAILED", "FAILED", "OK", "OK"]);
+    await eventually(() => states("mcp"), ["FAILED", "OK", "NONE", "NONE", "NONE", "NONE", "NONE"]);
   });
   after(() => Promise.all([browser?.close(), agentdex?.close(), host?.close()]));
 
@@ -48,6 +52,7 @@ describe("the explorer's agent page", () => {
     await eventually(() => skillRows(page), [`${ADD_MEMBER}Registration`, "greetAgent card"]);
     assert.equal(await panel(page, "Endpoints").getByRole("link").getAttribute("href"), `${host.url}/1.json`);
     await assertContains(panel(page, "Indexing report"), /found by 2 skills.*Agent card: read.*Fetched .*Next check/);
+    assert.doesNotMatch(await panel(page, "Indexing report").textContent(), /MCP/);
     await page.getByRole("link", { name: OWNER }).click();
     await showsAgents(page, ["Doorkeeper"]);
   });
@@ -74,6 +79,19 @@ describe("the explorer's agent page", () => {
     await assertContains(page.locator(".outcome"), /^Not refreshed/);
     await page.goto(`${agentdex.url}/?agent=8453:4`);
     await assertContains(panel(page, "Indexing report"), /What to change: The address serves a web page/);
+  });
+
+  test("shows an MCP server's tools as skills, or why there are none", async (t) => {
+    const page = await open(t, "8453:6");
+    await eventually(() => skillRows(page), ["get_forecastMCP toolPredicts rainfall."]);
+    await assertContains(panel(page, "Indexing report"), /Found by 1 skill.*MCP tools: read.*Fetched /);
+    await page.getByRole("link", { name: "get_forecast" }).click();
+    await showsAgents(page, ["Toolbox"]);
+    await page.goto(`${agentdex.url}/?agent=8453:7`);
+    await assertContains(
+      panel(page, "Indexing report"),
+      /MCP tools: failed.*404.*What to change: Give the full address of an MCP server/,
+    );
   });
 
   test("indents a raw document without changing a value", async (t) => {

@@ -24,13 +24,18 @@ describe("the explorer on a server that follows a chain", () => {
     await chain.reputation.send("giveFeedback", 0, 9977, 2);
     await chain.reputation.send("giveFeedback", 0, -10, 0);
     await chain.reputation.send("revokeFeedback", 0, 2);
+    // Off the scale, so it is feedback but no rating.
+    await chain.reputation.send("giveFeedback", 0, 9000, 0);
 
     await page.getByRole("button", { name: "Refresh" }).click();
     const feedback = page.getByRole("region", { name: "Feedback" });
-    await assertContains(feedback, /1 rating, averaging 99\.77/);
-    await eventually(() => feedback.locator(".row-title > :first-child").allTextContents(), ["-10", "99.77"]);
-    await assertContains(feedback.getByRole("listitem").first(), /Revoked/);
+    await assertContains(feedback, /2 entries\. Ratings average 99\.77\./);
+    await eventually(() => feedback.locator(".row-title > :first-child").allTextContents(), ["9000", "-10", "99.77"]);
+    await assertContains(feedback.getByRole("listitem").nth(1), /Revoked/);
     await assertAccessible(page);
+
+    await page.getByRole("link", { name: "agentdex" }).click();
+    await assertContains(page.locator(".hit-facts"), /Rated 99\.77\s*2 feedback entries/);
   });
 
   test("the status page shows the chain's lag, and notices when its node fails", async (t) => {

@@ -22,6 +22,20 @@ describe("the explorer's search", () => {
   const searchBox = (page) => page.getByRole("searchbox", { name: "Search agents" });
   const checkbox = (page, name) => page.getByRole("checkbox", { name });
   const openBranch = (page, path) => page.getByRole("button", { name: `Skills under ${path}`, exact: true }).click();
+  const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
+
+  /** No agent has every word. Envoy has only the commonest, in its skill's path. */
+  const SENTENCE = "who can expel a member from our governance group";
+  const BY_RELEVANCE = ["Doorkeeper", "Recruiter", "Envoy"];
+
+  async function copied(page, name, start) {
+    await page.getByRole("button", { name }).click();
+    await eventually(
+      () => page.evaluate(async (start) => (await navigator.clipboard.readText()).startsWith(start), start),
+      true,
+    );
+    return page.evaluate(() => navigator.clipboard.readText());
+  }
 
   test("opens on the newest agents, pages, and goes back", async (t) => {
     const page = await open(t);
@@ -44,6 +58,45 @@ describe("the explorer's search", () => {
     await page.goBack();
     await showsAgents(page, workers(25, 6));
     assert.equal(await searchBox(page).inputValue(), "");
+  });
+
+  test("finds agents from a sentence, and counts the same agents", async (t) => {
+    const page = await open(t);
+    await searchBox(page).fill("who can add a member");
+    await eventually(async () => (await page.locator(".hit h3").allTextContents()).sort(), ["Doorkeeper", "Recruiter"]);
+    await searchBox(page).fill(SENTENCE);
+    await showsAgents(page, BY_RELEVANCE);
+    await showsTotal(page, "3 agents");
+    assert.equal(await page.getByLabel("Sort by").inputValue(), "relevance");
+    await checkbox(page, "Base 2").waitFor();
+    await page.getByRole("searchbox", { name: "Find a skill" }).fill("member");
+    await checkbox(page, "add_member 2").waitFor();
+    await checkbox(page, "Ethereum 1").check();
+    await showsAgents(page, ["Recruiter"]);
+  });
+
+  test("another sort gives a sentence's agents in another order, and so does its copied query", async (t) => {
+    const page = await open(t, `?q=${encodeURIComponent(SENTENCE)}`, CLIPBOARD);
+    for (const [sort, names] of [
+      ["Best match", BY_RELEVANCE],
+      ["Name, A to Z", ["Doorkeeper", "Envoy", "Recruiter"]],
+      ["Oldest first", ["Envoy", "Recruiter", "Doorkeeper"]],
+    ]) {
+      await page.getByLabel("Sort by").selectOption(sort);
+      await showsAgents(page, names);
+      await page.evaluate(() => navigator.clipboard.writeText(""));
+      const { searchAgentsGraph } = await agentdex.graphql(await copied(page, "Copy as GraphQL", "{"));
+      assert.deepEqual(
+        searchAgentsGraph.agents.map((agent) => agent.agentName),
+        names,
+      );
+    }
+  });
+
+  test("a sentence with no bearing on any agent finds none", async (t) => {
+    const page = await open(t, `?q=${encodeURIComponent("who can bake a sourdough")}`);
+    await assertContains(page.locator(".results"), /No agents match/);
+    await showsTotal(page, "0 agents");
   });
 
   test("a slow answer never replaces a later one", async (t) => {
@@ -164,24 +217,14 @@ describe("the explorer's search", () => {
 
   test("copies GraphQL and a curl command that give the same agents", async (t) => {
     const text = encodeURIComponent(`tomorrow's "rainfall" \\`);
-    const page = await open(t, `?q=${text}&origin=IMPORT&under=weather&skill=$HOME`, {
-      permissions: ["clipboard-read", "clipboard-write"],
-    });
+    const page = await open(t, `?q=${text}&origin=IMPORT&under=weather&skill=$HOME`, CLIPBOARD);
     await showsAgents(page, ["Forecaster"]);
-    const copied = async (name, start) => {
-      await page.getByRole("button", { name }).click();
-      await eventually(
-        () => page.evaluate(async (start) => (await navigator.clipboard.readText()).startsWith(start), start),
-        true,
-      );
-      return page.evaluate(() => navigator.clipboard.readText());
-    };
-    const data = await agentdex.graphql(await copied("Copy as GraphQL", "{"));
+    const data = await agentdex.graphql(await copied(page, "Copy as GraphQL", "{"));
     assert.deepEqual(
       data.searchAgentsGraph.agents.map((agent) => agent.agentName),
       ["Forecaster"],
     );
-    const { stdout } = await promisify(execFile)("sh", ["-c", await copied("Copy as curl", "curl")]);
+    const { stdout } = await promisify(execFile)("sh", ["-c", await copied(page, "Copy as curl", "curl")]);
     assert.deepEqual(JSON.parse(stdout).data, data);
   });
 

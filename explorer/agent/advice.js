@@ -38,3 +38,12 @@ export function adviceFor(error) {
   const match = ADVICE.find(([pattern]) => pattern.test(cause));
   return match?.[1] ?? "Check that the address serves the JSON document to anyone, then refresh.";
 }
+
+/** Faults of the host, which need the same change whatever was asked of it. */
+const HOST_FAULT = /not public|HTTP (429|5\d\d)|no complete answer|cannot be reached/i;
+
+/** @param {string} error */
+export function mcpAdviceFor(error) {
+  if (HOST_FAULT.test(error)) return adviceFor(error);
+  return "Give the full address of an MCP server that answers `tools/list` over Streamable HTTP, then refresh.";
+}

@@ -13,8 +13,9 @@ import { panel } from "../ui/panel.js";
  */
 export function feedbackPanel({ chainId, feedbackCount, feedbackAverageScore }, { total, feedbacks }) {
   if (chainId === 0 && !feedbackCount) return undefined;
-  const average = feedbackAverageScore === null ? "" : `, averaging ${number(feedbackAverageScore)}`;
-  const summary = feedbackCount ? `${counted(feedbackCount, "rating")}${average}.` : "No ratings yet.";
+  // Not every entry is a rating: some are measurements, such as a response time.
+  const average = feedbackAverageScore === null ? "" : ` Ratings average ${number(feedbackAverageScore)}.`;
+  const summary = feedbackCount ? `${counted(feedbackCount, "entry", "entries")}.${average}` : "No feedback yet.";
   return panel(
     { title: "Feedback" },
     h("p", { class: "muted" }, summary, total > feedbacks.length && ` These are the newest ${feedbacks.length}.`),

@@ -5,7 +5,7 @@ import { counted, time, withCode } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { addressLink } from "../ui/links.js";
 import { panel } from "../ui/panel.js";
-import { adviceFor } from "./advice.js";
+import { adviceFor, mcpAdviceFor } from "./advice.js";
 
 /** @import { Agent, FetchReport } from "./query.js" */
 
@@ -16,7 +16,7 @@ const ICONS = /** @type {const} */ ({ OK: "check", FAILED: "alert", PENDING: "cl
  * @param {boolean} isFetching False when the server runs with `--no-fetch`.
  */
 export function indexingPanel(agent, isFetching) {
-  const { registration, card, warnings } = agent.indexing;
+  const { registration, card, mcp, warnings } = agent.indexing;
   const noRegistration =
     agent.chainId === 0 ? "This agent needs none." : "The agent has no URI. Set one in the identity registry.";
   const noCard = "The agent names no A2A endpoint, so there is no card to look for.";
@@ -32,6 +32,7 @@ export function indexingPanel(agent, isFetching) {
         hasCopy: agent.rawJson !== null,
       }),
       step(card, isFetching, { name: "Agent card", whyNone: noCard, hasCopy: agent.agentCardJson !== null }),
+      mcp.state !== "NONE" && step(mcp, isFetching, { name: "MCP tools", advise: mcpAdviceFor }),
     ),
     warnings.length > 0 &&
       h(
@@ -60,9 +61,9 @@ function verdict({ skills, a2aSkills }) {
 /**
  * @param {FetchReport} report
  * @param {boolean} isFetching
- * @param {{ name: string, whyNone: string, hasCopy: boolean }} document
+ * @param {{ name: string, whyNone?: string, hasCopy?: boolean, advise?: typeof adviceFor }} document
  */
-function step(report, isFetching, { name, whyNone, hasCopy }) {
+function step(report, isFetching, { name, whyNone, hasCopy = false, advise = adviceFor }) {
   const { state, url, error, nextAttemptAt } = report;
   const headline = { OK: "read", FAILED: "failed", PENDING: "not fetched yet", NONE: "none" }[state];
   const isDue = nextAttemptAt !== null && nextAttemptAt * 1000 < Date.now() + 5000;
@@ -80,7 +81,7 @@ function step(report, isFetching, { name, whyNone, hasCopy }) {
       url && addressLink(url),
       h("p", { class: "muted" }, state === "NONE" ? whyNone : [...history(report, hasCopy), ...next]),
       error && h("p", { class: "notice bad" }, withCode(error)),
-      error && h("p", {}, h("strong", {}, "What to change: "), withCode(adviceFor(error))),
+      error && h("p", {}, h("strong", {}, "What to change: "), withCode(advise(error))),
     ),
   );
 }

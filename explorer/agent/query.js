@@ -49,7 +49,7 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {{ protocol: string, url: string }[]} endpoints
  * @property {string | null} rawJson
  * @property {string | null} agentCardJson
- * @property {{ registration: FetchReport, card: FetchReport, warnings: string[] }} indexing
+ * @property {{ registration: FetchReport, card: FetchReport, mcp: FetchReport, warnings: string[] }} indexing
  */
 
 /** @typedef {import("../ui/agent-parts.js").AgentSummary & AgentDetails} Agent */
@@ -83,7 +83,7 @@ export const AGENT_QUERY = `query ($chainId: Int!, $agentId: String!) {
     oasfDomains mcpTools a2aSkills rawJson agentCardJson
     skills { id name description tags rate currency sources }
     endpoints { protocol url }
-    indexing { registration { ...report } card { ...report } warnings }
+    indexing { registration { ...report } card { ...report } mcp { ...report } warnings }
   }
   feedback: searchFeedbacksGraph(where: { chainId: $chainId, agentId: $agentId }, first: 20) {
     total

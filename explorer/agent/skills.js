@@ -10,6 +10,7 @@ const SOURCES = {
   REGISTRATION: ["Registration", "An A2A skill in the registration"],
   CARD: ["Agent card", "An A2A skill on the agent card"],
   OASF: ["OASF", "An OASF skill in the registration; A2A filters do not match it"],
+  MCP: ["MCP tool", "A tool of the agent's MCP server; A2A filters do not match it"],
   DECLARED: ["Declared", "Listed elsewhere in the registration; A2A filters do not match it"],
   REGISTRY: ["Registry", "Given when the agent registered with this server; A2A filters do not match it"],
 };

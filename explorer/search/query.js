@@ -9,7 +9,7 @@ export const PAGE_SIZE = 20;
 /** The most that the server gives. */
 export const MAX_SKILLS = 10_000;
 
-const ENUM_ARGUMENTS = new Set(["orderBy", "orderDirection", "origin_in", "health_in"]);
+const ENUM_ARGUMENTS = new Set(["textMode", "orderBy", "orderDirection", "origin_in", "health_in"]);
 
 /** @param {Search} search */
 export function resultsQuery(search) {
@@ -73,7 +73,10 @@ function pageArguments(search) {
   return fields({ ...conditions(search), orderBy, orderDirection, first: PAGE_SIZE, skip });
 }
 
-/** @param {Search} search */
+/**
+ * The text is matched in the same way under every sort, so sorting changes neither the agents nor the counts.
+ * @param {Search} search
+ */
 function conditions(search) {
   const text = search.text.trim();
   const identity = identityFilter(text);
@@ -87,7 +90,8 @@ function conditions(search) {
     mcp: search.protocol.includes("mcp") || undefined,
     x402support: search.protocol.includes("x402") || undefined,
   };
-  return { text: identity || !text ? undefined : text, where: fields(where).length ? where : undefined };
+  const words = text && !identity ? { text, textMode: "BEST_MATCH" } : {};
+  return { ...words, where: fields(where).length ? where : undefined };
 }
 
 /**

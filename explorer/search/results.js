@@ -34,10 +34,13 @@ export function resultsView(search, { results, status }) {
 function hit(agent, search, chains) {
   const link = h("a", { href: agentHref(agent.id), dir: "auto", "data-focus": agent.id }, displayName(agent));
   const { feedbackCount, feedbackAverageScore } = agent;
+  // The count is of all feedback, and the average only of the ratings among it.
   const feedback =
     feedbackCount &&
-    feedbackAverageScore !== null &&
-    `${number(feedbackAverageScore)} from ${counted(feedbackCount, "rating")}`;
+    feedbackAverageScore !== null && [
+      h("span", {}, `Rated ${number(feedbackAverageScore)}`),
+      h("span", {}, counted(feedbackCount, "feedback entry", "feedback entries")),
+    ];
   return h(
     "li",
     { class: "hit" },
@@ -54,7 +57,7 @@ function hit(agent, search, chains) {
       { class: "hit-facts" },
       healthBadge(agent),
       h("span", {}, whereRegistered(agent, chains)),
-      feedback ? h("span", {}, feedback) : h("span", {}, "Added ", time(agent.createdAtTime)),
+      feedback || h("span", {}, "Added ", time(agent.createdAtTime)),
     ),
   );
 }
@@ -100,7 +103,7 @@ function noMatches() {
   return placeholder(
     "search",
     "No agents match",
-    h("p", {}, "Try fewer words or filters."),
+    h("p", {}, "Try other words or fewer filters."),
     h(
       "p",
       {},

@@ -14,7 +14,7 @@ export function searchBox(onText) {
 
   const input = h("input", {
     type: "search",
-    placeholder: "Search by skill, name, id or owner",
+    placeholder: "Search by need, skill, name, id or owner",
     "aria-label": "Search agents",
     autocomplete: "off",
     spellcheck: "false",

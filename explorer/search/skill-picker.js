@@ -55,7 +55,7 @@ export function skillPicker(change) {
     tree,
     h(
       "label",
-      { class: "option muted", title: "Leave out OASF and other declared skills" },
+      { class: "option muted", title: "Leave out MCP tools, OASF and other declared skills" },
       a2aOnly,
       "A2A skills only",
     ),

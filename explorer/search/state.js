@@ -9,7 +9,7 @@ import { HEALTHS, ORIGINS } from "../ui/format.js";
  * @property {string[]} skill Whole skill ids.
  * @property {string[]} under Paths in the skill tree.
  * @property {boolean} matchAll Of the skills and paths; otherwise any one is enough.
- * @property {boolean} a2aOnly Leaves out OASF and other declared skills.
+ * @property {boolean} a2aOnly Leaves out MCP tools, OASF and other declared skills.
  * @property {string[]} chain
  * @property {string[]} origin
  * @property {string[]} health

@@ -21,8 +21,9 @@ export const number = (value) => numbers.format(value);
 /**
  * @param {number} count
  * @param {string} noun In the singular.
+ * @param {string} [plural]
  */
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 
 /**
  * "3 hours ago", with the exact time as a tooltip.
