@@ -36,7 +36,7 @@ impl Listening {
         let key = rcgen::KeyPair::generate()?;
         let certificate =
             rcgen::CertificateParams::new([Ipv4Addr::LOCALHOST.to_string()])?.signed_by(&key, &authority)?;
-        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        let config = rustls::ServerConfig::builder_with_provider(crate::web::tls_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;

@@ -14,9 +14,13 @@ use crate::clock::Clock;
     deprecated,
     reason = "ring lacks post-quantum key exchange, which public documents do not need, and is far quicker to build"
 )]
+pub fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 pub fn install_tls_provider() {
     // The only failure is that it is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
 }
 
 /// A client that follows no redirect and uses no proxy, either of which would get round the guard.

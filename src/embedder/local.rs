@@ -1,5 +1,6 @@
 //! Runs a sentence-embedding model in this process: a BERT-like ONNX model, with its tokens' mean as the vector.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
@@ -154,20 +155,27 @@ fn work(files: &Files, jobs: &Mutex<mpsc::Receiver<Job>>) {
             continue;
         }
         let vectors = match &tokenizer {
-            Ok(tokenizer) => run(&files.model, tokenizer, &pool, &job).map_err(|error| format!("{error:#}")),
+            // A model that panics on one job must not take the worker with it.
+            Ok(tokenizer) => catch_unwind(AssertUnwindSafe(|| run(&files.model, tokenizer, &pool, &job)))
+                .unwrap_or_else(|_| Err(anyhow!("it crashed on a text")))
+                .map_err(|error| format!("{error:#}")),
             Err(reason) => Err(reason.clone()),
         };
         let _ = job.reply.send(vectors.map_err(EmbedError::Model));
     }
 }
 
+fn tokenize(tokenizer: &Tokenizer, text: &str, max_tokens: usize) -> anyhow::Result<Vec<u32>> {
+    // rten-text 0.27 counts each `##` towards a piece's offset, and panics if that passes the end of the text.
+    // It splits no word of over 100 characters, so this many spaces are always enough.
+    let padded = text.to_owned() + &" ".repeat(200);
+    let options = EncodeOptions { max_chunk_len: Some(max_tokens), overlap: 0 };
+    Ok(tokenizer.encode(padded.as_str(), Some(options)).map_err(|error| anyhow!("{error}"))?.into_token_ids())
+}
+
 fn run(model: &Model, tokenizer: &Tokenizer, pool: &Arc<ThreadPool>, job: &Job) -> anyhow::Result<Vec<Vec<f32>>> {
-    let mut tokens = Vec::new();
-    for text in &job.texts {
-        let options = EncodeOptions { max_chunk_len: Some(job.max_tokens), overlap: 0 };
-        tokens
-            .push(tokenizer.encode(text.as_str(), Some(options)).map_err(|error| anyhow!("{error}"))?.into_token_ids());
-    }
+    let tokens = job.texts.iter().map(|text| tokenize(tokenizer, text, job.max_tokens));
+    let tokens = tokens.collect::<anyhow::Result<Vec<_>>>()?;
     let width = tokens.iter().map(Vec::len).max().unwrap_or(0);
     let padded = |of_token: fn(u32) -> i32| -> Vec<i32> {
         tokens.iter().flat_map(|row| (0..width).map(move |at| row.get(at).copied().map_or(0, of_token))).collect()
@@ -193,4 +201,26 @@ fn run(model: &Model, tokenizer: &Tokenizer, pool: &Arc<ThreadPool>, job: &Job) 
     );
     let of_texts = states.chunks(width * dimensions).zip(&tokens);
     Ok(of_texts.map(|(states, row)| mean_direction(states.chunks(dimensions).take(row.len()))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_word_of_many_pieces_is_tokenized_at_any_length() {
+        let description = json!({
+            "normalizer": {"type": "BertNormalizer", "lowercase": true, "strip_accents": null},
+            "pre_tokenizer": {"type": "BertPreTokenizer"},
+            "model": {"type": "WordPiece", "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "x": 3, "##x": 4}},
+        });
+        let tokenizer = Tokenizer::from_json(&description.to_string()).unwrap();
+        assert_eq!(tokenize(&tokenizer, "Xxx é", 64).unwrap(), [1, 3, 4, 4, 0, 2]);
+        for length in 1..=100 {
+            assert_eq!(tokenize(&tokenizer, &"x".repeat(length), 128).unwrap().len(), length + 2);
+        }
+        assert_eq!(tokenize(&tokenizer, &"x".repeat(101), 128).unwrap(), [1, 0, 2]);
+    }
 }

@@ -19,7 +19,7 @@ use crate::digest::digest;
 use crate::settings::Settings;
 
 /// So that the pages of one search share a vector, and a service is paid for it once.
-const KEPT_QUERIES: usize = 256;
+const KEPT_QUERIES: usize = 1024;
 const MAX_QUERY_BYTES: usize = 2000;
 
 pub struct Embedder {

@@ -34,6 +34,9 @@ async fn check_says_which_skills_come_from_where_and_what_looked_wrong() {
     let file = catalogue.write("agent.json", format!("{registration:#}"));
     let expected = format!(
         "{file}:1: registration \"N\"\n  skill: one, from the registration's A2A skills (a2aSkills_in and skills_in)\n  skill: two, from the OASF entry (skills_in only)\n  \
+         check: BACK_REFERENCE ABSENT: no registration names an agent; add `registrations` with this agent's `agentId` and `agentRegistry`\n  \
+         check: DOMAIN ABSENT: only an agent with a token can be vouched for; check its import record, with `chainId` and `agentId`\n  \
+         check: CARD_SIGNATURE PENDING: the card, or its keys, have not been fetched yet\n  \
          would try: https://a.example/card.json\n  warning: `active` should be true or false; ignored \"maybe\"\n"
     );
     assert_eq!(catalogue.run(&["check", &file]).await, expected);

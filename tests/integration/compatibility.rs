@@ -44,6 +44,10 @@ async fn the_first_released_format_opens_with_everything_in_it() {
         assert_eq!(old_page["agents"][9]["feedbackAverageScore"].take(), 48.285);
         assert_eq!(changed_since(&api, &old_page["changeCursor"]).await, "31337:0");
         old_page["changeCursor"] = page["changeCursor"].clone();
+        // MCP tools count as skills.
+        let tools = ["list_members", "find_member"]
+            .map(|id| json!({"id": id, "rate": null, "currency": null, "sources": ["MCP"]}));
+        old_page["agents"][7]["skills"].as_array_mut().unwrap().extend(tools);
         // There are more kinds of thing to fetch.
         let pending = &found["data"]["status"]["pendingFetches"];
         assert!(pending.as_i64() >= expected["data"]["status"]["pendingFetches"].as_i64());

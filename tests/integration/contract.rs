@@ -195,7 +195,8 @@ async fn semantic_search_ranks_by_words_and_narrows_by_intent() {
         api.field_with("query($input: SemanticAgentSearchInput!) { semanticAgentSearch(input: $input) { total matches { score matchReasons agent { id } } } }", json!({"input": input})).await
     };
     for (input, expected) in [
-        (json!({"text": "roster unicorns"}), json!(["2:9", "1:9"])),
+        // The agent without a description comes second.
+        (json!({"text": "roster unicorns"}), json!(["1:9", "2:9"])),
         (json!({"text": "translating"}), json!(["1:10"])),
         (json!({"intentType": "governance.membership.add", "topK": 1}), json!(["2:9"])),
         (
@@ -211,7 +212,7 @@ async fn semantic_search_ranks_by_words_and_narrows_by_intent() {
     let found = search(json!({"text": "roster", "requiredSkills": [ADD_MEMBER], "topK": 1})).await;
     assert_eq!(
         (&found["total"], &found["matches"][0]["matchReasons"]),
-        (&json!(2), &json!([format!("offers the skill {ADD_MEMBER}"), "name: roster"]))
+        (&json!(2), &json!([format!("offers the skill {ADD_MEMBER}"), "description: roster"]))
     );
     assert_mentions(api.error(r#"{ semanticAgentSearch(input: {intentJson: "{"}) { total } }"#).await, "`intentJson`");
 }

@@ -81,13 +81,13 @@ async fn assert_equals_scan(api: &Api, ledger: &Ledger, trusted: &[u64]) {
 #[tokio::test]
 async fn reputation_equals_a_plain_scan_after_revocations_and_reorgs() {
     // The second agent soon has more reviewers than the index lists.
-    const CLIENTS: [(u64, u64); 2] = [(1, 4), (2, 200)];
+    const CLIENTS: [(u64, u64); 2] = [(1, 4), (2, 300)];
     let ((node, catalogue, api), mut rng, mut ledger) = (two_agents().await, Rng::with_seed(1), Ledger::default());
     for round in 0..30 {
         let (height, before) = (node.chain().blocks.len(), ledger.clone());
         let is_undone = round % 3 == 2;
         for (agent, clients) in CLIENTS {
-            for _ in 0..rng.usize(1..if is_undone || agent == 1 { 6 } else { 40 }) {
+            for _ in 0..rng.usize(1..if is_undone || agent == 1 { 6 } else { 90 }) {
                 ledger.add_event(&mut rng, &mut node.chain(), agent, clients);
             }
         }

@@ -9,6 +9,8 @@ use super::evidence::{self, Evidence, Showing};
 
 /// Name, description and skills; `~` stands for `governance_and_trust/`. The last agent has no card.
 const AGENTS: &str = include_str!("agents.txt");
+/// It shows an agent that is not callable.
+const INACTIVE_AGENT: usize = 23;
 const CHAINS: [i64; 3] = [8453, 1, 11_155_111];
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl Samples {
 
             let mut registration = json!({
                 "type": "https://eips.ethereum.org/EIPS/eip-8004#registration-v1", "name": name, "description": description,
-                "active": true, "x402Support": index % 4 == 1, "supportedTrust": ["reputation"],
+                "active": index != INACTIVE_AGENT, "x402Support": index % 4 == 1, "supportedTrust": ["reputation"],
             });
             let mcp = json!({"name": "MCP", "endpoint": format!("{endpoint}/mcp"), "mcpTools": ["describe", "run"]});
             // In the last two dialects the skills are in the card alone.

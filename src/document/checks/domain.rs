@@ -103,6 +103,11 @@ fn host(origin: &str) -> &str {
 }
 
 pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistration, names_itself: bool) -> CheckResult {
+    if key.chain_id == 0 {
+        let reason =
+            "only an agent with a token can be vouched for; check its import record, with `chainId` and `agentId`";
+        return Check::Domain.result(CheckState::Absent, reason);
+    }
     let serving = serving_origin(sources, registration, names_itself);
     let (mut passed, mut failed, mut without_file) = (Vec::new(), Vec::new(), Vec::new());
     let mut is_pending = registration.status.state == FetchState::Pending;
