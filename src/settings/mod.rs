@@ -97,7 +97,7 @@ table!(ServerSettings {
     refreshes_per_agent_per_minute: u32 = 6,
 });
 
-table!(IndexSettings { cache_mib: u32 = 240, change_retention_seconds: u32 = 86_400 });
+table!(IndexSettings { cache_mib: u32 = 300, change_retention_seconds: u32 = 86_400 });
 
 table!(EmbeddingSettings {
     /// An OpenAI-compatible service, in place of a model in this process. Kept as text, since it may hold a key.

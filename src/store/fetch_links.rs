@@ -50,9 +50,10 @@ impl Txn<'_> {
         let (mut link_rows, mut hurried) = (Vec::with_capacity(links.len()), Vec::new());
         let mut evidence = Vec::new();
         for NewLink { agent, target, is_urgent } in links {
-            if let Some((id, _)) = queued.get(target) {
-                hurried.extend(is_urgent.then_some(*id));
-                if matches!(target.kind, TargetKind::Domain | TargetKind::Keys) {
+            if let Some((id, outcome)) = queued.get(target) {
+                if !matches!(target.kind, TargetKind::Domain | TargetKind::Keys) {
+                    hurried.extend(is_urgent.then_some(*id));
+                } else if *outcome != Outcome::default() {
                     evidence.push(*id);
                 }
                 link_rows.push(link_row(*id, agent));
@@ -90,6 +91,8 @@ impl Txn<'_> {
             fetches::Entity::update_many().col_expr(Column::DueAt, soon).filter(later).exec(&self.db).await?;
         }
         bulk::upsert(&self.db, &rows).await?;
+        // In the order of their key, the rows touch each page of the table once.
+        link_rows.sort_by_key(|link| link.fetch_id);
         bulk::upsert(&self.db, &link_rows).await
     }
 

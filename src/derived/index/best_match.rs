@@ -1,13 +1,15 @@
 //! `BEST_MATCH`: scores each agent by its words and, where there are vectors, by meaning.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use roaring::RoaringBitmap;
+use rayon::prelude::*;
+use roaring::MultiOps;
 
 use super::Result;
 use super::caches::Docs;
-use super::nearest;
+use super::nearest::{self, Nearness};
 use super::parts::{Part, agent_count};
 use super::word_forms::{Sought, WordForms, may_be_typo};
 use super::word_impacts::{HIGHEST_PRIOR, WordImpacts};
@@ -31,17 +33,16 @@ struct Word {
 pub struct BestMatch<'a> {
     parts: &'a [Part],
     words: Vec<Word>,
+    /// The scores by segment and document, once meaning has been weighed in.
+    with_meaning: Option<Vec<Vec<f32>>>,
     /// What was looked for in the end.
     pub sought: Vec<Sought>,
 }
 
-/// From 0 to 1, by segment and document. Only the scores of the matches mean anything.
-pub type Scores = Vec<Vec<f32>>;
-
 impl<'a> BestMatch<'a> {
     pub fn look_up(parts: &'a [Part], text: &str) -> Result<Self> {
         let listed = query_words(text);
-        let mut found = Self { parts, words: Vec::new(), sought: Vec::new() };
+        let mut found = Self { parts, words: Vec::new(), with_meaning: None, sought: Vec::new() };
         let mut stems = HashSet::new();
         for (index, word) in listed.iter().enumerate() {
             let pieces = word.parts.iter().filter(|part| !is_filler(part));
@@ -80,49 +81,60 @@ impl<'a> BestMatch<'a> {
         self.parts.iter().zip(by_part).map(|(part, impacts)| part.count_alive(&impacts.any)).sum::<u64>() as f32
     }
 
-    fn with_a_word(&self, index: usize, candidates: &RoaringBitmap) -> RoaringBitmap {
-        self.words.iter().fold(RoaringBitmap::new(), |any, word| any | &word.by_part[index].any) & candidates
-    }
-
-    fn word_scores(&self, candidates: &[Docs]) -> Scores {
-        let highest: f32 = self.words.iter().map(|word| word.weight * HIGHEST_PRIOR).sum();
-        let of_part = |(index, docs): (usize, &Docs)| {
-            if docs.is_empty() {
-                return Vec::new();
-            }
-            let mut scores = vec![0.0; self.parts[index].segment.len() as usize];
-            for word in &self.words {
-                word.by_part[index].add_to(&mut scores, word.weight / highest);
-            }
-            scores
+    /// Gives the candidates that match. The nearest in meaning are chosen among the candidates.
+    pub fn rank(&mut self, candidates: &[Docs], meaning: Option<&Meaning>) -> Result<Vec<Docs>> {
+        let with_a_word = |(index, docs): (usize, &Docs)| {
+            Arc::new(self.words.iter().map(|word| &word.by_part[index].any).union() & &**docs)
         };
-        candidates.iter().enumerate().map(of_part).collect()
+        let mut matches: Vec<Docs> = candidates.iter().enumerate().map(with_a_word).collect();
+        let Some(meaning) = meaning else { return Ok(matches) };
+
+        let nearness = nearest::measure(self.parts, candidates, meaning)?;
+        let (nearest, scores) = rayon::join(|| nearness.nearest(), || self.blend(&matches, &nearness));
+        for (docs, nearest) in matches.iter_mut().zip(nearest) {
+            *Arc::make_mut(docs) |= nearest;
+        }
+        self.with_meaning = Some(scores?);
+        Ok(matches)
     }
 
-    /// Gives the candidates that match, and their scores. The nearest in meaning are chosen among the candidates.
-    pub fn rank(&self, candidates: &[Docs], meaning: Option<&Meaning>) -> Result<(Vec<Docs>, Scores)> {
-        let mut matches: Vec<Docs> =
-            candidates.iter().enumerate().map(|(index, docs)| Arc::new(self.with_a_word(index, docs))).collect();
-        let mut scores = self.word_scores(&matches);
-        let Some(meaning) = meaning else { return Ok((matches, scores)) };
+    /// From 0 to 1, for each document of a segment. Only the scores of the matches mean anything.
+    /// Scoring one segment at a time keeps the work within the processor's cache.
+    pub fn scores(&self, part: usize) -> Cow<'_, [f32]> {
+        match &self.with_meaning {
+            Some(scores) => Cow::Borrowed(&scores[part]),
+            None => Cow::Owned(self.word_scores(part)),
+        }
+    }
 
-        let of_matches =
-            matches.iter().zip(&scores).flat_map(|(docs, scores)| docs.iter().map(|doc| scores[doc as usize]));
-        let best_by_words = of_matches.fold(f32::MIN_POSITIVE, f32::max);
+    fn word_scores(&self, part: usize) -> Vec<f32> {
+        let highest: f32 = self.words.iter().map(|word| word.weight * HIGHEST_PRIOR).sum();
+        let mut scores = vec![0.0; self.parts[part].segment.len() as usize];
+        for word in &self.words {
+            word.by_part[part].add_to(&mut scores, word.weight / highest);
+        }
+        scores
+    }
+
+    fn blend(&self, with_a_word: &[Docs], nearness: &Nearness) -> Result<Vec<Vec<f32>>> {
+        let mut scores: Vec<Vec<f32>> =
+            (0..self.parts.len()).into_par_iter().map(|part| self.word_scores(part)).collect();
+        let best_of_part = |(docs, scores): (&Docs, &Vec<f32>)| {
+            docs.iter().map(|doc| scores[doc as usize]).fold(f32::MIN_POSITIVE, f32::max)
+        };
+        let best_by_words =
+            with_a_word.par_iter().zip(&scores).map(best_of_part).reduce(|| f32::MIN_POSITIVE, f32::max);
         let highest = HIGHEST_SIMILARITY * HIGHEST_PRIOR + WORDS_BESIDE_MEANING;
-        let nearness = nearest::measure(self.parts, candidates, meaning)?;
-        for (index, similarities) in nearness.similarities.iter().enumerate() {
-            let priors = self.parts[index].segment.priors()?;
-            scores[index].resize(similarities.len(), 0.0);
-            for ((score, similarity), prior) in scores[index].iter_mut().zip(similarities).zip(priors.iter()) {
+        for ((part, scores), similarities) in self.parts.iter().zip(&mut scores).zip(&nearness.similarities) {
+            let priors = part.segment.priors()?;
+            for ((score, similarity), prior) in scores.iter_mut().zip(similarities).zip(priors.iter()) {
                 let by_words = *score / best_by_words;
                 // Until an agent has a vector, its words stand in for one, so that it is not buried under the others.
                 let by_meaning =
                     if *similarity == nearest::UNKNOWN { by_words * nearness.highest } else { *similarity };
                 *score = (by_meaning * prior + WORDS_BESIDE_MEANING * by_words) / highest;
             }
-            *Arc::make_mut(&mut matches[index]) |= nearness.nearest(index);
         }
-        Ok((matches, scores))
+        Ok(scores)
     }
 }

@@ -35,13 +35,14 @@ pub struct Caches {
 
 impl Caches {
     pub fn new(bytes: u64) -> Self {
+        let share = |percent: u64| bytes / 100 * percent;
         Self {
-            matches: Cache::with_weighter(20_000, bytes / 10, ByBytes),
-            tiers: Cache::with_weighter(10_000, bytes / 10, ByBytes),
+            matches: Cache::with_weighter(20_000, share(8), ByBytes),
+            tiers: Cache::with_weighter(10_000, share(8), ByBytes),
             // Few items, so that a shard has room for the list of a common word.
-            impacts: Cache::with_weighter(100, bytes / 10 * 3, ByBytes),
-            rows: Arc::new(Cache::with_weighter(50_000, bytes / 10 * 3, RowBytes)),
-            rendered: Cache::with_weighter(50_000, bytes / 5, ByBytes),
+            impacts: Cache::with_weighter(100, share(44), ByBytes),
+            rows: Arc::new(Cache::with_weighter(50_000, share(24), RowBytes)),
+            rendered: Cache::with_weighter(50_000, share(16), ByBytes),
         }
     }
 }

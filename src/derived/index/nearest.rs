@@ -2,17 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
 use super::Result;
 use super::caches::Docs;
 use super::parts::{Part, agent_count};
-use crate::derived::vectors::{Meaning, agent_similarity};
+use super::text_table::TextTable;
+use crate::derived::vectors::{Cosines, Meaning, agent_similarity};
 
 /// Meaning alone makes a match of this many agents at most. Agents with the same texts count as one.
 const NEAREST: usize = 200;
 /// With fewer candidates than this share of the agents, only their own texts are compared.
 const FEW_CANDIDATES: u64 = 4;
+const DOCS_PER_JOB: usize = 1 << 16;
 
 /// Below every similarity. A plain number keeps a million of them small.
 pub const UNKNOWN: f32 = -1.0;
@@ -27,9 +30,13 @@ pub struct Nearness {
 }
 
 impl Nearness {
-    pub fn nearest(&self, part: usize) -> RoaringBitmap {
-        let near = self.similarities[part].iter().enumerate().filter(|(_, similarity)| **similarity >= self.threshold);
-        near.map(|(doc, _)| doc as u32).collect()
+    /// By segment.
+    pub fn nearest(&self) -> Vec<RoaringBitmap> {
+        let of_part = |similarities: &Vec<f32>| {
+            let near = similarities.iter().enumerate().filter(|(_, similarity)| **similarity >= self.threshold);
+            near.map(|(doc, _)| doc as u32).collect()
+        };
+        self.similarities.iter().map(of_part).collect()
     }
 }
 
@@ -45,24 +52,32 @@ pub fn measure(parts: &[Part], candidates: &[Docs], meaning: &Meaning) -> Result
         meaning.set.all_cosines(&meaning.query)
     };
 
+    let of_part = |index: usize| similarities(parts[index].segment.len(), &tables[index], &candidates[index], &cosines);
+    let similarities: Vec<Vec<f32>> = (0..parts.len()).into_par_iter().map(of_part).collect();
+
     // The bits of a positive float order as the float does.
     let mut highest: BTreeSet<u32> = BTreeSet::new();
     let mut threshold = meaning.min_similarity.max(f32::MIN_POSITIVE);
-    let mut similarities = Vec::with_capacity(parts.len());
-    for (table, docs) in tables.iter().zip(candidates) {
-        let mut of_part = vec![UNKNOWN; docs.max().map_or(0, |last| last as usize + 1)];
-        docs.iter().for_each(|doc| {
-            let texts = table.texts(doc).iter().map(|slot| cosines.of(*slot));
-            let similarity = agent_similarity(texts, table.name(doc).and_then(|slot| cosines.of(slot)));
-            let similarity = similarity.map_or(UNKNOWN, |known| known.max(0.0));
-            of_part[doc as usize] = similarity;
-            if similarity >= threshold && highest.insert(similarity.to_bits()) && highest.len() > NEAREST {
-                highest.pop_first();
-                threshold = highest.first().copied().map_or(threshold, f32::from_bits);
-            }
-        });
-        similarities.push(of_part);
-    }
+    similarities.iter().flatten().for_each(|similarity| {
+        if *similarity >= threshold && highest.insert(similarity.to_bits()) && highest.len() > NEAREST {
+            highest.pop_first();
+            threshold = highest.first().copied().map_or(threshold, f32::from_bits);
+        }
+    });
     let highest = highest.last().copied().map_or(threshold, f32::from_bits);
     Ok(Nearness { similarities, highest, threshold })
+}
+
+fn similarities(doc_count: u32, table: &TextTable, candidates: &RoaringBitmap, cosines: &Cosines) -> Vec<f32> {
+    let mut similarities = vec![UNKNOWN; doc_count as usize];
+    similarities.par_chunks_mut(DOCS_PER_JOB).enumerate().for_each(|(job, of_job)| {
+        let first = (job * DOCS_PER_JOB) as u32;
+        candidates.range(first..first + of_job.len() as u32).for_each(|doc| {
+            let texts = table.texts(doc).iter().map(|slot| cosines.of(*slot));
+            if let Some(similarity) = agent_similarity(texts, table.name(doc).and_then(|slot| cosines.of(slot))) {
+                of_job[(doc - first) as usize] = similarity.max(0.0);
+            }
+        });
+    });
+    similarities
 }

@@ -7,7 +7,7 @@ use roaring::RoaringBitmap;
 use tantivy::SegmentReader;
 
 use super::all_words::AllWords;
-use super::best_match::{BestMatch, Scores};
+use super::best_match::BestMatch;
 use super::caches::{Caches, Docs};
 use super::collapse::Contest;
 use super::explain::Explainer;
@@ -135,22 +135,20 @@ impl Snapshot {
             words.narrow(&mut matches);
             return Ok((matches, Ranking::AllWords(words)));
         }
-        let words = BestMatch::look_up(&self.parts, text)?;
-        let (with_bearing, mut scores) = words.rank(&matches, meaning)?;
-        if *mode == TextMode::BestMatch {
-            matches = with_bearing;
-        } else {
-            self.segments().zip(&mut scores).for_each(|(segment, scores)| scores.resize(segment.len() as usize, 0.0));
-        }
-        Ok((matches, Ranking::BestMatch(words, scores)))
+        let mut words = BestMatch::look_up(&self.parts, text)?;
+        let with_bearing = words.rank(&matches, meaning)?;
+        Ok((if *mode == TextMode::BestMatch { with_bearing } else { matches }, Ranking::BestMatch(words)))
     }
 
     fn without_copies(&self, search: &Search, matches: &[Docs], ranking: &Ranking) -> Result<Vec<Docs>> {
         let Search { sort, direction, .. } = *search;
-        let winners = |scores| Contest { parts: &self.parts, sort, direction, scores }.winners(matches);
+        let winners =
+            |scores: Option<&[Vec<f32>]>| Contest { parts: &self.parts, sort, direction, scores }.winners(matches);
         match ranking {
             Ranking::AllWords(words) if sort == Sort::Relevance => winners(Some(&words.scores(matches)?)),
-            Ranking::BestMatch(_, scores) if sort == Sort::Relevance => winners(Some(scores)),
+            Ranking::BestMatch(words) if sort == Sort::Relevance => {
+                winners(Some(&Vec::from_iter((0..matches.len()).map(|part| words.scores(part).into_owned()))))
+            }
             Ranking::None if search.filter.weight() <= HEAVIEST_KEPT_FILTER => {
                 self.collapsed.get_or_insert_with(&(search.filter.clone(), sort, direction), || winners(None))
             }
@@ -161,8 +159,8 @@ impl Snapshot {
     fn select(&self, matches: &[Docs], ranking: &Ranking, window: Window) -> Result<Vec<Selected>> {
         match ranking {
             Ranking::AllWords(words) if window.sort == Sort::Relevance => words.select(matches, window),
-            Ranking::BestMatch(_, scores) if window.sort == Sort::Relevance => {
-                top_scores::select(&self.parts, matches, scores, window)
+            Ranking::BestMatch(words) if window.sort == Sort::Relevance => {
+                top_scores::select(&self.parts, matches, words, window)
             }
             _ => order::select(self.segments().zip(matches.iter().map(Arc::as_ref)), window),
         }
@@ -188,7 +186,7 @@ impl Snapshot {
 enum Ranking<'a> {
     None,
     AllWords(AllWords<'a>),
-    BestMatch(BestMatch<'a>, Scores),
+    BestMatch(BestMatch<'a>),
 }
 
 impl Ranking<'_> {
@@ -204,7 +202,7 @@ impl Ranking<'_> {
         match self {
             Self::None => Vec::new(),
             Self::AllWords(words) => words.sought,
-            Self::BestMatch(words, _) => words.sought,
+            Self::BestMatch(words) => words.sought,
         }
     }
 }

@@ -1,18 +1,22 @@
 //! Picks a page from matches that each have a score of their own.
 
+use std::cell::Cell;
 use std::collections::BinaryHeap;
 
 use roaring::RoaringBitmap;
 use tantivy::DocId;
 
 use super::Result;
+use super::best_match::BestMatch;
 use super::caches::Docs;
 use super::order::Window;
 use super::parts::{Part, Selected};
 use crate::agent::{Direction, Position, Sort, SortValue};
 
 /// With fewer matches than this share of a segment, walking them beats scanning all scores.
-const FEW_MATCHES: u64 = 4;
+const FEW_MATCHES: u64 = 64;
+/// So many scores are compared at once with the one to beat, and passed over together.
+const SCORES_PER_RUN: usize = 64;
 
 /// A score as a cursor holds it. The bits of a float that is not negative order as the float does.
 pub fn to_sort_value(score: f32) -> i64 {
@@ -23,14 +27,18 @@ pub fn from_sort_value(value: i64) -> f64 {
     f32::from_bits(value as u32).into()
 }
 
-pub fn select(parts: &[Part], matches: &[Docs], scores: &[Vec<f32>], window: Window) -> Result<Vec<Selected>> {
+pub fn select(parts: &[Part], matches: &[Docs], ranking: &BestMatch, window: Window) -> Result<Vec<Selected>> {
     let wanted = window.skip.saturating_add(window.take);
     let mut selected: Vec<Selected> = Vec::new();
     for (index, docs) in matches.iter().enumerate().filter(|(_, docs)| !docs.is_empty()) {
         // What is selected so far tells how good a match of the next segment must be.
-        let to_beat = selected.get(wanted - 1).map(|last| rank(scores[last.part][last.doc as usize], window.direction));
-        for doc in best_of_segment(&parts[index], docs, &scores[index], window, to_beat)? {
-            let value = Some(SortValue::Number(to_sort_value(scores[index][doc as usize])));
+        let to_beat = match selected.get(wanted - 1).and_then(|last| last.position.value.as_ref()) {
+            Some(SortValue::Number(value)) => Some(rank(*value, window.direction)),
+            _ => None,
+        };
+        let scores = ranking.scores(index);
+        for doc in best_of_segment(&parts[index], docs, &scores, window, to_beat)? {
+            let value = Some(SortValue::Number(to_sort_value(scores[doc as usize])));
             selected.push(Selected {
                 part: index,
                 doc,
@@ -45,10 +53,10 @@ pub fn select(parts: &[Part], matches: &[Docs], scores: &[Vec<f32>], window: Win
 }
 
 /// Lower comes first.
-fn rank(score: f32, direction: Direction) -> i64 {
+fn rank(sort_value: i64, direction: Direction) -> i64 {
     match direction {
-        Direction::Ascending => to_sort_value(score),
-        Direction::Descending => -to_sort_value(score),
+        Direction::Ascending => sort_value,
+        Direction::Descending => sort_value.saturating_neg(),
     }
 }
 
@@ -65,16 +73,16 @@ fn best_of_segment(
     // A document is placed by its rank, and then by its step in the order by key.
     let mut first_allowed = (i64::MIN, 0);
     if let Some(Position { value: Some(SortValue::Number(value)), key }) = window.after {
-        let cursor_rank = if direction == Direction::Ascending { *value } else { value.saturating_neg() };
         let by_key_alone = Position { value: None, key: key.clone() };
-        first_allowed = (cursor_rank, by_key.first_step_after(segment, Sort::Id, direction, &by_key_alone)?);
+        first_allowed =
+            (rank(*value, direction), by_key.first_step_after(segment, Sort::Id, direction, &by_key_alone)?);
     }
 
     let mut best: BinaryHeap<(i64, u32)> = BinaryHeap::new();
-    let mut worst_rank = to_beat.unwrap_or(i64::MAX);
-    let mut offer = |doc: DocId, score: f32, is_known_match: bool| {
-        let rank = rank(score, direction);
-        if rank > worst_rank || rank < first_allowed.0 || !(is_known_match || docs.contains(doc)) {
+    let worst_rank = Cell::new(to_beat.unwrap_or(i64::MAX));
+    let mut offer = |doc: DocId, is_known_match: bool| {
+        let rank = rank(to_sort_value(scores[doc as usize]), direction);
+        if rank > worst_rank.get() || rank < first_allowed.0 || !(is_known_match || docs.contains(doc)) {
             return;
         }
         let place = (rank, by_key.step_of(doc, direction));
@@ -86,14 +94,20 @@ fn best_of_segment(
         } else if let Some(mut worst) = best.peek_mut().filter(|worst| place < **worst) {
             *worst = place;
         }
-        if best.len() == wanted {
-            worst_rank = best.peek().map_or(worst_rank, |(rank, _)| *rank);
+        if let Some((rank, _)) = best.peek().filter(|_| best.len() == wanted) {
+            worst_rank.set(*rank);
         }
     };
-    if docs.len() * FEW_MATCHES < scores.len() as u64 {
-        docs.iter().for_each(|doc| offer(doc, scores[doc as usize], true));
+    if direction == Direction::Ascending || docs.len() * FEW_MATCHES < scores.len() as u64 {
+        docs.iter().for_each(|doc| offer(doc, true));
     } else {
-        scores.iter().enumerate().for_each(|(doc, score)| offer(doc as DocId, *score, false));
+        for (first, run) in (0..).step_by(SCORES_PER_RUN).zip(scores.chunks(SCORES_PER_RUN)) {
+            let lowest_useful = f32::from_bits(worst_rank.get().min(0).unsigned_abs() as u32);
+            // With no early exit, this compiles to vector instructions.
+            if run.iter().fold(false, |is_useful, score| is_useful | (*score >= lowest_useful)) {
+                (first..first + run.len() as DocId).for_each(|doc| offer(doc, false));
+            }
+        }
     }
     Ok(best.into_iter().map(|(_, step)| by_key.doc_at(step, direction)).collect())
 }

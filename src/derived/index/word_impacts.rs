@@ -9,7 +9,7 @@ use tantivy::DocId;
 
 use super::Result;
 use super::layout::LAYOUT;
-use super::stored::{DocCollector, StoredSegment};
+use super::stored::StoredSegment;
 use super::word_forms::{Sought, WordForms};
 use crate::agent::TextPart;
 
@@ -54,36 +54,36 @@ pub fn priors(segment: &StoredSegment, callable: &RoaringBitmap) -> Result<Vec<f
 pub struct WordImpacts {
     pub any: RoaringBitmap,
     /// The same documents as a list, which is faster to walk.
-    docs: Vec<DocId>,
+    docs: Box<[DocId]>,
     /// With the document's prior in it.
-    impacts: Vec<u16>,
+    impacts: Box<[u16]>,
 }
 
 impl WordImpacts {
     pub fn find(segment: &StoredSegment, sought: &Sought, priors: &[f32]) -> Result<Self> {
         let forms = WordForms::of(sought);
-        let mut found = DocCollector::new();
-        let mut frequencies = Vec::new();
+        let mut occurrences: Vec<(DocId, f32)> = Vec::new();
         for part in TextPart::VARIANTS {
             let PartScale { weight, usual_words } = scale(*part);
             let lengths = segment.reader.get_fieldnorms_reader(LAYOUT.words(*part))?;
             forms.visit(segment, *part, |_, postings| {
-                frequencies.resize(segment.len() as usize, 0.0);
                 postings.for_each_with_frequency(|doc, frequency| {
                     let relative_length = lengths.fieldnorm(doc) as f32 / usual_words;
-                    frequencies[doc as usize] +=
-                        weight * frequency as f32 / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
-                    found.insert(doc);
+                    let discount = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length;
+                    occurrences.push((doc, weight * frequency as f32 / discount));
                 })
             })?;
         }
-        let any = found.finish();
-        let docs: Vec<DocId> = any.iter().collect();
-        let impact = |doc: &DocId| {
-            let frequency: f32 = frequencies[*doc as usize];
-            (FULL_IMPACT * priors[*doc as usize] * frequency / (SATURATION + frequency)).ceil() as u16
-        };
-        Ok(Self { impacts: docs.iter().map(impact).collect(), docs, any })
+        // Each form's documents are in order already, so this only merges them.
+        occurrences.sort_by_key(|(doc, _)| *doc);
+        let (mut docs, mut impacts) = (Vec::new(), Vec::new());
+        for in_one in occurrences.chunk_by(|left, right| left.0 == right.0) {
+            let doc = in_one[0].0;
+            let frequency: f32 = in_one.iter().map(|(_, frequency)| frequency).sum();
+            docs.push(doc);
+            impacts.push((FULL_IMPACT * priors[doc as usize] * frequency / (SATURATION + frequency)).ceil() as u16);
+        }
+        Ok(Self { any: docs.iter().collect(), docs: docs.into(), impacts: impacts.into() })
     }
 
     pub fn add_to(&self, scores: &mut [f32], weight: f32) {

@@ -12,8 +12,8 @@ use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
 pub use self::meaning::{HIGHEST_SIMILARITY, Meaning, agent_similarity};
+pub use self::set::{Cosines, Slot, VectorSet};
 use self::set::{QueryVector, pack};
-pub use self::set::{Slot, VectorSet};
 use self::wanted::WantedTexts;
 use super::StoreFollower;
 use crate::embedder::{EmbedError, Embedder};

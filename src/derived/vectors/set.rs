@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
+use rayon::prelude::*;
 
 use crate::store::StoredVector;
 
@@ -58,7 +59,6 @@ struct Rows {
     dimensions: usize,
     chunks: Vec<Vec<i8>>,
     scales: Vec<f32>,
-    slot_of_row: Vec<Slot>,
     row_of_slot: Vec<Option<u32>>,
     last_serial: i64,
 }
@@ -88,7 +88,6 @@ impl Rows {
         }
         self.chunks[row / VECTORS_PER_CHUNK].extend(components.iter().map(|component| *component as i8));
         self.scales.push(f32::from_le_bytes(*scale));
-        self.slot_of_row.push(slot);
         if self.row_of_slot.len() <= slot.0 as usize {
             self.row_of_slot.resize(slot.0 as usize + 1, None);
         }
@@ -159,11 +158,9 @@ impl VectorSet {
 
     pub fn all_cosines(&self, query: &QueryVector) -> Cosines {
         let rows = self.rows.read();
-        let mut cosines = vec![f32::NAN; rows.row_of_slot.len()];
-        for (row, slot) in rows.slot_of_row.iter().enumerate() {
-            cosines[slot.0 as usize] = rows.cosine(query, row);
-        }
-        Cosines(cosines)
+        let in_order = (0..rows.scales.len()).into_par_iter().with_min_len(VECTORS_PER_CHUNK);
+        let by_row: Vec<f32> = in_order.map(|row| rows.cosine(query, row)).collect();
+        Cosines(rows.row_of_slot.iter().map(|row| row.map_or(f32::NAN, |row| by_row[row as usize])).collect())
     }
 
     pub fn cosines_of(&self, query: &QueryVector, slots: impl Iterator<Item = Slot>) -> Cosines {
