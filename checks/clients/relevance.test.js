@@ -3,11 +3,11 @@ import { before, describe, test } from "node:test";
 
 import { missingData, scoreRelevance } from "../support/relevance.js";
 
-/** The lowest mean nDCG@5 that passes. */
+/** The lowest mean nDCG@5 that passes: just under what is reached, since processors round the model differently. */
 const FLOORS = {
-  ToolE: { words: 0.48, semantic: 0.7 },
-  "ToolE, crowded": { words: 0.42, semantic: 0.63 },
-  LiveMCP: { words: 0.55, semantic: 0.66 },
+  ToolE: { words: 0.55, semantic: 0.705 },
+  "ToolE, crowded": { words: 0.485, semantic: 0.633 },
+  LiveMCP: { words: 0.67, semantic: 0.73 },
 };
 
 // Missing data is a failure, unless the caller has chosen to go without it.

@@ -15,7 +15,7 @@ use crate::derived::vectors::{Cosines, Meaning, agent_similarity};
 const NEAREST: usize = 200;
 /// With fewer candidates than this share of the agents, only their own texts are compared.
 const FEW_CANDIDATES: u64 = 4;
-const DOCS_PER_JOB: usize = 1 << 16;
+const DOCS_PER_JOB: usize = 1 << 14;
 
 /// Below every similarity. A plain number keeps a million of them small.
 pub const UNKNOWN: f32 = -1.0;
@@ -45,7 +45,7 @@ pub fn measure(parts: &[Part], candidates: &[Docs], meaning: &Meaning) -> Result
     let candidate_count: u64 = candidates.iter().map(|docs| docs.len()).sum();
     let cosines = if candidate_count * FEW_CANDIDATES < agent_count(parts) {
         let of_candidates = tables.iter().zip(candidates).flat_map(|(table, docs)| {
-            docs.iter().flat_map(|doc| table.texts(doc).iter().copied().chain(table.name(doc)))
+            docs.iter().flat_map(|doc| table.texts(doc..doc + 1).iter().copied().chain(table.name(doc)))
         });
         meaning.set.cosines_of(&meaning.query, of_candidates)
     } else {
@@ -72,8 +72,12 @@ fn similarities(doc_count: u32, table: &TextTable, candidates: &RoaringBitmap, c
     let mut similarities = vec![UNKNOWN; doc_count as usize];
     similarities.par_chunks_mut(DOCS_PER_JOB).enumerate().for_each(|(job, of_job)| {
         let first = (job * DOCS_PER_JOB) as u32;
-        candidates.range(first..first + of_job.len() as u32).for_each(|doc| {
-            let texts = table.texts(doc).iter().map(|slot| cosines.of(*slot));
+        let docs = first..first + of_job.len() as u32;
+        // The cosines lie scattered in memory. Fetched in a loop of their own, many are on their way at once.
+        let of_texts: Vec<Option<f32>> = table.texts(docs.clone()).iter().map(|slot| cosines.of(*slot)).collect();
+        let place = |doc| table.start(doc) - table.start(first);
+        candidates.range(docs).for_each(|doc| {
+            let texts = of_texts[place(doc)..place(doc + 1)].iter().copied();
             if let Some(similarity) = agent_similarity(texts, table.name(doc).and_then(|slot| cosines.of(slot))) {
                 of_job[(doc - first) as usize] = similarity.max(0.0);
             }

@@ -1,5 +1,7 @@
 //! Which embedded texts does each document of a segment have?
 
+use std::ops::Range;
+
 use tantivy::DocId;
 
 use super::Result;
@@ -34,8 +36,13 @@ impl TextTable {
         Ok(Self { set_serial: set.serial, starts, texts: set.slots(&digests), names })
     }
 
-    pub fn texts(&self, doc: DocId) -> &[Slot] {
-        &self.texts[self.starts[doc as usize] as usize..self.starts[doc as usize + 1] as usize]
+    /// Where a document's texts begin among those of all documents.
+    pub fn start(&self, doc: DocId) -> usize {
+        self.starts[doc as usize] as usize
+    }
+
+    pub fn texts(&self, docs: Range<DocId>) -> &[Slot] {
+        &self.texts[self.start(docs.start)..self.start(docs.end)]
     }
 
     pub fn name(&self, doc: DocId) -> Option<Slot> {

@@ -24,6 +24,8 @@ const CALLABLE_BONUS: f32 = 1.02;
 pub const HIGHEST_PRIOR: f32 = CALLABLE_BONUS;
 /// An impact of 1 is stored as this.
 const FULL_IMPACT: f32 = 60_000.0;
+/// A word is common when one document in this many has it.
+const COMMON_WORD_SHARE: usize = 6;
 
 struct PartScale {
     weight: f32,
@@ -53,10 +55,30 @@ pub fn priors(segment: &StoredSegment, callable: &RoaringBitmap) -> Result<Vec<f
 
 pub struct WordImpacts {
     pub any: RoaringBitmap,
-    /// The same documents as a list, which is faster to walk.
-    docs: Box<[DocId]>,
-    /// With the document's prior in it.
-    impacts: Box<[u16]>,
+    impacts: Impacts,
+}
+
+/// Each has its document's prior in it.
+enum Impacts {
+    Listed {
+        docs: Box<[DocId]>,
+        impacts: Box<[u16]>,
+    },
+    /// For a common word, one for every document is about as small, and far faster to add up.
+    ByDocument(Box<[u16]>),
+}
+
+impl Impacts {
+    fn new(docs: Vec<DocId>, impacts: Vec<u16>, doc_count: usize) -> Self {
+        if docs.len() * COMMON_WORD_SHARE < doc_count {
+            return Self::Listed { docs: docs.into(), impacts: impacts.into() };
+        }
+        let mut by_document = vec![0; doc_count];
+        for (doc, impact) in docs.into_iter().zip(impacts) {
+            by_document[doc as usize] = impact;
+        }
+        Self::ByDocument(by_document.into())
+    }
 }
 
 impl WordImpacts {
@@ -83,17 +105,30 @@ impl WordImpacts {
             docs.push(doc);
             impacts.push((FULL_IMPACT * priors[doc as usize] * frequency / (SATURATION + frequency)).ceil() as u16);
         }
-        Ok(Self { any: docs.iter().collect(), docs: docs.into(), impacts: impacts.into() })
+        Ok(Self { any: docs.iter().collect(), impacts: Impacts::new(docs, impacts, segment.len() as usize) })
     }
 
     pub fn add_to(&self, scores: &mut [f32], weight: f32) {
         let weight = weight / FULL_IMPACT;
-        for (doc, impact) in self.docs.iter().zip(&self.impacts) {
-            scores[*doc as usize] += weight * f32::from(*impact);
+        match &self.impacts {
+            Impacts::Listed { docs, impacts } => {
+                for (doc, impact) in docs.iter().zip(impacts) {
+                    scores[*doc as usize] += weight * f32::from(*impact);
+                }
+            }
+            Impacts::ByDocument(impacts) => {
+                for (score, impact) in scores.iter_mut().zip(impacts) {
+                    *score += weight * f32::from(*impact);
+                }
+            }
         }
     }
 
     pub fn size(&self) -> usize {
-        self.any.serialized_size() + self.docs.len() * (size_of::<DocId>() + size_of::<u16>())
+        let impact_bytes = match &self.impacts {
+            Impacts::Listed { docs, impacts } => size_of_val(&**docs) + size_of_val(&**impacts),
+            Impacts::ByDocument(impacts) => size_of_val(&**impacts),
+        };
+        self.any.serialized_size() + impact_bytes
     }
 }

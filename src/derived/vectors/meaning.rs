@@ -41,5 +41,6 @@ pub fn agent_similarity(texts: impl Iterator<Item = Option<f32>>, name: Option<f
     if count == 0.0 {
         return None;
     }
-    Some(CLOSEST_SHARE * closest + (1.0 - CLOSEST_SHARE) * sum / count + NAME_WEIGHT * name.unwrap_or(0.0))
+    let of_texts = if count == 1.0 { closest } else { CLOSEST_SHARE * closest + (1.0 - CLOSEST_SHARE) * sum / count };
+    Some(of_texts + NAME_WEIGHT * name.unwrap_or(0.0))
 }

@@ -64,7 +64,7 @@ impl OnChain {
         json!({
             "id": format!("31337:{id}"), "chainId": 31337, "agentId": id.to_string(), "origin": "CHAIN", "health": "UNKNOWN",
             "createdAtTime": number(&block["timestamp"]), "createdAtBlock": number(&block["number"]),
-            "agentIdentityOwnerAccount": owner, "agentAccount": owner,
+            "agentIdentityOwnerAccount": owner, "agentAccount": owner, "eoaAgentIdentityOwnerAccount": owner, "eoaAgentAccount": owner,
             "validationPendingCount": 0, "validationCompletedCount": 0, "validationRequestedCount": 0,
         })
     }
