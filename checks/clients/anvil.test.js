@@ -95,7 +95,8 @@ test("feedback and validations on anvil are listed and counted", async (t) => {
     agents: [
       {
         feedbackCount: 2,
-        feedbackAverageScore: 40.25,
+        // A negative value is no rating.
+        feedbackAverageScore: 90.5,
         validationRequestedCount: 3,
         validationCompletedCount: 1,
         validationPendingCount: 2,
