@@ -52,7 +52,8 @@ export class Agentdex {
     this.folder = temporaryFolder();
     this.data = join(this.folder, "data");
     this.settingsFile = join(this.folder, "settings.toml");
-    writeFileSync(this.settingsFile, options.settings ?? "");
+    // The default gateways are public ones, and no request may leave loopback.
+    writeFileSync(this.settingsFile, `ipfs_gateway = []\n${options.settings ?? ""}`);
   }
 
   get server() {
