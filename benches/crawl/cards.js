@@ -36,16 +36,16 @@ export function cardOf(url, serial) {
 }
 
 /**
- * Agent `index` lives on host `index % HOSTS`, and the first `hanging` hosts never answer.
+ * Agent `index` lives on host `index % hosts`, and the first `hanging` hosts never answer.
  *
- * @param {{ hanging: number, seed: number }} options
+ * @param {{ hosts?: number, hanging: number, delayMs?: number, seed: number }} options
  */
-export async function startCardHosts({ hanging, seed }) {
-  const { program, urls } = await startMock(new URL("card-hosts.js", import.meta.url), [HOSTS, hanging, DELAY_MS]);
+export async function startCardHosts({ hosts = HOSTS, hanging, delayMs = DELAY_MS, seed }) {
+  const { program, urls } = await startMock(new URL("card-hosts.js", import.meta.url), [hosts, hanging, delayMs]);
   /** @param {number} index */
   const recordOf = (index, revision = 0) => {
     // Without an agent URI, the card is the only thing to fetch.
-    return { ...agentRecord(index, { seed, revision, origin: urls[index % HOSTS] }), agentUri: undefined };
+    return { ...agentRecord(index, { seed, revision, origin: urls[index % hosts] }), agentUri: undefined };
   };
   return { program, recordOf };
 }

@@ -5,6 +5,7 @@ import { countAgents, fill } from "../support/catalogue.js";
 import { cpuSeconds, watchHeap } from "../support/machine.js";
 import { mib, paragraph, secs, stopwatch, table, verdict, whole } from "../support/report.js";
 import { ALLOW_LOOPBACK, DELAY_MS, HAS_CARD, HOSTS, startCardHosts } from "./cards.js";
+import { skew } from "./skew.js";
 
 const HANGING = HOSTS / 20;
 
@@ -33,4 +34,6 @@ export async function crawl({ agents = 20_000, seed }) {
   row(whole(healthy), secs(seconds), whole(rate), mib(heap.peak()), secs(hostsCpu), verdict("1,000 cards/s", rate >= 1000));
   await hosts.program.stop();
   await agentdex.close();
+
+  await skew({ agents, seed });
 }

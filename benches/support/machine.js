@@ -59,11 +59,17 @@ export function watchHeap(pid) {
 }
 
 /** @param {number} pid */
-export function cpuSeconds(pid) {
+function cpuTimes(pid) {
   const afterName = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /s, "");
-  const [user, system] = afterName.split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) / TICKS_PER_SECOND;
+  const [user, system, childrenUser, childrenSystem] = afterName.split(" ").slice(11, 15).map(Number);
+  return { own: (user + system) / TICKS_PER_SECOND, children: (childrenUser + childrenSystem) / TICKS_PER_SECOND };
 }
+
+/** @param {number} pid */
+export const cpuSeconds = (pid) => cpuTimes(pid).own;
+
+/** The CPU time of all the programs that this process started and that have ended. */
+export const endedProgramsCpuSeconds = () => cpuTimes(process.pid).children;
 
 /**
  * Waits until loading has left no disk writes or background work that would disturb a measurement.
