@@ -25,8 +25,8 @@ impl Gauges {
         self.plain.entry(name).or_insert_with(|| (help, Gauge::default())).1.set(value);
     }
 
-    pub fn set_for(&mut self, name: &'static str, help: &'static str, labels: Labels, value: i64) {
-        self.labelled.entry(name).or_insert_with(|| (help, Family::default())).1.get_or_create(&labels).set(value);
+    pub fn add_to(&mut self, name: &'static str, help: &'static str, labels: Labels, value: i64) {
+        self.labelled.entry(name).or_insert_with(|| (help, Family::default())).1.get_or_create(&labels).inc_by(value);
     }
 }
 
@@ -34,6 +34,7 @@ pub struct Metrics {
     requests: Family<Labels, Histogram, fn() -> Histogram>,
     fetches: Family<Labels, Counter>,
     restarts: Family<Labels, Counter>,
+    rpc_calls: Family<Labels, Counter>,
 }
 
 impl Default for Metrics {
@@ -42,6 +43,7 @@ impl Default for Metrics {
             requests: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_125, 2.0, 17))),
             fetches: Family::default(),
             restarts: Family::default(),
+            rpc_calls: Family::default(),
         }
     }
 }
@@ -59,6 +61,10 @@ impl Metrics {
         self.fetches.get_or_create(&vec![("kind", kind.name().to_owned()), ("outcome", outcome.to_owned())]).inc();
     }
 
+    pub fn count_rpc_call(&self, chain_id: i64, method: &str) {
+        self.rpc_calls.get_or_create(&vec![("chain_id", chain_id.to_string()), ("method", method.to_owned())]).inc();
+    }
+
     pub fn count_restart(&self, task: &str) {
         self.restarts.get_or_create(&vec![("task", task.to_owned())]).inc();
     }
@@ -66,6 +72,7 @@ impl Metrics {
     pub fn render(&self, gauges: Gauges) -> Result<String, std::fmt::Error> {
         let mut registry = Registry::with_prefix("agentdex");
         registry.register("request_duration_seconds", "Time to answer an HTTP request", self.requests.clone());
+        registry.register("rpc_calls", "Calls sent to chain nodes, each one of a batch too", self.rpc_calls.clone());
         registry.register("fetches", "Finished fetches and probes", self.fetches.clone());
         registry.register(
             "task_restarts",

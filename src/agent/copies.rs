@@ -29,6 +29,15 @@ impl CopyGroup {
     }
 }
 
+impl std::str::FromStr for CopyGroup {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = u64::from_str_radix(text, 16).ok().filter(|_| text.len() == 16);
+        number.map(Self).ok_or("a copy group is 16 hexadecimal digits, as in an agent's `copyGroup`")
+    }
+}
+
 impl fmt::Display for CopyGroup {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:016x}", self.0)

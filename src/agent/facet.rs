@@ -54,6 +54,8 @@ pub enum Facet {
     PassedCheck,
     /// The listed reviewers. The catalogue finds the others in the store.
     Reviewer,
+    RegistrationState,
+    CardState,
 }
 
 impl Facet {
@@ -94,6 +96,8 @@ impl Facet {
             Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
             Self::Origin => emit(agent.origin.name(), ""),
             Self::Health => emit(agent.health.name(), ""),
+            Self::RegistrationState => emit(agent.registration.state.name(), ""),
+            Self::CardState => emit(agent.card.state.name(), ""),
             Self::Status => emit(agent.status(), ""),
             Self::TrustLevel => agent.trust_level().iter().for_each(|level| emit(level.name(), "")),
             Self::Owner => account(&agent.owner, emit),

@@ -24,6 +24,14 @@ impl AgentId {
         Some(Self::Token(number))
     }
 
+    /// The token's number, if it is as small as those that a registry gives out.
+    pub fn small_token(&self) -> Option<u64> {
+        match self {
+            Self::Token(number) => u64::try_from(number).ok().filter(|number| *number < 1 << 62),
+            Self::OffChain(_) => None,
+        }
+    }
+
     /// The one spelling of an id that a caller wrote.
     pub fn canonical(text: &str) -> String {
         Self::token(text.trim()).map_or_else(|| text.to_owned(), |id| id.to_string())
@@ -77,6 +85,10 @@ impl AgentKey {
             _ => AgentId::token(agent_id.trim()).ok_or(KeyError::Token)?,
         };
         Ok(Self { id, chain_id })
+    }
+
+    pub fn token(chain_id: i64, number: u64) -> Self {
+        Self { id: AgentId::Token(U256::from(number)), chain_id }
     }
 
     pub fn off_chain(prefix: &str, name: &str) -> Result<Self, KeyError> {

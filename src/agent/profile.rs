@@ -171,6 +171,17 @@ pub enum FetchState {
     Failed,
 }
 
+impl FetchState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Pending => "pending",
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+        }
+    }
+}
+
 /// Where one of an agent's documents stands. The times of `target` are in the store.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FetchStatus {

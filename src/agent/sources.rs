@@ -72,7 +72,7 @@ impl Sources {
     }
 
     fn owner_and_own_documents(&self) -> impl Iterator<Item = &String> {
-        let on_chain = self.chain.iter().flat_map(|chain| [&chain.owner, &chain.uri]).flatten();
+        let on_chain = self.chain.iter().flat_map(|chain| [chain.current_owner(), chain.current_uri()]).flatten();
         let imported = self.imported.iter().flat_map(|imported| {
             [&imported.owner, &imported.uri, &imported.registration].into_iter().flatten().chain(&imported.cards)
         });
@@ -141,17 +141,54 @@ sparse! {
         pub reputation: FeedbackCount,
         pub validations_requested: i64,
         pub validations_completed: i64,
+        /// Stands in for `owner`, `wallet` and `uri` while the logs are behind or have a hole.
+        pub reading: Option<Reading>,
+    }
+}
+
+sparse! {
+    /// A token as the registry's own functions gave it.
+    pub struct Reading {
+        pub owner: Option<String>,
+        pub wallet: Option<String>,
+        pub uri: Option<String>,
+        /// Events after this block are newer than the reading.
+        pub block: i64,
     }
 }
 
 impl ChainState {
+    pub fn new(registry: &str) -> Self {
+        Self { registry: registry.to_owned(), ..Self::default() }
+    }
+
     /// Whether the chain was followed from this agent's registration on, so that no event is missing.
     pub fn is_complete(&self) -> bool {
         self.created_at.is_some()
     }
 
     fn has_identity(&self) -> bool {
-        self.owner.is_some() || self.uri.is_some() || self.name.is_some()
+        self.current_owner().is_some() || self.current_uri().is_some() || self.name.is_some()
+    }
+
+    pub fn current_owner(&self) -> Option<&String> {
+        self.reading.as_ref().and_then(|reading| reading.owner.as_ref()).or(self.owner.as_ref())
+    }
+
+    pub fn current_uri(&self) -> Option<&String> {
+        self.reading.as_ref().and_then(|reading| reading.uri.as_ref()).or(self.uri.as_ref())
+    }
+
+    pub fn current_wallet(&self) -> Option<&String> {
+        self.reading.as_ref().map_or(&self.wallet, |reading| &reading.wallet).as_ref()
+    }
+
+    /// Keeps the token as it is now, while the events up to `block` are applied again.
+    pub fn pin(&mut self, block: i64) {
+        if self.reading.is_none() && self.has_identity() {
+            let (owner, wallet, uri) = (self.owner.clone(), self.wallet.clone(), self.uri.clone());
+            self.reading = Some(Reading { owner, wallet, uri, block });
+        }
     }
 }
 
@@ -267,6 +304,9 @@ impl TargetKind {
 }
 
 impl Target {
+    /// Ends the name of a host under which failed fetches wait apart.
+    pub const RETRIES: &str = " retries";
+
     pub fn new(kind: TargetKind, address: impl Into<String>) -> Self {
         Self { kind, address: address.into() }
     }
@@ -297,7 +337,7 @@ impl Target {
 
     /// All of IPFS shares its gateways, so content that is gone waits apart and delays nothing new.
     pub fn retry_host(&self) -> String {
-        if self.is_immutable() { "ipfs retries".to_owned() } else { self.host() }
+        if self.is_immutable() { self.host() + Self::RETRIES } else { self.host() }
     }
 
     pub fn chain_host(chain_id: impl fmt::Display) -> String {

@@ -60,6 +60,9 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     let (mut head, body) = request.into_parts();
     let peer = head.extensions.remove::<Peer>().ok_or_else(|| Kind::Internal.because("the request has no peer"))?;
     let is_websocket = wants_websocket(&head.method, &head.headers);
+    if is_websocket || head.uri.path() == "/mcp" {
+        check_origin(&app.settings().server.cors_origins, &head.headers, is_websocket)?;
+    }
     let query = head.uri.query().filter(|_| is_websocket).unwrap_or_default();
     let key_in_url = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "key").map(|(_, key)| key);
     let caller = app.access.identify(peer, &head.headers, key_in_url.as_deref());
@@ -78,6 +81,19 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
         response.headers_mut().insert(SEARCHABLE, HeaderValue::from_static("false"));
     }
     Ok(response)
+}
+
+/// Browsers do not apply CORS to WebSockets, and MCP asks servers to check the origin themselves.
+fn check_origin(allowed: &[String], headers: &HeaderMap, is_websocket: bool) -> Result<()> {
+    let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
+    let is_listed = allowed.iter().any(|allowed| allowed == "*" || allowed.as_bytes() == origin.as_bytes());
+    // The server's own pages, such as GraphiQL, open sockets too.
+    let host = origin.to_str().ok().and_then(|origin| Some(origin.split_once("://")?.1));
+    let is_own_page = is_websocket && host.zip(headers.get(header::HOST)).is_some_and(|(host, own)| own == host);
+    match is_listed || is_own_page {
+        true => Ok(()),
+        false => Err(Kind::Forbidden.because("this page's origin is not in `server.cors_origins`")),
+    }
 }
 
 pub fn overloaded() -> RequestError {

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderName, Method, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
@@ -27,6 +27,7 @@ use axum::routing::{get, post};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
@@ -98,6 +99,12 @@ pub fn router(app: &Arc<App>) -> Router {
         routes.route_layer(from_fn_with_state((app.clone(), render), gate::admit))
     };
     let as_text: Render = RequestError::into_response;
+    // AgentChat's own client connects to a URL without a path.
+    let chat_at_root = gated(Router::new().route("/", get(agentchat::connect)), as_text).with_state(app.clone());
+    let root = async move |request: Request| match gate::wants_websocket(request.method(), request.headers()) {
+        true => chat_at_root.oneshot(request).await.into_response(),
+        false => pages::explorer().await,
+    };
     let mut routes = Router::new()
         .merge(gated(Router::new().route("/graphql", get(graphql::get).post(graphql::post)), graphql::refuse))
         .merge(gated(rest::routes(), as_text))
@@ -109,7 +116,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/api/v1/openapi.json", get(rest::openapi))
         .route("/health", get(async || "ok\n"))
         .route("/ready", get(ready))
-        .route("/", get(pages::explorer))
+        .route("/", get(root))
         .route("/explorer/{*path}", get(pages::explorer_file));
     if app.settings().server.graphiql {
         routes = routes.route("/graphiql", get(pages::graphiql));

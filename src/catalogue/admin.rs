@@ -1,9 +1,11 @@
 //! An operator's jobs on the whole catalogue.
 
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use tempfile::TempPath;
 
 use super::{Block, Catalogue};
 use crate::agent::AgentKey;
@@ -44,23 +46,33 @@ impl Catalogue {
         Ok(self.store.blocks().await?)
     }
 
-    /// Sets or lifts a block, and gives the number of agents that it hid or brought back.
-    pub async fn set_block(&self, block: &Block, is_blocked: bool) -> Result<usize> {
-        Ok(self.store.set_block(block, is_blocked).await?)
+    /// Sets or lifts blocks, and gives the number of agents that this hid or brought back.
+    pub async fn set_blocks(&self, blocks: &[Block], is_blocked: bool) -> Result<usize> {
+        Ok(self.store.set_blocks(blocks, is_blocked).await?)
     }
 
-    /// The copy gets its name only once it is whole and on disk.
+    /// Finishes what an interrupted `block` or `unblock` began.
+    pub async fn finish_blocking(&self) -> Result<()> {
+        Ok(self.store.finish_block_sweep().await.map(drop)?)
+    }
+
+    /// The copy is `FILE.partial` until it is whole and on disk. That file goes if this future is
+    /// dropped; after a kill it stays in plain sight, and the next backup to `FILE` replaces it.
     pub async fn back_up(&self, file: &Path) -> Result<()> {
         ensure!(!file.exists(), "{} exists already", file.display());
-        let folder = std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default();
-        let unfinished = tempfile::Builder::new()
-            .prefix(".backup")
-            .tempfile_in(&folder)
-            .with_context(|| format!("cannot write in {}", folder.display()))?;
-        self.store.back_up(unfinished.path()).await?;
-        unfinished.as_file().sync_all()?;
-        unfinished.persist_noclobber(file)?;
-        Ok(())
+        let path = std::path::absolute(file.with_added_extension("partial"))?;
+        let unfinished = File::options().create(true).append(true).open(&path);
+        let unfinished = unfinished.with_context(|| format!("cannot write {}", path.display()))?;
+        ensure!(unfinished.try_lock().is_ok(), "another backup is writing {}", path.display());
+        let _journal = TempPath::try_from_path(path.with_extension("partial-journal"))?;
+        let path = TempPath::try_from_path(path)?;
+        unfinished.set_len(0)?;
+        // The catalogue holds whatever agents registered, so the copy is for its owner alone.
+        #[cfg(unix)]
+        unfinished.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        self.store.back_up(&path).await?;
+        unfinished.sync_all()?;
+        Ok(path.persist_noclobber(file)?)
     }
 
     /// Gives the number of agents copied.

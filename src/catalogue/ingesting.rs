@@ -17,6 +17,7 @@ use crate::store::EmbeddingProgress;
 const MAX_CHAINS_WITH_ONE_ID: usize = 32;
 
 /// How things stand after every task has run once.
+#[derive(Default)]
 pub struct RoundReport {
     pub round: Round,
     pub stored_agents: u64,
@@ -31,7 +32,11 @@ pub struct RoundReport {
 pub struct Refreshed {
     /// The chains that had the agent.
     pub chain_ids: Vec<i64>,
-    pub failures: Vec<String>,
+    pub chain_errors: Vec<String>,
+    pub document_errors: Vec<String>,
+    /// Why an agent was not re-read at all.
+    pub refusals: Vec<String>,
+    pub has_fetched: bool,
     pub is_searchable: bool,
 }
 
@@ -61,7 +66,10 @@ impl Catalogue {
         let tasks = self.ingest().await?.stages().concat();
         self.load_vectors().await?;
         self.store.expire_leases().await?;
-        static_agents::replace(&self.store, &self.settings.static_agent).await?;
+        self.finish_blocking().await?;
+        if let Some(agents) = &self.settings.static_agent {
+            static_agents::replace(&self.store, agents).await?;
+        }
         Ok(tasks)
     }
 
@@ -112,19 +120,18 @@ impl Catalogue {
         for chain_id in chain_ids {
             let Ok(key) = AgentKey::new(chain_id, agent_id) else { continue };
             if let Err(refusal) = permit(&key) {
-                refreshed.failures.push(refusal.message);
+                refreshed.refusals.push(refusal.message);
                 continue;
             }
             let catalogue = self.clone();
             // A task of its own, so that a caller who hangs up leaves no lease behind.
             let refreshing =
                 tokio::spawn(async move { Result::<_>::Ok(catalogue.running_ingest()?.refresh(&key).await?) });
-            if let Some(failures) =
-                refreshing.await.map_err(|_| Kind::Internal.because("the refresh failed unexpectedly"))??
-            {
-                refreshed.chain_ids.push(chain_id);
-                refreshed.failures.extend(failures);
-            }
+            let refresh = refreshing.await.map_err(|_| Kind::Internal.because("the refresh failed unexpectedly"))??;
+            refreshed.chain_ids.extend(refresh.is_found.then_some(chain_id));
+            refreshed.chain_errors.extend(refresh.chain_error);
+            refreshed.document_errors.extend(refresh.document_errors);
+            refreshed.has_fetched |= refresh.has_fetched;
         }
         refreshed.is_searchable = self.becomes_searchable(None).await?;
         Ok(refreshed)

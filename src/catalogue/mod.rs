@@ -21,11 +21,12 @@ use tokio::sync::{OnceCell, Semaphore};
 pub use self::cursor::{Order, decode_cursor, encode_cursor};
 use self::error::{Kind, Result};
 pub use self::feed::AgentChange;
-pub use self::ingesting::RoundReport;
+pub use self::ingesting::{Refreshed, RoundReport};
 pub use self::limits::{check_list_length, check_weight};
 pub use self::meaning::EmbeddingStatus;
 pub use self::registry::{ListingWrite, Writer, Written};
 pub use self::reputation::{Rating, Reviewers};
+pub use self::status::Status;
 use crate::clock::Clock;
 pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot};
 use crate::derived::index::{IndexFolder, Published};
@@ -33,7 +34,9 @@ use crate::derived::vectors::Vectors;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
-pub use crate::store::{Block, ChainStatus, EmbeddingProgress, FetchTimes, RecordOrder, RecordQuery};
+pub use crate::store::{
+    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, SyncState,
+};
 use crate::store::{Location, Store};
 
 const SQLITE_FILE: &str = "catalogue.sqlite";

@@ -1,9 +1,10 @@
 //! Counts, backlog and lag: the same figures for the command line, GraphQL and `/metrics`.
 
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
 use super::error::Result;
-use super::{Catalogue, ChainStatus, EmbeddingStatus, Snapshot};
+use super::{Catalogue, ChainStatus, EmbeddingStatus, FailureGroup, Snapshot, SyncState};
 use crate::metrics::Gauges;
 
 #[derive(Serialize)]
@@ -12,6 +13,10 @@ pub struct Status {
     pub agents: u64,
     pub pending_fetches: i64,
     pub oldest_due_fetch_at: Option<i64>,
+    /// Targets whose last attempt failed.
+    pub failing_fetches: i64,
+    #[serde(skip)]
+    pub failures: Vec<FailureGroup>,
     /// Log entries that the index has not applied.
     pub index_lag: i64,
     pub chains: Vec<ChainStatus>,
@@ -22,7 +27,10 @@ pub struct Status {
 impl Catalogue {
     pub async fn status(&self, snapshot: &Snapshot) -> Result<Status> {
         let backlog = self.store.backlog().await?;
+        let failures = self.store.failures().await?;
         Ok(Status {
+            failing_fetches: failures.iter().map(|group| group.fetches).sum(),
+            failures,
             agents: snapshot.agent_count(),
             pending_fetches: backlog.due,
             oldest_due_fetch_at: backlog.oldest_due_at,
@@ -52,6 +60,15 @@ impl Status {
         gauges.set("fetch_backlog", "Fetches that are due", self.pending_fetches);
         let overdue = self.oldest_due_fetch_at.map_or(0, |due| now - due);
         gauges.set("fetch_overdue_seconds", "Age of the oldest due fetch", overdue);
+        gauges.set("fetches_failing", "Targets whose last fetch failed", self.failing_fetches);
+        for group in &self.failures {
+            gauges.add_to(
+                "fetch_failures",
+                "Failing targets by cause",
+                vec![("cause", group.cause.clone())],
+                group.fetches,
+            );
+        }
         if let Some(EmbeddingStatus { progress, .. }) = &self.embedding {
             gauges.set("embedded_texts", "Texts that have a vector", progress.embedded_texts as i64);
             gauges.set("embedding_backlog", "Texts that wait for a vector", progress.pending_texts as i64);
@@ -63,11 +80,21 @@ impl Status {
         }
         for chain in &self.chains {
             let mut set =
-                |name, help, value| gauges.set_for(name, help, vec![("chain_id", chain.chain_id.to_string())], value);
+                |name, help, value| gauges.add_to(name, help, vec![("chain_id", chain.chain_id.to_string())], value);
             let lag = chain.head_block.zip(chain.indexed_block).map_or(0, |(head, indexed)| head - indexed);
             set("chain_lag_blocks", "Blocks between the index and the head", lag);
             set("chain_failing", "Whether the last poll failed", chain.error.is_some().into());
             set("chain_skipped_logs", "Logs that could not be decoded", chain.skipped_logs);
+            set("chain_polled_at_seconds", "Unix time of the last poll that succeeded", chain.polled_at.unwrap_or(0));
+            for state in SyncState::iter() {
+                let labels = vec![("chain_id", chain.chain_id.to_string()), ("state", state.name().to_owned())];
+                gauges.add_to(
+                    "chain_state",
+                    "1 for the state that the chain is in",
+                    labels,
+                    (chain.state == state).into(),
+                );
+            }
         }
     }
 }

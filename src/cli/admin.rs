@@ -3,11 +3,12 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use tokio_util::sync::CancellationToken;
 
 use super::arguments::Blocks;
 use super::{Invocation, WrongUsage, complain};
-use crate::agent::AgentKey;
+use crate::agent::{Account, AgentKey};
 use crate::catalogue::Block;
 use crate::printable::{printable, printable_json};
 
@@ -49,19 +50,28 @@ fn host_block(text: &str) -> Result<Block, WrongUsage> {
     host.ok_or_else(|| WrongUsage(format!("`{text}` is neither an agent (CHAIN:AGENTID) nor a host name")))
 }
 
-pub async fn set_blocks(
-    run: &mut Invocation<'_>,
-    Blocks { targets, host }: Blocks,
-    is_blocked: bool,
-) -> anyhow::Result<()> {
+fn owner_block(text: &str) -> Result<Block, WrongUsage> {
+    let account = Some(Account::parse(text)).filter(Account::is_ethereum_address);
+    account.map(Block::Owner).ok_or_else(|| WrongUsage(format!("`{text}` is not an owner, such as 0x… or 8453:0x…")))
+}
+
+fn named_block(text: &str) -> Result<Block, WrongUsage> {
     // `8453:17` would also parse as a host and a port, and `17` as an IPv4 address.
-    let names_agent = |text: &str| text.split(':').next().is_some_and(|chain| chain.parse::<i64>().is_ok());
-    let named = targets.iter().map(|text| match names_agent(text) {
+    let names_agent = text.split(':').next().is_some_and(|chain| chain.parse::<i64>().is_ok());
+    owner_block(text).or_else(|_| match names_agent {
         true => text.parse().map(Block::Agent).map_err(|error| WrongUsage(format!("`{text}`: {error}"))),
         false => host_block(text),
-    });
-    let blocks = named.chain(host.iter().map(|text| host_block(text))).collect::<Result<Vec<_>, _>>()?;
-    ensure!(is_blocked || !blocks.is_empty(), WrongUsage("name an agent or a host to unblock".to_owned()));
+    })
+}
+
+pub async fn set_blocks(run: &mut Invocation<'_>, given: Blocks, is_blocked: bool) -> anyhow::Result<()> {
+    let blocks = (given.targets.iter().map(|text| named_block(text)))
+        .chain(given.host.iter().map(|text| host_block(text)))
+        .chain(given.owner.iter().map(|text| owner_block(text)))
+        .chain(given.copy_group.iter().map(|group| Ok(Block::CopyGroup(*group))))
+        .collect::<Result<Vec<_>, _>>()?;
+    let nothing_named = "name an agent or a host to unblock, or use --owner or --copy-group";
+    ensure!(is_blocked || !blocks.is_empty(), WrongUsage(nothing_named.to_owned()));
     let catalogue = run.catalogue().await?;
     if blocks.is_empty() {
         return catalogue
@@ -70,15 +80,15 @@ pub async fn set_blocks(
             .iter()
             .try_for_each(|(kind, name)| Ok(writeln!(run.output, "{kind} {}", printable(name))?));
     }
-    let mut changed = 0;
-    for block in &blocks {
-        changed += catalogue.set_block(block, is_blocked).await?;
-    }
+    let changed = catalogue.set_blocks(&blocks, is_blocked).await?;
     Ok(writeln!(run.output, "{changed} {}", if is_blocked { "hidden" } else { "shown again" })?)
 }
 
-pub async fn back_up(run: &mut Invocation<'_>, file: &Path) -> anyhow::Result<()> {
-    run.existing_catalogue().await?.back_up(file).await?;
+pub async fn back_up(run: &mut Invocation<'_>, file: &Path, stop: &CancellationToken) -> anyhow::Result<()> {
+    let catalogue = run.existing_catalogue().await?;
+    stop.run_until_cancelled(catalogue.back_up(file))
+        .await
+        .context("the backup was interrupted, and left no file")??;
     Ok(writeln!(run.output, "backed up to {}", file.display())?)
 }
 

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use super::flags::Flags;
 use super::format::Format;
 use super::skills::SkillsCommand;
-use crate::agent::AgentKey;
+use crate::agent::{AgentKey, CopyGroup};
 
 /// Finds AI agents by what they can do.
 #[derive(Parser)]
@@ -49,14 +49,23 @@ pub enum Command {
         #[arg(value_name = "CHAIN:AGENTID")]
         agents: Vec<AgentKey>,
     },
-    /// Hide agents or hosts, through any later import or resync; without arguments, list the blocks
+    /// Hide agents by id, host, owner or copy group, through any later import or resync; without arguments, list the blocks
     Block(Blocks),
     /// Lift blocks
     Unblock(Blocks),
     /// Search the catalogue
     Search(SearchArguments),
-    /// Show counts, the fetch backlog and chain lag
+    /// Exit with 0 if the server at --listen is ready, and otherwise with 1
+    Health {
+        /// Ask only whether it is running
+        #[arg(long)]
+        live: bool,
+    },
+    /// Show counts, the fetch backlog and each chain's state
     Status {
+        /// Also list the failing fetches, by host and cause
+        #[arg(long)]
+        failures: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -91,6 +100,12 @@ pub struct Blocks {
     /// A host, with its subdomains (repeatable)
     #[arg(long)]
     pub host: Vec<String>,
+    /// Every agent that this account holds or controls, on any chain or as CHAIN:0x… (repeatable)
+    #[arg(long, value_name = "ADDRESS")]
+    pub owner: Vec<String>,
+    /// Every copy of an agent, now and later; `search --json` shows the id (repeatable)
+    #[arg(long, value_name = "ID")]
+    pub copy_group: Vec<CopyGroup>,
 }
 
 #[derive(Args)]

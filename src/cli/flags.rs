@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
 use crate::document::json::decode_text;
-use crate::settings::{ChainSettings, LogFormat, Network, Settings};
+use crate::settings::variables::{Variables, split_list};
+use crate::settings::{LogFormat, Network, Settings};
 
 /// Secrets are taken as plain strings and read here, because clap's own errors would quote them.
 #[derive(Args)]
@@ -86,9 +87,29 @@ fn keys(given: Vec<String>, variable: &str) -> Vec<String> {
 }
 
 impl Flags {
+    /// A secret that no flag gives may come from a file.
+    fn read_secret_files(&mut self, variables: &mut Variables) -> anyhow::Result<()> {
+        self.database_url = self.database_url.take().or(variables.file_of("AGENTDEX_DATABASE_URL")?);
+        for (name, list) in [
+            ("AGENTDEX_READ_KEY", &mut self.read_key),
+            ("AGENTDEX_WRITE_KEY", &mut self.write_key),
+            ("AGENTDEX_CHAIN", &mut self.chain),
+            ("AGENTDEX_IPFS_GATEWAY", &mut self.ipfs_gateway),
+        ] {
+            if let Some(text) = variables.file_of(name)?.filter(|_| list.is_empty()) {
+                list.extend(split_list(&text));
+                anyhow::ensure!(!list.is_empty(), "the file that {name}_FILE names holds only commas");
+            }
+        }
+        Ok(())
+    }
+
     /// The settings, and the chains that were named without a URL.
-    pub fn resolve(self) -> anyhow::Result<(Settings, Vec<i64>)> {
-        refuse_mistyped_variables()?;
+    pub fn resolve(mut self) -> anyhow::Result<(Settings, Vec<i64>)> {
+        let command = Self::augment_args(clap::Command::new("agentdex"));
+        let of_flags = command.get_arguments().filter_map(|flag| Some(flag.get_env()?.to_str()?.to_owned()));
+        let mut variables = Variables::from_environment(of_flags);
+        self.read_secret_files(&mut variables)?;
         let mut settings = match &self.config {
             Some(path) => {
                 let read = std::fs::read(path)
@@ -98,6 +119,8 @@ impl Flags {
             }
             None => Settings::default(),
         };
+        variables.apply(&mut settings)?;
+        variables.refuse_mistyped()?;
         settings.data = self.data.unwrap_or(settings.data);
         settings.database_url = self.database_url.or(settings.database_url);
         settings.listen = self.listen.unwrap_or(settings.listen);
@@ -124,33 +147,15 @@ impl Flags {
                 picked.push(id);
                 continue;
             };
-            if settings.chain.iter().all(|chain| chain.id != id) {
-                settings.chain.push(ChainSettings { id, ..ChainSettings::default() });
+            let chain = settings.chain_with_id(id);
+            if !overridden.contains(&id) {
+                chain.rpc_url.clear();
+                overridden.push(id);
             }
-            for chain in settings.chain.iter_mut().filter(|chain| chain.id == id) {
-                if !overridden.contains(&id) {
-                    chain.rpc_url.clear();
-                    overridden.push(id);
-                }
-                chain
-                    .rpc_url
-                    .push(url.parse().map_err(|error| anyhow!("--chain {id}: the RPC URL is not a URL: {error}"))?);
-            }
+            chain
+                .rpc_url
+                .push(url.parse().map_err(|error| anyhow!("--chain {id}: the RPC URL is not a URL: {error}"))?);
         }
         settings.validate().map(|()| (settings, picked))
     }
-}
-
-/// A mistyped key variable would leave a server open. A name that resembles no setting is left
-/// alone: it belongs to a script, or to an orchestrator that names variables after services.
-fn refuse_mistyped_variables() -> anyhow::Result<()> {
-    let command = Flags::augment_args(clap::Command::new("agentdex"));
-    let known: Vec<&str> = command.get_arguments().filter_map(|flag| flag.get_env()?.to_str()).collect();
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        let is_unknown = name.starts_with("AGENTDEX_") && !known.contains(&name.as_str());
-        if let Some(meant) = known.iter().find(|known| is_unknown && strsim::damerau_levenshtein(known, &name) <= 2) {
-            bail!("the variable {name} is not a setting; did you mean {meant}?");
-        }
-    }
-    Ok(())
 }

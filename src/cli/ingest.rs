@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::format::Format;
 use super::{Invocation, complain};
-use crate::catalogue::RoundReport;
+use crate::catalogue::{Catalogue, RoundReport};
 use crate::ingest::crawl::Tally;
 use crate::ingest::{ChainProgress, import};
 use crate::printable::printable;
@@ -71,17 +71,24 @@ pub async fn index(
     format: Format,
     stop: &CancellationToken,
 ) -> anyhow::Result<bool> {
-    let catalogue = run.catalogue().await?;
-    let bars = ChainBars::default();
-    let report = catalogue.run_round(refetch_all, &bars, stop).await;
-    bars.all.clear()?;
+    let report = if Catalogue::exists(&run.settings) || !run.settings.chain.is_empty() {
+        let (catalogue, bars) = (run.catalogue().await?, ChainBars::default());
+        let report = catalogue.run_round(refetch_all, &bars, stop).await;
+        bars.all.clear()?;
+        let report = report?;
+        catalogue.close().await?;
+        report
+    } else {
+        // A job that runs in the wrong folder must not make an empty catalogue there.
+        let folder = run.settings.data.display();
+        complain(&format!("warning: there is no catalogue in {folder} and nothing to follow; check --data"));
+        RoundReport::default()
+    };
     let RoundReport { round, stored_agents: agents, pending_fetches: pending, followed_chains: statuses, embedding } =
-        report?;
+        report;
     let Tally { succeeded, failed } = round.fetches;
-    for failure in &round.failures {
-        complain(&format!("error: {}", printable(failure)));
-    }
-    catalogue.close().await?;
+    round.warnings.iter().for_each(|warning| complain(&format!("warning: {}", printable(warning))));
+    round.failures.iter().for_each(|failure| complain(&format!("error: {}", printable(failure))));
     if format.json {
         let mut summary = json!({"fetched": succeeded, "failed": failed, "pendingFetches": pending, "agents": agents, "chains": statuses});
         if let Some(embedding) = embedding {
@@ -90,8 +97,10 @@ pub async fn index(
         run.print_json(&summary)?;
     } else {
         writeln!(run.output, "{succeeded} fetched, {failed} failed, {pending} still due; {agents} agents stored")?;
-        embedding.iter().try_for_each(|progress| writeln!(run.output, "{}", super::query::embedding_line(progress)))?;
-        statuses.iter().try_for_each(|status| writeln!(run.output, "{}", super::query::chain_line(status)))?;
+        embedding
+            .iter()
+            .try_for_each(|progress| writeln!(run.output, "{}", super::status::embedding_line(progress)))?;
+        statuses.iter().try_for_each(|status| writeln!(run.output, "{}", super::status::chain_line(status)))?;
     }
     Ok(round.failures.is_empty() && !stop.is_cancelled())
 }

@@ -6,10 +6,12 @@ mod check;
 mod demo;
 mod flags;
 mod format;
+mod health;
 mod ingest;
 mod query;
 mod serve;
 mod skills;
+mod status;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -44,7 +46,9 @@ struct WrongUsage(String);
 
 impl Invocation<'_> {
     async fn catalogue(&self) -> anyhow::Result<Catalogue> {
-        Catalogue::open(self.settings.clone(), self.clock.clone()).await
+        let catalogue = Catalogue::open(self.settings.clone(), self.clock.clone()).await?;
+        catalogue.finish_blocking().await?;
+        Ok(catalogue)
     }
 
     /// For the commands that only make sense on a catalogue, and must not create an empty one by a typo.
@@ -114,7 +118,7 @@ async fn execute(
     let stop = tokio_util::sync::CancellationToken::new();
     if owns_process {
         start_logging(settings.log_format);
-        if matches!(command, Command::Serve { .. } | Command::Index { .. }) {
+        if matches!(command, Command::Serve { .. } | Command::Index { .. } | Command::Backup { .. }) {
             serve::prepare_process(stop.clone())?;
         }
     }
@@ -128,10 +132,11 @@ async fn execute(
         Command::Export => admin::export(&mut run).await?,
         Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,
         Command::Unblock(blocks) => admin::set_blocks(&mut run, blocks, false).await?,
-        Command::Backup { file } => admin::back_up(&mut run, &file).await?,
+        Command::Backup { file } => admin::back_up(&mut run, &file, &stop).await?,
         Command::Copy => admin::copy(&mut run).await?,
         Command::Search(arguments) => query::search(&mut run, arguments).await?,
-        Command::Status { format } => query::status(&mut run, format).await?,
+        Command::Status { failures, format } => status::status(&mut run, failures, format).await?,
+        Command::Health { live } => health::check(&mut run, live).await?,
         Command::Skills(command) => skills::run(&mut run, command).await?,
         Command::Schema => run.output.write_all(crate::api::graphql::schema_text().as_bytes())?,
         Command::Completions { shell } => {

@@ -1,15 +1,11 @@
-//! `search` and `status`. They catch the index up if its lock is free, and otherwise only read it.
+//! `search`. It catches the index up if its lock is free, and otherwise only reads it.
 
 use serde_json::{Value, json};
 
 use super::arguments::SearchArguments;
-use super::format::Format;
 use super::{Invocation, complain};
 use crate::agent::{Agent, Facet, Filter, Flag, Number, Search, Sort, TextMode, TextQuery};
-use crate::catalogue::{ChainStatus, EmbeddingProgress};
-use crate::clock::rfc3339;
 use crate::printable::{printable, shortened};
-use crate::settings::chain_name;
 
 fn row(agent: &Agent) -> Value {
     json!({
@@ -72,44 +68,4 @@ pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> any
         )?;
     }
     Ok(writeln!(run.output, "{} of {} agents", page.hits.len(), page.total)?)
-}
-
-pub fn chain_line(chain: &ChainStatus) -> String {
-    let block = |block: Option<i64>| block.map_or("none".to_owned(), |block| block.to_string());
-    let mut line = format!(
-        "chain {} ({}): indexed block {}, head {}",
-        chain.chain_id,
-        chain_name(chain.chain_id),
-        block(chain.indexed_block),
-        block(chain.head_block)
-    );
-    line.extend((chain.skipped_logs > 0).then(|| format!(", {} logs skipped", chain.skipped_logs)));
-    line.extend(chain.error.as_deref().map(|error| format!("; last error: {}", printable(error))));
-    line
-}
-
-pub fn embedding_line(progress: &EmbeddingProgress) -> String {
-    let EmbeddingProgress { model, embedded_texts, pending_texts, error, .. } = progress;
-    let error = error.as_ref().map(|error| format!("; last error: {error}")).unwrap_or_default();
-    printable(&format!("embedding ({model}): {embedded_texts} texts done, {pending_texts} waiting{error}"))
-}
-
-pub async fn status(run: &mut Invocation<'_>, format: Format) -> anyhow::Result<()> {
-    let catalogue = run.existing_catalogue().await?;
-    catalogue.index_once().await?;
-    let status = catalogue.status(&*catalogue.snapshot().await?).await?;
-    if format.json {
-        return run.print_json(&status);
-    }
-    let oldest =
-        status.oldest_due_fetch_at.map(|due| format!(", the oldest since {}", rfc3339(due * 1000))).unwrap_or_default();
-    writeln!(
-        run.output,
-        "agents: {}\nfetches due: {}{oldest}\nchanges not searchable yet: {}",
-        status.agents, status.pending_fetches, status.index_lag
-    )?;
-    if let Some(embedding) = &status.embedding {
-        writeln!(run.output, "{}", embedding_line(&embedding.progress))?;
-    }
-    status.chains.iter().try_for_each(|chain| Ok(writeln!(run.output, "{}", chain_line(chain))?))
 }

@@ -50,6 +50,8 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let hosts = reach::hosts(&claims);
     let (owner, account) = owner_and_account(key, sources, imported);
     let imported_account = imported.account.as_ref().or(imported.owner.as_ref());
+    // A token that was only read has no event yet.
+    let last_event_at = chain.map(|chain| chain.updated_at).filter(|time| *time > 0);
     let targets = sources.fetched.iter().map(|entry| &entry.target);
 
     let agent = Agent {
@@ -66,7 +68,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         account,
         created_at_block: chain.and_then(|chain| chain.created_at_block).or(imported.created_at_block),
         created_at: chain.and_then(|chain| chain.created_at).or(imported.created_at).unwrap_or(sources.first_stored_at),
-        updated_at: chain.map(|chain| chain.updated_at).or(imported.updated_at).unwrap_or(sources.changed_at),
+        updated_at: last_event_at.or(imported.updated_at).unwrap_or(sources.changed_at),
         a2a_endpoint,
         scores: scores(sources).map(Box::new),
         rating: sources.ratings.median,
@@ -96,8 +98,8 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
 fn owner_and_account(key: &AgentKey, sources: &Sources, imported: &Imported) -> (Option<String>, Option<String>) {
     let on_chain = |address: &String| format!("{}:{address}", key.chain_id);
     let chain = sources.chain.as_ref();
-    let wallet = chain.and_then(|chain| chain.wallet.as_ref()).map(on_chain);
-    let (owner, wallet) = match chain.and_then(|chain| chain.owner.as_ref()) {
+    let wallet = chain.and_then(|chain| chain.current_wallet()).map(on_chain);
+    let (owner, wallet) = match chain.and_then(|chain| chain.current_owner()) {
         Some(owner) => (Some(on_chain(owner)), wallet),
         None => (imported.owner.clone(), wallet.or_else(|| imported.account.clone())),
     };

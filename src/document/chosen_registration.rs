@@ -19,7 +19,7 @@ pub struct ChosenRegistration<'a> {
 }
 
 pub fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a Imported) -> ChosenRegistration<'a> {
-    let chain_uri = sources.chain.as_ref().and_then(|chain| chain.uri.as_ref());
+    let chain_uri = sources.chain.as_ref().and_then(|chain| chain.current_uri());
     let uri = chain_uri.or(imported.uri.as_ref());
     let import_applies = chain_uri.is_none() || chain_uri == imported.uri.as_ref();
     let mut chosen = ChosenRegistration { uri, import_applies, ..ChosenRegistration::default() };

@@ -5,7 +5,7 @@ use super::chosen_cards::{ChosenCards, card_target, choose_cards};
 use super::chosen_registration::{ChosenRegistration, choose_registration};
 use super::fields::Warnings;
 use super::precedence::listed_interface;
-use super::{Card, mcp_tools, web_url};
+use super::{mcp_tools, web_url};
 use crate::agent::{AgentKey, Imported, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
@@ -18,8 +18,6 @@ pub struct Plan {
     pub targets: Vec<Target>,
     /// An imported copy stands in for this target, so fetching it can wait.
     pub can_wait: Option<Target>,
-    /// Every address that the agent names, for blocking by host.
-    pub urls: Vec<String>,
 }
 
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
@@ -29,7 +27,7 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
     targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));
     targets.extend(sources.listing.iter().flat_map(probe_targets));
-    let accounts = sources.chain.iter().flat_map(|chain| [&chain.owner, &chain.wallet]).flatten();
+    let accounts = sources.chain.iter().flat_map(|chain| [chain.current_owner(), chain.current_wallet()]).flatten();
     targets.extend(accounts.map(|address| Target::new(TargetKind::Controller, format!("{}:{address}", key.chain_id))));
     let listed_interfaces: Vec<Interface> =
         sources.listing.iter().flat_map(|listing| &listing.endpoints).map(listed_interface).collect();
@@ -41,13 +39,7 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     targets.sort();
     targets.dedup();
 
-    let listed = sources.listing.iter().flat_map(|listing| &listing.endpoints);
-    let declared = registration.read.claims.endpoints.iter().chain(listed).map(|endpoint| endpoint.url.clone());
-    // Where the registration names no endpoint, the card's is the one shown.
-    let bare_cards = imported.cards.iter().filter(|_| registration.card_endpoints.is_empty());
-    let in_cards = bare_cards.filter_map(|text| Card::read(text).ok()).flat_map(|card| card.urls);
-    let urls = declared.chain(in_cards).chain(targets.iter().map(|target| target.address.clone())).collect();
-    Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets, urls }
+    Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets }
 }
 
 /// Few cards are signed, so the others are not even read here.

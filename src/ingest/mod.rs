@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use self::chain::ChainFollower;
 use self::crawl::Fetcher;
+pub use self::refresh::Refresh;
 pub use self::tasks::{ChainProgress, Round, Task};
 use crate::derived::vectors::Vectors;
 use crate::metrics::Metrics;
@@ -40,7 +41,7 @@ impl Ingest {
             (!settings.no_fetch).then(|| Fetcher::new(settings, store.clock().clone())).transpose()?.map(Arc::new);
         let mut chains = Vec::new();
         for chain in settings.chains()? {
-            let follower = ChainFollower::new(chain, store.clone())?;
+            let follower = ChainFollower::new(chain, store.clone(), &metrics)?;
             follower.bind().await?;
             chains.push(Arc::new(follower));
         }

@@ -6,20 +6,31 @@ use futures_util::future::join_all;
 
 use super::Ingest;
 use crate::agent::{AgentKey, Target, TargetKind};
+use crate::clock::rfc3339;
 use crate::store::{LEASE_SECONDS, Result, random_tag};
 
+/// How re-reading one agent went.
+#[derive(Default)]
+pub struct Refresh {
+    pub is_found: bool,
+    /// Why its token could not be read.
+    pub chain_error: Option<String>,
+    pub document_errors: Vec<String>,
+    pub has_fetched: bool,
+}
+
 impl Ingest {
-    /// `None` if there is no such agent; otherwise what went wrong, which may be nothing.
-    pub async fn refresh(&self, key: &AgentKey) -> Result<Option<Vec<String>>> {
+    pub async fn refresh(&self, key: &AgentKey) -> Result<Refresh> {
         let chain = self.chains.iter().find(|chain| chain.id() == key.chain_id);
-        let mut failures = Vec::new();
+        let mut refresh = Refresh::default();
         if let Some(chain) = chain {
-            failures.extend(chain.hurry().await.err().map(|error| format!("chain {}: {error}", key.chain_id)));
+            refresh.chain_error =
+                chain.refresh(key).await.err().map(|error| format!("chain {}: {error}", key.chain_id));
         }
         let (holder, mut done) = (random_tag(), HashSet::<Target>::new());
         loop {
             let Some(sources) = self.store.sources(key).await?.filter(|sources| sources.is_shown()) else {
-                return Ok(None);
+                return Ok(refresh);
             };
             let is_settled = |target: &Target| {
                 target.is_immutable()
@@ -32,18 +43,18 @@ impl Ingest {
                 let agent = crate::document::assemble(key, &sources).agent;
                 let statuses =
                     [("registration", agent.registration), ("card", agent.card), ("MCP server", agent.mcp_server)];
-                failures.extend(
+                refresh.document_errors.extend(
                     statuses.into_iter().filter_map(|(what, status)| Some(format!("{what}: {}", status.error?))),
                 );
-                return Ok(Some(failures));
+                return Ok(Refresh { is_found: true, ..refresh });
             };
             let targets: Vec<Target> = left.into_iter().filter(|target| target.kind == kind).cloned().collect();
             match (kind, chain, &self.fetcher) {
-                (TargetKind::Controller, Some(chain), _) => {
+                (TargetKind::Controller, Some(chain), _) if refresh.chain_error.is_none() => {
                     let jobs = self.store.claim_now(&targets, holder).await?;
                     self.store.complete(&chain.look_up_controllers(jobs).await, holder).await?;
                 }
-                (TargetKind::Controller, None, _) | (_, _, None) => {}
+                (TargetKind::Controller, _, _) | (_, _, None) => {}
                 (
                     TargetKind::Registration
                     | TargetKind::Card
@@ -57,9 +68,19 @@ impl Ingest {
                     let jobs = self.store.claim_now(&targets, holder).await?;
                     // Several gateways, each with its own time limit, can outlast a lease.
                     self.store.extend_leases(&targets, holder, 4 * LEASE_SECONDS).await?;
-                    self.store
-                        .complete(&join_all(jobs.into_iter().map(|job| fetcher.run(job, false))).await, holder)
-                        .await?;
+                    fetcher.hosts().load(&self.store).await?;
+                    let answers = join_all(jobs.into_iter().map(|job| fetcher.run(job, false))).await;
+                    fetcher.hosts().save(&self.store).await?;
+                    self.store.complete(&answers, holder).await?;
+                    refresh.has_fetched = true;
+                    if let Some(due_at) =
+                        answers.iter().find(|answer| answer.memory.is_none()).and_then(|put_off| put_off.due_at)
+                    {
+                        let until = rfc3339(due_at * 1000);
+                        refresh
+                            .document_errors
+                            .push(format!("{}: the host asked for a pause until {until}", kind.name()));
+                    }
                 }
             }
             done.extend(targets);

@@ -13,6 +13,8 @@ use crate::derived::StoreFollower;
 use crate::derived::plan::FetchPlan;
 use crate::derived::vectors::Vectors;
 
+/// When chains take longer than this, a round starts to fetch for the agents that it has so far.
+const HEAD_START: Duration = Duration::from_secs(30);
 const REPLAN_INTERVAL: Duration = Duration::from_secs(1);
 const VECTORS_INTERVAL: Duration = Duration::from_millis(250);
 const LEASE_SWEEP_INTERVAL: Duration = Duration::from_millis(250);
@@ -57,6 +59,7 @@ pub struct Round {
     pub fetches: Tally,
     /// A chain or an embedding service that fails leaves the other tasks to finish.
     pub failures: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Ingest {
@@ -78,14 +81,36 @@ impl Ingest {
     pub async fn run_round(&self, progress: &dyn ChainProgress, stop: &CancellationToken) -> anyhow::Result<Round> {
         let mut whole = Round::default();
         for stage in self.stages() {
-            for part in join_all(stage.iter().map(|task| self.run_once(task, progress, stop))).await {
+            let stage_ended = stop.child_token();
+            let tasks = async {
+                let _at_end = stage_ended.drop_guard_ref();
+                join_all(stage.iter().map(|task| self.run_once(task, progress, stop))).await
+            };
+            let (parts, meanwhile) = tokio::join!(tasks, self.crawl_beside(&stage, &stage_ended));
+            for part in parts.into_iter().chain([meanwhile]) {
                 let part = part?;
                 whole.fetches.succeeded += part.fetches.succeeded;
                 whole.fetches.failed += part.fetches.failed;
                 whole.failures.extend(part.failures);
+                whole.warnings.extend(part.warnings);
             }
         }
         Ok(whole)
+    }
+
+    async fn crawl_beside(&self, stage: &[Task], stage_ended: &CancellationToken) -> anyhow::Result<Round> {
+        let mut round = Round::default();
+        if let Some(fetcher) = self.fetcher.as_ref().filter(|_| matches!(stage.first(), Some(Task::Chain(_))))
+            && stage_ended.run_until_cancelled(tokio::time::sleep(HEAD_START)).await.is_some()
+        {
+            round.fetches = self.crawler(fetcher).run(None, stage_ended).await?;
+        }
+        Ok(round)
+    }
+
+    async fn replan(&self, stop: &CancellationToken) -> anyhow::Result<()> {
+        stop.run_until_cancelled(self.store.finish_block_sweep()).await.transpose()?;
+        Ok(FetchPlan.catch_up(&self.store, stop).await?)
     }
 
     async fn run_once(
@@ -96,11 +121,12 @@ impl Ingest {
     ) -> anyhow::Result<Round> {
         let mut round = Round::default();
         match task {
-            Task::Replan => FetchPlan.catch_up(&self.store, stop).await?,
+            Task::Replan => self.replan(stop).await?,
             Task::Chain(chain) => {
                 let report = |block, head| progress.reached(chain.id(), block, head);
-                if let Err(error) = chain.catch_up(&report, stop).await {
-                    round.failures.push(format!("{}: {error}", task.name()));
+                match chain.catch_up(&report, stop).await {
+                    Ok(warning) => round.warnings.extend(warning.map(|warning| format!("{}: {warning}", task.name()))),
+                    Err(error) => round.failures.push(format!("{}: {error}", task.name())),
                 }
             }
             Task::Crawl(fetcher) => {
@@ -121,7 +147,7 @@ impl Ingest {
     /// Ends only when told to stop, or with an error.
     pub async fn keep_running(&self, task: &Task, stop: &CancellationToken) -> anyhow::Result<()> {
         match task {
-            Task::Replan => repeat(REPLAN_INTERVAL, stop, || FetchPlan.catch_up(&self.store, stop)).await?,
+            Task::Replan => repeat(REPLAN_INTERVAL, stop, || self.replan(stop)).await?,
             Task::Chain(chain) => chain.follow(stop).await?,
             Task::Crawl(fetcher) => self.crawler(fetcher).run(None, stop).await.map(drop)?,
             Task::ExpireLeases => repeat(LEASE_SWEEP_INTERVAL, stop, || self.store.expire_leases()).await?,

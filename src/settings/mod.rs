@@ -1,6 +1,9 @@
 //! What an operator can set. The names here are the keys of the settings file.
 
 mod chains;
+mod deployments;
+mod table;
+pub mod variables;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -13,25 +16,12 @@ use ipnet::IpNet;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-pub use self::chains::{Chain, ChainSettings, chain_name};
+pub use self::chains::{Chain, ChainSettings};
+pub use self::deployments::chain_name;
+use self::table::table;
 
-const DEFAULT_GATEWAYS: [&str; 3] = ["https://ipfs.io", "https://dweb.link", "https://gateway.pinata.cloud"];
+const DEFAULT_GATEWAYS: [&str; 2] = ["https://ipfs.filebase.io", "https://gateway.pinata.cloud"];
 const YEAR_SECONDS: u64 = 365 * 86_400;
-
-/// Declares a table of the settings file, with each key's default beside it.
-macro_rules! table {
-    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
-        #[derive(Clone, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name { $($(#[$meta])* pub(crate) $field: $type,)* }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self { $($field: $default,)* }
-            }
-        }
-    };
-}
 
 table!(Settings {
     data: PathBuf = "./agentdex-data".into(),
@@ -53,7 +43,8 @@ table!(Settings {
     model: Option<PathBuf> = None,
     embedding: EmbeddingSettings = EmbeddingSettings::default(),
     chain: Vec<ChainSettings> = Vec::new(),
-    static_agent: Vec<StaticAgent> = Vec::new(),
+    /// `None` without a settings file. The stored static agents are then left as they are.
+    static_agent: Option<Vec<StaticAgent>> = None,
     /// Intent types and their skills, on top of the built-in ones.
     intents: BTreeMap<String, String> = BTreeMap::new(),
     fetch: FetchSettings = FetchSettings::default(),
@@ -75,7 +66,23 @@ table!(FetchSettings {
     timeout_ms: u32 = 10_000,
     concurrency: usize = 512,
     per_host: usize = 4,
+    /// For each gateway; 0 is no limit. Without it, public gateways and those that complain get 180.
+    gateway_requests_per_minute: Option<u32> = None,
+    /// For the addresses that agents supply. Kept as text, since it may hold a password.
+    proxy: Option<String> = None,
 });
+
+impl FetchSettings {
+    pub(crate) fn proxy_url(&self) -> anyhow::Result<Option<Url>> {
+        self.proxy.as_deref().map(|text| http_url("fetch.proxy", text)).transpose()
+    }
+}
+
+/// The error does not quote the text, which may hold a secret.
+fn http_url(setting: &str, text: &str) -> anyhow::Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.with_context(|| format!("`{setting}` must be an http or https URL"))
+}
 
 table!(ServerSettings {
     graphiql: bool = true,
@@ -111,11 +118,7 @@ table!(EmbeddingSettings {
 
 impl EmbeddingSettings {
     pub(crate) fn service_url(&self) -> anyhow::Result<Option<Url>> {
-        let parse = |text: &String| {
-            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            url.context("`embedding.url` must be an http or https URL")
-        };
-        self.url.as_ref().map(parse).transpose()
+        self.url.as_deref().map(|text| http_url("embedding.url", text)).transpose()
     }
 
     fn validate(&self) -> anyhow::Result<()> {
@@ -208,8 +211,14 @@ impl Settings {
             format!("line {}: {}", before.matches('\n').count() + 1, error.message())
         };
         let parsed = toml::Deserializer::parse(text).map_err(|error| anyhow!(describe(&error)))?;
-        serde_path_to_error::deserialize(parsed)
-            .map_err(|error| anyhow!("`{}`, {}", error.path(), without_quoted_value(describe(error.inner()))))
+        let mut settings: Self = serde_path_to_error::deserialize(parsed)
+            .map_err(|error| anyhow!("`{}`, {}", error.path(), without_quoted_value(describe(error.inner()))))?;
+        settings.static_agent.get_or_insert_default();
+        Ok(settings)
+    }
+
+    pub(crate) fn is_public_gateway(url: &Url) -> bool {
+        DEFAULT_GATEWAYS.contains(&url.origin().ascii_serialization().as_str())
     }
 
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
@@ -234,6 +243,7 @@ impl Settings {
             ensure!((1..=max).contains(&value), "`{name}` must be between 1 and {max}, got {value}");
         }
         self.embedding.validate()?;
+        fetch.proxy_url()?;
         ensure!(
             self.model.is_none() || self.embedding.url.is_none(),
             "set either --model or `embedding.url`, not both"
@@ -268,6 +278,15 @@ impl Settings {
                 .context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
         }
         self.chains().map(drop)
+    }
+
+    /// It is added if it is not there yet.
+    pub(crate) fn chain_with_id(&mut self, id: i64) -> &mut ChainSettings {
+        let place = self.chain.iter().position(|chain| chain.id == id).unwrap_or_else(|| {
+            self.chain.push(ChainSettings { id, ..ChainSettings::default() });
+            self.chain.len() - 1
+        });
+        &mut self.chain[place]
     }
 
     pub(crate) fn chains(&self) -> anyhow::Result<Vec<Chain>> {

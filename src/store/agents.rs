@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use futures_util::TryStreamExt;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect};
 
+use super::blocks::Blocks;
 use super::entities::{agents, changes, presences};
 use super::fetch_links::{NewLink, Queued};
 use super::keys::stored_key;
@@ -70,7 +71,10 @@ impl Edits {
     }
 }
 
-async fn find<'a>(db: &impl ConnectionTrait, keys: impl Iterator<Item = &'a AgentKey>) -> Result<Vec<StoredAgent>> {
+pub(super) async fn find<'a>(
+    db: &impl ConnectionTrait,
+    keys: impl Iterator<Item = &'a AgentKey>,
+) -> Result<Vec<StoredAgent>> {
     let mut by_chain: BTreeMap<i64, Vec<String>> = BTreeMap::new();
     for key in keys {
         by_chain.entry(key.chain_id).or_default().push(key.id.to_string());
@@ -134,9 +138,9 @@ impl Txn<'_> {
             return Ok(Vec::new());
         }
         let queued = self.follow_plans(&mut touched).await?;
-        let blocks = self.blocks_for(touched.iter().map(|(key, _)| key)).await?;
+        let blocks = Blocks::load(&self.db, touched.iter().map(|(key, _)| key)).await?;
         for (key, edit) in &mut touched {
-            edit.after.blocked = blocks.cover(key, &edit.plan.urls);
+            edit.after.blocked = blocks.cover(key, &edit.after);
         }
         touched.retain(|(_, edit)| edit.after != edit.before);
         self.relink(&touched, &queued).await?;

@@ -1,33 +1,83 @@
-//! Hides agents and hosts. A block is kept apart from the agents, so it outlives them.
+//! Hides agents. A block is kept apart from the agents, so it outlives them.
 
 use std::collections::HashSet;
 
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
-use super::entities::blocks;
-use super::{Result, Store, Txn, bulk};
-use crate::agent::AgentKey;
+use super::entities::{block_sweeps, blocks};
+use super::{Result, Store, Txn, bulk, random_tag};
+use crate::agent::{Account, AgentKey, CopyGroup, Sources};
 use crate::document;
 
 const AGENT: &str = "agent";
 const HOST: &str = "host";
+const OWNER: &str = "owner";
+const COPY_GROUP: &str = "copy-group";
 
 #[derive(Clone, Debug)]
 pub enum Block {
     Agent(AgentKey),
     /// A lower-case host name, which covers its subdomains.
     Host(String),
+    /// A token's holder or that holder's controller, on one chain or on all.
+    Owner(Account),
+    CopyGroup(CopyGroup),
 }
 
+impl Block {
+    fn row(&self) -> blocks::Model {
+        let (kind, name) = match self {
+            Self::Agent(key) => (AGENT, key.to_string()),
+            Self::Host(host) => (HOST, host.clone()),
+            Self::Owner(Account { chain_id: None, address }) => (OWNER, address.clone()),
+            Self::Owner(Account { chain_id: Some(chain_id), address }) => (OWNER, format!("{chain_id}:{address}")),
+            Self::CopyGroup(group) => (COPY_GROUP, group.to_string()),
+        };
+        blocks::Model { kind: kind.to_owned(), name }
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Blocks {
     agents: HashSet<String>,
     hosts: HashSet<String>,
+    owners: HashSet<String>,
+    copy_groups: HashSet<String>,
 }
 
 impl Blocks {
-    pub fn cover(&self, key: &AgentKey, urls: &[String]) -> bool {
-        let is_blocked_itself = !self.agents.is_empty() && self.agents.contains(&key.to_string());
-        is_blocked_itself || urls.iter().any(|url| is_on_host(url, &self.hosts))
+    /// Those that could cover these agents.
+    pub async fn load(db: &impl ConnectionTrait, keys: impl Iterator<Item = &AgentKey>) -> Result<Self> {
+        if blocks::Entity::find().one(db).await?.is_none() {
+            return Ok(Self::default());
+        }
+        let names: Vec<String> = keys.map(AgentKey::to_string).collect();
+        let of_agents = blocks::Entity::find().filter(blocks::Column::Kind.eq(AGENT));
+        let of_agents = bulk::find_in(db, of_agents, blocks::Column::Name, &names).await?;
+        Ok(Self {
+            agents: of_agents.into_iter().map(|row| row.name).collect(),
+            hosts: names_of_kind(db, HOST).await?,
+            owners: names_of_kind(db, OWNER).await?,
+            copy_groups: names_of_kind(db, COPY_GROUP).await?,
+        })
+    }
+
+    pub fn cover(&self, key: &AgentKey, sources: &Sources) -> bool {
+        if !self.agents.is_empty() && self.agents.contains(&key.to_string()) {
+            return true;
+        }
+        if !sources.has_source() || (self.hosts.is_empty() && self.owners.is_empty() && self.copy_groups.is_empty()) {
+            return false;
+        }
+        let agent = document::assemble(key, sources).agent;
+        let endpoints = agent.claims.endpoints.iter().map(|endpoint| &endpoint.url);
+        let interfaces = agent.claims.interfaces.iter().map(|interface| &interface.url);
+        let mut urls = endpoints.chain(interfaces).chain(sources.fetched.iter().map(|entry| &entry.target.address));
+        let is_blocked_owner =
+            |account: &String| self.owners.contains(account) || self.owners.contains(&Account::parse(account).address);
+        urls.any(|url| is_on_host(url, &self.hosts))
+            || agent.owner.iter().chain(&agent.owner_controller).any(is_blocked_owner)
+            || self.copy_groups.contains(&agent.copy_group.to_string())
     }
 }
 
@@ -38,27 +88,21 @@ pub fn is_on_host(url: &str, hosts: &HashSet<String>) -> bool {
     std::iter::successors(host, |host| Some(host.split_once('.')?.1)).any(|host| hosts.contains(host))
 }
 
-async fn hosts(db: &impl ConnectionTrait) -> Result<HashSet<String>> {
-    let rows = blocks::Entity::find().filter(blocks::Column::Kind.eq(HOST)).all(db).await?;
+async fn names_of_kind(db: &impl ConnectionTrait, kind: &str) -> Result<HashSet<String>> {
+    let rows = blocks::Entity::find().filter(blocks::Column::Kind.eq(kind)).all(db).await?;
     Ok(rows.into_iter().map(|row| row.name).collect())
 }
 
 impl Txn<'_> {
-    pub(super) async fn blocks_for(&self, keys: impl Iterator<Item = &AgentKey>) -> Result<Blocks> {
-        let mut found = Blocks { agents: HashSet::new(), hosts: HashSet::new() };
-        if blocks::Entity::find().one(&self.db).await?.is_some() {
-            let names: Vec<String> = keys.map(AgentKey::to_string).collect();
-            let of_agents = blocks::Entity::find().filter(blocks::Column::Kind.eq(AGENT));
-            let rows = bulk::find_in(&self.db, of_agents, blocks::Column::Name, &names).await?;
-            found = Blocks { agents: rows.into_iter().map(|row| row.name).collect(), hosts: hosts(&self.db).await? };
-        }
-        Ok(found)
+    async fn begin_sweep(&self) -> Result<()> {
+        block_sweeps::Entity::delete_many().exec(&self.db).await?;
+        bulk::upsert(&self.db, &[block_sweeps::Model { id: random_tag(), ..Default::default() }]).await
     }
 }
 
 impl Store {
     pub async fn blocked_hosts(&self) -> Result<HashSet<String>> {
-        hosts(&self.reader).await
+        names_of_kind(&self.reader, HOST).await
     }
 
     /// Every block, as its kind and name.
@@ -67,44 +111,54 @@ impl Store {
         Ok(rows.into_iter().map(|row| (row.kind, row.name)).collect())
     }
 
-    /// Sets or lifts a block, and gives the number of agents that it hid or brought back.
-    pub async fn set_block(&self, block: &Block, is_blocked: bool) -> Result<usize> {
-        let (kind, name) = match block {
-            Block::Agent(key) => (AGENT, key.to_string()),
-            Block::Host(host) => (HOST, host.clone()),
-        };
-        let row = [blocks::Model { kind: kind.to_owned(), name }];
+    /// Sets or lifts blocks, and gives the number of agents that this hid or brought back.
+    pub async fn set_blocks(&self, blocks: &[Block], is_blocked: bool) -> Result<usize> {
         let mut txn = self.begin().await?;
-        if is_blocked {
-            bulk::upsert(&txn.db, &row).await?
-        } else {
-            bulk::delete(&txn.db, &row).await?
-        }
-        let hosts = match block {
-            Block::Agent(key) => {
-                let changed = txn.replan(vec![key.clone()]).await?;
-                return txn.commit().await.map(|_| changed);
+        let (mut named, mut needs_sweep) = (Vec::new(), false);
+        for block in blocks {
+            match is_blocked {
+                true => bulk::upsert(&txn.db, &[block.row()]).await?,
+                false => bulk::delete(&txn.db, &[block.row()]).await?,
             }
-            Block::Host(host) => HashSet::from([host.clone()]),
-        };
+            match block {
+                Block::Agent(key) => named.push(key.clone()),
+                Block::Host(_) | Block::Owner(_) | Block::CopyGroup(_) => needs_sweep = true,
+            }
+        }
+        let changed = txn.replan(named).await?;
+        if needs_sweep {
+            txn.begin_sweep().await?;
+        }
         txn.commit().await?;
+        Ok(changed + if needs_sweep { self.finish_block_sweep().await? } else { 0 })
+    }
 
-        let (mut changed, mut last) = (0, None);
+    /// Takes the latest change of the blocks to the agents that it has not reached, and gives how many
+    /// it changed in all. Its progress is stored, so any process can go on where another was killed.
+    pub async fn finish_block_sweep(&self) -> Result<usize> {
         loop {
-            let page = self.scan(None, last.as_ref()).await?;
+            let Some(sweep) = block_sweeps::Entity::find().one(&self.reader).await? else { return Ok(0) };
+            if sweep.is_finished {
+                return Ok(sweep.changed_agents as usize);
+            }
+            let last_read: Option<AgentKey> = sweep.last_read.as_ref().and_then(|key| key.parse().ok());
+            let page = self.scan(None, last_read.as_ref()).await?;
+            let blocks = Blocks::load(&self.reader, page.iter().map(|stored| &stored.key)).await?;
             let mut affected = Vec::new();
             for stored in &page {
-                if document::plan(&stored.key, &stored.parse()?).urls.iter().any(|url| is_on_host(url, &hosts)) {
+                let sources = stored.parse()?;
+                if sources.blocked != blocks.cover(&stored.key, &sources) {
                     affected.push(stored.key.clone());
                 }
             }
-            if !affected.is_empty() {
-                let mut txn = self.begin().await?;
-                changed += txn.replan(affected).await?;
+            let mut txn = self.begin().await?;
+            if block_sweeps::Entity::find().one(&txn.db).await?.as_ref() == Some(&sweep) {
+                let changed_agents = sweep.changed_agents + txn.replan(affected).await? as i64;
+                let last_read = page.last().map(|stored| stored.key.to_string());
+                let further = block_sweeps::Model { is_finished: page.is_empty(), last_read, changed_agents, ..sweep };
+                bulk::upsert(&txn.db, &[further]).await?;
                 txn.commit().await?;
             }
-            let Some(stored) = page.last() else { return Ok(changed) };
-            last = Some(stored.key.clone());
         }
     }
 }

@@ -1,41 +1,39 @@
-//! Each chain's registry, cursor and lease, and the history that lets a reorg be undone.
+//! Each chain's registry and cursor, and the history that lets a reorg be undone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 
 use super::entities::{chain_checkpoints, chain_undos, chains};
-use super::tallying::FeedbackChanges;
-use super::{LEASE_SECONDS, Result, Store, StoreError, Txn, bulk};
+use super::tallying::{FeedbackChanges, in_force};
+use super::{Coverage, Result, Store, StoreError, SyncState, Txn, bulk};
 use crate::agent::{AgentKey, ChainRecord, ChainState, RecordKey};
 use crate::limits::REORG_BLOCKS;
 
 /// A checkpoint that is there for as long as every block since the start can be undone.
 pub const BEFORE_FIRST_BLOCK: i64 = -1;
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ChainStatus {
-    pub chain_id: i64,
-    pub indexed_block: Option<i64>,
-    pub head_block: Option<i64>,
-    pub error: Option<String>,
-    pub skipped_logs: i64,
-}
-
 /// A follower's hold on a chain. A write through it fails unless the store is still at `block`.
 #[derive(Clone, Debug)]
 pub struct ChainCursor {
     pub chain_id: i64,
-    pub holder: i64,
+    pub holder: Option<i64>,
     pub block: Option<i64>,
+    pub coverage: Coverage,
+}
+
+impl ChainCursor {
+    pub(super) fn of(row: &chains::Model) -> Result<Self> {
+        let coverage = row.coverage.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+        Ok(Self { chain_id: row.chain_id, holder: row.lease_holder, block: row.indexed_block, coverage })
+    }
 }
 
 /// One range of blocks, to be applied as a whole.
 pub struct ChainStep {
     pub to_block: i64,
+    /// Empty for a block that no reorg can reach.
     pub to_hash: String,
     pub head_block: i64,
     pub agents: Vec<AgentKey>,
@@ -57,7 +55,7 @@ impl Txn<'_> {
         self.chain_bound_to(chain_id, registry).await.map(drop)
     }
 
-    async fn chain_bound_to(&self, chain_id: i64, registry: &str) -> Result<chains::Model> {
+    pub(super) async fn chain_bound_to(&self, chain_id: i64, registry: &str) -> Result<chains::Model> {
         match chains::Entity::find_by_id(chain_id).one(&self.db).await? {
             Some(row) if row.registry == registry => Ok(row),
             Some(row) => {
@@ -74,10 +72,15 @@ impl Txn<'_> {
         Ok(chains::Entity::find_by_id(chain_id).one(&self.db).await?.map(|row| row.registry))
     }
 
-    async fn chain_at(&self, cursor: &ChainCursor) -> Result<chains::Model> {
+    pub(super) async fn chain_at(&self, cursor: &ChainCursor) -> Result<chains::Model> {
         let row = chains::Entity::find_by_id(cursor.chain_id).one(&self.db).await?;
-        row.filter(|row| row.lease_holder == Some(cursor.holder) && row.indexed_block == cursor.block)
+        row.filter(|row| row.lease_holder == cursor.holder && row.indexed_block == cursor.block)
             .ok_or(StoreError::ChainTakenOver(cursor.chain_id))
+    }
+
+    pub(super) async fn put_cursor(&self, cursor: &ChainCursor, row: chains::Model) -> Result<()> {
+        let coverage = Some(serde_json::to_string(&cursor.coverage)?);
+        bulk::upsert(&self.db, &[chains::Model { indexed_block: cursor.block, coverage, ..row }]).await
     }
 
     /// Deletes the checkpoints and undo entries after `block`.
@@ -106,70 +109,57 @@ impl Txn<'_> {
     }
 }
 
-impl Store {
-    /// The chains that are or were followed.
-    pub async fn chain_statuses(&self) -> Result<Vec<ChainStatus>> {
-        let followed = chains::Entity::find().filter(chains::Column::LeaseHolder.is_not_null());
-        let rows = followed.order_by_asc(chains::Column::ChainId).all(&self.reader).await?;
-        let status = |chains::Model { chain_id, indexed_block, head_block, error, skipped_logs, .. }| ChainStatus {
-            chain_id,
-            indexed_block,
-            head_block,
-            error,
-            skipped_logs,
-        };
-        Ok(rows.into_iter().map(status).collect())
-    }
-
-    /// Takes or renews the right to follow a chain. `None` while another process has it.
-    pub async fn hold_chain(&self, chain_id: i64, registry: &str, holder: i64) -> Result<Option<ChainCursor>> {
-        let txn = self.begin().await?;
-        let row = txn.chain_bound_to(chain_id, registry).await?;
-        let now = self.clock.now();
-        if row.lease_holder != Some(holder) && row.leased_until > now {
-            return Ok(None);
+impl Txn<'_> {
+    /// Undoes everything after the checkpoint at `block`, and gives the number of skipped logs in it.
+    /// With `pins`, the agents keep their present owners and URIs.
+    async fn undo(&mut self, cursor: &mut ChainCursor, block: i64, pins: bool) -> Result<i64> {
+        let undos = chain_undos::Entity::find().filter(chain_undos::Column::ChainId.eq(cursor.chain_id));
+        let undos = undos.filter(chain_undos::Column::Block.gt(block));
+        let (mut states, mut records, mut skipped_logs) = (BTreeMap::new(), BTreeMap::new(), 0);
+        for undo in undos.order_by_desc(chain_undos::Column::Block).all(&self.db).await? {
+            let earlier: Earlier = serde_json::from_str(&undo.earlier)?;
+            states.extend(earlier.agents);
+            records.extend(earlier.records);
+            skipped_logs += earlier.skipped_logs;
         }
-        let cursor = ChainCursor { chain_id, holder, block: row.indexed_block };
-        bulk::upsert(
-            &txn.db,
-            &[chains::Model { lease_holder: Some(holder), leased_until: now + LEASE_SECONDS, ..row }],
-        )
-        .await?;
-        txn.commit().await.map(|_| Some(cursor))
+        let mut edits = self.load(states.keys().cloned().collect::<Vec<_>>()).await?;
+        let mut feedback = FeedbackChanges::default();
+        for (key, undone) in self.load_records(&Vec::from_iter(records.keys().cloned())).await? {
+            feedback.remove(&key.agent, undone.as_ref());
+            feedback.add(&key.agent, records.get(&key).and_then(Option::as_ref));
+        }
+        self.tally(feedback, &mut edits).await?;
+        let mut unregistered = Vec::new();
+        for (key, sources) in edits.iter_mut() {
+            let (mut undone, earlier) = (sources.chain.take().unwrap_or_default(), states.remove(key).flatten());
+            if undone.is_complete() && !earlier.as_ref().is_some_and(ChainState::is_complete) {
+                unregistered.extend(key.id.small_token());
+            }
+            sources.chain = if pins {
+                undone.pin(cursor.block.unwrap_or(block));
+                restored(undone, earlier.map(|state| ChainState { reading: None, ..state }))
+            } else {
+                restored(undone, earlier)
+            };
+        }
+        self.save(edits).await?;
+        self.put_records(records).await?;
+        self.forget_chain_history(cursor.chain_id, block).await?;
+        cursor.coverage.rewind(block, unregistered.into_iter().min());
+        Ok(skipped_logs)
     }
+}
 
-    async fn update_held_chain(&self, chain_id: i64, holder: i64, values: Vec<(chains::Column, Expr)>) -> Result<()> {
-        let txn = self.begin().await?;
-        let held = chains::Entity::update_many().filter(chains::Column::ChainId.eq(chain_id));
-        let held = held.filter(chains::Column::LeaseHolder.eq(holder));
-        values.into_iter().fold(held, |update, (column, value)| update.col_expr(column, value)).exec(&txn.db).await?;
-        txn.commit().await.map(drop)
+/// A reading comes from no log, so one that was taken or dropped since `earlier` stays that way.
+fn restored(undone: ChainState, earlier: Option<ChainState>) -> Option<ChainState> {
+    let block_read = |state: &ChainState| state.reading.as_ref().map(|reading| reading.block);
+    if earlier.as_ref().and_then(block_read) == block_read(&undone) {
+        return earlier;
     }
+    Some(ChainState { reading: undone.reading, ..earlier.unwrap_or_else(|| ChainState::new(&undone.registry)) })
+}
 
-    pub async fn release_chain(&self, chain_id: i64, holder: i64) -> Result<()> {
-        self.update_held_chain(chain_id, holder, vec![(chains::Column::LeasedUntil, Expr::val(0_i64))]).await
-    }
-
-    /// Where the chain stands, as long as `holder` still has it.
-    pub async fn chain_cursor(&self, chain_id: i64, holder: i64) -> Result<ChainCursor> {
-        let row = chains::Entity::find_by_id(chain_id).one(&self.reader).await?;
-        let row = row.filter(|row| row.lease_holder == Some(holder)).ok_or(StoreError::ChainTakenOver(chain_id))?;
-        Ok(ChainCursor { chain_id, holder, block: row.indexed_block })
-    }
-
-    /// Records how the last poll ended, and the head if it was learned.
-    pub async fn report_chain(
-        &self,
-        chain_id: i64,
-        holder: i64,
-        head: Option<i64>,
-        error: Option<String>,
-    ) -> Result<()> {
-        let mut values = vec![(chains::Column::Error, Expr::val(error))];
-        values.extend(head.map(|head| (chains::Column::HeadBlock, Expr::val(head))));
-        self.update_held_chain(chain_id, holder, values).await
-    }
-
+impl Store {
     /// Recently indexed blocks and their hashes, newest first.
     pub async fn checkpoints(&self, chain_id: i64) -> Result<Vec<(i64, String)>> {
         let of_chain = chain_checkpoints::Entity::find().filter(chain_checkpoints::Column::ChainId.eq(chain_id));
@@ -187,7 +177,7 @@ impl Store {
     ) -> Result<()> {
         let chain_id = cursor.chain_id;
         let mut txn = self.begin().await?;
-        let row = txn.chain_at(cursor).await?;
+        let mut row = txn.chain_at(cursor).await?;
         let mut edits = txn.load(step.agents).await?;
         let mut states: BTreeMap<_, _> =
             edits.iter_mut().map(|(key, sources)| (key.clone(), sources.chain.take())).collect();
@@ -199,11 +189,25 @@ impl Store {
 
         let settled_block = step.head_block - REORG_BLOCKS;
         let can_be_undone = step.to_block > settled_block && (!states.is_empty() || step.skipped_logs > 0);
-        let before = can_be_undone.then(|| (states.clone(), records.clone()));
+        let mut before = can_be_undone.then(|| (states.clone(), records.clone()));
+        let loaded: Option<BTreeSet<RecordKey>> = cursor.coverage.replay_end.map(|_| records.keys().cloned().collect());
         let mut feedback = FeedbackChanges::default();
         records.iter().for_each(|(key, record)| feedback.remove(&key.agent, record.as_ref()));
         apply(&mut states, &mut records);
         records.iter().for_each(|(key, record)| feedback.add(&key.agent, record.as_ref()));
+        if let Some(loaded) = loaded {
+            // v1 feedback gets its key only when it is applied. In a replay, that key may be taken.
+            let unforeseen = Vec::from_iter(records.keys().filter(|key| !loaded.contains(key)).cloned());
+            for (key, replaced) in txn.load_records(&unforeseen).await? {
+                feedback.remove(&key.agent, replaced.as_ref());
+                if let Some(Some(state)) = states.get_mut(&key.agent) {
+                    state.reputation.count -= i64::from(in_force(replaced.as_ref()).is_some());
+                }
+                if let Some((_, earlier_records)) = &mut before {
+                    earlier_records.insert(key, replaced);
+                }
+            }
+        }
         txn.tally(feedback, &mut edits).await?;
         if let Some((agents, mut earlier_records)) = before {
             let created = records.keys().filter(|key| !earlier_records.contains_key(key));
@@ -222,41 +226,56 @@ impl Store {
         }
         bulk::upsert(&txn.db, &checkpoints).await?;
         txn.trim_chain_history(chain_id, settled_block).await?;
-        let (indexed_block, head_block) = (Some(step.to_block), Some(step.head_block));
-        let skipped_logs = row.skipped_logs + step.skipped_logs;
-        bulk::upsert(&txn.db, &[chains::Model { indexed_block, head_block, skipped_logs, error: None, ..row }]).await?;
-        txn.commit().await?;
-        cursor.block = indexed_block;
-        Ok(())
+        row.head_block = Some(step.head_block);
+        row.skipped_logs += step.skipped_logs;
+        // A long pass reports only at its end, and must not show an earlier one's state until then.
+        if step.to_block < settled_block && row.state.as_deref() != Some(SyncState::Syncing.name()) {
+            row.state = Some(SyncState::Syncing.name().to_owned());
+            row.error = Some("the logs are being read".to_owned());
+        }
+        cursor.block = Some(step.to_block);
+        txn.put_cursor(cursor, row).await?;
+        txn.commit().await.map(drop)
     }
 
-    /// Undoes everything after the checkpoint at `block`; with `None`, everything.
-    pub async fn rewind_chain(&self, cursor: &mut ChainCursor, block: Option<i64>) -> Result<()> {
+    /// Stores a change to the cursor's coverage alone.
+    pub async fn save_coverage(&self, cursor: &ChainCursor) -> Result<()> {
+        let txn = self.begin().await?;
+        txn.put_cursor(cursor, txn.chain_at(cursor).await?).await?;
+        txn.commit().await.map(drop)
+    }
+
+    /// Undoes everything after the checkpoint at `block`.
+    pub async fn rewind_chain(&self, cursor: &mut ChainCursor, block: i64) -> Result<()> {
+        let mut txn = self.begin().await?;
+        let mut row = txn.chain_at(cursor).await?;
+        row.skipped_logs -= txn.undo(cursor, block, false).await?;
+        cursor.block = (block != BEFORE_FIRST_BLOCK).then_some(block);
+        txn.put_cursor(cursor, row).await?;
+        txn.commit().await.map(drop)
+    }
+
+    /// Moves the cursor back to the start, and keeps the agents. `witness` is a block whose logs a
+    /// node must have to be of use. The newest events are undone, since a reorg could take them away unseen.
+    pub async fn replay_chain(&self, cursor: &mut ChainCursor, witness: i64) -> Result<()> {
+        let oldest = self.checkpoints(cursor.chain_id).await?.pop().map_or(BEFORE_FIRST_BLOCK, |(block, _)| block);
         let mut txn = self.begin().await?;
         let row = txn.chain_at(cursor).await?;
-        let undos = chain_undos::Entity::find().filter(chain_undos::Column::ChainId.eq(cursor.chain_id));
-        let undos = undos.filter(chain_undos::Column::Block.gt(block.unwrap_or(BEFORE_FIRST_BLOCK)));
-        let (mut states, mut records, mut skipped_logs) = (BTreeMap::new(), BTreeMap::new(), row.skipped_logs);
-        for undo in undos.order_by_desc(chain_undos::Column::Block).all(&txn.db).await? {
-            let earlier: Earlier = serde_json::from_str(&undo.earlier)?;
-            states.extend(earlier.agents);
-            records.extend(earlier.records);
-            skipped_logs -= earlier.skipped_logs;
-        }
-        let mut edits = txn.load(states.keys().cloned().collect::<Vec<_>>()).await?;
-        let mut feedback = FeedbackChanges::default();
-        for (key, undone) in txn.load_records(&Vec::from_iter(records.keys().cloned())).await? {
-            feedback.remove(&key.agent, undone.as_ref());
-            feedback.add(&key.agent, records.get(&key).and_then(Option::as_ref));
-        }
-        txn.tally(feedback, &mut edits).await?;
-        edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());
-        txn.save(edits).await?;
-        txn.put_records(records).await?;
-        txn.forget_chain_history(cursor.chain_id, block.unwrap_or(BEFORE_FIRST_BLOCK)).await?;
-        bulk::upsert(&txn.db, &[chains::Model { indexed_block: block, skipped_logs, ..row }]).await?;
-        txn.commit().await?;
-        cursor.block = block;
-        Ok(())
+        txn.undo(cursor, oldest, true).await?;
+        txn.forget_chain_history(cursor.chain_id, i64::MIN).await?;
+        let mut earlier = std::mem::take(&mut cursor.coverage);
+        earlier.replayed_for.push(earlier.missing_id);
+        cursor.coverage = Coverage {
+            missing_id: None,
+            witness: Some(witness),
+            lost_witness: None,
+            recent: Vec::new(),
+            recent_from: None,
+            replay_end: cursor.block.take(),
+            has_readings: true,
+            ..earlier
+        };
+        txn.put_cursor(cursor, chains::Model { skipped_logs: 0, ..row }).await?;
+        txn.commit().await.map(drop)
     }
 }

@@ -6,10 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use sea_orm::sqlx::{self, PgConnection};
 use sea_orm::{ConnectOptions, Database, DatabaseConnection};
 
 use super::{Result, Store, StoreError};
 use crate::clock::Clock;
+
+/// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
+const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];
 
 #[derive(Clone)]
 pub enum Location {
@@ -28,7 +32,11 @@ impl Store {
                 let writer = connect_sqlite(path, 1, 64).await?;
                 (connect_sqlite(path, 4, 4).await?, writer, Some(Arc::new(turnstile)))
             }
-            Location::Postgres(url) => (connect_postgres(url, 8).await?, connect_postgres(url, 2).await?, None),
+            Location::Postgres(url) => {
+                let writer = connect_postgres(url, 2).await?;
+                refuse_shared_sessions(&writer).await?;
+                (connect_postgres(url, 8).await?, writer, None)
+            }
         };
         let store = Self {
             reader,
@@ -81,8 +89,35 @@ async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result
 async fn connect_postgres(url: &str, connections: u32) -> Result<DatabaseConnection> {
     let mut options = ConnectOptions::new(url);
     options.max_connections(connections).sqlx_logging(false).acquire_timeout(Duration::from_secs(3));
+    // PgBouncer refuses this parameter, and floats travel in binary anyway.
+    options.map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None));
     let connected = Database::connect(options).await;
     connected.map_err(|error| {
         StoreError::Database(format!("cannot reach PostgreSQL: {}", error.to_string().replace(url, "<database URL>")))
     })
+}
+
+/// A pooler in transaction mode moves a connection between sessions, and its prepared statements stay behind.
+/// That would otherwise fail now and then, with errors that name no cause.
+async fn refuse_shared_sessions(db: &DatabaseConnection) -> Result<()> {
+    let failed = |error: sqlx::Error| StoreError::Database(format!("cannot reach PostgreSQL: {error}"));
+    let pool = db.get_postgres_connection_pool();
+    let mut connections = [pool.acquire().await.map_err(failed)?, pool.acquire().await.map_err(failed)?];
+    for _ in 0..2 {
+        for connection in &mut connections {
+            let connection: &mut PgConnection = connection;
+            match sqlx::query("SELECT 1").fetch_one(connection).await {
+                Ok(_) => {}
+                Err(sqlx::Error::Database(error))
+                    if error.code().is_some_and(|code| STATEMENT_CLASHES.contains(&&*code)) =>
+                {
+                    return Err(StoreError::Refused(
+                        "the database is behind a pooler in transaction mode, such as PgBouncer, which loses prepared statements; set `pool_mode = session`, or connect directly".to_owned(),
+                    ));
+                }
+                Err(error) => return Err(failed(error)),
+            }
+        }
+    }
+    Ok(())
 }

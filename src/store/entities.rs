@@ -65,6 +65,17 @@ entity! {
         pub is_spreading: bool,
         /// `FetchMemory` as JSON.
         pub state: Option<String>,
+        /// A few words for why the last attempt failed, by which failures are grouped.
+        pub cause: Option<String>,
+    }
+}
+
+entity! {
+    /// Hosts that asked to be left alone.
+    host_pauses, "host_pauses" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub host: String,
+        pub ends_at: i64,
     }
 }
 
@@ -93,11 +104,23 @@ entity! {
 
 entity! {
     blocks, "blocks" {
-        /// `agent` or `host`.
+        /// `agent`, `host`, `owner` or `copy-group`.
         #[sea_orm(primary_key, auto_increment = false)]
         pub kind: String,
         #[sea_orm(primary_key, auto_increment = false)]
         pub name: String,
+    }
+}
+
+entity! {
+    /// One row: the pass that takes the latest change of the blocks to every stored agent.
+    block_sweeps, "block_sweeps" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i64,
+        /// The last agent that it has reached, as `CHAIN:AGENTID`.
+        pub last_read: Option<String>,
+        pub changed_agents: i64,
+        pub is_finished: bool,
     }
 }
 
@@ -108,10 +131,20 @@ entity! {
         pub registry: String,
         pub indexed_block: Option<i64>,
         pub head_block: Option<i64>,
+        /// Why the chain is not current.
         pub error: Option<String>,
         pub skipped_logs: i64,
         pub leased_until: i64,
         pub lease_holder: Option<i64>,
+        /// A `SyncState`, as the last poll left it.
+        pub state: Option<String>,
+        pub polled_at: Option<i64>,
+        /// Until when the next run of `index` is expected.
+        pub followed_until: i64,
+        /// A block for which another process waits.
+        pub wanted_block: Option<i64>,
+        /// `Coverage` as JSON.
+        pub coverage: Option<String>,
     }
 }
 

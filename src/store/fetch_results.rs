@@ -42,6 +42,7 @@ impl Store {
             }
             row.host = if memory.failures > 0 { done.target.retry_host() } else { done.target.host() };
             row.attempted_at = Some(now);
+            row.cause = memory.cause.clone();
             row.succeeded_at = if memory.outcome.error.is_none() { Some(now) } else { row.succeeded_at };
             row.state = Some(serde_json::to_string(memory)?);
         }

@@ -25,6 +25,9 @@ pub struct FetchMemory {
     pub validators: Validators,
     pub failures: u32,
     pub failing_since: Option<i64>,
+    /// A few words for the last failure, by which it is grouped with others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,17 +65,12 @@ pub struct Backlog {
     pub oldest_due_at: Option<i64>,
 }
 
-/// Which due jobs a worker can take.
-pub struct Claim<'a> {
-    pub holder: i64,
-    pub limit: usize,
-    pub per_host: usize,
-    /// How many jobs the worker holds already, by host.
-    pub held: &'a HashMap<String, usize>,
-    /// Take this chain's look-ups, in place of fetches from the web.
-    pub chain_id: Option<i64>,
-    /// Leave what has been attempted and fell due again after this time, so that a round ends.
-    pub round_started_at: Option<i64>,
+/// The fetches of one host that failed for one reason.
+#[derive(Clone, Debug, Serialize)]
+pub struct FailureGroup {
+    pub host: String,
+    pub cause: String,
+    pub fetches: i64,
 }
 
 pub(super) fn memory_of(row: &fetches::Model) -> Result<FetchMemory> {
@@ -114,42 +112,70 @@ async fn lease(db: &impl ConnectionTrait, rows: Vec<fetches::Model>, holder: i64
     rows.into_iter().map(job).collect()
 }
 
-impl Store {
-    /// Leases due jobs, the longest overdue first.
-    pub async fn claim(&self, claim: &Claim<'_>) -> Result<Vec<FetchJob>> {
-        let now = self.clock.now();
-        let is_free = Condition::all().add(Column::DueAt.lte(now)).add(Column::LeasedUntil.lte(now));
-        let full_hosts = claim.held.iter().filter(|(_, held)| **held >= claim.per_host).map(|(host, _)| host);
-        let mut due = fetches::Entity::find().filter(is_free.clone()).filter(Column::Host.is_not_in(full_hosts));
-        due = due.filter(claim.chain_id.map_or_else(is_web_fetch, |id| Column::Host.eq(Target::chain_host(id))));
-        if let Some(started_at) = claim.round_started_at {
-            due = due.filter(Condition::any().add(Column::DueAt.lte(started_at)).add(Column::AttemptedAt.is_null()));
-        }
-        let due = due.order_by_asc(Column::DueAt).limit(4 * claim.limit as u64).select_only();
-        let due: Vec<(i64, String)> = due.columns([Column::Id, Column::Host]).into_tuple().all(&self.reader).await?;
+/// With `round_started_at`, it leaves out what was attempted and fell due again since, so that a round ends.
+fn is_due(now: i64, round_started_at: Option<i64>) -> Condition {
+    let is_of_round =
+        |started_at| Condition::any().add(Column::DueAt.lte(started_at)).add(Column::AttemptedAt.is_null());
+    Condition::all().add(Column::DueAt.lte(now)).add_option(round_started_at.map(is_of_round))
+}
 
-        let mut held = claim.held.clone();
-        let within_share = due.into_iter().filter_map(|(id, host)| {
-            let count = held.entry(host).or_default();
-            *count += 1;
-            (*count <= claim.per_host).then_some(id)
-        });
-        let wanted: Vec<i64> = within_share.take(claim.limit).collect();
-        if wanted.is_empty() {
+impl Store {
+    /// The ids and hosts of the web fetches that nobody holds, the longest overdue first.
+    /// This passes over every due fetch of the hosts that it leaves out, so call it sparingly.
+    pub async fn due_fetches(
+        &self,
+        left_out_hosts: &[&String],
+        limit: usize,
+        round_started_at: Option<i64>,
+    ) -> Result<Vec<(i64, String)>> {
+        let hosts = Condition::all().add(is_web_fetch()).add(Column::Host.is_not_in(left_out_hosts.iter().copied()));
+        self.due_at_hosts(hosts, limit, round_started_at).await
+    }
+
+    async fn due_at_hosts(
+        &self,
+        hosts: Condition,
+        limit: usize,
+        round_started_at: Option<i64>,
+    ) -> Result<Vec<(i64, String)>> {
+        let now = self.clock.now();
+        let due = fetches::Entity::find().filter(is_due(now, round_started_at)).filter(Column::LeasedUntil.lte(now));
+        let due = due.filter(hosts).order_by_asc(Column::DueAt).limit(limit as u64).select_only();
+        Ok(due.columns([Column::Id, Column::Host]).into_tuple().all(&self.reader).await?)
+    }
+
+    /// Whether any process holds a web fetch that belongs to this round.
+    pub async fn has_held_fetches(&self, round_started_at: i64) -> Result<bool> {
+        let now = self.clock.now();
+        let held =
+            fetches::Entity::find().filter(is_due(now, Some(round_started_at))).filter(Column::LeasedUntil.gt(now));
+        let held = held.filter(is_web_fetch()).select_only().column(Column::Id).into_tuple::<i64>();
+        Ok(held.one(&self.reader).await?.is_some())
+    }
+
+    pub async fn claim_for_host(&self, host: &str, limit: usize, due_by: i64, holder: i64) -> Result<Vec<FetchJob>> {
+        let due = self.due_at_hosts(Condition::all().add(Column::Host.eq(host)), limit, Some(due_by)).await?;
+        self.claim(due.into_iter().map(|(id, _)| id).collect(), Some(due_by), holder).await
+    }
+
+    /// Leases those of these jobs that are still due and free.
+    pub async fn claim(&self, ids: Vec<i64>, round_started_at: Option<i64>, holder: i64) -> Result<Vec<FetchJob>> {
+        if ids.is_empty() {
             return Ok(Vec::new());
         }
-
-        let still_free = fetches::Entity::find().filter(is_free).filter(Column::Id.is_in(wanted));
+        let now = self.clock.now();
+        let still_due = fetches::Entity::find().filter(Column::Id.is_in(ids)).filter(is_due(now, round_started_at));
+        let still_free = still_due.filter(Column::LeasedUntil.lte(now));
         if self.turnstile.is_some() {
             let txn = self.begin().await?;
-            let jobs = lease(&txn.db, still_free.all(&txn.db).await?, claim.holder, now).await?;
+            let jobs = lease(&txn.db, still_free.all(&txn.db).await?, holder, now).await?;
             return txn.commit().await.map(|_| jobs);
         }
         // Claims log nothing, so on PostgreSQL they need not wait for the writers' lock.
         let txn = self.writer.begin().await?;
         super::format::check(&txn).await?;
         let unlocked = still_free.lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
-        let jobs = lease(&txn, unlocked.all(&txn).await?, claim.holder, now).await?;
+        let jobs = lease(&txn, unlocked.all(&txn).await?, holder, now).await?;
         txn.commit().await?;
         Ok(jobs)
     }
@@ -205,6 +231,24 @@ impl Store {
             }
         }
         Ok(times)
+    }
+
+    /// The targets whose last attempt failed, the largest group first.
+    pub async fn failures(&self) -> Result<Vec<FailureGroup>> {
+        let failing = fetches::Entity::find().filter(Column::Cause.is_not_null()).select_only();
+        let counts = failing.columns([Column::Host, Column::Cause]).expr(Column::Cause.count());
+        let counts: Vec<(String, String, i64)> =
+            counts.group_by(Column::Host).group_by(Column::Cause).into_tuple().all(&self.reader).await?;
+        let group = |(host, cause, fetches): (String, _, _)| FailureGroup {
+            host: host.trim_end_matches(Target::RETRIES).to_owned(),
+            cause,
+            fetches,
+        };
+        let mut groups: Vec<FailureGroup> = counts.into_iter().map(group).collect();
+        groups.sort_by(|left, right| {
+            (right.fetches, &left.host, &left.cause).cmp(&(left.fetches, &right.host, &right.cause))
+        });
+        Ok(groups)
     }
 
     /// The fetches from the web that are due now.

@@ -52,7 +52,7 @@ impl FeedbackChanges {
     }
 }
 
-fn in_force(record: Option<&ChainRecord>) -> Option<&Feedback> {
+pub(super) fn in_force(record: Option<&ChainRecord>) -> Option<&Feedback> {
     match &record?.body {
         RecordBody::Feedback(feedback) if !feedback.is_revoked => Some(feedback),
         _ => None,

@@ -1,4 +1,4 @@
-//! AgentChat's discovery protocol, on a WebSocket at `/agentchat`.
+//! AgentChat's discovery protocol, on a WebSocket at `/agentchat` or `/`.
 
 mod session;
 pub mod signing;
@@ -27,6 +27,7 @@ const CHANNEL: &str = "#discovery";
 const MESSAGES: Quota = Quota::per_second(NonZeroU32::MIN).allow_burst(NonZeroU32::new(10).unwrap());
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 const IDENTIFY_TIME: Duration = Duration::from_secs(90);
+const CHALLENGE_CHECK: Duration = Duration::from_millis(250);
 const LISTED_MEMBERS: usize = 1000;
 
 /// The connections to this server that are in `#discovery`.
@@ -61,6 +62,7 @@ async fn converse(app: Arc<App>, caller: Caller, socket: &mut WebSocket) -> Resu
     let opened = tokio::time::Instant::now();
     let mut pings = tokio::time::interval_at(opened + PING_INTERVAL, PING_INTERVAL);
     loop {
+        let awaits_answer = session.awaits_answer();
         let next_change = async {
             match &mut session.channel {
                 Some(channel) => channel.next().await,
@@ -75,6 +77,7 @@ async fn converse(app: Arc<App>, caller: Caller, socket: &mut WebSocket) -> Resu
                 }
                 socket.send(Message::Ping(Default::default())).await.map(|()| Ok(Vec::new()))?
             }
+            () = tokio::time::sleep(CHALLENGE_CHECK), if awaits_answer => session.check_challenge().map(|()| Vec::new()),
             Some(change) = next_change => match change {
                 Ok(change) => {
                     let message = |content| json!({"type": "MSG", "from": "@server", "from_name": "Server", "to": CHANNEL, "content": content});

@@ -21,6 +21,8 @@ use crate::document::json;
 use crate::printable::excerpt;
 
 const CHALLENGE_MS: i64 = 60_000;
+/// A client that knows challenges answers at once.
+const PROMPT_ANSWER_MS: i64 = 3000;
 
 pub struct Refusal {
     code: &'static str,
@@ -64,6 +66,7 @@ struct Challenge {
     nonce: String,
     expires_at: i64,
     claimed: Identity,
+    was_reminded: bool,
 }
 
 pub struct Session {
@@ -101,6 +104,21 @@ impl Session {
 
     pub fn is_identified(&self) -> bool {
         self.identity.is_some()
+    }
+
+    pub fn awaits_answer(&self) -> bool {
+        !self.is_identified() && self.challenge.as_ref().is_some_and(|challenge| !challenge.was_reminded)
+    }
+
+    /// Older clients ignore the challenge, and would wait for WELCOME in silence.
+    pub fn check_challenge(&mut self) -> Result<(), Refusal> {
+        let now_ms = self.app.clock().now_ms();
+        let is_overdue = |challenge: &&mut Challenge| now_ms >= challenge.expires_at - CHALLENGE_MS + PROMPT_ANSWER_MS;
+        let Some(challenge) = self.challenge.as_mut().filter(is_overdue) else { return Ok(()) };
+        challenge.was_reminded = true;
+        let advice = "the challenge was not answered; a client that is too old to answer it needs `registry.agentchat_optional_challenge = true` on the server";
+        tracing::warn!(client = challenge.claimed.name, "AgentChat: {advice}");
+        Err(refuse("AUTH_REQUIRED", advice))
     }
 
     pub fn leave(&mut self) {
@@ -194,6 +212,7 @@ impl Session {
             id: format!("chal_{now_ms:x}_{:08x}", fastrand::u32(..)),
             nonce: hex::encode(nonce),
             expires_at: now_ms + CHALLENGE_MS,
+            was_reminded: false,
             claimed,
         };
         let mut frames = vec![

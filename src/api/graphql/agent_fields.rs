@@ -115,6 +115,8 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::Host
         | Facet::CopyGroup
         | Facet::PassedCheck
+        | Facet::RegistrationState
+        | Facet::CardState
         | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })

@@ -17,6 +17,7 @@ mod record_types;
 mod records;
 mod results;
 mod socket;
+mod status;
 mod subscription;
 mod taxonomy;
 mod trust;

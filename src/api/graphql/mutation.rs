@@ -3,6 +3,7 @@
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::Scope;
+use crate::catalogue::Refreshed;
 use crate::catalogue::error::Result;
 use crate::printable::excerpt;
 use crate::settings::chain_name;
@@ -10,12 +11,43 @@ use crate::settings::chain_name;
 /// How a refresh went.
 #[derive(SimpleObject)]
 struct IndexAgentResult {
-    /// False for an unknown agent, a failed fetch or the rate limit.
+    /// False for an unknown agent, a failed fetch, the rate limit, or if nothing could be re-read.
     success: bool,
     /// What happened, in words.
     message: String,
     /// Display names of the chains that had the agent.
     processed_chains: Vec<String>,
+    /// Why a chain could not be read. The documents are fetched all the same.
+    chain_errors: Vec<String>,
+    /// Why a registration, card or tool list could not be fetched.
+    document_errors: Vec<String>,
+}
+
+impl IndexAgentResult {
+    fn new(id: &str, refreshed: Refreshed, may_fetch: bool) -> Self {
+        let Refreshed { chain_ids, chain_errors, document_errors, refusals, has_fetched, .. } = refreshed;
+        let failures = [refusals, document_errors.clone()].concat().join("; ");
+        let of_chains = chain_errors.join("; ");
+        let (success, message) = match (!chain_ids.is_empty(), failures.is_empty(), of_chains.is_empty()) {
+            (_, false, true) => (false, failures),
+            (_, false, false) => (false, format!("{of_chains}; {failures}")),
+            (false, true, true) => (false, format!("agent {id} was not found")),
+            (false, true, false) => {
+                (false, format!("agent {id} is not stored, and its chain could not be read: {of_chains}"))
+            }
+            (true, true, true) if may_fetch => (true, format!("agent {id} was refreshed")),
+            (true, true, true) => {
+                (true, format!("agent {id} was re-read, but nothing was fetched, as the server runs with --no-fetch"))
+            }
+            (true, true, false) if has_fetched => (
+                true,
+                format!("the documents of agent {id} were refreshed, but its chain could not be read: {of_chains}"),
+            ),
+            (true, true, false) => (false, of_chains),
+        };
+        let processed_chains = chain_ids.into_iter().map(chain_name).collect();
+        Self { success, message, processed_chains, chain_errors, document_errors }
+    }
 }
 
 pub struct Mutation;
@@ -33,18 +65,6 @@ impl Mutation {
         let Scope { app, caller, .. } = &**Scope::of(ctx);
         let refreshed = app.catalogue.refresh(&agent_id, chain_id, |key| app.access.may_refresh(caller, key)).await?;
         caller.note_write(refreshed.is_searchable);
-        let failures = refreshed.failures;
-        let processed_chains: Vec<String> = refreshed.chain_ids.into_iter().map(chain_name).collect();
-        let success = failures.is_empty() && !processed_chains.is_empty();
-        let id = excerpt(&agent_id);
-        let message = match (success, failures.is_empty()) {
-            (true, _) if app.settings().no_fetch => {
-                format!("agent {id} was re-read, but nothing was fetched, as the server runs with --no-fetch")
-            }
-            (true, _) => format!("agent {id} was refreshed"),
-            (false, true) => format!("agent {id} was not found"),
-            (false, false) => failures.join("; "),
-        };
-        Ok(IndexAgentResult { success, message, processed_chains })
+        Ok(IndexAgentResult::new(&excerpt(&agent_id), refreshed, !app.settings().no_fetch))
     }
 }

@@ -9,7 +9,7 @@ use async_graphql::{Context, Enum, Json, Object, SimpleObject};
 use super::agent::{AgentList, AgentNode};
 use super::paging::{AgentOrderBy, ListArguments, OrderDirection, named};
 use super::results::AgentSearchResult;
-use super::types::Status;
+use super::status::Status;
 use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, advanced, app};
 use crate::agent::{AgentId, AgentKey, Direction, Facet, Filter, Number, Search, Sort, TextField, TextMode, TextQuery};
@@ -282,15 +282,6 @@ impl AgentQuery {
     async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
         let (scope, app) = (Scope::of(ctx), app(ctx));
         let status = app.catalogue.status(scope.snapshot().await?).await?;
-        Ok(Status {
-            version: env!("CARGO_PKG_VERSION"),
-            agents: status.agents,
-            pending_fetches: status.pending_fetches,
-            oldest_due_fetch_at: status.oldest_due_fetch_at,
-            index_lag: status.index_lag,
-            fetching: !app.settings().no_fetch,
-            chains: status.chains.into_iter().map(Into::into).collect(),
-            embedding: status.embedding.map(Into::into),
-        })
+        Ok(Status::new(status, !app.settings().no_fetch))
     }
 }

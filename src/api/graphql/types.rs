@@ -2,9 +2,8 @@
 
 use async_graphql::{Enum, SimpleObject};
 
+use crate::agent;
 use crate::catalogue::FetchTimes;
-use crate::settings::chain_name;
-use crate::{agent, catalogue};
 
 /// How an agent entered the catalogue.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -170,73 +169,5 @@ impl FetchReport {
             last_success_at: times.succeeded_at,
             next_attempt_at: times.due_at,
         }
-    }
-}
-
-/// Counts, backlog and lag.
-#[derive(SimpleObject)]
-pub struct Status {
-    /// The version of agentdex.
-    pub version: &'static str,
-    /// Searchable agents.
-    pub agents: u64,
-    /// Fetches that are due.
-    pub pending_fetches: i64,
-    /// When the longest overdue fetch fell due, in Unix seconds.
-    pub oldest_due_fetch_at: Option<i64>,
-    /// Stored changes that this server cannot search yet.
-    pub index_lag: i64,
-    /// False when this server runs with `--no-fetch`.
-    pub fetching: bool,
-    /// The chains that are or were followed.
-    pub chains: Vec<ChainStatus>,
-    /// Null unless some process searches this catalogue by meaning.
-    pub embedding: Option<EmbeddingStatus>,
-}
-
-/// How far the agents' texts have been embedded.
-#[derive(SimpleObject)]
-pub struct EmbeddingStatus {
-    /// The model's name.
-    model: String,
-    /// Distinct texts that have a vector.
-    embedded_texts: u64,
-    /// Distinct texts that wait for one.
-    pending_texts: u64,
-    /// Whether every agent can be found by meaning.
-    is_complete: bool,
-    /// Why the last attempt to embed failed.
-    error: Option<String>,
-}
-
-impl From<catalogue::EmbeddingStatus> for EmbeddingStatus {
-    fn from(catalogue::EmbeddingStatus { progress, is_complete }: catalogue::EmbeddingStatus) -> Self {
-        let catalogue::EmbeddingProgress { model, embedded_texts, pending_texts, error, .. } = progress;
-        Self { model, embedded_texts, pending_texts, is_complete, error }
-    }
-}
-
-/// How far a chain has been followed.
-#[derive(SimpleObject)]
-pub struct ChainStatus {
-    /// The chain.
-    chain_id: i64,
-    /// Its display name.
-    name: String,
-    /// The last block whose events are stored.
-    indexed_block: Option<i64>,
-    /// The newest block that a node has reported.
-    head_block: Option<i64>,
-    /// Why the last poll failed.
-    error: Option<String>,
-    /// Logs that were unknown or could not be decoded.
-    skipped_logs: i64,
-}
-
-impl From<catalogue::ChainStatus> for ChainStatus {
-    fn from(
-        catalogue::ChainStatus { chain_id, indexed_block, head_block, error, skipped_logs }: catalogue::ChainStatus,
-    ) -> Self {
-        Self { chain_id, name: chain_name(chain_id), indexed_block, head_block, error, skipped_logs }
     }
 }

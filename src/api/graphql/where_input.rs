@@ -252,6 +252,12 @@ impl Table {
             "One of these accounts has given the agent a rating that is not revoked.",
         );
         self.add("health_in", "Health", Arity::Any, Test::Has(Facet::Health), "`health` is one of these.");
+        for (name, facet, description) in [
+            ("registrationState_in", Facet::RegistrationState, "`indexing.registration.state` is one of these."),
+            ("cardState_in", Facet::CardState, "`indexing.card.state` is one of these."),
+        ] {
+            self.add(name, "FetchState", Arity::Any, Test::Has(facet), description);
+        }
         self.add(
             "trustLevel_in",
             "TrustLevel",

@@ -1,4 +1,4 @@
-//! Reads headers and logs from a node, and makes sure that a range is whole and of one chain.
+//! Reads headers and logs from a node.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,10 +7,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::provider_errors::RpcError;
-use super::rpc::{Call, Node, Reply, parse};
-
-/// How far a node's logs may lag behind its headers and still be noticed.
-const CONFIRMED_BLOCKS: i64 = 8;
+use super::rpc::{Call, Reply, Rpc, parse};
+use crate::store::LoggedBlock;
 
 /// A block number, time or index.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +29,11 @@ impl<'de> Deserialize<'de> for Quantity {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Header {
+    pub number: Quantity,
     pub hash: B256,
+    pub parent_hash: Option<B256>,
     pub timestamp: Quantity,
 }
 
@@ -50,21 +51,18 @@ pub struct Log {
     pub removed: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Span {
-    pub from: i64,
-    pub to: i64,
-    /// A reorg could still reach it.
-    pub is_recent: bool,
+pub fn by_block(logs: &[Log]) -> impl Iterator<Item = &[Log]> {
+    logs.chunk_by(|left, right| left.block_number.0 == right.block_number.0)
 }
 
-pub struct Range {
-    pub span: Span,
-    /// The hash of the block before the range, for a recent one.
-    pub parent_hash: Option<B256>,
-    pub end_hash: B256,
-    /// In order, each with its block's time.
-    pub logs: Vec<Log>,
+/// Enough of each block to tell later whether its logs are still the same.
+pub fn logged_blocks(logs: &[Log]) -> Vec<LoggedBlock> {
+    let summary = |logs: &[Log]| LoggedBlock {
+        block: logs[0].block_number.0,
+        hash: logs[0].block_hash.to_string(),
+        logs: logs.len(),
+    };
+    by_block(logs).map(summary).collect()
 }
 
 fn header_call(block: i64) -> Call {
@@ -76,51 +74,39 @@ fn header_in(reply: Option<Reply>, block: i64) -> Result<Header, RpcError> {
     header.ok_or_else(|| RpcError::Behind(format!("it does not have block {block} yet")))
 }
 
-impl Node {
-    pub async fn quantity(&self, method: &'static str) -> Result<i64, RpcError> {
-        parse(self.call(&(method, json!([]))).await).map(|Quantity(number)| number)
+impl Rpc {
+    pub async fn latest_header(&self) -> Result<Header, RpcError> {
+        let header: Option<Header> = parse(self.call(&("eth_getBlockByNumber", json!(["latest", false]))).await)?;
+        header.ok_or_else(|| RpcError::Behind("it has no block yet".to_owned()))
     }
 
     pub async fn header(&self, block: i64) -> Result<Header, RpcError> {
         header_in(Some(self.call(&header_call(block)).await), block)
     }
 
-    pub async fn range(&self, span: Span, addresses: &[Address]) -> Result<Range, RpcError> {
-        let filter = json!([{"fromBlock": format!("{:#x}", span.from), "toBlock": format!("{:#x}", span.to), "address": addresses}]);
-        // A node that lacks the last block answers an empty list, so it has to show that block too.
-        let mut replies = self.call_all(&[header_call(span.to), ("eth_getLogs", filter)]).await.into_iter();
-        let end_hash = header_in(replies.next(), span.to)?.hash;
-        let mut logs: Vec<Log> = replies.next().map(parse).transpose()?.ok_or(RpcError::Moved)?;
-        logs.retain(|log| log.removed != Some(true) && (span.from..=span.to).contains(&log.block_number.0));
+    /// In order. They may lack their times.
+    pub async fn logs(&self, from: i64, to: i64, addresses: &[Address]) -> Result<Vec<Log>, RpcError> {
+        let filter = json!([{"fromBlock": format!("{from:#x}"), "toBlock": format!("{to:#x}"), "address": addresses}]);
+        let mut logs: Vec<Log> = parse(self.call(&("eth_getLogs", filter)).await)?;
+        logs.retain(|log| log.removed != Some(true) && (from..=to).contains(&log.block_number.0));
         logs.sort_by_key(|log| (log.block_number.0, log.log_index.0));
         logs.dedup_by_key(|log| (log.block_number.0, log.log_index.0, log.transaction_hash));
-        self.fill_in_times(&mut logs).await?;
-
-        let mut parent_hash = None;
-        if span.is_recent {
-            self.confirm_last_blocks(span, end_hash, &logs, addresses).await?;
-            if span.from > 0 {
-                parent_hash = Some(self.header(span.from - 1).await?.hash);
-            }
-            if self.header(span.to).await?.hash != end_hash {
-                return Err(RpcError::Moved);
-            }
-        }
-        Ok(Range { span, parent_hash, end_hash, logs })
+        Ok(logs)
     }
 
     /// Behind a load balancer, logs can lag headers. Asked by hash, a lagging node has to admit it.
-    async fn confirm_last_blocks(
+    /// This checks `logs` against the blocks from `first` to `last`.
+    pub async fn confirm_logs(
         &self,
-        span: Span,
-        end_hash: B256,
+        first: i64,
+        last: &Header,
         logs: &[Log],
         addresses: &[Address],
     ) -> Result<(), RpcError> {
-        let first_unproven = logs.last().map_or(span.from, |newest| newest.block_number.0 + 1);
-        let earlier = first_unproven.max(span.to + 1 - CONFIRMED_BLOCKS)..span.to;
+        let first_unproven = logs.last().map_or(first, |newest| first.max(newest.block_number.0 + 1));
+        let earlier = first_unproven..last.number.0;
         let headers = self.call_all(&Vec::from_iter(earlier.clone().map(header_call))).await;
-        let mut hashes = vec![end_hash];
+        let mut hashes = vec![last.hash];
         for (block, reply) in earlier.zip(headers) {
             hashes.push(header_in(Some(reply), block)?.hash);
         }
@@ -133,14 +119,22 @@ impl Node {
                     return Err(RpcError::Behind("it left out the newest logs".to_owned()));
                 }
                 // Not every node can filter by hash.
-                Ok(_) | Err(RpcError::Rejected(_) | RpcError::TooLarge { .. }) => {}
-                Err(error) => return Err(error),
+                Err(error) if !error.is_refusal() => return Err(error),
+                Ok(_) | Err(_) => {}
             }
         }
         Ok(())
     }
 
-    async fn fill_in_times(&self, logs: &mut [Log]) -> Result<(), RpcError> {
+    /// Fails unless the node's logs have got as far as this block.
+    pub async fn confirm_logs_reach(&self, block: &Header, addresses: &[Address]) -> Result<(), RpcError> {
+        match self.call(&("eth_getLogs", json!([{"blockHash": block.hash, "address": addresses}]))).await {
+            Err(error) if !error.is_refusal() => Err(error),
+            Ok(_) | Err(_) => Ok(()),
+        }
+    }
+
+    pub async fn fill_in_times(&self, logs: &mut [Log]) -> Result<(), RpcError> {
         // Some nodes send the field and leave it at zero.
         let lacks_time = |log: &Log| log.block_timestamp.is_none_or(|time| time.0 == 0);
         let blocks: BTreeSet<i64> = logs.iter().filter(|log| lacks_time(log)).map(|log| log.block_number.0).collect();

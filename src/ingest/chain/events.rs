@@ -9,7 +9,7 @@ use crate::limits;
 use crate::settings::Chain;
 
 /// Room for a document of the largest size, percent-encoded.
-const MAX_URI_BYTES: usize = 3 * limits::DOCUMENT_BYTES + 1024;
+pub const MAX_URI_BYTES: usize = 3 * limits::DOCUMENT_BYTES + 1024;
 const MAX_LABEL_BYTES: usize = 8192;
 const MAX_VALUE_BYTES: usize = 128 << 10;
 
@@ -60,6 +60,14 @@ pub struct Event {
     pub agent: AgentKey,
     pub place: EventPlace,
     pub change: Change,
+}
+
+impl Event {
+    /// The id that this event brings into being.
+    pub fn registered_id(&self) -> Option<u64> {
+        let is_birth = matches!(self.change, Change::Registered { .. } | Change::Transferred { is_mint: true, .. });
+        self.agent.id.small_token().filter(|_| is_birth)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -115,11 +123,11 @@ fn read<E: SolEvent>(log: &Log) -> Option<E> {
         .then(|| E::decode_raw_log(log.topics.iter().copied(), &log.data).ok())?
 }
 
-fn hex(address: Address) -> String {
+pub fn hex(address: Address) -> String {
     format!("{address:#x}")
 }
 
-fn cut(mut text: String, max_bytes: usize) -> String {
+pub fn cut(mut text: String, max_bytes: usize) -> String {
     text.truncate(text.floor_char_boundary(max_bytes));
     text
 }

@@ -1,15 +1,19 @@
 //! What each event does to an agent and its records. Pure.
+//!
+//! To fill a hole, all events are applied again from the start, over what is there. That must end
+//! as if they had come once.
 
 use std::collections::BTreeMap;
 
 use super::events::{Change, Event};
 use crate::agent::{
-    AgentKey, ChainRecord, ChainState, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation,
+    AgentKey, ChainRecord, ChainState, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation,
 };
 
 /// A metadata record is named by this much of its key, which makes the store sort by key.
 const SORTED_KEY_BYTES: usize = 128;
 const MAX_NAME_CHARS: usize = 1024;
+const WALLET_KEY: &str = "agentWallet";
 
 pub type States = BTreeMap<AgentKey, Option<ChainState>>;
 pub type Records = BTreeMap<RecordKey, Option<ChainRecord>>;
@@ -44,13 +48,12 @@ pub fn record_key(event: &Event) -> Option<RecordKey> {
 pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Records) {
     let key = record_key(&event);
     let Event { agent, place, change } = event;
-    let state = states
-        .entry(agent.clone())
-        .or_default()
-        .get_or_insert_with(|| ChainState { registry: registry.to_owned(), ..ChainState::default() });
-    state.updated_at = place.time;
+    let state = states.entry(agent.clone()).or_default().get_or_insert_with(|| ChainState::new(registry));
+    state.updated_at = state.updated_at.max(place.time);
+    update_reading(state, &place, &change);
     let mut unrecorded = None;
     let record = key.map_or(&mut unrecorded, |key| records.entry(key).or_default());
+    let is_replayed = record.as_ref().is_some_and(|record| order(&place) <= order(&record.event));
     let new_record = |body| Some(ChainRecord { event: place.clone(), body });
     let mut mark_created = || {
         state.created_at.get_or_insert(place.time);
@@ -73,6 +76,7 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
             state.owner = Some(to);
         }
         (Change::UriSet(uri), _) => state.uri = Some(uri),
+        (Change::MetadataSet(_), _) if is_replayed => {}
         (Change::MetadataSet(metadata), _) => {
             mirror(&metadata, state);
             *record = new_record(RecordBody::Metadata(metadata));
@@ -85,18 +89,26 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
             *record = new_record(RecordBody::Feedback(feedback));
         }
         (Change::UnnumberedFeedbackGiven(mut feedback), counter) => {
-            feedback.index = if let Some(RecordBody::FeedbackCounter(given)) = counter { *given + 1 } else { 1 };
+            feedback.index = match counter {
+                Some(RecordBody::FeedbackCounter(given)) if !is_replayed => *given + 1,
+                _ => 1,
+            };
             *record = new_record(RecordBody::FeedbackCounter(feedback.index));
             state.reputation.count += 1;
-            records.insert(
-                feedback_key(&agent, &feedback.client, feedback.index),
-                new_record(RecordBody::Feedback(feedback)),
-            );
+            let key = feedback_key(&agent, &feedback.client, feedback.index);
+            let replaced = records.insert(key, new_record(RecordBody::Feedback(feedback))).flatten();
+            if let Some(RecordBody::Feedback(mut replaced)) = replaced.map(|record| record.body) {
+                state.reputation.count -= i64::from(revoke(&mut replaced));
+            }
         }
         (Change::FeedbackRevoked { .. }, Some(RecordBody::Feedback(feedback))) => {
             state.reputation.count -= i64::from(revoke(feedback));
         }
         (Change::FeedbackAnswered { .. }, Some(RecordBody::Feedback(feedback))) => feedback.responses += 1,
+        (Change::ValidationRequested(request), Some(RecordBody::Validation(known))) if is_replayed => {
+            state.validations_completed -= i64::from(known.response.is_some());
+            *record = new_record(RecordBody::Validation(Validation { updated_at: place.time, ..request }));
+        }
         (Change::ValidationAnswered(answer), Some(RecordBody::Validation(known))) => {
             state.validations_completed += i64::from(known.response.is_none());
             *known =
@@ -124,15 +136,29 @@ fn mirror(metadata: &Metadata, state: &mut ChainState) {
     match metadata.key.as_str() {
         "agentName" => state.name = text(),
         "agentCategory" => state.category = text(),
-        "agentWallet" => {
-            let address = metadata
-                .value
-                .last_chunk::<20>()
-                .filter(|address| matches!(metadata.value.len(), 20 | 32) && **address != [0; 20]);
-            state.wallet = address.map(|address| format!("0x{}", hex::encode(address)));
-        }
+        WALLET_KEY => state.wallet = wallet_in(metadata),
         _ => {}
     }
+}
+
+fn wallet_in(metadata: &Metadata) -> Option<String> {
+    let address = metadata.value.last_chunk::<20>().filter(|_| matches!(metadata.value.len(), 20 | 32));
+    address.filter(|address| **address != [0; 20]).map(|address| format!("0x{}", hex::encode(address)))
+}
+
+/// An event that is newer than the agent's reading changes that too.
+fn update_reading(state: &mut ChainState, place: &EventPlace, change: &Change) {
+    let Some(reading) = state.reading.as_mut().filter(|reading| place.block > reading.block) else { return };
+    match change {
+        Change::UriSet(uri) => reading.uri = Some(uri.clone()),
+        Change::Transferred { to, .. } => reading.owner = Some(to.clone()),
+        Change::MetadataSet(metadata) if metadata.key == WALLET_KEY => reading.wallet = wallet_in(metadata),
+        _ => {}
+    }
+}
+
+fn order(place: &EventPlace) -> (i64, i64) {
+    (place.block, place.log_index)
 }
 
 /// Gives whether it had been in force.

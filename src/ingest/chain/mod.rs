@@ -1,103 +1,77 @@
-//! Follows one chain's ERC-8004 registries: holds its lease, picks a node, and retries.
+//! Follows one chain's ERC-8004 registries under a lease, so that only one process pays for it.
 
 mod blocks;
+mod catch_up;
+mod contracts;
 mod controller;
+mod error;
 mod events;
+mod history;
 mod ledger;
+mod node;
+mod overlap;
 mod pace;
+mod pass;
+mod polling;
 mod provider_errors;
+mod readings;
+mod reorgs;
+mod rotation;
 mod rpc;
-mod sync;
+mod syncing;
+mod tokens;
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use self::pace::Pace;
-use self::provider_errors::RpcError;
-use self::rpc::Node;
+use self::error::{ChainError, Result};
+use self::node::Node;
+use self::pass::Progress;
+use self::polling::{Followed, Poller};
+use self::rpc::Rpc;
 #[cfg(test)]
 pub use self::{blocks::Log, events::decode, ledger::apply, provider_errors::classify};
 use super::crawl::LEASE_RENEWAL;
+use crate::agent::AgentKey;
 use crate::limits::REORG_BLOCKS;
+use crate::metrics::Metrics;
 use crate::settings::Chain;
-use crate::store::{ChainCursor, Claim, Completed, FetchJob, LEASE_SECONDS, Store, StoreError, random_tag};
+use crate::store::{
+    ChainStatus, Completed, FetchJob, Following, LEASE_SECONDS, Store, StoreError, SyncState, random_tag,
+};
 
-/// `index` gives up after this many failures of each node with no progress between them.
-const ATTEMPTS_PER_NODE: u32 = 5;
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const LEASE_POLL: Duration = Duration::from_secs(1);
 const HURRY_LIMIT: Duration = Duration::from_secs(10);
-const LOOK_UPS_PER_CLAIM: usize = 1000;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ChainError {
-    #[error(transparent)]
-    Rpc(#[from] RpcError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error("the node serves chain {found}, not chain {wanted}")]
-    WrongChain { wanted: i64, found: i64 },
-    #[error(
-        "stopped at a reorg deeper than {REORG_BLOCKS} blocks, which cannot be undone; check the node, then run `agentdex remove --chain {0}` to sync afresh"
-    )]
-    ReorgTooDeep(i64),
-}
-
-/// Hears of each block reached, with the head.
-pub type Progress<'a> = &'a (dyn Fn(i64, i64) + Sync);
-
-pub struct ChainFollower {
-    chain: Chain,
-    store: Store,
-    holder: i64,
-    nodes: Vec<(Arc<Node>, tokio::sync::OnceCell<()>)>,
-    failovers: AtomicUsize,
-    poll_now: Notify,
-}
+pub struct ChainFollower(Followed);
 
 impl ChainFollower {
-    pub fn new(chain: Chain, store: Store) -> reqwest::Result<Self> {
-        let client = crate::web::client(|builder| builder)?;
+    pub fn new(chain: Chain, store: Store, metrics: &Arc<Metrics>) -> reqwest::Result<Self> {
+        let client = crate::web::operator_client(|builder| builder)?;
         let node = |url: &url::Url| {
-            Arc::new(Node::new(client.clone(), url.clone(), store.clock().clone(), chain.rpc_urls.len() > 1))
+            let rpc = Rpc::new(client.clone(), url.clone(), store.clock().clone(), chain.id, metrics.clone());
+            Arc::new(Node::new(rpc, &chain))
         };
-        let nodes = chain.rpc_urls.iter().map(|url| (node(url), Default::default())).collect();
-        Ok(Self { chain, store, holder: random_tag(), nodes, failovers: AtomicUsize::new(0), poll_now: Notify::new() })
+        let nodes = chain.rpc_urls.iter().map(node).collect();
+        Ok(Self(Followed { chain, store, holder: random_tag(), nodes, poll_now: Notify::new() }))
     }
 
     pub fn id(&self) -> i64 {
-        self.chain.id
+        self.0.chain.id
     }
 
     /// Refuses a registry that conflicts with the one in the store.
     pub async fn bind(&self) -> Result<(), StoreError> {
-        let txn = self.store.begin().await?;
-        txn.bind_registry(self.id(), &self.chain.registry()).await?;
+        let txn = self.0.store.begin().await?;
+        txn.bind_registry(self.id(), &self.0.chain.registry()).await?;
         txn.commit().await.map(drop)
     }
 
-    fn node_index(&self) -> usize {
-        self.failovers.load(Ordering::Relaxed) % self.nodes.len()
-    }
-
-    /// The node in use, once it has shown that it serves this chain.
-    async fn node(&self) -> Result<&Arc<Node>, ChainError> {
-        let (node, checked) = &self.nodes[self.node_index()];
-        let check = async || match node.quantity("eth_chainId").await? {
-            found if found == self.id() => Ok(()),
-            found => Err(ChainError::WrongChain { wanted: self.id(), found }),
-        };
-        checked.get_or_try_init(check).await.map(|()| node)
-    }
-
     /// Follows the chain whenever no other process does, until told to stop.
-    pub async fn follow(&self, stop: &CancellationToken) -> Result<(), ChainError> {
+    pub async fn follow(&self, stop: &CancellationToken) -> Result<()> {
         let logged_at = parking_lot::Mutex::new(Instant::now());
         let progress = |block: i64, head: i64| {
             if head - block > REORG_BLOCKS && logged_at.lock().elapsed() > Duration::from_secs(10) {
@@ -105,21 +79,9 @@ impl ChainFollower {
                 tracing::info!(chain_id = self.id(), block, head, "backfilling");
             }
         };
-        let look_ups = async {
-            loop {
-                self.look_up_due_controllers(None).await?;
-                tokio::time::sleep(self.chain.poll_interval).await;
-            }
-        };
-        let work = async |cursor| {
-            tokio::select! {
-                ended = self.poll(cursor, false, &progress) => ended,
-                ended = look_ups => ended,
-            }
-        };
         while !stop.is_cancelled() {
-            if let Some(cursor) = self.store.hold_chain(self.id(), &self.chain.registry(), self.holder).await? {
-                return self.holding(work(cursor), stop).await;
+            if self.hold(Following::Continuous).await? {
+                return self.poll_while_holding(Following::Continuous, &progress, stop).await.map(drop);
             }
             stop.run_until_cancelled(tokio::time::sleep(LEASE_POLL)).await;
         }
@@ -127,164 +89,126 @@ impl ChainFollower {
     }
 
     /// Syncs to the head, or waits for the process that holds the chain to get there.
-    pub async fn catch_up(&self, progress: Progress<'_>, stop: &CancellationToken) -> Result<(), ChainError> {
-        let mut head = None;
+    /// It gives a warning if the agents are stored, but the chain is stalled or incomplete.
+    pub async fn catch_up(&self, progress: Progress<'_>, stop: &CancellationToken) -> Result<Option<String>> {
+        let mut wanted = None;
         while !stop.is_cancelled() {
-            if let Some(cursor) = self.store.hold_chain(self.id(), &self.chain.registry(), self.holder).await? {
-                let work = async {
-                    self.poll(cursor, true, progress).await?;
-                    self.look_up_due_controllers(Some(self.store.clock().now())).await
-                };
-                return self.holding(work, stop).await;
+            if self.hold(Following::Once).await? {
+                return self.poll_while_holding(Following::Once, progress, stop).await;
             }
-            let current = self.head_of_any_node().await?;
-            if self.has_reached(*head.get_or_insert(current)).await? {
-                break;
+            let block = match wanted {
+                Some(block) => block,
+                None => *wanted.insert(self.want_head().await?),
+            };
+            match self.status().await? {
+                Some(status) if has_reached(&status, block) => return Ok(status.error),
+                Some(ChainStatus { state: SyncState::Incomplete, .. }) => {}
+                Some(ChainStatus { error: Some(error), .. }) => return Err(ChainError::Reported(error)),
+                _ => {}
             }
             stop.run_until_cancelled(tokio::time::sleep(LEASE_POLL)).await;
         }
-        Ok(())
+        Ok(None)
     }
 
-    /// Has the follower poll now, and waits a while for it to reach the present head.
-    pub async fn hurry(&self) -> Result<(), ChainError> {
-        let reach_head = async {
-            let head = self.head_of_any_node().await?;
-            self.poll_now.notify_one();
-            while !self.has_reached(head).await? {
-                tokio::time::sleep(Duration::from_millis(50)).await;
+    /// Brings one token up to date: from the registry's state while that is read, and otherwise by a poll.
+    pub async fn refresh(&self, key: &AgentKey) -> Result<()> {
+        let store = &self.0.store;
+        let reads_state = store.chain_cursor(self.id()).await?.is_some_and(|cursor| cursor.coverage.reading.is_some());
+        let work = async {
+            let Some(id) = key.id.small_token().filter(|_| reads_state) else {
+                return self.hurry().await;
+            };
+            let (node, head) = self.working_node().await?;
+            for (id, reading) in tokens::read(node, id..id + 1, head).await? {
+                store.put_reading(self.id(), id, reading).await?;
             }
             Ok(())
         };
-        let too_slow = || RpcError::Failed("the newest blocks are not indexed yet".to_owned()).into();
-        tokio::time::timeout(HURRY_LIMIT, reach_head).await.unwrap_or_else(|_| Err(too_slow()))
-    }
-
-    async fn head_of_any_node(&self) -> Result<i64, ChainError> {
-        let head = async || Ok(self.node().await?.quantity("eth_blockNumber").await?);
-        for _ in 1..self.nodes.len() {
-            if let Ok(head) = head().await {
-                return Ok(head);
-            }
-            self.failovers.fetch_add(1, Ordering::Relaxed);
-        }
-        head().await
-    }
-
-    async fn has_reached(&self, block: i64) -> Result<bool, ChainError> {
-        let status = self.store.chain_statuses().await?.into_iter().find(|status| status.chain_id == self.id());
-        match status.map(|status| (status.indexed_block.unwrap_or(self.chain.start_block - 1), status.error)) {
-            Some((indexed, Some(error))) if indexed < block => Err(RpcError::Failed(error).into()),
-            status => Ok(status.is_some_and(|(indexed, _)| indexed >= block)),
-        }
-    }
-
-    /// Runs `work` while renewing the lease, and gives the lease up afterwards.
-    async fn holding(
-        &self,
-        work: impl Future<Output = Result<(), ChainError>>,
-        stop: &CancellationToken,
-    ) -> Result<(), ChainError> {
-        let renew = async {
-            loop {
-                tokio::time::sleep(LEASE_RENEWAL).await;
-                if self.store.hold_chain(self.id(), &self.chain.registry(), self.holder).await?.is_none() {
-                    return Err(StoreError::ChainTakenOver(self.id()).into());
-                }
-            }
-        };
-        let ended = tokio::select! {
-            ended = Box::pin(work) => ended,
-            ended = renew => ended,
-            () = stop.cancelled() => Ok(()),
-        };
-        let released = self.store.release_chain(self.id(), self.holder).await;
-        ended.and(released.map_err(ChainError::from))
-    }
-
-    async fn poll(&self, mut cursor: ChainCursor, until_head: bool, progress: Progress<'_>) -> Result<(), ChainError> {
-        let mut paces: Vec<Pace> = self.nodes.iter().map(|_| Pace::default()).collect();
-        let (mut failures, mut may_show_error) = (0, true);
-        loop {
-            let (started_at, node_index) = (cursor.block, self.node_index());
-            let mut seen_head = None;
-            let pass = async {
-                let node = self.node().await?;
-                let head = node.quantity("eth_blockNumber").await?;
-                seen_head = Some(head);
-                // `remove --chain` resets the stored cursor, which a follower at rest would not notice.
-                cursor = self.store.chain_cursor(self.id(), self.holder).await?;
-                let (chain, store) = (&self.chain, &self.store);
-                sync::Pass { chain, node, store, cursor: &mut cursor, pace: &mut paces[node_index], head, progress }
-                    .run()
-                    .await
-                    .map(|()| head)
-            };
-            let wait = match pass.await {
-                Ok(head) => {
-                    if std::mem::take(&mut may_show_error) {
-                        self.store.report_chain(self.id(), self.holder, Some(head), None).await?;
-                    }
-                    if until_head {
-                        return Ok(());
-                    }
-                    failures = 0;
-                    self.chain.poll_interval
-                }
-                Err(error @ ChainError::Store(_)) => return Err(error),
-                Err(error) => {
-                    failures = if cursor.block > started_at { 1 } else { failures + 1 };
-                    self.failovers.fetch_add(1, Ordering::Relaxed);
-                    let rounds = failures / self.nodes.len() as u32;
-                    let is_passing = matches!(error, ChainError::Rpc(RpcError::Moved | RpcError::Behind(_)));
-                    let is_lasting = matches!(error, ChainError::WrongChain { .. } | ChainError::ReorgTooDeep(_));
-                    if !is_passing || rounds >= ATTEMPTS_PER_NODE {
-                        may_show_error = true;
-                        tracing::warn!(chain_id = self.id(), node = node_index + 1, %error, "following the chain failed");
-                        self.store.report_chain(self.id(), self.holder, seen_head, Some(error.to_string())).await?;
-                    }
-                    if until_head && rounds >= if is_lasting { 1 } else { ATTEMPTS_PER_NODE } {
-                        return Err(error);
-                    }
-                    (FIRST_RETRY * (1 << rounds.min(10))).min(LONGEST_RETRY)
-                }
-            };
-            let _ = tokio::time::timeout(wait, self.poll_now.notified()).await;
-        }
-    }
-
-    async fn look_up_due_controllers(&self, round_started_at: Option<i64>) -> Result<(), ChainError> {
-        let (limit, held) = (LOOK_UPS_PER_CLAIM, HashMap::new());
-        let claim = Claim {
-            holder: self.holder,
-            limit,
-            per_host: limit,
-            held: &held,
-            chain_id: Some(self.id()),
-            round_started_at,
-        };
-        loop {
-            let jobs = self.store.claim(&claim).await?;
-            if jobs.is_empty() {
-                return Ok(());
-            }
-            let answers = self.look_up_controllers(jobs).await;
-            self.store.complete(&answers, self.holder).await?;
-            // The node cannot answer these now, so the rest can wait too.
-            if answers.iter().all(|answer| answer.memory.is_none()) {
-                return Ok(());
+        match tokio::time::timeout(HURRY_LIMIT, work).await {
+            Ok(ended) => ended,
+            Err(_) => {
+                let error = self.status().await?.and_then(|status| status.error);
+                Err(ChainError::Reported(error.unwrap_or_else(|| "the newest blocks are not indexed yet".to_owned())))
             }
         }
     }
 
     pub async fn look_up_controllers(&self, jobs: Vec<FetchJob>) -> Vec<Completed> {
-        let now = self.store.clock().now();
-        match self.node().await {
-            Ok(node) => controller::look_up(node, self.id(), jobs, now).await,
+        let now = self.0.store.clock().now();
+        match self.working_node().await {
+            Ok((node, _)) => controller::look_up(node, self.id(), jobs, now).await,
             Err(_) => jobs
                 .into_iter()
                 .map(|job| Completed { target: job.target, memory: None, due_at: Some(now + LEASE_SECONDS) })
                 .collect(),
         }
     }
+
+    async fn hurry(&self) -> Result<()> {
+        let head = self.want_head().await?;
+        self.0.poll_now.notify_one();
+        while !self.status().await?.is_some_and(|status| has_reached(&status, head)) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        Ok(())
+    }
+
+    /// Tells the follower, in whichever process, that the present head is awaited.
+    async fn want_head(&self) -> Result<i64> {
+        let (_, head) = self.working_node().await?;
+        self.0.store.want_block(self.id(), head).await?;
+        Ok(head)
+    }
+
+    /// The first node that answers, and its head.
+    async fn working_node(&self) -> Result<(&Node, i64)> {
+        let mut first_error = None;
+        for node in &self.0.nodes {
+            match node.head().await {
+                Ok(head) => return Ok((node, head.number.0)),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| ChainError::Reported("no node is configured".to_owned())))
+    }
+
+    async fn status(&self) -> Result<Option<ChainStatus>> {
+        Ok(self.0.store.chain_statuses().await?.into_iter().find(|status| status.chain_id == self.id()))
+    }
+
+    async fn hold(&self, following: Following) -> Result<bool, StoreError> {
+        self.0.store.hold_chain(self.id(), &self.0.chain.registry(), self.0.holder, following).await
+    }
+
+    /// Polls while renewing the lease, and gives the lease up afterwards.
+    async fn poll_while_holding(
+        &self,
+        following: Following,
+        progress: Progress<'_>,
+        stop: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let renew = async {
+            loop {
+                tokio::time::sleep(LEASE_RENEWAL).await;
+                if !self.hold(following).await? {
+                    return Err(StoreError::ChainTakenOver(self.id()).into());
+                }
+            }
+        };
+        let ended = tokio::select! {
+            ended = Box::pin(Poller::new(&self.0, following, progress).run()) => ended,
+            ended = renew => ended,
+            () = stop.cancelled() => Ok(None),
+        };
+        let released = self.0.store.release_chain(self.id(), self.0.holder).await;
+        let warning = ended?;
+        Ok(released.map(|()| warning)?)
+    }
+}
+
+/// A chain without logs has no cursor, and one that starts in the future has none yet.
+fn has_reached(status: &ChainStatus, block: i64) -> bool {
+    let has_all_there_is = matches!(status.state, SyncState::Current | SyncState::Incomplete);
+    status.indexed_block >= Some(block) || (has_all_there_is && status.head_block >= Some(block))
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use crate::printable::shortened;
 
 const EXECUTION_REVERTED: i64 = 3;
+const METHOD_NOT_FOUND: i64 = -32601;
+const LIMIT_EXCEEDED: i64 = -32005;
 const THROTTLED: [&str; 9] = [
     "rate limit",
     "rate-limit",
@@ -32,6 +34,17 @@ const TOO_LARGE: [&str; 14] = [
     "too big",
     "no backend is currently healthy",
 ];
+const PRUNED: [&str; 6] =
+    ["pruned", "history has been", "historical data", "earliest available", "oldest available", "archive"];
+const DISABLED: [&str; 7] = [
+    "disabled",
+    "method not found",
+    "method not allowed",
+    "not supported",
+    "unsupported method",
+    "not whitelisted",
+    "does not exist",
+];
 const BEHIND: [&str; 7] = [
     "header not found",
     "unknown block",
@@ -48,6 +61,13 @@ pub enum RpcError {
     TooLarge { message: String, suggested_blocks: Option<i64> },
     #[error("the node is throttling requests: {message}")]
     Throttled { message: String, wait: Option<Duration> },
+    /// It names no limit, and may mean throttling, a cap, or that the method is turned off.
+    #[error("the node answered: {0}")]
+    OverSomeLimit(String),
+    #[error("the node does not offer this: {0}")]
+    Disabled(String),
+    #[error("the node has pruned its history: {0}")]
+    Pruned(String),
     #[error("the node is behind: {0}")]
     Behind(String),
     #[error("the chain changed while it was being read")]
@@ -63,23 +83,44 @@ pub enum RpcError {
     Failed(String),
 }
 
+impl RpcError {
+    /// Whether the node works, and said no to this one call.
+    pub fn is_refusal(&self) -> bool {
+        match self {
+            Self::TooLarge { .. }
+            | Self::OverSomeLimit(_)
+            | Self::Disabled(_)
+            | Self::Pruned(_)
+            | Self::Reverted(_)
+            | Self::Rejected(_) => true,
+            Self::Throttled { .. } | Self::Behind(_) | Self::Moved | Self::BatchRefused(_) | Self::Failed(_) => false,
+        }
+    }
+}
+
 /// `code` is a JSON-RPC error code or an HTTP status.
 pub fn classify(code: i64, message: &str, wait: Option<Duration>) -> RpcError {
     let lower = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let message = format!("{} ({code})", shortened(message.trim(), 300)).trim_start().to_owned();
     // A contract chooses its revert's text, which may sound like any other error.
-    if code == EXECUTION_REVERTED || says(&["revert"]) {
+    if code == EXECUTION_REVERTED || says(&["revert", "out of gas", "invalid opcode"]) {
         RpcError::Reverted(message)
     } else if code == 429 || says(&THROTTLED) {
         RpcError::Throttled { message, wait }
     } else if says(&["batch"]) {
         RpcError::BatchRefused(message)
+    } else if says(&PRUNED) {
+        RpcError::Pruned(message)
     } else if says(&BEHIND) {
         RpcError::Behind(message)
     } else if code == 413 || says(&TOO_LARGE) {
         RpcError::TooLarge { message, suggested_blocks: suggested_range(&lower).or_else(|| stated_cap(&lower)) }
-    } else if matches!(code, 503 | -32005 | -32007 | -32012 | -32016) {
+    } else if code == METHOD_NOT_FOUND || says(&DISABLED) {
+        RpcError::Disabled(message)
+    } else if code == LIMIT_EXCEEDED && wait.is_none_or(|wait| wait.is_zero()) {
+        RpcError::OverSomeLimit(message)
+    } else if matches!(code, 503 | LIMIT_EXCEEDED | -32007 | -32012 | -32016) {
         RpcError::Throttled { message, wait }
     } else {
         RpcError::Rejected(message)
@@ -148,16 +189,14 @@ mod tests {
 
     #[test]
     fn throttling_and_lag_are_not_range_refusals() {
-        for (code, message) in [
-            (-32005, "credits limited to 6000/sec"),
-            (-32005, "limit exceeded"),
-            (429, ""),
-            (503, ""),
-            (-32016, "over rate limit"),
-        ] {
+        for (code, message) in
+            [(-32005, "credits limited to 6000/sec"), (429, ""), (503, ""), (-32016, "over rate limit")]
+        {
             assert!(matches!(classify(code, message, None), RpcError::Throttled { .. }), "{code} {message}");
         }
         assert!(matches!(classify(-32602, "block range extends beyond current head block", None), RpcError::Behind(_)));
-        assert!(matches!(classify(4444, "pruned history unavailable", None), RpcError::Rejected(_)));
+        assert!(matches!(classify(4444, "pruned history unavailable", None), RpcError::Pruned(_)));
+        assert!(matches!(classify(-32005, "limit exceeded", None), RpcError::OverSomeLimit(_)));
+        assert!(matches!(classify(-32000, "method eth_getLogs is disabled", None), RpcError::Disabled(_)));
     }
 }

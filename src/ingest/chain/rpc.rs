@@ -1,6 +1,7 @@
 //! JSON-RPC to one node. No error from here holds the node's URL or the secrets in it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -13,14 +14,17 @@ use url::Url;
 
 use super::provider_errors::{RpcError, classify};
 use crate::clock::Clock;
+use crate::metrics::Metrics;
 use crate::web;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const CALLS_PER_BATCH: usize = 100;
 const UNBATCHED_CALLS_IN_FLIGHT: usize = 8;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// Longer throttling fails the call, so that it shows in the chain's state and another node can take over.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const THROTTLED_RETRIES: u32 = 3;
 
 pub type Call = (&'static str, Value);
 pub type Reply = Result<Box<RawValue>, RpcError>;
@@ -33,12 +37,13 @@ struct Envelope {
     error: Option<Value>,
 }
 
-pub struct Node {
+pub struct Rpc {
     client: Client,
     url: Url,
     clock: Clock,
-    /// How often a throttled call is repeated. Few, where another node could take over.
-    patience: u32,
+    chain_id: i64,
+    metrics: Arc<Metrics>,
+    calls_sent: AtomicU64,
     refuses_batches: AtomicBool,
 }
 
@@ -49,27 +54,41 @@ pub fn parse<T: DeserializeOwned>(reply: Reply) -> Result<T, RpcError> {
     serde_json::from_str(reply?.get()).map_err(malformed)
 }
 
-impl Node {
-    pub fn new(client: Client, url: Url, clock: Clock, has_alternatives: bool) -> Self {
-        Self {
-            client,
-            url,
-            clock,
-            patience: if has_alternatives { 1 } else { 8 },
-            refuses_batches: AtomicBool::new(false),
-        }
+impl Rpc {
+    pub fn new(client: Client, url: Url, clock: Clock, chain_id: i64, metrics: Arc<Metrics>) -> Self {
+        Self { client, url, clock, chain_id, metrics, calls_sent: 0.into(), refuses_batches: false.into() }
+    }
+
+    pub fn calls_sent(&self) -> u64 {
+        self.calls_sent.load(Ordering::Relaxed)
+    }
+
+    /// Providers charge for each call of a batch, and for refused ones too.
+    fn request(&self, id: usize, (method, params): &Call) -> Value {
+        self.calls_sent.fetch_add(1, Ordering::Relaxed);
+        self.metrics.count_rpc_call(self.chain_id, method);
+        json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
     }
 
     pub async fn call(&self, call: &Call) -> Reply {
         let mut attempt = 0;
         loop {
-            let reply = self.post(&request(0, call)).await.and_then(|body| {
+            let reply = self.post(&self.request(0, call)).await.and_then(|body| {
                 let envelope = serde_json::from_slice(&body)
                     .map_err(|_| RpcError::Failed("the node's answer is not JSON-RPC".to_owned()))?;
                 self.open(envelope, None)
             });
+            let reply = reply.map_err(|error| match error {
+                // Only a request for logs can be over any other limit than the rate.
+                RpcError::OverSomeLimit(message) if call.0 != "eth_getLogs" => {
+                    RpcError::Throttled { message, wait: None }
+                }
+                error => error,
+            });
             match reply {
-                Err(RpcError::Throttled { wait, .. }) if attempt < self.patience => pause(wait, attempt).await,
+                Err(RpcError::Throttled { wait, .. }) if attempt < THROTTLED_RETRIES && is_short(wait) => {
+                    pause(wait, attempt).await
+                }
                 reply => return reply,
             }
             attempt += 1;
@@ -105,16 +124,16 @@ impl Node {
 
     /// Fails with `None` when the calls should be made one by one.
     async fn batch(&self, calls: &[Call]) -> Result<Vec<Reply>, Option<RpcError>> {
-        let body = calls.iter().enumerate().map(|(id, call)| request(id, call)).collect();
+        let body = calls.iter().enumerate().map(|(id, call)| self.request(id, call)).collect();
         let mut envelopes: Vec<Envelope> = match self.post(&body).await {
             Ok(body) => serde_json::from_slice(&body).unwrap_or_default(),
-            Err(RpcError::Throttled { wait, .. }) => {
+            Err(RpcError::Throttled { wait, .. }) if is_short(wait) => {
                 pause(wait, 0).await;
                 return Err(None);
             }
-            Err(RpcError::Rejected(_) | RpcError::BatchRefused(_)) => Vec::new(),
+            Err(RpcError::Rejected(_) | RpcError::Disabled(_) | RpcError::BatchRefused(_)) => Vec::new(),
             Err(RpcError::TooLarge { .. }) if calls.len() > 2 => Vec::new(),
-            Err(RpcError::TooLarge { .. }) => return Err(None),
+            Err(RpcError::TooLarge { .. } | RpcError::OverSomeLimit(_)) => return Err(None),
             Err(error) => return Err(Some(error)),
         };
         envelopes.sort_by_key(|envelope| envelope.id.as_u64());
@@ -126,7 +145,7 @@ impl Node {
             self.refuses_batches.store(true, Ordering::Relaxed);
             return Err(None);
         }
-        if replies.iter().any(|reply| matches!(reply, Err(RpcError::Throttled { .. }))) {
+        if replies.iter().any(|reply| matches!(reply, Err(RpcError::Throttled { .. } | RpcError::OverSomeLimit(_)))) {
             Err(None)
         } else {
             Ok(replies)
@@ -184,10 +203,10 @@ impl Node {
     }
 }
 
-fn request(id: usize, (method, params): &Call) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+fn is_short(asked: Option<Duration>) -> bool {
+    asked.is_none_or(|asked| asked <= LONGEST_PAUSE)
 }
 
 async fn pause(asked: Option<Duration>, attempt: u32) {
-    tokio::time::sleep(asked.unwrap_or(FIRST_PAUSE * (1 << attempt.min(6))).min(LONGEST_PAUSE)).await;
+    tokio::time::sleep(asked.unwrap_or(FIRST_PAUSE * (1 << attempt))).await;
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Certificate, Client, ClientBuilder, Method, Response, StatusCode};
+use reqwest::{Certificate, Client, ClientBuilder, Method, Proxy, Response, StatusCode};
 use url::{Host, Url};
 
 use super::error::FetchError;
 use super::guard::AddressGuard;
+use super::hosts::Hosts;
 use crate::clock::Clock;
 use crate::document::{DocumentError, json, web_url};
 use crate::settings::Settings;
@@ -57,6 +58,8 @@ pub struct GuardedClient {
     guard: AddressGuard,
     guarded: Client,
     for_gateways: Client,
+    has_proxy: bool,
+    pub hosts: Hosts,
     clock: Clock,
 }
 
@@ -72,10 +75,14 @@ impl GuardedClient {
         }
         let trusting = |builder: ClientBuilder| builder.tls_certs_merge(authorities.clone());
         // A crawl meets thousands of hosts, and must not keep a socket to each for long.
-        let guarded = web::client(|builder| {
-            trusting(builder).dns_resolver(guard.clone()).pool_idle_timeout(Duration::from_secs(2))
+        let brief = |builder| trusting(builder).pool_idle_timeout(Duration::from_secs(2));
+        let proxy = settings.fetch.proxy_url()?.map(Proxy::all).transpose()?;
+        let guarded = web::client(|builder| match &proxy {
+            Some(proxy) => brief(builder).proxy(proxy.clone()),
+            None => brief(builder).dns_resolver(guard.clone()),
         })?;
-        Ok(Self { guard, guarded, for_gateways: web::client(trusting)?, clock })
+        let for_gateways = web::operator_client(trusting)?;
+        Ok(Self { guard, guarded, for_gateways, has_proxy: proxy.is_some(), hosts: Hosts::new(clock.clone()), clock })
     }
 
     pub async fn get(&self, url: &Url, known: &Validators, route: Route<'_>) -> Result<Answer, FetchError> {
@@ -119,9 +126,14 @@ impl GuardedClient {
             let is_permitted = match url.host() {
                 Some(Host::Ipv4(address)) => self.guard.permits(address.into()),
                 Some(Host::Ipv6(address)) => self.guard.permits(address.into()),
+                Some(Host::Domain(name)) if self.has_proxy && gateway.is_none() => self.guard.may_permit(name).await,
                 _ => true,
             };
+            if let Some(until) = self.hosts.pause_end(&url) {
+                return Err(FetchError::Paused { until });
+            }
             let client = match gateway {
+                None if self.hosts.is_blocked(url.as_str()) => return Err(FetchError::Blocked),
                 Some(_) => &self.for_gateways,
                 None if is_permitted => &self.guarded,
                 None => return Err(FetchError::Refused),
@@ -134,6 +146,10 @@ impl GuardedClient {
                 request = request.json(body);
             }
             let response = request.send().await?;
+            let (status, wait) = (response.status(), web::retry_after(response.headers(), &self.clock));
+            if status == StatusCode::TOO_MANY_REQUESTS || (wait.is_some() && status.as_u16() >= 400) {
+                self.hosts.pause(&url, wait);
+            }
             let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
             let Some(location) = response.headers().get(header::LOCATION).filter(|_| is_redirect) else {
                 return Ok(response);
@@ -169,10 +185,11 @@ fn validators(headers: &HeaderMap) -> Validators {
     Validators { etag: text(header::ETAG), last_modified: text(header::LAST_MODIFIED) }
 }
 
+/// Many platforms send `max-age=0` with every file, so that is no advice.
 fn max_age(headers: &HeaderMap) -> Option<Duration> {
     let lists = headers.get_all(header::CACHE_CONTROL).iter().filter_map(|value| value.to_str().ok());
     lists.flat_map(|list| list.split(',')).find_map(|directive| {
         let (_, seconds) = directive.trim().split_once('=').filter(|(name, _)| name.eq_ignore_ascii_case("max-age"))?;
-        seconds.trim_matches('"').parse().ok().map(Duration::from_secs)
+        seconds.trim_matches('"').parse().ok().filter(|seconds| *seconds > 0).map(Duration::from_secs)
     })
 }

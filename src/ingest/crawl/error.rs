@@ -23,6 +23,16 @@ pub enum FetchError {
     Status { status: StatusCode, retry_after: Option<Duration> },
     #[error("it speaks only MCP's retired SSE transport, so its tools are not known")]
     RetiredTransport,
+    #[error("it redirected to a host that is blocked here")]
+    Blocked,
+    /// Nothing was sent.
+    #[error("the host asked for a pause")]
+    Paused { until: i64 },
+    #[error("no card was found; looked at {}", .places.join(", "))]
+    NoCard { places: Vec<String>, wants_login: bool },
+    /// The fault of one among several addresses.
+    #[error("{url}: {error}")]
+    At { url: String, error: Box<FetchError> },
     #[error("{0}")]
     Unusable(String),
 }
@@ -48,12 +58,56 @@ impl FetchError {
     /// What the failure says about the agent.
     pub fn health(&self) -> Health {
         match self {
-            Self::Refused => Health::Unknown,
+            Self::Refused | Self::Blocked | Self::Paused { .. } => Health::Unknown,
+            Self::At { error, .. } => error.health(),
+            Self::NoCard { wants_login: true, .. } => Health::Online,
             Self::RetiredTransport => Health::Online,
             Self::TimedOut(_) | Self::Unreachable(_) => Health::Offline,
             Self::Status { status, .. } if matches!(status.as_u16(), 401 | 403) => Health::Online,
             Self::Status { status, .. } if status.is_server_error() => Health::Offline,
-            Self::Status { .. } | Self::Unusable(_) => Health::Degraded,
+            Self::Status { .. } | Self::NoCard { .. } | Self::Unusable(_) => Health::Degraded,
+        }
+    }
+
+    /// A few words by which failures are grouped.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Status { status, .. } => return format!("HTTP {}", status.as_u16()),
+            Self::At { error, .. } => return error.cause(),
+            Self::Refused => "private address",
+            Self::TimedOut(_) => "time-out",
+            Self::Unreachable(_) => "unreachable",
+            Self::RetiredTransport => "retired transport",
+            Self::Blocked => "blocked redirect",
+            Self::Paused { .. } => "paused",
+            Self::NoCard { .. } => "no card",
+            Self::Unusable(_) => "bad content",
+        }
+        .to_owned()
+    }
+
+    pub fn is_throttling(&self) -> bool {
+        matches!(self, Self::Paused { .. }) || self.has_status(&[429]) || self.retry_after().is_some()
+    }
+
+    /// Whether the host answered at all.
+    pub fn is_answer(&self) -> bool {
+        match self {
+            Self::At { error, .. } => error.is_answer(),
+            other => matches!(other, Self::Status { .. } | Self::NoCard { .. }),
+        }
+    }
+
+    /// How much it says about the content, and not just about whoever was asked for it.
+    pub fn weight(&self) -> u8 {
+        match self {
+            Self::Paused { .. } => 0,
+            Self::Status { .. } if self.is_throttling() => 1,
+            Self::Unreachable(_) => 2,
+            Self::Status { .. } if !self.has_status(&[404, 410, 504]) => 3,
+            Self::TimedOut(_) => 4,
+            Self::Status { .. } | Self::NoCard { .. } => 5,
+            Self::Refused | Self::Blocked | Self::RetiredTransport | Self::At { .. } | Self::Unusable(_) => 6,
         }
     }
 
@@ -68,9 +122,11 @@ impl FetchError {
     /// Whether asking the same host for another path is pointless or unwelcome.
     pub fn concerns_host(&self) -> bool {
         match self {
-            Self::Refused | Self::TimedOut(_) | Self::Unreachable(_) | Self::RetiredTransport => true,
-            Self::Status { status, .. } => matches!(status.as_u16(), 429 | 502..=504),
-            Self::Unusable(_) => false,
+            Self::Refused | Self::TimedOut(_) | Self::Unreachable(_) | Self::RetiredTransport | Self::Paused { .. } => {
+                true
+            }
+            Self::Status { status, retry_after } => retry_after.is_some() || matches!(status.as_u16(), 429 | 502..=504),
+            Self::Blocked | Self::NoCard { .. } | Self::At { .. } | Self::Unusable(_) => false,
         }
     }
 }

@@ -12,6 +12,8 @@ use url::Url;
 
 use super::client::{Answer, GuardedClient, Route};
 use super::error::FetchError;
+use super::gateways::Gateway;
+use super::hosts::Hosts;
 use super::mcp;
 use super::schedule::{self, Found};
 use crate::agent::{Target, TargetKind};
@@ -20,6 +22,7 @@ use crate::document::{
     Card, CardCandidate, DocumentError, Registration, card_candidates, gateway_path, read_domain_proof, read_key_set,
     web_url,
 };
+use crate::printable::{printable, shortened};
 use crate::settings::{FetchSettings, Settings};
 use crate::store::{Completed, FetchJob, Validators};
 
@@ -47,7 +50,7 @@ impl Weighter<(Url, Validators), Arc<SharedAnswer>> for ByBody {
 
 pub struct Fetcher {
     client: GuardedClient,
-    gateways: Vec<Url>,
+    gateways: Vec<Gateway>,
     settings: FetchSettings,
     clock: Clock,
     shared: Cache<(Url, Validators), Arc<SharedAnswer>, ByBody>,
@@ -57,11 +60,23 @@ impl Fetcher {
     pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         Ok(Self {
             client: GuardedClient::new(settings, clock.clone())?,
-            gateways: settings.ipfs_gateway.clone(),
+            gateways: Gateway::all(&settings.ipfs_gateway, settings),
             settings: settings.fetch.clone(),
             clock,
             shared: Cache::with_weighter(10_000, SHARING_BYTES, ByBody),
         })
+    }
+
+    pub fn hosts(&self) -> &Hosts {
+        &self.client.hosts
+    }
+
+    /// Set while every host that could answer for the target is paused.
+    pub fn pause_end(&self, target: &Target) -> Option<i64> {
+        let gateways = self.gateways.iter().filter(|_| gateway_path(&target.address).is_some());
+        let own_url = web_url(&target.address).ok();
+        let urls = own_url.iter().chain(gateways.map(|gateway| &gateway.url));
+        urls.map(|url| self.hosts().pause_end(url)).min().flatten()
     }
 
     /// Does one job. `may_share` lets it use an answer that another target has just received.
@@ -77,7 +92,7 @@ impl Fetcher {
             TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
         };
         if let Err(error) = &result {
-            tracing::debug!(target = ?job.target.address, %error, "fetch failed");
+            tracing::debug!(url = printable(&job.target.address), %error, "fetch failed");
         }
         schedule::conclude(job, result, &self.settings, self.clock.now())
     }
@@ -132,22 +147,33 @@ impl Attempt<'_> {
 
     async fn document(&self, kind: Document) -> Result<Found, FetchError> {
         let target = &self.job.target;
-        let mut failure = None;
+        let mut failures = Vec::new();
         if !target.is_immutable() {
             match self.fetcher.in_time(self.at_own_host(kind)).await {
                 Ok(found) => return Ok(found),
-                Err(error) => failure = Some(error),
+                Err(error) => failures.push(error),
             }
         }
         if let Some(path) = gateway_path(&target.address) {
-            for gateway in &self.fetcher.gateways {
-                match self.fetcher.in_time(self.through_gateway(kind, gateway, &path)).await {
+            let mut gateways: Vec<&Gateway> = self.fetcher.gateways.iter().collect();
+            gateways.sort_by_cached_key(|gateway| gateway.wait());
+            for gateway in gateways {
+                if self.fetcher.hosts().pause_end(&gateway.url).is_none() {
+                    gateway.take_turn().await;
+                }
+                match self.fetcher.in_time(self.through_gateway(kind, &gateway.url, &path)).await {
                     Ok(found) => return Ok(found),
-                    Err(error) => failure = failure.or(Some(error)),
+                    Err(error) => {
+                        if error.has_status(&[429]) {
+                            gateway.slow_down();
+                        }
+                        failures.push(error);
+                    }
                 }
             }
         }
-        Err(failure.unwrap_or_else(|| FetchError::Unusable("no IPFS gateway is configured".to_owned())))
+        let most_telling = failures.into_iter().min_by_key(|error| std::cmp::Reverse(error.weight()));
+        Err(most_telling.unwrap_or_else(|| FetchError::Unusable("no IPFS gateway is configured".to_owned())))
     }
 
     /// The gateway's URL may hold a token, so it is not reported as where the document was found.
@@ -167,19 +193,18 @@ impl Attempt<'_> {
         };
         let worked_before = |candidate: &CardCandidate| memory.outcome.url.as_deref() == Some(candidate.url.as_str());
         candidates.sort_by_key(|candidate| !worked_before(candidate));
-        let mut failures: Vec<FetchError> = Vec::new();
+        let mut failures: Vec<(&Url, FetchError)> = Vec::new();
         for candidate in &candidates {
             let known = if worked_before(candidate) { memory.validators.clone() } else { Validators::default() };
             let answer = self.get(candidate.url.clone(), known).await;
             match answer.and_then(|answer| self.accept(kind, candidate, &answer).map(|()| answer)) {
                 Ok(answer) => return Ok(Found { answer: Some(answer), url: Some(candidate.url.to_string()) }),
                 Err(error) if error.concerns_host() => return Err(error),
-                Err(error) => failures.push(error),
+                Err(error) if candidates.len() == 1 => return Err(error),
+                Err(error) => failures.push((&candidate.url, error)),
             }
         }
-        // Anything tells a publisher more than a 404 does.
-        failures.sort_by_key(|error| error.has_status(&[404]));
-        Err(failures.swap_remove(0))
+        Err(missing_card(failures))
     }
 
     fn accept(&self, kind: Document, candidate: &CardCandidate, answer: &Answer) -> Result<(), FetchError> {
@@ -209,6 +234,10 @@ impl Attempt<'_> {
             Ok(answer) => answer,
             Err(vacancy) => {
                 let result = client.get(&key.0, &key.1, Route::Anywhere).await;
+                // A refusal holds for as long as the host's pause, and no longer.
+                if result.as_ref().is_err_and(FetchError::is_throttling) {
+                    return result;
+                }
                 let answer = Arc::new(SharedAnswer { result, received_at: clock.now(), served: Mutex::default() });
                 let _ = vacancy.insert(answer.clone());
                 answer
@@ -217,6 +246,24 @@ impl Attempt<'_> {
         answer.served.lock().insert(self.job.target.clone());
         answer.result.clone()
     }
+}
+
+/// An endpoint takes calls, so its own answer to a GET says little. A broken file where a card belongs says most.
+fn missing_card(failures: Vec<(&Url, FetchError)>) -> FetchError {
+    let is_file = |url: &Url| url.path().to_ascii_lowercase().ends_with(".json");
+    let is_fault = |url: &Url, error: &FetchError| match error {
+        FetchError::Status { status, .. } => is_file(url) && status.is_server_error(),
+        _ => is_file(url),
+    };
+    if let Some((url, error)) = failures.iter().find(|(url, error)| is_fault(url, error)) {
+        return FetchError::At { url: shortened(url.as_str(), 300), error: Box::new(error.clone()) };
+    }
+    let place = |(url, error): &(&Url, FetchError)| {
+        let answer = if let FetchError::Status { .. } = error { error.cause() } else { error.to_string() };
+        format!("{} ({answer})", shortened(url.as_str(), 200))
+    };
+    let wants_login = failures.iter().any(|(_, error)| error.has_status(&[401, 403]));
+    FetchError::NoCard { places: failures.iter().map(place).collect(), wants_login }
 }
 
 #[cfg(test)]

@@ -25,6 +25,12 @@ impl AddressGuard {
     pub fn permits(&self, address: IpAddr) -> bool {
         is_public_address(address) || self.allowed.iter().any(|range| range.0.contains(&reached_address(address)))
     }
+
+    /// A proxy resolves names itself, so all that can be done here is to refuse what is known to be private.
+    pub async fn may_permit(&self, name: &str) -> bool {
+        let mut found = tokio::net::lookup_host((name, 0)).await.into_iter().flatten();
+        found.all(|address| self.permits(address.ip()))
+    }
 }
 
 /// Filtering in the resolver checks the very addresses that are connected to, so a name that

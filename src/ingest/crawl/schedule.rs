@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::client::Answer;
 use super::error::FetchError;
+use super::hosts::LONGEST_PAUSE;
 use crate::agent::{Health, TargetKind};
 use crate::settings::FetchSettings;
 use crate::store::{Completed, FetchJob, FetchMemory};
@@ -11,7 +12,6 @@ use crate::store::{Completed, FetchJob, FetchMemory};
 const FIRST_BACKOFF_SECONDS: i64 = 60;
 /// In refresh intervals.
 const LONGEST_BACKOFF: i64 = 6;
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(86_400);
 
 #[derive(Default)]
 pub struct Found {
@@ -67,10 +67,12 @@ pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &Fet
             succeed(&mut memory, found);
             (!target.is_immutable()).then(|| refresh_wait(interval, max_age, settings))
         }
+        Err(FetchError::Paused { until }) => return Completed { target, memory: None, due_at: Some(until) },
         Err(error) => {
             let expires_at = *memory.failing_since.get_or_insert(now) + i64::from(settings.expire_after_seconds);
             memory.failures = memory.failures.saturating_add(1);
-            memory.outcome.was_answered = memory.outcome.has_answered() || matches!(error, FetchError::Status { .. });
+            memory.outcome.was_answered = memory.outcome.has_answered() || error.is_answer();
+            memory.cause = Some(error.cause());
             memory.outcome.error = Some(error.to_string());
             memory.outcome.expired = expires && now >= expires_at;
             // Evidence outlasts an outage, but not an answer that no longer holds it.
@@ -84,7 +86,7 @@ pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &Fet
             };
             let backoff = (first_backoff << (memory.failures - 1).min(20)).min(longest_backoff);
             let backoff = backoff + fastrand::i64(0..=backoff / 10);
-            let asked = error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER).as_secs() as i64;
+            let asked = error.retry_after().unwrap_or_default().min(LONGEST_PAUSE).as_secs() as i64;
             Some(if now < expires_at { backoff.min(expires_at - now) } else { backoff }.max(asked))
         }
     };

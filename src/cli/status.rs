@@ -1,0 +1,60 @@
+//! `status`, and the lines that `index` shares with it.
+
+use super::Invocation;
+use super::format::Format;
+use crate::catalogue::{ChainStatus, EmbeddingProgress, FailureGroup};
+use crate::clock::rfc3339;
+use crate::printable::printable;
+use crate::settings::chain_name;
+
+pub fn chain_line(chain: &ChainStatus) -> String {
+    let block = |block: Option<i64>| block.map_or("none".to_owned(), |block| block.to_string());
+    let mut line = format!(
+        "chain {} ({}): indexed block {}, head {}, {}",
+        chain.chain_id,
+        chain_name(chain.chain_id),
+        block(chain.indexed_block),
+        block(chain.head_block),
+        chain.state.name()
+    );
+    line.extend((chain.skipped_logs > 0).then(|| format!(", {} logs skipped", chain.skipped_logs)));
+    line.extend(chain.polled_at.map(|time| format!(", polled at {}", rfc3339(time * 1000))));
+    let reason = chain.reason.as_ref().filter(|_| chain.reason != chain.error);
+    line.extend(reason.map(|reason| format!("; {}", printable(reason))));
+    line.extend(chain.error.as_deref().map(|error| format!("; last error: {}", printable(error))));
+    line
+}
+
+pub fn embedding_line(progress: &EmbeddingProgress) -> String {
+    let EmbeddingProgress { model, embedded_texts, pending_texts, error, .. } = progress;
+    let error = error.as_ref().map(|error| format!("; last error: {error}")).unwrap_or_default();
+    printable(&format!("embedding ({model}): {embedded_texts} texts done, {pending_texts} waiting{error}"))
+}
+
+pub async fn status(run: &mut Invocation<'_>, lists_failures: bool, format: Format) -> anyhow::Result<()> {
+    let catalogue = run.existing_catalogue().await?;
+    catalogue.index_once().await?;
+    let status = catalogue.status(&*catalogue.snapshot().await?).await?;
+    if format.json {
+        let mut summary = serde_json::to_value(&status)?;
+        if lists_failures {
+            summary["failures"] = serde_json::to_value(&status.failures)?;
+        }
+        return run.print_json(&summary);
+    }
+    let oldest =
+        status.oldest_due_fetch_at.map(|due| format!(", the oldest since {}", rfc3339(due * 1000))).unwrap_or_default();
+    writeln!(
+        run.output,
+        "agents: {}\nfetches due: {}{oldest}\nfetches failing: {}\nchanges not searchable yet: {}",
+        status.agents, status.pending_fetches, status.failing_fetches, status.index_lag
+    )?;
+    if let Some(embedding) = &status.embedding {
+        writeln!(run.output, "{}", embedding_line(&embedding.progress))?;
+    }
+    status.chains.iter().try_for_each(|chain| writeln!(run.output, "{}", chain_line(chain)))?;
+    for FailureGroup { host, cause, fetches } in status.failures.iter().filter(|_| lists_failures) {
+        writeln!(run.output, "{fetches:>8}  {cause:<20} {}", printable(host))?;
+    }
+    Ok(())
+}
