@@ -11,9 +11,7 @@ describe("the explorer on a server that follows a chain", () => {
   before(async () => {
     browser = await launchChromium();
     chain = await startAnvil();
-    const registries = ["identity", "reputation"].map((name) => `${name}_registry = "${chain[name].address}"`);
-    const settings = ["[[chain]]", `id = ${CHAIN_ID}`, `rpc_url = "${chain.url}"`, "poll_ms = 200", ...registries];
-    agentdex = await startAgentdex({ settings: settings.join("\n") });
+    agentdex = await startAgentdex({ settings: chain.settings(chain.url, 200) });
   });
   after(() => Promise.all([browser?.close(), agentdex?.close(), chain?.stop()]));
 

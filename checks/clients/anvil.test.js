@@ -1,29 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { inlineUri, word } from "../support/abi.js";
+import { word } from "../support/abi.js";
 import { Agentdex, until } from "../support/agentdex.js";
+import { account, ALICE, BOB, holdersOf, STATE, uri } from "./anvil/agents.js";
 import { CHAIN_ID, startAnvil } from "./anvil/node.js";
 import { startPollGate } from "./anvil/poll-gate.js";
-import { ADD_MEMBER, JOIN_ALLIANCE, registration } from "./records.js";
+import { ADD_MEMBER, JOIN_ALLIANCE } from "./records.js";
 
-const ALICE = `0x${"a1".repeat(20)}`;
-const BOB = `0x${"b0".repeat(20)}`;
-
-const STATE = `{
-  agents {
-    agentId agentName agentUri rawJson a2aSkills agentAccount agentIdentityOwnerAccount createdAtBlock createdAtTime updatedAtTime
-    feedbackCount feedbackAverageScore validationRequestedCount validationCompletedCount validationPendingCount metadata { key value }
-  }
-  feedbacks { id agentId clientAddress score txHash blockNumber timestamp isRevoked responseCount }
-  validationRequests { id agentId validatorAddress requestHash txHash blockNumber timestamp }
-}`;
-
-const uri = (name, skills) => inlineUri(registration(name, skills));
-const account = (address) => `${CHAIN_ID}:${address}`;
-
-async function startChain(t) {
-  const chain = await startAnvil();
+async function startChain(t, options) {
+  const chain = await startAnvil(options);
   t.after(() => chain.stop());
   return chain;
 }
@@ -31,20 +17,12 @@ async function startChain(t) {
 /** Starts a server that follows the chain, one poll for each call of `poll`. */
 async function follow(t, chain) {
   const gate = await startPollGate(chain.url);
-  const registries = ["identity", "reputation", "validation"].map((name) => `${name}_registry = "${chain[name].address}"`);
-  const agentdex = new Agentdex({
-    settings: ["[[chain]]", `id = ${CHAIN_ID}`, `rpc_url = "${gate.url}"`, "poll_ms = 10", ...registries].join("\n"),
-  });
+  const agentdex = new Agentdex({ settings: chain.settings(gate.url, 10) });
   t.after(() => agentdex.close().finally(gate.close));
   await agentdex.start();
   const poll = () => gate.allowOnePoll().then(() => agentdex.indexed());
   await poll();
   return { agentdex, poll };
-}
-
-async function holdersOf(agentdex, skill) {
-  const query = "query ($skill: String!) { searchAgentsGraph(where: { a2aSkills_in: [$skill] }) { agents { agentName } } }";
-  return (await agentdex.graphql(query, { skill })).searchAgentsGraph.agents.map(({ agentName }) => agentName);
 }
 
 test("a registration on anvil is searchable after one poll, and so is a change to it", async (t) => {
@@ -58,11 +36,15 @@ test("a registration on anvil is searchable after one poll, and so is a change t
 
   const block = await chain.rpc("eth_getBlockByHash", receipt.blockHash, false);
   const [createdAtBlock, createdAtTime] = [Number(block.number), Number(block.timestamp)];
-  const query =
-    "{ agents { id agentIdentityOwnerAccount createdAtBlock createdAtTime } status { chains { chainId indexedBlock headBlock error } } }";
+  const query = `{
+    agents { id agentIdentityOwnerAccount createdAtBlock createdAtTime }
+    status { chains { chainId state indexedBlock headBlock error } }
+  }`;
   assert.deepEqual(await agentdex.graphql(query), {
     agents: [{ id: `${CHAIN_ID}:0`, agentIdentityOwnerAccount: account(ALICE), createdAtBlock, createdAtTime }],
-    status: { chains: [{ chainId: CHAIN_ID, indexedBlock: createdAtBlock, headBlock: createdAtBlock, error: null }] },
+    status: {
+      chains: [{ chainId: CHAIN_ID, state: "CURRENT", indexedBlock: createdAtBlock, headBlock: createdAtBlock, error: null }],
+    },
   });
 
   await chain.identity.send("setAgentURI", 0, uri("Diplomat", [JOIN_ALLIANCE]));
@@ -111,31 +93,31 @@ test("feedback and validations on anvil are listed and counted", async (t) => {
   });
 });
 
-test("an agent held by a contract account on anvil is found by that account's controller", async (t) => {
-  const chain = await startChain(t);
-  const { agentdex, poll } = await follow(t, chain);
-  const [owned, shared] = [(await chain.deploy("OwnedAccount")).address, (await chain.deploy("SharedAccount")).address];
-  // The registry stands for a contract that names no controller.
-  const silent = chain.identity.address;
-  for (const holder of [ALICE, silent, shared, owned]) await chain.identity.send("register", holder, uri("Held", []));
-  await poll();
+for (const hasMulticall of [true, false]) {
+  test(`an agent held by a contract is found by its controller, ${hasMulticall ? "with" : "without"} Multicall3`, async (t) => {
+    const chain = await startChain(t, { hasMulticall });
+    const { agentdex, poll } = await follow(t, chain);
+    const controlled = [];
+    for (const kind of ["OwnedAccount", "SharedAccount", "SafeAccount"]) controlled.push((await chain.deploy(kind)).address);
+    // The registry stands for a contract that names no controller.
+    const uncontrolled = [ALICE, chain.identity.address];
+    const holders = [...uncontrolled, ...controlled];
+    for (const holder of holders) await chain.identity.send("register", holder, uri("Held", []));
+    await poll();
 
-  const controlled = `{ searchAgentsGraph(where: { eoaAgentIdentityOwnerAccount: "${chain.sender}" }) { total } }`;
-  await until("both controllers are known", async () => (await agentdex.graphql(controlled)).searchAgentsGraph.total >= 2);
-  const { agents } = await agentdex.graphql(
-    "{ agents { agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount eoaAgentAccount } }",
-  );
-  const expected = [
-    [owned, chain.sender],
-    [shared, chain.sender],
-    [silent, silent],
-    [ALICE, ALICE],
-  ];
-  assert.deepEqual(
-    agents.map(Object.values),
-    expected.map(([holder, controller]) => [holder, controller, controller].map(account)),
-  );
-});
+    const query = `{ searchAgentsGraph(where: { eoaAgentIdentityOwnerAccount: "${chain.sender}" }) { total } }`;
+    const areKnown = async () => (await agentdex.graphql(query)).searchAgentsGraph.total >= controlled.length;
+    await until("the controllers are known", areKnown);
+    const { agents } = await agentdex.graphql(
+      "{ agents { agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount eoaAgentAccount } }",
+    );
+    const expected = holders.toReversed().map((holder) => {
+      const controller = controlled.includes(holder) ? chain.sender : holder;
+      return [holder, controller, controller].map(account);
+    });
+    assert.deepEqual(agents.map(Object.values), expected);
+  });
+}
 
 test("anvil_reorg is undone, and the state then equals a fresh sync", async (t) => {
   const chain = await startChain(t);

@@ -1,5 +1,11 @@
 // The part of Ethereum's ABI encoding that the registries' events and calls need.
 
+/** Where most chains have Multicall3. */
+export const MULTICALL3 = "0xca11bde05977b3631167028862be2a173976ca11";
+
+/** The first four bytes of a call to each function, in hex without a prefix. */
+export const SELECTORS = { aggregate3: "82ad56cb", getAgentWallet: "00339509", ownerOf: "6352211e", tokenURI: "c87b56dd" };
+
 /**
  * One 32-byte word, in hex without a prefix.
  *

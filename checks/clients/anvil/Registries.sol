@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.20;
 
-// Stand-ins for the ERC-8004 registries: the same events in the same order, with no access rules.
+// Stand-ins for the ERC-8004 registries: the same events in the same order, and the same views, with no
+// access rules.
 
 contract Identity {
     event Transfer(address indexed from, address indexed to, uint256 indexed tokenId);
@@ -10,23 +11,38 @@ contract Identity {
     event URIUpdated(uint256 indexed agentId, string newURI, address indexed updatedBy);
     event MetadataSet(uint256 indexed agentId, string indexed indexedMetadataKey, string metadataKey, bytes metadataValue);
 
-    address[] private owners;
+    error ERC721NonexistentToken(uint256 tokenId);
 
-    function register(address owner, string calldata uri) external {
+    address[] private owners;
+    mapping(uint256 agentId => string) private uris;
+    mapping(uint256 agentId => address) public getAgentWallet;
+
+    function register(address owner, string calldata uri) public {
         uint256 agentId = owners.length;
         owners.push(owner);
+        uris[agentId] = uri;
         emit Transfer(address(0), owner, agentId);
         emit MetadataUpdate(agentId);
         emit Registered(agentId, uri, owner);
         setMetadata(agentId, "agentWallet", abi.encodePacked(owner));
     }
 
+    function registerCopies(address owner, string calldata uri, uint256 count) external {
+        for (uint256 made = 0; made < count; made++) register(owner, uri);
+    }
+
     function setAgentURI(uint256 agentId, string calldata uri) external {
+        uris[agentId] = uri;
         emit MetadataUpdate(agentId);
         emit URIUpdated(agentId, uri, msg.sender);
     }
 
+    function setAgentWallet(uint256 agentId, address wallet) external {
+        setMetadata(agentId, "agentWallet", abi.encodePacked(wallet));
+    }
+
     function setMetadata(uint256 agentId, string memory key, bytes memory value) public {
+        if (keccak256(bytes(key)) == keccak256("agentWallet")) getAgentWallet[agentId] = address(bytes20(value));
         emit MetadataSet(agentId, key, key, value);
     }
 
@@ -34,6 +50,16 @@ contract Identity {
         setMetadata(agentId, "agentWallet", "");
         emit Transfer(owners[agentId], to, agentId);
         owners[agentId] = to;
+    }
+
+    function ownerOf(uint256 agentId) public view returns (address) {
+        if (agentId >= owners.length) revert ERC721NonexistentToken(agentId);
+        return owners[agentId];
+    }
+
+    function tokenURI(uint256 agentId) external view returns (string memory) {
+        ownerOf(agentId);
+        return uris[agentId];
     }
 }
 
@@ -91,5 +117,40 @@ contract SharedAccount {
 
     function owners() external view returns (address[] memory) {
         return signers;
+    }
+}
+
+contract SafeAccount {
+    address[] private signers = [msg.sender, address(1)];
+
+    function getOwners() external view returns (address[] memory) {
+        return signers;
+    }
+
+    // A Safe without a fallback handler answers an unknown call with nothing, and does not revert.
+    fallback() external {}
+}
+
+// The one function of Multicall3 that agentdex calls.
+
+contract Multicall {
+    struct Call {
+        address target;
+        bool allowFailure;
+        bytes callData;
+    }
+
+    struct Result {
+        bool success;
+        bytes returnData;
+    }
+
+    function aggregate3(Call[] calldata calls) external returns (Result[] memory results) {
+        results = new Result[](calls.length);
+        for (uint256 place = 0; place < calls.length; place++) {
+            (bool success, bytes memory returnData) = calls[place].target.call(calls[place].callData);
+            require(success || calls[place].allowFailure, "a call failed");
+            results[place] = Result(success, returnData);
+        }
     }
 }

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 
 import solc from "solc";
 
-import { encode } from "../../support/abi.js";
+import { encode, MULTICALL3 } from "../../support/abi.js";
 import { Program } from "../../support/program.js";
 import { until } from "../../support/until.js";
 
@@ -36,7 +36,8 @@ function anvilBinary() {
   return createRequire(import.meta.url).resolve(`@foundry-rs/anvil-${process.platform}-${architecture}/bin/anvil`);
 }
 
-export async function startAnvil() {
+/** @param {{ hasMulticall?: boolean }} [options] */
+export async function startAnvil({ hasMulticall = false } = {}) {
   const program = new Program(anvilBinary(), ["--host", "127.0.0.1", "--port", "0", "--chain-id", String(CHAIN_ID)]);
   const url = `http://${await program.until("it listens", () => /Listening on (\S+)\n/.exec(program.stdout)?.[1])}`;
 
@@ -76,5 +77,21 @@ export async function startAnvil() {
   }
 
   const [identity, reputation, validation] = [await deploy("Identity"), await deploy("Reputation"), await deploy("Validation")];
-  return { url, rpc, sender, deploy, identity, reputation, validation, stop: () => program.stop() };
+  const multicallCode = hasMulticall ? await rpc("eth_getCode", (await deploy("Multicall")).address, "latest") : "0x";
+  await rpc("anvil_setCode", MULTICALL3, multicallCode);
+
+  /**
+   * The settings that follow this chain through the given node.
+   *
+   * @param {string} rpcUrl
+   * @param {number} pollMs
+   */
+  function settings(rpcUrl, pollMs) {
+    const registries = Object.entries({ identity, reputation, validation }).map(
+      ([name, { address }]) => `${name}_registry = "${address}"`,
+    );
+    return ["[[chain]]", `id = ${CHAIN_ID}`, `rpc_url = "${rpcUrl}"`, `poll_ms = ${pollMs}`, ...registries].join("\n");
+  }
+
+  return { url, rpc, sender, deploy, identity, reputation, validation, settings, stop: () => program.stop() };
 }
