@@ -4,7 +4,9 @@
 import { parseArgs } from "node:util";
 
 import { agentdexBinary } from "../checks/support/agentdex.js";
-import { backfill } from "./backfill/backfill.js";
+import { backfill } from "./chain/backfill.js";
+import { capped } from "./chain/capped.js";
+import { following } from "./chain/following.js";
 import { core } from "./core.js";
 import { crawl } from "./crawl/crawl.js";
 import { peers, SYSTEMS } from "./peers/peers.js";
@@ -18,21 +20,23 @@ import { paragraph } from "./support/report.js";
 /** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[], model?: string }} Options */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
-const BENCHMARKS = { core, backfill, peers, relevance, ranking, registry, crawl, soak };
+const BENCHMARKS = { core, backfill, following, capped, peers, relevance, ranking, registry, crawl, soak };
 
 const USAGE = `usage: node benches/run.js NAME... [options]
 
   core       import rate, and latency of the dropdown's query     100,000 agents
-  backfill   following a chain from a mock node                   100,000 agents, then three times as many
+  backfill   catching up with a chain from a mock node            100,000 agents, then three times as many
+  following  RPC calls a day at three block times                 for 240 s
+  capped     RPC calls under a cap of 10 blocks for logs          100,000 agents
   peers      side by side with Meilisearch and PostgreSQL         1,000,000 agents
   relevance  nDCG@5 of BEST_MATCH, with and without the model     labelled public queries
   ranking    speed of BEST_MATCH, collapsing and meaning          1,000,000 agents with 400,000 texts
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
-  crawl      fetching cards from slow and hanging hosts           20,000 agents
+  crawl      fetching cards from slow, hanging and crowded hosts  20,000 agents
   soak       memory under reads, writes and fetches               20,000 agents, for 600 s
 
   --agents N       size of the corpus
-  --seconds S      length of each measurement (default 4; ranking: 2 a round), or of the registry's hold or the soak
+  --seconds S      length of each measurement (default 4; ranking: 2 a round), or of the times listed above
   --seed N         of the corpus (default 1)
   --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
   --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable)

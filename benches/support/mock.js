@@ -7,7 +7,7 @@ import { PATIENT } from "./catalogue.js";
  * Runs a mock in a process of its own, and waits for the line of addresses that it prints.
  *
  * @param {URL} script
- * @param {number[]} args
+ * @param {(number | string)[]} args
  */
 export async function startMock(script, args) {
   const program = new Program(process.execPath, [fileURLToPath(script), ...args.map(String)]);
