@@ -10,12 +10,20 @@ import { panel } from "../ui/panel.js";
  * @property {string} name
  * @property {number | null} indexedBlock
  * @property {number | null} headBlock
- * @property {string | null} error
+ * @property {keyof typeof STATES} state
+ * @property {string | null} reason
  * @property {number} skippedLogs
  */
 
-/** A fast chain makes this many blocks between two polls, so it is no cause for a warning. */
-const USUAL_LAG_BLOCKS = 100;
+const STATES = {
+  CURRENT: { label: "Up to date", tone: "online" },
+  SYNCING: { label: "Syncing", tone: "degraded" },
+  INCOMPLETE: { label: "Incomplete", tone: "degraded" },
+  THROTTLED: { label: "Throttled", tone: "offline" },
+  STALLED: { label: "Stalled", tone: "offline" },
+  FAILING: { label: "Failing", tone: "offline" },
+  NOT_FOLLOWED: { label: "Not followed", tone: "unknown" },
+};
 
 /** @param {FollowedChain[]} chains */
 export function chainsPanel(chains) {
@@ -27,15 +35,14 @@ export function chainsPanel(chains) {
       h("p", { class: "muted" }, "None. Start the server with ", flag, " to follow an ERC-8004 registry."),
     );
   }
-  const columns = ["Chain", "Indexed block", "Head block", "Lag"].map((name) => h("th", { scope: "col" }, name));
+  const columns = ["Chain", "Indexed block", "Head block", "State"].map((name) => h("th", { scope: "col" }, name));
   return panel(heading, h("table", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, chains.map(chainRow))));
 }
 
 /** @param {FollowedChain} chain */
-function chainRow({ name, indexedBlock, headBlock, error, skippedLogs }) {
-  const lag = headBlock === null || indexedBlock === null ? undefined : Math.max(0, headBlock - indexedBlock);
-  const lagText = lag === undefined ? "Not started" : lag === 0 ? "Up to date" : `${counted(lag, "block")} behind`;
-  const tone = error ? "offline" : lag === undefined ? "unknown" : lag <= USUAL_LAG_BLOCKS ? "online" : "degraded";
+function chainRow({ name, indexedBlock, headBlock, state, reason, skippedLogs }) {
+  const lag = headBlock === null || indexedBlock === null ? 0 : headBlock - indexedBlock;
+  const { label, tone } = STATES[state];
   return h(
     "tr",
     {},
@@ -44,8 +51,8 @@ function chainRow({ name, indexedBlock, headBlock, error, skippedLogs }) {
     h(
       "td",
       {},
-      h("span", { class: `health ${tone}` }, error ? "Failing" : lagText),
-      error && h("p", { class: "small" }, lag ? `${lagText}: ${error}` : error),
+      h("span", { class: `health ${tone}` }, label),
+      reason && h("p", { class: "small" }, lag > 0 ? `${counted(lag, "block")} behind: ${reason}` : reason),
       skippedLogs > 0 && h("p", { class: "small" }, `${counted(skippedLogs, "unreadable log")} skipped`),
     ),
   );

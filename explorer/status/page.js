@@ -34,7 +34,7 @@ const healthTotals = Object.keys(HEALTHS).map(
 const STATUS_QUERY = `{
   status {
     version agents pendingFetches oldestDueFetchAt indexLag fetching
-    chains { chainId name indexedBlock headBlock error skippedLogs }
+    chains { chainId name indexedBlock headBlock state reason skippedLogs }
   }
   catalogue: searchAgentsGraph(first: 0) { skillCounts(first: 15) { id count } chainCounts { chainId name count } }
   ${healthTotals.join("\n")}

@@ -83,7 +83,7 @@ impl Status {
                 |name, help, value| gauges.add_to(name, help, vec![("chain_id", chain.chain_id.to_string())], value);
             let lag = chain.head_block.zip(chain.indexed_block).map_or(0, |(head, indexed)| head - indexed);
             set("chain_lag_blocks", "Blocks between the index and the head", lag);
-            set("chain_failing", "Whether the last poll failed", chain.error.is_some().into());
+            set("chain_failing", "Whether the last poll failed, or found logs missing", chain.error.is_some().into());
             set("chain_skipped_logs", "Logs that could not be decoded", chain.skipped_logs);
             set("chain_polled_at_seconds", "Unix time of the last poll that succeeded", chain.polled_at.unwrap_or(0));
             for state in SyncState::iter() {

@@ -19,6 +19,7 @@ use super::Invocation;
 use super::format::Format;
 use crate::api::agentchat::signing::{PublicKey, challenge_text, stringify};
 use crate::printable::printable;
+use crate::settings::variables::Variables;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 
@@ -94,6 +95,7 @@ impl Connection {
         if url.path() == "/" {
             url.set_path("/agentchat");
         }
+        let key = key.or(Variables::from_environment(std::iter::empty()).file_of("AGENTDEX_KEY")?);
         url.query_pairs_mut().extend_pairs(key.map(|key| ("key", key)));
         crate::web::install_tls_provider();
         let connected = tokio::time::timeout(TIME_LIMIT, tokio_tungstenite::connect_async(url.as_str()))

@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use self::chain::ChainFollower;
 use self::crawl::Fetcher;
-pub use self::refresh::Refresh;
 pub use self::tasks::{ChainProgress, Round, Task};
 use crate::derived::vectors::Vectors;
 use crate::metrics::Metrics;

@@ -38,7 +38,7 @@ pub use self::blocks::{Block, is_on_host};
 pub use self::bookmarks::{Bookmark, PLAN, Scan};
 pub use self::chain_records::{RecordOrder, RecordQuery};
 pub use self::chain_status::{ChainReport, ChainStatus, Following, SyncState};
-pub use self::chains::{BEFORE_FIRST_BLOCK, ChainCursor, ChainStep};
+pub use self::chains::{ChainCursor, ChainStep};
 pub use self::connect::Location;
 pub use self::coverage::{Coverage, LoggedBlock, ReadingProgress};
 pub use self::embeddings::{EmbeddingProgress, StoredVector, WaitingText};

@@ -163,3 +163,19 @@ async fn graphql_takes_neither_multipart_nor_a_mutation_by_get() {
     );
     assert_eq!(api.get("/graphql?query=mutation{indexAgent(agentId:%221%22){success}}").await.status, 405);
 }
+
+#[tokio::test]
+async fn named_origins_also_hold_for_mcp_and_the_sockets() {
+    let (_catalogue, api) = Catalogue::serving("[server]\ncors_origins = 'https://app.example'", &[]).await;
+    for (origin, is_allowed) in [("https://app.example", true), ("https://other.example", false), ("null", false)] {
+        for path in ["/graphql", "/agentchat", "/"] {
+            let refusal = Socket::open_from(&api, path, Some(origin)).await.err();
+            assert_eq!(refusal, (!is_allowed).then_some(403), "{origin} at {path}");
+        }
+        let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+        let request = api.request("POST", "/mcp").header("accept", "application/json, text/event-stream");
+        let status = Reply::to(request.header("origin", origin).json(&ping)).await.status;
+        assert_eq!(status, if is_allowed { 200 } else { 403 }, "{origin}");
+    }
+    assert!(Socket::open(&api, "/graphql").await.is_ok(), "programs send no origin");
+}

@@ -128,7 +128,9 @@ async fn a_challenge_must_be_answered_rightly_and_in_time() {
     assert_eq!(chatter.answer(&challenge).await["code"], "VERIFICATION_EXPIRED");
 
     let (mut late, challenge) = Chatter::challenged(&api, 1).await;
-    catalogue.advance(61);
+    catalogue.advance(3);
+    assert_mentions(&late.socket.next().await["message"], "registry.agentchat_optional_challenge");
+    catalogue.advance(58);
     assert_eq!(late.answer(&challenge).await["code"], "VERIFICATION_EXPIRED");
     let mut chatter = Chatter::join(&api, 1).await;
     let forged = json!({"type": "REGISTER_SKILLS", "skills": [{"capability": "x"}], "sig": chatter.sign(r#"[{"capability":"y"}]"#)});
@@ -203,4 +205,12 @@ async fn the_skills_commands_create_an_identity_announce_and_search() {
         catalogue.run_json(&["skills", "search", &server, "--max-rate", "10", "--currency", "SOL"]).await,
         json!({"results": [], "total": 0})
     );
+}
+
+#[tokio::test]
+async fn a_url_without_a_path_reaches_agentchat() {
+    let (_catalogue, api) = Catalogue::serving("", &[]).await;
+    let mut socket = Socket::open(&api, "/").await.unwrap();
+    assert_eq!(socket.ask(json!({"type": "IDENTIFY", "name": "visitor"})).await["type"], "WELCOME");
+    assert_mentions(api.get("/").await.text, "<html");
 }

@@ -8,7 +8,7 @@ const FEEDBACK: &str = "id clientAddress feedbackIndex value valueDecimals tag1 
 const VALIDATION: &str = "requestHash validatorAddress agentId response responseHash tag updatedAt";
 
 /// Syncs with `index`, and gives a server that only reads.
-async fn synced(catalogue: &Catalogue, node: &Node) -> Api {
+pub async fn synced(catalogue: &Catalogue, node: &Node) -> Api {
     catalogue.configure(&node.settings());
     catalogue.run(&["index"]).await;
     catalogue.configure("");
@@ -22,9 +22,10 @@ async fn whole_state(api: &Api) -> Value {
     json!([api.everything().await, api.graphql(&query, json!({})).await["data"]])
 }
 
-async fn assert_equals_fresh_sync(api: &Api, node: &Node) {
-    let fresh = Catalogue::new("").await;
-    assert_eq!(whole_state(api).await, whole_state(&synced(&fresh, node).await).await);
+/// Compares with a new catalogue, made from the same blocks on a node without any habit.
+pub async fn assert_equals_fresh_sync(api: &Api, node: &Node) {
+    let (fresh, plain) = (Catalogue::new("").await, node.twin(Habits::default()).await);
+    assert_eq!(whole_state(api).await, whole_state(&synced(&fresh, &plain).await).await);
 }
 
 pub async fn assert_recorded_state(api: &Api, context: &str) {
@@ -89,7 +90,10 @@ async fn the_recorded_logs_give_what_the_contracts_report() {
     let status = catalogue.run_json(&["status"]).await;
     assert_eq!(
         status["chains"],
-        json!([{"chainId": 31337, "indexedBlock": 29, "headBlock": 29, "error": null, "skippedLogs": 0}])
+        json!([{
+            "chainId": 31337, "indexedBlock": 29, "headBlock": 29, "error": null, "skippedLogs": 0,
+            "state": "CURRENT", "reason": null, "polledAt": NOW,
+        }])
     );
 }
 
@@ -172,7 +176,7 @@ async fn logs_left_out_before_an_empty_last_block_are_noticed() {
 #[tokio::test]
 async fn restarts_in_the_middle_neither_skip_nor_repeat_an_event() {
     let node =
-        Node::recorded(Habits { max_blocks: Some((2, (200, -32600, "up to a 2 block range"))), ..Habits::default() })
+        Node::recorded(Habits { max_blocks: Some((1, (200, -32600, "up to a 1 block range"))), ..Habits::default() })
             .await;
     let catalogue = Catalogue::new(&node.settings()).await;
     let mut stops = Vec::new();
@@ -391,6 +395,20 @@ async fn a_contracts_controller_is_the_first_answer_that_is_not_zero() {
 }
 
 #[tokio::test]
+async fn a_safe_is_asked_for_its_owners_with_and_without_multicall() {
+    for has_multicall in [false, true] {
+        let node = Node::recorded(Habits { has_multicall, ..Habits::default() }).await;
+        node.chain().register(7_u64, "");
+        let call = (node::address(0xabc), format!("0x{}", hex::encode(&keccak256("getOwners()")[..4])));
+        let signers = vec![Address::repeat_byte(5), Address::repeat_byte(6)];
+        node.chain().calls.insert(call, format!("0x{}", hex::encode(signers.abi_encode())));
+        let catalogue = Catalogue::new("").await;
+        let api = synced(&catalogue, &node).await;
+        assert_eq!(api.ids(json!({"eoaAgentIdentityOwnerAccount": signers[0]})).await, json!(["7"]));
+    }
+}
+
+#[tokio::test]
 async fn a_failing_chain_leaves_the_others_running_and_the_chain_wins_over_an_import() {
     let (broken, good) = (
         Node::recorded(Habits { breaks_after: Some(0), ..Habits::default() }).await,
@@ -419,7 +437,8 @@ async fn a_failing_chain_leaves_the_others_running_and_the_chain_wins_over_an_im
 
 #[tokio::test]
 async fn a_chain_followed_from_a_later_block_hides_nothing_imported_and_feedback_alone_makes_no_agent() {
-    let (node, catalogue) = (Node::recorded(Habits::default()).await, Catalogue::new("").await);
+    let node = Node::recorded(Habits { hides_state: true, ..Habits::default() }).await;
+    let catalogue = Catalogue::new("").await;
     let imported = |id: u64| {
         json!({
             "chainId": 31337, "agentId": id, "metadata": [{"key": "agentName", "valueText": "imported name"}],

@@ -23,7 +23,7 @@ async fn search_and_status_work_alone_and_beside_a_running_server() {
     }
     assert_eq!(
         catalogue.run_json(&["status"]).await,
-        json!({"agents": 3, "pendingFetches": 1, "oldestDueFetchAt": NOW, "indexLag": 0, "chains": []})
+        json!({"agents": 3, "pendingFetches": 1, "oldestDueFetchAt": NOW, "failingFetches": 0, "indexLag": 0, "chains": []})
     );
 }
 

@@ -245,7 +245,7 @@ async fn a_failing_card_keeps_its_skills_for_seven_days_and_success_clears_the_e
 
 #[tokio::test]
 async fn max_age_is_honoured_within_bounds_and_so_is_retry_after() {
-    let host = Host::start().await;
+    let (host, busy) = (Host::start().await, Host::start().await);
     let cached = |path: &str, directive: &'static str| {
         host.answer(path, ([("cache-control", directive)], card(&["a"]).to_string()))
     };
@@ -254,7 +254,8 @@ async fn max_age_is_honoured_within_bounds_and_so_is_retry_after() {
         (cached("/2.json", "max-age=1"), 300..=330),
         (cached("/3.json", "max-age=99999999"), 86_400..=95_040),
         (cached("/4.json", "no-cache"), 3000..=3600),
-        (host.answer("/5.json", (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "5000")])), 5000..=5000),
+        (cached("/0.json", "public, max-age=0"), 3000..=3600),
+        (busy.answer("/5.json", (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "5000")])), 5000..=5000),
     ];
     let records: Vec<Value> = cases.iter().zip(1..).map(|((url, _), id)| record_with_endpoint(id, url)).collect();
     let (catalogue, api) = Catalogue::serving("", &records).await;

@@ -79,7 +79,7 @@ async fn first_unlogged_id(pass: &mut Pass<'_>) -> Result<u64> {
 pub fn describe_hole(coverage: &Coverage, start_block: i64) -> String {
     match (coverage.missing_id, coverage.lost_witness) {
         (Some(id), _) => format!(
-            "no node has given the log of agent {id}'s registration, so old times and feedback are missing; add a node that has the logs from block {start_block} on, or lower `start_block` if the registry is older"
+            "no node has given the log of agent {id}'s registration, so old times and feedback are missing; add a node that has the logs from block {start_block} on, or set `start_block` to the block of the registry's deployment"
         ),
         (None, block) => format!(
             "the node had pruned block {}, so events after it may be missing; add a node that has those logs",
@@ -148,5 +148,7 @@ pub async fn skip_pruned_blocks(pass: &mut Pass<'_>) -> Result<()> {
         return Ok(pass.node.pace.lock().failed(blocks, refusal)?);
     }
     lose_witness(pass).await?;
+    // Later polls must not look back into those blocks.
+    pass.cursor.coverage.recent_from = Some(pruned + 1);
     pass.commit(&[], pruned, None).await
 }

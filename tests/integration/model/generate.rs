@@ -109,6 +109,7 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
         "registrations": [{"agentId": named_id, "agentRegistry": format!("eip155:{chain_id}:{}", ACCOUNTS[3])}],
     });
     record["agentCardJson"] = json!({"skills": [{"id": in_card[0], "tags": agent["skillTags"]}]});
+    (agent["registrationState"], agent["cardState"]) = ("OK".into(), "OK".into());
     agent["a2aSkills"] = joined(&[&declared, &in_card]);
     agent["skills"] = joined(&[&agent["a2aSkills"], &agent["oasfSkills"], &agent["mcpTools"]]);
     (agent["id"], agent["origin"]) = (format!("{chain_id}:{agent_id}").into(), "IMPORT".into());
@@ -117,7 +118,8 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
 
 fn off_chain(origin: &str, id: &str, name: &str, skills: Value) -> Value {
     let agent_id = format!("{}:{id}", origin.to_lowercase());
-    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW, "reviewerCount": 0})
+    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW, "reviewerCount": 0,
+        "registrationState": "NONE", "cardState": "NONE"})
 }
 
 /// A REST registration, and the agent that it should give.
@@ -171,6 +173,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         ("agentId", _) => json!(if rng.bool() { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() }),
         ("origin", _) => json!(pick(rng, &["IMPORT", "REST", "AGENTCHAT", "CHAIN"])),
         ("health", _) => json!(pick(rng, &["ONLINE", "UNKNOWN"])),
+        ("registrationState" | "cardState", _) => json!(pick(rng, &["NONE", "OK", "FAILED"])),
         ("trustLevel", _) => json!(pick(rng, &["TRUSTED", "SANDBOXED"])),
         ("currency", _) => json!(pick(rng, &["sol", "USDC"])),
         ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent" | "callable", _) => json!(rng.bool()),

@@ -66,6 +66,7 @@ impl OnChain {
             "createdAtTime": number(&block["timestamp"]), "createdAtBlock": number(&block["number"]),
             "agentIdentityOwnerAccount": owner, "agentAccount": owner, "eoaAgentIdentityOwnerAccount": owner, "eoaAgentAccount": owner,
             "validationPendingCount": 0, "validationCompletedCount": 0, "validationRequestedCount": 0,
+            "registrationState": "NONE", "cardState": "NONE",
         })
     }
 }

@@ -164,14 +164,28 @@ impl Catalogue {
         std::fs::read_to_string(self.path("log")).unwrap()
     }
 
-    pub async fn sql(&self, statement: &str) {
+    async fn connect(&self) -> sea_orm::DatabaseConnection {
         let url = self
             .database_url
             .clone()
             .unwrap_or_else(|| format!("sqlite:{}", self.path("data/catalogue.sqlite").display()));
-        let connection = sea_orm::Database::connect(url).await.unwrap();
+        sea_orm::Database::connect(url).await.unwrap()
+    }
+
+    pub async fn sql(&self, statement: &str) {
+        let connection = self.connect().await;
         connection.execute_unprepared(statement).await.unwrap();
         connection.close().await.unwrap();
+    }
+
+    /// `selection` is a table with its conditions.
+    pub async fn has_rows(&self, selection: &str) -> bool {
+        let connection = self.connect().await;
+        let query =
+            sea_orm::Statement::from_string(connection.get_database_backend(), format!("SELECT 1 FROM {selection}"));
+        let row = connection.query_one_raw(query).await.unwrap();
+        connection.close().await.unwrap();
+        row.is_some()
     }
 }
 

@@ -6,6 +6,7 @@ pub mod feedback;
 pub mod host;
 pub mod node;
 mod socket;
+mod tokens;
 
 use std::time::{Duration, Instant};
 

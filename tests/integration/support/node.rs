@@ -1,5 +1,6 @@
 //! A JSON-RPC node that starts as the recorded chain, with real providers' habits to switch on.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::tokens::{MULTICALL3, Tokens, aggregate};
 use super::{host, items, json_fixture};
 
 /// An HTTP status, a JSON-RPC code and a message.
@@ -33,6 +35,23 @@ pub struct Habits {
     pub ranges_have_logs: Option<usize>,
     /// Fails everything after this many more `eth_getLogs`.
     pub breaks_after: Option<usize>,
+    /// Fails every thirteenth request.
+    pub is_flaky: bool,
+    /// Refuses everything.
+    pub refuses_all: Option<Refusal>,
+    /// Refuses every `eth_getLogs`.
+    pub refuses_logs: Option<Refusal>,
+    /// Refuses every `eth_call`.
+    pub refuses_contracts: Option<Refusal>,
+    /// Has no logs before this block.
+    pub pruned_before: usize,
+    /// Says so, and does not just answer an empty list.
+    pub admits_pruning: Option<Refusal>,
+    /// Reverts every call to the identity registry.
+    pub hides_state: bool,
+    /// Throttles calls to contracts after this many more.
+    pub contract_calls_left: Option<usize>,
+    pub has_multicall: bool,
 }
 
 pub struct Chain {
@@ -46,6 +65,8 @@ pub struct Chain {
     /// How often a habit showed.
     pub quirks: usize,
     pub requests: usize,
+    /// The method of every call, each one of a batch too. A call for the head is noted as `latest`.
+    pub methods: Vec<String>,
 }
 
 pub fn number(quantity: &Value) -> usize {
@@ -65,7 +86,10 @@ impl Chain {
     pub fn mine(&mut self, count: usize) {
         for _ in 0..count {
             let (height, hash) = (self.blocks.len(), keccak256(fastrand::u128(..).to_be_bytes()));
-            self.blocks.push(json!({"number": format!("{height:#x}"), "hash": hash, "timestamp": format!("{:#x}", 1_767_225_600 + 12 * height)}));
+            self.blocks.push(json!({
+                "number": format!("{height:#x}"), "hash": hash, "parentHash": self.blocks.last().map(|parent| &parent["hash"]),
+                "timestamp": format!("{:#x}", 1_767_225_600 + 12 * height),
+            }));
         }
     }
 
@@ -83,6 +107,15 @@ impl Chain {
     pub fn register(&mut self, id: impl SolValue, uri: impl AsRef<[u8]>) {
         let data = (alloy_primitives::Bytes::copy_from_slice(uri.as_ref()),).abi_encode_params();
         self.emit("identity", "Registered(uint256,string,address)", &[word(id), word(0xabc_u64)], data);
+    }
+
+    pub fn set_uri(&mut self, id: u64, uri: &str) {
+        self.emit(
+            "identity",
+            "URIUpdated(uint256,string,address)",
+            &[word(id), word(0xabc_u64)],
+            (uri,).abi_encode_params(),
+        );
     }
 
     /// `value` has no decimals.
@@ -121,8 +154,10 @@ impl Chain {
                 .ok_or((200, -32000, "unknown block"))?,
             None => (number(&filter["fromBlock"]), number(&filter["toBlock"])),
         };
+        let refusal = self.habits.admits_pruning.filter(|_| from < self.habits.pruned_before);
+        self.habits.refuses_logs.or(refusal).map_or(Ok(()), Err)?;
         let is_wanted = |log: &&Value| {
-            (from..=to).contains(&number(&log["blockNumber"]))
+            (from.max(self.habits.pruned_before)..=to).contains(&number(&log["blockNumber"]))
                 && number(&log["blockNumber"]) < known
                 && items(&filter["address"]).contains(&log["address"])
         };
@@ -138,25 +173,48 @@ impl Chain {
         Ok(logs.into())
     }
 
-    fn call(&mut self, request: &Value) -> (u16, Value) {
-        let first = &request["params"][0];
-        let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let result = match request["method"].as_str().unwrap() {
+    fn has_code(&self, account: &str) -> bool {
+        self.contracts["identity"] == account
+            || (self.habits.has_multicall && account == MULTICALL3)
+            || self.calls.keys().any(|(contract, _)| contract == account)
+    }
+
+    /// `None` if the call reverts.
+    fn run_contract(&self, contract: &str, call: &[u8], tokens: &OnceCell<Tokens>) -> Option<Vec<u8>> {
+        if !self.has_code(contract) {
+            Some(Vec::new())
+        } else if contract == MULTICALL3 {
+            Some(aggregate(call, |contract, call| self.run_contract(contract, call, tokens)))
+        } else if self.contracts["identity"] == contract && !self.habits.hides_state {
+            let logs = self.logs.iter().filter(|log| log["address"] == contract);
+            tokens.get_or_init(|| Tokens::from_logs(logs)).answer(call)
+        } else {
+            let answer = self.calls.get(&(contract.to_owned(), format!("0x{}", hex::encode(call))))?;
+            Some(hex::decode(&answer[2..]).unwrap())
+        }
+    }
+
+    fn call(&mut self, request: &Value, tokens: &OnceCell<Tokens>) -> (u16, Value) {
+        let (method, first) = (request["method"].as_str().unwrap(), &request["params"][0]);
+        let text = |value: &Value| value.as_str().unwrap().to_lowercase();
+        self.methods.push(if first == "latest" { "latest" } else { method }.to_owned());
+        let result = match method {
             _ if self.habits.breaks_after == Some(0) => Err((500, -32603, "internal error")),
             "eth_chainId" => Ok(json!(format!("{:#x}", self.id))),
-            "eth_blockNumber" => Ok(json!(format!("{:#x}", self.blocks.len() - 1))),
+            "eth_getBlockByNumber" if first == "latest" => Ok(json!(self.blocks.last())),
             "eth_getBlockByNumber" => {
                 Ok(json!(self.blocks[..self.habits.has_blocks.unwrap_or(self.blocks.len())].get(number(first))))
             }
             "eth_getLogs" => self.logs_for(first),
-            "eth_getCode" => {
-                Ok(json!(if self.calls.keys().any(|(contract, _)| first == contract) { "0x60" } else { "0x" }))
+            "eth_getCode" => Ok(json!(if self.has_code(&text(first)) { "0x60" } else { "0x" })),
+            "eth_call" if self.habits.refuses_contracts.is_some() => Err(self.habits.refuses_contracts.unwrap()),
+            "eth_call" if self.habits.contract_calls_left == Some(0) => Err((429, 429, "slow down")),
+            "eth_call" => {
+                self.habits.contract_calls_left = self.habits.contract_calls_left.map(|left| left - 1);
+                let call = hex::decode(&text(&first["data"])[2..]).unwrap();
+                let answer = self.run_contract(&text(&first["to"]), &call, tokens);
+                answer.map(|data| json!(format!("0x{}", hex::encode(data)))).ok_or((200, 3, "execution reverted"))
             }
-            "eth_call" => self
-                .calls
-                .get(&(text(&first["to"]), text(&first["data"])))
-                .map(|answer| json!(answer))
-                .ok_or((200, 3, "execution reverted")),
             other => panic!("unexpected method {other}"),
         };
         result.map_or_else(
@@ -175,13 +233,16 @@ impl Chain {
 
     fn answer(&mut self, request: &Value) -> Response {
         self.requests += 1;
-        let (status, body) = match (request, self.habits.throttles.filter(|_| self.requests.is_multiple_of(3))) {
+        let (throttle, tokens) = (self.habits.throttles.filter(|_| self.requests.is_multiple_of(3)), OnceCell::new());
+        let failure =
+            (self.habits.is_flaky && self.requests.is_multiple_of(13)).then_some((500, -32603, "internal error"));
+        let (status, body) = match (request, self.habits.refuses_all.or(throttle).or(failure)) {
             (_, Some(refusal)) => self.refuse(&request["id"], refusal),
             (Value::Array(_), _) if self.habits.refuses_batches => {
                 self.refuse(&Value::Null, (200, -32600, "batch requests are not supported"))
             }
-            (Value::Array(calls), _) => (200, calls.iter().rev().map(|call| self.call(call).1).collect()),
-            _ => self.call(request),
+            (Value::Array(calls), _) => (200, calls.iter().rev().map(|call| self.call(call, &tokens).1).collect()),
+            _ => self.call(request, &tokens),
         };
         (StatusCode::from_u16(status).unwrap(), (status == 429).then_some([("retry-after", "0")]), Json(body))
             .into_response()
@@ -207,6 +268,7 @@ impl Node {
             calls: HashMap::new(),
             quirks: 0,
             requests: 0,
+            methods: Vec::new(),
         };
         let chain = Arc::new(Mutex::new(chain));
         let shared = chain.clone();
@@ -216,6 +278,20 @@ impl Node {
         )
         .await;
         Self { url, chain, _task: task }
+    }
+
+    /// Another node that has the same blocks, as they are now.
+    pub async fn twin(&self, habits: Habits) -> Self {
+        let twin = Self::recorded(habits).await;
+        {
+            let (own, mut other) = (self.chain(), twin.chain());
+            (other.blocks, other.logs) = (own.blocks.clone(), own.logs.clone());
+        }
+        twin
+    }
+
+    pub fn calls_of(&self, method: &str) -> usize {
+        self.chain().methods.iter().filter(|called| *called == method).count()
     }
 
     pub fn chain(&self) -> MutexGuard<'_, Chain> {

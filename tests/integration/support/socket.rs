@@ -13,7 +13,13 @@ pub struct Socket(WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>);
 impl Socket {
     /// Fails with the status of a refused upgrade.
     pub async fn open(api: &Api, path: &str) -> Result<Self, u16> {
+        Self::open_from(api, path, None).await
+    }
+
+    /// The same, as a page at `origin` would.
+    pub async fn open_from(api: &Api, path: &str, origin: Option<&str>) -> Result<Self, u16> {
         let mut request = format!("ws://{}{path}", api.address).into_client_request().unwrap();
+        request.headers_mut().extend(origin.map(|origin| (reqwest::header::ORIGIN, origin.parse().unwrap())));
         if path.starts_with("/graphql") {
             request.headers_mut().insert("sec-websocket-protocol", "graphql-transport-ws".parse().unwrap());
         }
