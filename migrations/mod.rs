@@ -5,6 +5,7 @@ mod m002_format;
 mod m003_embeddings;
 mod m004_reputation;
 mod m005_providers;
+mod m006_sources;
 
 pub struct Migration {
     pub name: &'static str,
@@ -14,12 +15,13 @@ pub struct Migration {
 /// Its tables must be filled from the stored feedback.
 pub const REPUTATION: &str = "m004_reputation";
 
-pub const MIGRATIONS: [Migration; 5] = [
+pub const MIGRATIONS: [Migration; 6] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
     Migration { name: REPUTATION, sql: m004_reputation::SQL },
     Migration { name: "m005_providers", sql: m005_providers::SQL },
+    Migration { name: "m006_sources", sql: m006_sources::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.

@@ -9,9 +9,9 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::agent::{Account, AgentKey, Imported, Sources, Target, VersionRange};
 use crate::catalogue::{Order, decode_cursor};
 use crate::clock::Clock;
-use crate::document::{self, AgentUri, Entry, json};
+use crate::document::{self, AgentUri, Entry, EntryContext, json};
 use crate::ingest::chain;
-use crate::ingest::import::Splitter;
+use crate::ingest::import::read_entries;
 use crate::server::Server;
 use crate::settings::{ChainSettings, Settings};
 
@@ -112,14 +112,18 @@ fn mutated_files_and_documents_are_read_or_refused() {
             let sample = rng.choice(&samples).unwrap();
             let text = mutate(&mut rng, sample);
             let file = mutate_bytes(&mut rng, &format!("{{\"data\":{{\"agents\":[{text}]}}}}\n{text}\n[\n{text}]"));
-            let mut splitter = Splitter::new(file.as_slice());
-            assert!(
-                std::iter::from_fn(|| splitter.next_piece().unwrap()).take(file.len() + 2).count() <= file.len() + 1,
-                "the splitter is stuck"
-            );
+            let sheet = mutate_bytes(&mut rng, &format!("title\nid;raw_text\n1:1;\"{}\"", text.replace('"', "\"\"")));
+            let context = EntryContext::default();
+            for file in [file, sheet] {
+                let most = file.len() + 2;
+                assert!(
+                    read_entries(std::io::Cursor::new(file), &context).take(most + 1).count() <= most,
+                    "reading is stuck"
+                );
+            }
 
-            let imported = match document::read_entry(&text) {
-                Ok(Entry::Record(_, imported) | Entry::Bare(document::Bare { imported, .. })) => {
+            let imported = match document::read_entry(&text, &context) {
+                Ok(Entry::Record { imported, .. } | Entry::Bare(document::Bare { imported, .. })) => {
                     accepted += 1;
                     imported
                 }
@@ -133,7 +137,10 @@ fn mutated_files_and_documents_are_read_or_refused() {
             let sources = Sources { imported: Some(imported), ..Sources::default() };
             document::plan(&key, &sources);
             let exported = document::export_record(&sources, &document::assemble(&key, &sources));
-            assert!(matches!(document::read_entry(&exported.to_string()), Ok(Entry::Record(..))), "{exported}");
+            assert!(
+                matches!(document::read_entry(&exported.to_string(), &context), Ok(Entry::Record { .. })),
+                "{exported}"
+            );
         }
     }
     assert!(accepted > 2000, "only {accepted} mutations got past the syntax");

@@ -22,6 +22,7 @@ mod printable;
 mod priority;
 mod server;
 mod settings;
+mod spreadsheet;
 mod store;
 mod web;
 

@@ -53,7 +53,7 @@ export class Agentdex {
     this.data = join(this.folder, "data");
     this.settingsFile = join(this.folder, "settings.toml");
     // The default gateways are public ones, and no request may leave loopback.
-    writeFileSync(this.settingsFile, `ipfs_gateway = []\n${options.settings ?? ""}`);
+    writeFileSync(this.settingsFile, `ipfs_gateway = []\narweave_gateway = []\n${options.settings ?? ""}`);
   }
 
   get server() {

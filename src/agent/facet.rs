@@ -56,6 +56,7 @@ pub enum Facet {
     Reviewer,
     RegistrationState,
     CardState,
+    Source,
 }
 
 impl Facet {
@@ -79,6 +80,7 @@ impl Facet {
         match self {
             Self::Name => plain(&mut agent.claims.name.iter()),
             Self::Category => plain(&mut agent.claims.category.iter()),
+            Self::Source => plain(&mut agent.sources.iter()),
             Self::Did => plain(&mut agent.claims.did.iter()),
             Self::Version => plain(&mut agent.claims.version.iter()),
             Self::SupportedTrust => plain(&mut agent.claims.supported_trust.iter()),

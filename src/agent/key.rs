@@ -167,7 +167,7 @@ impl Origin {
 
     fn of_prefix(prefix: &str) -> Option<Self> {
         match prefix {
-            "file" | "url" => Some(Self::Import),
+            "file" | "url" | "mcp" | "ard" => Some(Self::Import),
             "rest" => Some(Self::Rest),
             "rtfs" => Some(Self::Rtfs),
             "agentchat" => Some(Self::Agentchat),

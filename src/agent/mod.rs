@@ -6,6 +6,7 @@ mod chain_record;
 mod checks;
 mod claims;
 mod copies;
+mod deployments;
 mod facet;
 mod filter;
 mod fold;
@@ -27,6 +28,7 @@ pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, 
 pub use checks::{Check, CheckResult, CheckState};
 pub use claims::Claims;
 pub use copies::CopyGroup;
+pub use deployments::{chain_name, chain_named, default_stall_seconds, known_deployment};
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
 pub use filter::{Anchor, Filter, Matcher, Pattern};
 pub use fold::{fold, fold_id, is_pictograph, skill_name};

@@ -8,6 +8,8 @@ use super::{AgentKey, CheckResult, Claims, CopyGroup, Listing, Origin, Outcome, 
 pub struct Agent {
     pub key: AgentKey,
     pub origin: Origin,
+    /// The names of the catalogues that it was pulled from.
+    pub sources: Vec<String>,
     pub registry: Option<String>,
     /// The claims of all its sources, merged.
     pub claims: Claims,

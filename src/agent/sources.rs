@@ -28,6 +28,8 @@ macro_rules! sparse {
 sparse! {
     pub struct Sources {
         pub imported: Option<Imported>,
+        /// What other catalogues say, the first to list the agent first.
+        pub pulled: Vec<Pulled>,
         pub chain: Option<ChainState>,
         /// The store keeps this in step with the chain's feedback, through reorgs too.
         pub ratings: Ratings,
@@ -43,12 +45,34 @@ sparse! {
 impl Sources {
     /// Whether there is anything to store. What was fetched is kept only for another source's sake.
     pub fn has_source(&self) -> bool {
-        self.imported.is_some() || self.chain.is_some() || self.listing.is_some()
+        self.imported.is_some() || !self.pulled.is_empty() || self.chain.is_some() || self.listing.is_some()
     }
 
     /// Feedback and validations alone are stored, but make no agent until a source says who it is.
     pub fn has_identity(&self) -> bool {
-        self.imported.is_some() || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
+        self.record().is_some() || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
+    }
+
+    /// The record that counts: the operator's own, or else that of the first catalogue to list the agent.
+    /// A catalogue that means another registry than the followed one is speaking of another agent.
+    pub fn record(&self) -> Option<&Imported> {
+        let followed = self.chain.as_ref().map(|chain| &chain.registry);
+        let fits = |record: &&Imported| record.registry.as_ref().zip(followed).is_none_or(|(named, own)| named == own);
+        self.imported.as_ref().or_else(|| self.pulled.iter().map(|pulled| &pulled.record).find(fits))
+    }
+
+    pub fn pulled_from(&self, source: &str) -> Option<&Imported> {
+        self.pulled.iter().find(|pulled| pulled.source == source).map(|pulled| &pulled.record)
+    }
+
+    /// Sets or removes what one catalogue says. It keeps its place among the others.
+    pub fn set_pulled(&mut self, source: &str, record: Option<Imported>) {
+        match (self.pulled.iter().position(|pulled| pulled.source == source), record) {
+            (Some(place), Some(record)) => self.pulled[place].record = record,
+            (Some(place), None) => drop(self.pulled.remove(place)),
+            (None, Some(record)) => self.pulled.push(Pulled { source: source.to_owned(), record }),
+            (None, None) => {}
+        }
     }
 
     pub fn is_shown(&self) -> bool {
@@ -57,7 +81,7 @@ impl Sources {
 
     /// `eip155:CHAIN:0xlowercase`, where known.
     pub fn registry(&self) -> Option<&str> {
-        self.chain.as_ref().map(|chain| chain.registry.as_str()).or_else(|| self.imported.as_ref()?.registry.as_deref())
+        self.chain.as_ref().map(|chain| chain.registry.as_str()).or_else(|| self.record()?.registry.as_deref())
     }
 
     /// Whether `later` has another owner, or another version of a document. A document's first arrival is no change.
@@ -73,7 +97,7 @@ impl Sources {
 
     fn owner_and_own_documents(&self) -> impl Iterator<Item = &String> {
         let on_chain = self.chain.iter().flat_map(|chain| [chain.current_owner(), chain.current_uri()]).flatten();
-        let imported = self.imported.iter().flat_map(|imported| {
+        let imported = self.record().into_iter().flat_map(|imported| {
             [&imported.owner, &imported.uri, &imported.registration].into_iter().flatten().chain(&imported.cards)
         });
         on_chain.chain(imported)
@@ -86,6 +110,14 @@ impl Sources {
 }
 
 sparse! {
+    /// One catalogue's record of an agent.
+    pub struct Pulled {
+        pub source: String,
+        pub record: Imported,
+    }
+}
+
+sparse! {
     /// An import record.
     pub struct Imported {
         /// For a bare document, the file it came from. Records have none.
@@ -93,6 +125,8 @@ sparse! {
         pub registry: Option<String>,
         pub uri: Option<String>,
         pub registration: Option<String>,
+        /// The record had no registration, so this one was put together from its fields.
+        pub is_registration_of_fields: bool,
         pub cards: Vec<String>,
         pub card_read_at: Option<i64>,
         pub owner: Option<String>,
@@ -273,7 +307,7 @@ pub struct Target {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum TargetKind {
-    /// An agent URI: `https://…`, `http://…` or `ipfs://…`.
+    /// An agent URI: `https://…`, `http://…`, `ipfs://…`, `ipns://…` or `ar://…`.
     Registration,
     /// An A2A endpoint, at or near which a card is sought.
     Card,
@@ -317,27 +351,36 @@ impl Target {
         Some(Self::new(kind.parse().ok()?, address))
     }
 
-    /// IPFS content never changes, so one success is enough.
+    /// Content that is named by its hash never changes, so one success is enough.
     pub fn is_immutable(&self) -> bool {
-        self.address.starts_with("ipfs://")
+        self.address.starts_with("ipfs://") || self.address.starts_with("ar://")
     }
 
-    /// Who bears the load of fetching it: `host:port`, `ipfs` or `chain ID`.
+    /// Set for an address that has no host of its own, and is fetched through gateways.
+    pub fn network(&self) -> Option<&'static str> {
+        match self.address.split_once("://")?.0 {
+            "ipfs" | "ipns" => Some("ipfs"),
+            "ar" => Some("arweave"),
+            _ => None,
+        }
+    }
+
+    /// Who bears the load of fetching it: `host:port`, its network or `chain ID`.
     pub fn host(&self) -> String {
         if self.kind == TargetKind::Controller {
             return Self::chain_host(self.address.split(':').next().unwrap_or_default());
         }
-        if self.is_immutable() {
-            return "ipfs".to_owned();
+        if let Some(network) = self.network() {
+            return network.to_owned();
         }
         let after_scheme = self.address.split_once("://").map_or("", |(_, rest)| rest);
         let authority = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
         authority.rsplit('@').next().unwrap_or_default().to_owned()
     }
 
-    /// All of IPFS shares its gateways, so content that is gone waits apart and delays nothing new.
+    /// A whole network shares its gateways, so content that is gone waits apart and delays nothing new.
     pub fn retry_host(&self) -> String {
-        if self.is_immutable() { self.host() + Self::RETRIES } else { self.host() }
+        if self.network().is_some() { self.host() + Self::RETRIES } else { self.host() }
     }
 
     pub fn chain_host(chain_id: impl fmt::Display) -> String {

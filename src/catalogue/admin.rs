@@ -8,21 +8,40 @@ use serde_json::Value;
 use tempfile::TempPath;
 
 use super::{Block, Catalogue};
-use crate::agent::AgentKey;
+use crate::agent::{AgentKey, Search, Sources};
 use crate::document::{assemble, export_record};
+
+const EXPORT_PAGE: usize = 1000;
+
+fn exported(key: &AgentKey, sources: &Sources) -> Option<Value> {
+    (key.protocol().is_none() && sources.is_shown()).then(|| export_record(sources, &assemble(key, sources)))
+}
 
 impl Catalogue {
     /// Gives `write` the import record of each agent that is shown and belongs to no registry protocol.
     pub async fn export(&self, chain_id: Option<i64>, mut write: impl FnMut(Value) -> Result<()>) -> Result<()> {
         let mut page = self.store.scan(chain_id, None).await?;
         while let Some(last) = page.last() {
-            for stored in page.iter().filter(|stored| stored.key.protocol().is_none()) {
-                let sources = stored.parse()?;
-                if sources.is_shown() {
-                    write(export_record(&sources, &assemble(&stored.key, &sources)))?;
-                }
+            for stored in &page {
+                exported(&stored.key, &stored.parse()?).into_iter().try_for_each(&mut write)?;
             }
             page = self.store.scan(chain_id, Some(&last.key)).await?;
+        }
+        Ok(())
+    }
+
+    /// The same for the matches of a search, in its order. `search.first` is the most that are taken.
+    pub async fn export_matches(&self, mut search: Search, mut write: impl FnMut(Value) -> Result<()>) -> Result<()> {
+        let snapshot = self.snapshot().await?;
+        while search.first > 0 {
+            let page =
+                self.search_in(&snapshot, Search { first: search.first.min(EXPORT_PAGE), ..search.clone() }).await?;
+            for hit in &page.hits {
+                let sources = self.store.sources(&hit.agent.key).await?.unwrap_or_default();
+                exported(&hit.agent.key, &sources).into_iter().try_for_each(&mut write)?;
+            }
+            let left = if page.has_more { search.first - page.hits.len() } else { 0 };
+            search = Search { first: left, skip: 0, after: page.end, ..search };
         }
         Ok(())
     }
@@ -33,10 +52,13 @@ impl Catalogue {
     }
 
     /// Gives how many agents were removed.
-    pub async fn remove(&self, agents: &[AgentKey], chain_ids: &[i64]) -> Result<usize> {
+    pub async fn remove(&self, agents: &[AgentKey], chain_ids: &[i64], sources: &[String]) -> Result<usize> {
         let mut removed = self.store.remove_agents(agents).await?;
         for chain_id in chain_ids {
             removed += self.store.remove_chain(*chain_id).await?;
+        }
+        for source in sources {
+            removed += self.store.remove_source(source).await?;
         }
         Ok(removed)
     }

@@ -74,7 +74,10 @@ impl From<StoreError> for RequestError {
             }
             StoreError::Newer(_) => Kind::Unavailable
                 .because("a newer agentdex has upgraded the database; this server must be upgraded too"),
-            StoreError::Database(_) | StoreError::File { .. } | StoreError::ChainTakenOver(_) => {
+            StoreError::Database(_)
+            | StoreError::File { .. }
+            | StoreError::ChainTakenOver(_)
+            | StoreError::SourceTakenOver(_) => {
                 Kind::Unavailable.because("the database is unavailable; try again shortly")
             }
             StoreError::Unreadable(_) => Kind::Internal.because("the database holds something unreadable; see the log"),

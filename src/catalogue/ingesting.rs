@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use tokio_util::sync::CancellationToken;
 
 use super::error::{Kind, Result};
-use super::{Catalogue, ChainStatus};
+use super::{Catalogue, ChainStatus, SourceStatus};
 use crate::agent::{AgentId, AgentKey, Facet, Filter, Search};
 use crate::ingest::{ChainProgress, Ingest, Round, Task, import, static_agents};
 use crate::store::EmbeddingProgress;
@@ -23,6 +23,7 @@ pub struct RoundReport {
     pub stored_agents: u64,
     pub pending_fetches: i64,
     pub followed_chains: Vec<ChainStatus>,
+    pub pulled_sources: Vec<SourceStatus>,
     /// Set if the round embedded.
     pub embedding: Option<EmbeddingProgress>,
 }
@@ -47,14 +48,15 @@ impl Catalogue {
         self.ingest.get_or_try_init(set_up).await
     }
 
-    /// `report` is told of each rejected record, doubtful field and refused claim.
+    /// `report` is told of each rejected entry, and of each kind of warning.
     pub async fn import(
         &self,
         files: Vec<PathBuf>,
+        options: import::Options,
         progress: &ProgressBar,
         report: &(dyn Fn(String) + Sync),
     ) -> anyhow::Result<import::Summary> {
-        let summary = import::import(&self.store, files, progress, report).await;
+        let summary = import::import(&self.store, files, options, progress, report).await;
         let summary =
             summary.context("the import stopped; what it stored so far is kept, and running it again is safe")?;
         self.store.prune_log(self.settings.index.change_retention_seconds.into()).await?;
@@ -77,7 +79,7 @@ impl Catalogue {
         self.ingest().await?.keep_running(task, stop).await
     }
 
-    /// Runs every task once. With `refetch_all`, every fetch is due.
+    /// Runs every task once. With `refetch_all`, every fetch is due and every source is walked in full.
     pub async fn run_round(
         &self,
         refetch_all: bool,
@@ -88,9 +90,11 @@ impl Catalogue {
         if refetch_all && !self.settings.no_fetch {
             self.store.make_all_due().await?;
         }
-        let round = ingest.run_round(progress, stop).await?;
+        let round = ingest.run_round(refetch_all, progress, stop).await?;
         let mut followed_chains = self.store.chain_statuses().await?;
         followed_chains.retain(|status| ingest.followed_chains().any(|chain_id| chain_id == status.chain_id));
+        let mut pulled_sources = self.store.source_statuses().await?;
+        pulled_sources.retain(|status| ingest.pulls(&status.name));
         let embedding = match self.vectors_in_use() {
             Some(vectors) => vectors.progress().await?,
             None => None,
@@ -100,6 +104,7 @@ impl Catalogue {
             stored_agents: self.store.count_agents().await?,
             pending_fetches: self.store.backlog().await?.due,
             followed_chains,
+            pulled_sources,
             embedding,
         })
     }

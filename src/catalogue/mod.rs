@@ -35,7 +35,7 @@ use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, SyncState,
+    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, SourceStatus, SyncState,
 };
 use crate::store::{Location, Store};
 

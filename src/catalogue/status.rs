@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 
 use super::error::Result;
-use super::{Catalogue, ChainStatus, EmbeddingStatus, FailureGroup, Snapshot, SyncState};
+use super::{Catalogue, ChainStatus, EmbeddingStatus, FailureGroup, Snapshot, SourceStatus, SyncState};
 use crate::metrics::Gauges;
 
 #[derive(Serialize)]
@@ -20,6 +20,8 @@ pub struct Status {
     /// Log entries that the index has not applied.
     pub index_lag: i64,
     pub chains: Vec<ChainStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding: Option<EmbeddingStatus>,
 }
@@ -36,6 +38,7 @@ impl Catalogue {
             oldest_due_fetch_at: backlog.oldest_due_at,
             index_lag: (self.store.head().await?.seq - snapshot.position.seq).max(0),
             chains: self.store.chain_statuses().await?,
+            sources: self.store.source_statuses().await?,
             embedding: self.embedding_status().await?,
         })
     }
@@ -76,6 +79,19 @@ impl Status {
                 "embedding_failing",
                 "Whether the last attempt to embed failed",
                 progress.error.is_some().into(),
+            );
+        }
+        for source in &self.sources {
+            // The encoder writes a label as it is.
+            let label = source.name.replace('\\', "\\\\").replace('"', "\\\"");
+            let mut set = |name, help, value| gauges.add_to(name, help, vec![("source", label.clone())], value);
+            set("source_agents", "Agents that the source lists", source.agents as i64);
+            set("source_failing", "Whether the last pull failed", source.error.is_some().into());
+            set("source_incomplete", "Whether the last pull may have missed agents", source.warning.is_some().into());
+            set(
+                "source_succeeded_at_seconds",
+                "Unix time of the last pull that succeeded",
+                source.last_success_at.unwrap_or(0),
             );
         }
         for chain in &self.chains {

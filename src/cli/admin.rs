@@ -1,6 +1,5 @@
-//! `export`, `remove`, `block`, `unblock`, `backup` and `copy`.
+//! `remove`, `block`, `unblock`, `backup` and `copy`.
 
-use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -10,23 +9,15 @@ use super::arguments::Blocks;
 use super::{Invocation, WrongUsage, complain};
 use crate::agent::{Account, AgentKey};
 use crate::catalogue::Block;
-use crate::printable::{printable, printable_json};
-
-pub async fn export(run: &mut Invocation<'_>) -> anyhow::Result<()> {
-    let catalogue = run.existing_catalogue().await?;
-    let chains: Vec<Option<i64>> =
-        if run.picked_chains.is_empty() { vec![None] } else { run.picked_chains.iter().copied().map(Some).collect() };
-    let mut output = BufWriter::new(&mut *run.output);
-    for chain_id in chains {
-        catalogue.export(chain_id, |record| Ok(writeln!(output, "{}", printable_json(&record.to_string()))?)).await?;
-    }
-    Ok(output.flush()?)
-}
+use crate::printable::printable;
 
 pub async fn remove(run: &mut Invocation<'_>, agents: &[AgentKey]) -> anyhow::Result<bool> {
     ensure!(
-        agents.is_empty() != run.picked_chains.is_empty(),
-        WrongUsage("name either agents as CHAIN:AGENTID, or a chain with --chain ID".to_owned())
+        [agents.len(), run.picked.chains.len(), run.picked.sources.len()].iter().filter(|named| **named > 0).count()
+            == 1,
+        WrongUsage(
+            "name either agents as CHAIN:AGENTID, a chain with --chain ID, or a source with --source NAME".to_owned()
+        )
     );
     let catalogue = run.existing_catalogue().await?;
     let mut are_all_found = true;
@@ -36,7 +27,7 @@ pub async fn remove(run: &mut Invocation<'_>, agents: &[AgentKey]) -> anyhow::Re
             are_all_found = false;
         }
     }
-    let removed = catalogue.remove(agents, &run.picked_chains).await?;
+    let removed = catalogue.remove(agents, &run.picked.chains, &run.picked.sources).await?;
     writeln!(run.output, "{removed} removed")?;
     Ok(are_all_found)
 }

@@ -31,20 +31,23 @@ pub enum Command {
     Import {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// Keep what a record does not mention
+        #[arg(long)]
+        merge: bool,
         #[command(flatten)]
         format: Format,
     },
-    /// Catch up with the chains, do the fetches that are due, and exit
+    /// Catch up with the chains, pull the sources, do the fetches that are due, and exit
     Index {
-        /// Refetch everything, due or not
+        /// Refetch everything, due or not, and walk every source in full
         #[arg(long)]
         all: bool,
         #[command(flatten)]
         format: Format,
     },
-    /// Write the agents as JSON Lines that `import` reads back; this is not a backup
-    Export,
-    /// Remove agents by id, or with --chain ID a whole chain
+    /// Write the agents as JSON Lines or CSV that `import` reads back; this is not a backup
+    Export(ExportArguments),
+    /// Remove agents by id, with --chain ID a whole chain, or with --source NAME what a source gave
     Remove {
         #[arg(value_name = "CHAIN:AGENTID")]
         agents: Vec<AgentKey>,
@@ -108,8 +111,8 @@ pub struct Blocks {
     pub copy_group: Vec<CopyGroup>,
 }
 
-#[derive(Args)]
-pub struct SearchArguments {
+#[derive(Args, Default, PartialEq)]
+pub struct Filters {
     /// Words to find in everything that an agent declares
     pub words: Vec<String>,
     /// Rank by relevance without needing every word, as for a plain sentence; with --semantic, by meaning too
@@ -127,6 +130,33 @@ pub struct SearchArguments {
     /// The same for skills of every source, as in skills_in (repeatable)
     #[arg(long, value_name = "ID")]
     pub any_skill: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ExportFormat {
+    Jsonl,
+    Csv,
+}
+
+#[derive(Args)]
+pub struct ExportArguments {
+    #[command(flatten)]
+    pub filters: Filters,
+    /// The most agents to write [default: all]
+    #[arg(long, visible_alias = "first")]
+    pub limit: Option<usize>,
+    /// Matches to pass over
+    #[arg(long, default_value_t = 0)]
+    pub skip: usize,
+    /// How to write them
+    #[arg(long, default_value = "jsonl")]
+    pub format: ExportFormat,
+}
+
+#[derive(Args)]
+pub struct SearchArguments {
+    #[command(flatten)]
+    pub filters: Filters,
     /// The most agents to show
     #[arg(long, visible_alias = "first", default_value_t = 20)]
     pub limit: usize,

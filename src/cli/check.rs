@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::format::Format;
 use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
-use crate::document::{address_warning, assemble, card_candidates, plan, web_url};
+use crate::document::{EntryContext, address_warning, assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
 use crate::printable::printable;
 
@@ -48,11 +48,16 @@ fn source_name(source: &SkillSource) -> &'static str {
     }
 }
 
-fn examine(item: Item) -> Report {
+/// `None` for what is no agent.
+fn examine(item: Item) -> Option<Report> {
     let (key, sources): (AgentKey, _) = match item {
         Item::Record(key, imported) | Item::Claimant { claim: key, imported, .. } => {
             (key, Sources { imported: Some(imported), ..Sources::default() })
         }
+        Item::Url { mut spellings, imported } => {
+            (spellings.swap_remove(0), Sources { imported: Some(imported), ..Sources::default() })
+        }
+        Item::Notice(_) => return None,
         Item::Listing(key, listing) => (key, Sources { listing: Some(listing), ..Sources::default() }),
     };
     let kind = match &sources.imported {
@@ -102,14 +107,16 @@ fn examine(item: Item) -> Report {
             .warnings
             .push("no A2A skill and no card to fetch, so `a2aSkills_in` will never find this agent".to_owned());
     }
-    report
+    Some(report)
 }
 
 pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::Result<bool> {
     let (mut is_empty, mut is_sound) = (true, true);
-    for arrival in read_file(file, &ProgressBar::hidden()) {
-        let unreadable = |cause| Report { kind: "unreadable", errors: vec![cause], ..Report::default() };
-        let report = Report { line: arrival.line, ..arrival.item.map_or_else(unreadable, examine) };
+    let context = EntryContext { chain_id: run.picked.chains.first().copied(), base: None };
+    for arrival in read_file(file, &context, &ProgressBar::hidden()) {
+        let unreadable = |cause| Some(Report { kind: "unreadable", errors: vec![cause], ..Report::default() });
+        let Some(report) = arrival.item.map_or_else(unreadable, examine) else { continue };
+        let report = Report { line: arrival.line, ..report };
         is_empty = false;
         is_sound &= report.errors.is_empty();
         if format.json {

@@ -8,7 +8,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::document::json::decode_text;
 use crate::settings::variables::{Variables, split_list};
-use crate::settings::{LogFormat, Network, Settings};
+use crate::settings::{LogFormat, Network, Settings, SourceSettings};
 
 /// Secrets are taken as plain strings and read here, because clap's own errors would quote them.
 #[derive(Args)]
@@ -42,7 +42,20 @@ pub struct Flags {
         value_name = "URL"
     )]
     ipfs_gateway: Vec<String>,
-    /// Follow this chain; repeat an id for failover. For `search`, `export` and `remove`, a bare ID picks a chain
+    /// An Arweave gateway's base URL, in place of the public one (repeatable)
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTDEX_ARWEAVE_GATEWAY",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "URL"
+    )]
+    arweave_gateway: Vec<String>,
+    /// Pull from another catalogue: graphql, subgraph, mcp-registry or file (repeatable). For `search`, `export` and `remove`, a bare NAME picks a source
+    #[arg(long, global = true, env = "AGENTDEX_SOURCE", hide_env_values = true, value_name = "KIND=URL")]
+    source: Vec<String>,
+    /// Follow this chain; repeat an id for failover. For `search`, `export` and `remove`, a bare ID picks a chain; for `import`, it is the chain of rows that name none
     #[arg(
         long,
         global = true,
@@ -72,14 +85,25 @@ pub struct Flags {
     log_format: Option<LogFormat>,
 }
 
+/// The chains and sources that were named without a URL.
+#[derive(Default)]
+pub struct Picked {
+    pub chains: Vec<i64>,
+    pub sources: Vec<String>,
+}
+
+fn urls(flag: &str, given: &[String]) -> anyhow::Result<Vec<url::Url>> {
+    given.iter().map(|url| url.parse().map_err(|error| anyhow!("{flag} is not a URL: {error}"))).collect()
+}
+
 fn replace_if_given<T>(setting: &mut Vec<T>, given: Vec<T>) {
     if !given.is_empty() {
         *setting = given;
     }
 }
 
-/// Only a variable is split at commas. A flag is one key, so that no fragment of it becomes a key too.
-fn keys(given: Vec<String>, variable: &str) -> Vec<String> {
+/// Only a variable is split at commas. A flag is one value, so that no fragment of a key becomes a key too.
+fn values(given: Vec<String>, variable: &str) -> Vec<String> {
     match std::env::var(variable) {
         Ok(list) if given == [list.as_str()] => list.split(',').map(str::to_owned).collect(),
         _ => given,
@@ -95,6 +119,8 @@ impl Flags {
             ("AGENTDEX_WRITE_KEY", &mut self.write_key),
             ("AGENTDEX_CHAIN", &mut self.chain),
             ("AGENTDEX_IPFS_GATEWAY", &mut self.ipfs_gateway),
+            ("AGENTDEX_ARWEAVE_GATEWAY", &mut self.arweave_gateway),
+            ("AGENTDEX_SOURCE", &mut self.source),
         ] {
             if let Some(text) = variables.file_of(name)?.filter(|_| list.is_empty()) {
                 list.extend(split_list(&text));
@@ -104,8 +130,7 @@ impl Flags {
         Ok(())
     }
 
-    /// The settings, and the chains that were named without a URL.
-    pub fn resolve(mut self) -> anyhow::Result<(Settings, Vec<i64>)> {
+    pub fn resolve(mut self) -> anyhow::Result<(Settings, Picked)> {
         let command = Self::augment_args(clap::Command::new("agentdex"));
         let of_flags = command.get_arguments().filter_map(|flag| Some(flag.get_env()?.to_str()?.to_owned()));
         let mut variables = Variables::from_environment(of_flags);
@@ -130,21 +155,29 @@ impl Flags {
         settings.model = self.model.or(settings.model);
         settings.log_format = self.log_format.unwrap_or(settings.log_format);
         replace_if_given(&mut settings.allow_network, self.allow_network);
-        replace_if_given(&mut settings.read_key, keys(self.read_key, "AGENTDEX_READ_KEY"));
-        replace_if_given(&mut settings.write_key, keys(self.write_key, "AGENTDEX_WRITE_KEY"));
-        let gateways = self
-            .ipfs_gateway
-            .iter()
-            .map(|url| url.parse().map_err(|error| anyhow!("--ipfs-gateway is not a URL: {error}")));
-        replace_if_given(&mut settings.ipfs_gateway, gateways.collect::<anyhow::Result<_>>()?);
+        replace_if_given(&mut settings.read_key, values(self.read_key, "AGENTDEX_READ_KEY"));
+        replace_if_given(&mut settings.write_key, values(self.write_key, "AGENTDEX_WRITE_KEY"));
+        replace_if_given(&mut settings.ipfs_gateway, urls("--ipfs-gateway", &self.ipfs_gateway)?);
+        replace_if_given(&mut settings.arweave_gateway, urls("--arweave-gateway", &self.arweave_gateway)?);
 
-        let (mut picked, mut overridden) = (Vec::new(), Vec::new());
+        let (mut picked, mut overridden) = (Picked::default(), Vec::new());
+        for flag in values(self.source, "AGENTDEX_SOURCE") {
+            match flag.split_once('=') {
+                Some((kind, url)) if settings.source.iter().any(|known| known.kind == kind && known.url == url) => {}
+                Some((kind, url)) => settings.source.push(SourceSettings {
+                    kind: kind.to_owned(),
+                    url: url.to_owned(),
+                    ..SourceSettings::default()
+                }),
+                None => picked.sources.push(flag),
+            }
+        }
         for flag in &self.chain {
             let (id, url) = flag.split_once('=').map_or((flag.as_str(), None), |(id, url)| (id, Some(url)));
             let id: i64 =
                 id.trim().parse().map_err(|_| anyhow!("--chain takes ID=RPC_URL, with a number as the id"))?;
             let Some(url) = url else {
-                picked.push(id);
+                picked.chains.push(id);
                 continue;
             };
             let chain = settings.chain_with_id(id);

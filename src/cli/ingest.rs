@@ -22,7 +22,7 @@ fn progress_bar(length: u64, template: &str) -> ProgressBar {
         .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], format: Format) -> anyhow::Result<bool> {
+pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], merges: bool, format: Format) -> anyhow::Result<bool> {
     let mut files = Vec::new();
     for path in paths {
         let found = import::expand(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -35,7 +35,9 @@ pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], format: Format)
         if bytes.is_some() { "importing {wide_bar} {bytes}/{total_bytes} {eta}" } else { "importing {bytes}" },
     );
     let catalogue = run.catalogue().await?;
-    let imported = catalogue.import(files, &progress, &|message| progress.suspend(|| complain(&message))).await;
+    let options = import::Options { merges, chain_id: run.picked.chains.first().copied() };
+    let imported =
+        catalogue.import(files, options, &progress, &|message| progress.suspend(|| complain(&message))).await;
     progress.finish_and_clear();
     let summary = imported?;
     catalogue.close().await?;
@@ -71,7 +73,8 @@ pub async fn index(
     format: Format,
     stop: &CancellationToken,
 ) -> anyhow::Result<bool> {
-    let report = if Catalogue::exists(&run.settings) || !run.settings.chain.is_empty() {
+    let follows_something = !run.settings.chain.is_empty() || !run.settings.source.is_empty();
+    let report = if Catalogue::exists(&run.settings) || follows_something {
         let (catalogue, bars) = (run.catalogue().await?, ChainBars::default());
         let report = catalogue.run_round(refetch_all, &bars, stop).await;
         bars.all.clear()?;
@@ -84,13 +87,22 @@ pub async fn index(
         complain(&format!("warning: there is no catalogue in {folder} and nothing to follow; check --data"));
         RoundReport::default()
     };
-    let RoundReport { round, stored_agents: agents, pending_fetches: pending, followed_chains: statuses, embedding } =
-        report;
+    let RoundReport {
+        round,
+        stored_agents: agents,
+        pending_fetches: pending,
+        followed_chains: statuses,
+        pulled_sources,
+        embedding,
+    } = report;
     let Tally { succeeded, failed } = round.fetches;
     round.warnings.iter().for_each(|warning| complain(&format!("warning: {}", printable(warning))));
     round.failures.iter().for_each(|failure| complain(&format!("error: {}", printable(failure))));
     if format.json {
         let mut summary = json!({"fetched": succeeded, "failed": failed, "pendingFetches": pending, "agents": agents, "chains": statuses});
+        if !pulled_sources.is_empty() {
+            summary["sources"] = json!(pulled_sources);
+        }
         if let Some(embedding) = embedding {
             summary["embedding"] = json!(embedding);
         }
@@ -101,6 +113,7 @@ pub async fn index(
             .iter()
             .try_for_each(|progress| writeln!(run.output, "{}", super::status::embedding_line(progress)))?;
         statuses.iter().try_for_each(|status| writeln!(run.output, "{}", super::status::chain_line(status)))?;
+        pulled_sources.iter().try_for_each(|status| writeln!(run.output, "{}", super::status::source_line(status)))?;
     }
     Ok(round.failures.is_empty() && !stop.is_cancelled())
 }

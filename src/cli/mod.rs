@@ -4,6 +4,7 @@ mod admin;
 mod arguments;
 mod check;
 mod demo;
+mod export;
 mod flags;
 mod format;
 mod health;
@@ -21,6 +22,7 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use self::arguments::{Arguments, Command};
+use self::flags::Picked;
 use crate::catalogue::Catalogue;
 use crate::clock::Clock;
 use crate::printable::printable;
@@ -33,8 +35,7 @@ const BLOCKING_THREADS: usize = 4608;
 /// What a command works with.
 struct Invocation<'a> {
     settings: Settings,
-    /// Chains named as a bare `--chain ID`.
-    picked_chains: Vec<i64>,
+    picked: Picked,
     clock: Clock,
     output: &'a mut (dyn Write + Send),
 }
@@ -111,10 +112,8 @@ async fn execute(
     output: &mut (dyn Write + Send),
     owns_process: bool,
 ) -> anyhow::Result<bool> {
-    let (settings, picked_chains) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
-    if !picked_chains.is_empty() && !matches!(command, Command::Search(_) | Command::Export | Command::Remove { .. }) {
-        return Err(WrongUsage("--chain takes ID=RPC_URL here".to_owned()).into());
-    }
+    let (settings, picked) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
+    check_picks(&command, &picked)?;
     let stop = tokio_util::sync::CancellationToken::new();
     if owns_process {
         start_logging(settings.log_format);
@@ -122,14 +121,14 @@ async fn execute(
             serve::prepare_process(stop.clone())?;
         }
     }
-    let mut run = Invocation { settings, picked_chains, clock, output };
+    let mut run = Invocation { settings, picked, clock, output };
     match command {
-        Command::Import { paths, format } => return ingest::import(&mut run, &paths, format).await,
+        Command::Import { paths, merge, format } => return ingest::import(&mut run, &paths, merge, format).await,
         Command::Index { all, format } => return ingest::index(&mut run, all, format, &stop).await,
         Command::Remove { agents } => return admin::remove(&mut run, &agents).await,
         Command::Check { file, format } => return check::check(&mut run, &file, format),
         Command::Serve { demo } => serve::serve(&mut run, demo, &stop).await?,
-        Command::Export => admin::export(&mut run).await?,
+        Command::Export(arguments) => export::export(&mut run, arguments).await?,
         Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,
         Command::Unblock(blocks) => admin::set_blocks(&mut run, blocks, false).await?,
         Command::Backup { file } => admin::back_up(&mut run, &file, &stop).await?,
@@ -146,6 +145,20 @@ async fn execute(
         }
     }
     Ok(true)
+}
+
+fn check_picks(command: &Command, picked: &Picked) -> Result<(), WrongUsage> {
+    let fault = match command {
+        Command::Search(_) | Command::Export(_) | Command::Remove { .. } => return Ok(()),
+        _ if !picked.sources.is_empty() => "--source takes KIND=URL here",
+        Command::Import { .. } | Command::Check { .. } => match picked.chains[..] {
+            [] | [1..=i64::MAX] => return Ok(()),
+            _ => "--chain takes one ID above 0 here",
+        },
+        _ if !picked.chains.is_empty() => "--chain takes ID=RPC_URL here",
+        _ => return Ok(()),
+    };
+    Err(WrongUsage(fault.to_owned()))
 }
 
 fn start_logging(format: LogFormat) {

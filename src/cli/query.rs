@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::arguments::SearchArguments;
+use super::arguments::{Filters, SearchArguments};
+use super::flags::Picked;
 use super::{Invocation, complain};
 use crate::agent::{Agent, Facet, Filter, Flag, Number, Search, Sort, TextMode, TextQuery};
+use crate::catalogue::Catalogue;
 use crate::printable::{printable, shortened};
 
 fn row(agent: &Agent) -> Value {
@@ -25,28 +27,37 @@ fn row(agent: &Agent) -> Value {
     })
 }
 
-pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
-    let catalogue = run.existing_catalogue().await?;
+/// Makes the catalogue ready for these filters, and gives their search without a page size.
+pub async fn prepare(catalogue: &Catalogue, filters: &Filters, picked: &Picked) -> anyhow::Result<Search> {
     catalogue.index_once().await?;
-    let mode = if arguments.best_match { TextMode::BestMatch } else { TextMode::AllWords };
-    if arguments.best_match {
+    let mode = if filters.best_match { TextMode::BestMatch } else { TextMode::AllWords };
+    if filters.best_match {
         catalogue.load_vectors().await?;
     }
-    let chains: Vec<String> = run.picked_chains.iter().map(i64::to_string).collect();
-    let lists = [(Facet::A2aSkill, &arguments.skill), (Facet::Skill, &arguments.any_skill), (Facet::Chain, &chains)];
+    let chains: Vec<String> = picked.chains.iter().map(i64::to_string).collect();
+    let lists = [
+        (Facet::A2aSkill, &filters.skill),
+        (Facet::Skill, &filters.any_skill),
+        (Facet::Chain, &chains),
+        (Facet::Source, &picked.sources),
+    ];
     let given = lists.into_iter().filter(|(_, values)| !values.is_empty());
     let mut conditions: Vec<Filter> = given.map(|(facet, values)| Filter::has_any(facet, values)).collect();
-    conditions.extend(arguments.callable.then(|| Filter::flag(Flag::Callable, true)));
-    let text = TextQuery::new(&arguments.words.join(" "), mode);
-    let search = Search {
+    conditions.extend(filters.callable.then(|| Filter::flag(Flag::Callable, true)));
+    let text = TextQuery::new(&filters.words.join(" "), mode);
+    Ok(Search {
         filter: Filter::All(conditions),
         sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
         text,
-        collapses_copies: arguments.collapse_copies,
-        first: arguments.limit,
-        skip: arguments.skip,
+        collapses_copies: filters.collapse_copies,
         ..Search::default()
-    };
+    })
+}
+
+pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
+    let catalogue = run.existing_catalogue().await?;
+    let search = prepare(&catalogue, &arguments.filters, &run.picked).await?;
+    let search = Search { first: arguments.limit, skip: arguments.skip, ..search };
     let page = catalogue.search(search).await?;
     if let Some(notice) = &page.notice {
         complain(&format!("warning: {}", printable(notice)));

@@ -2,10 +2,10 @@
 
 use super::Invocation;
 use super::format::Format;
-use crate::catalogue::{ChainStatus, EmbeddingProgress, FailureGroup};
+use crate::agent::chain_name;
+use crate::catalogue::{ChainStatus, EmbeddingProgress, FailureGroup, SourceStatus};
 use crate::clock::rfc3339;
 use crate::printable::printable;
-use crate::settings::chain_name;
 
 pub fn chain_line(chain: &ChainStatus) -> String {
     let block = |block: Option<i64>| block.map_or("none".to_owned(), |block| block.to_string());
@@ -23,6 +23,14 @@ pub fn chain_line(chain: &ChainStatus) -> String {
     line.extend(reason.map(|reason| format!("; {}", printable(reason))));
     line.extend(chain.error.as_deref().map(|error| format!("; last error: {}", printable(error))));
     line
+}
+
+pub fn source_line(source: &SourceStatus) -> String {
+    let success = source.last_success_at.map_or("never".to_owned(), |time| rfc3339(time * 1000));
+    let mut line = format!("source {}: {} agents, last success {success}", source.name, source.agents);
+    line.extend(source.warning.as_ref().map(|warning| format!("; {warning}")));
+    line.extend(source.error.as_ref().map(|error| format!("; last error: {error}")));
+    printable(&line)
 }
 
 pub fn embedding_line(progress: &EmbeddingProgress) -> String {
@@ -53,6 +61,7 @@ pub async fn status(run: &mut Invocation<'_>, lists_failures: bool, format: Form
         writeln!(run.output, "{}", embedding_line(&embedding.progress))?;
     }
     status.chains.iter().try_for_each(|chain| writeln!(run.output, "{}", chain_line(chain)))?;
+    status.sources.iter().try_for_each(|source| writeln!(run.output, "{}", source_line(source)))?;
     for FailureGroup { host, cause, fetches } in status.failures.iter().filter(|_| lists_failures) {
         writeln!(run.output, "{fetches:>8}  {cause:<20} {}", printable(host))?;
     }

@@ -21,7 +21,7 @@ pub struct Assembled {
 
 pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let nothing_imported = Imported::default();
-    let imported = sources.imported.as_ref().unwrap_or(&nothing_imported);
+    let imported = sources.record().unwrap_or(&nothing_imported);
     let chain = sources.chain.as_ref();
     let listing = sources.listing.as_ref();
     let mut registration = choose_registration(key, sources, imported);
@@ -57,6 +57,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let agent = Agent {
         key: key.clone(),
         origin: listing.map_or(if chain.is_some() { Origin::Chain } else { Origin::Import }, |listing| listing.origin),
+        sources: sources.pulled.iter().map(|pulled| pulled.source.clone()).collect(),
         registry: sources.registry().map(str::to_owned),
         is_callable: is_reachable && claims.active != Some(false),
         copy_group: CopyGroup::of(&claims, &hosts),

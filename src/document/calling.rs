@@ -11,13 +11,16 @@ const MAX_SECURITY_SCHEMES: usize = 32;
 pub const INTERFACE_LISTS: [&str; 2] = ["supportedInterfaces", "supported_interfaces"];
 const VERSION_KEYS: [&str; 2] = ["protocolVersion", "protocol_version"];
 /// A 1.0 scheme is wrapped in an object under one of these names.
-const WRAPPED_KINDS: [(&str, SecurityKind); 5] = [
-    ("apiKeySecurityScheme", SecurityKind::ApiKey),
-    ("httpAuthSecurityScheme", SecurityKind::Http),
-    ("oauth2SecurityScheme", SecurityKind::Oauth2),
-    ("openIdConnectSecurityScheme", SecurityKind::OpenIdConnect),
-    ("mtlsSecurityScheme", SecurityKind::MutualTls),
+const WRAPPED_KINDS: [([&str; 2], SecurityKind); 5] = [
+    (["apiKeySecurityScheme", "api_key_security_scheme"], SecurityKind::ApiKey),
+    (["httpAuthSecurityScheme", "http_auth_security_scheme"], SecurityKind::Http),
+    (["oauth2SecurityScheme", "oauth2_security_scheme"], SecurityKind::Oauth2),
+    (["openIdConnectSecurityScheme", "open_id_connect_security_scheme"], SecurityKind::OpenIdConnect),
+    (["mtlsSecurityScheme", "mtls_security_scheme"], SecurityKind::MutualTls),
 ];
+const TOKEN_URL_KEYS: [&str; 4] = ["tokenUrl", "token_url", "authorizationUrl", "authorization_url"];
+const METADATA_URL_KEYS: [&str; 4] =
+    ["openIdConnectUrl", "open_id_connect_url", "oauth2MetadataUrl", "oauth2_metadata_url"];
 
 /// The preferred one first. A 1.0 card may repeat an older interface in `url`, for older clients.
 pub fn read_interfaces(card: &Object) -> Vec<Interface> {
@@ -76,19 +79,20 @@ pub fn read_security_schemes(card: &Object) -> Vec<SecurityScheme> {
 }
 
 fn read_security_scheme(name: &str, scheme: &Object) -> SecurityScheme {
-    let wrapped = WRAPPED_KINDS.iter().find_map(|(key, kind)| Some((scheme.get(*key)?.as_object()?, *kind)));
+    let wrapped =
+        WRAPPED_KINDS.iter().find_map(|(keys, kind)| Some((fields::first_present(scheme, keys)?.as_object()?, *kind)));
     let (scheme, kind) =
         wrapped.unwrap_or_else(|| (scheme, kind_named(&fields::text(scheme, &["type"]).unwrap_or_default())));
     let mut flows = scheme.get("flows").and_then(Value::as_object).into_iter().flat_map(Object::values);
-    let token_url = flows.find_map(|flow| fields::text(flow.as_object()?, &["tokenUrl", "authorizationUrl"]));
+    let token_url = flows.find_map(|flow| fields::text(flow.as_object()?, &TOKEN_URL_KEYS));
     SecurityScheme {
         name: name.to_owned(),
         kind,
         description: fields::text(scheme, &["description"]),
         scheme: fields::text(scheme, &["scheme"]),
-        location: fields::text(scheme, &["location", "in"]),
+        location: fields::text(scheme, &["location", "in", "in_"]),
         parameter_name: fields::text(scheme, &["name"]).filter(|_| kind == SecurityKind::ApiKey),
-        url: token_url.or_else(|| fields::text(scheme, &["openIdConnectUrl", "oauth2MetadataUrl"])),
+        url: token_url.or_else(|| fields::text(scheme, &METADATA_URL_KEYS)),
         is_required: false,
     }
 }

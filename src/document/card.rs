@@ -1,16 +1,26 @@
 //! Reads A2A agent cards (0.2, 0.3 and 1.0), and knows where to look for them.
 
 use serde_json::Value;
-use url::Url;
+use url::{Position, Url};
 
 use super::calling::{INTERFACE_LISTS, read_interfaces, read_provider, read_security_schemes};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::scattered::add_scattered;
 use super::skills::{read_skill, read_skills};
 use super::{DocumentError, Registration};
 use crate::agent::{Claims, Skill, SkillSource};
 
 const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+
+const OWN_KEYS: [&str; 6] = [
+    "protocolVersion",
+    "protocol_version",
+    "preferredTransport",
+    "preferred_transport",
+    "defaultInputModes",
+    "default_input_modes",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Card {
@@ -37,7 +47,7 @@ impl Card {
         let streaming =
             object.get("capabilities").and_then(|capabilities| fields::boolean(capabilities.get("streaming")?));
         let mut warnings = Warnings::default();
-        let claims = Claims {
+        let mut claims = Claims {
             name: fields::text(&object, &["name"]),
             description: fields::text(&object, &["description"]),
             version: fields::text(&object, &["version"]),
@@ -53,6 +63,10 @@ impl Card {
             documentation_url: fields::text(&object, &["documentationUrl", "documentation_url"]),
             ..Claims::default()
         };
+        add_scattered(&mut claims, &object, SkillSource::Card);
+        if claims.skills.is_empty() && fields::present(&object, "skills").is_none() {
+            warnings.add("the card lists no `skills`".to_owned());
+        }
         Ok(Self {
             claims,
             urls,
@@ -68,9 +82,23 @@ impl Card {
             || (has("name") && ["url", "capabilities"].into_iter().chain(INTERFACE_LISTS).any(has))
     }
 
+    /// Whether a document says where A2A calls go, and has a field that only a card would have.
+    pub(super) fn is_unmistakable(object: &Object) -> bool {
+        let has_any = |keys: &[&str]| fields::first_present(object, keys).is_some();
+        let has_own_field =
+            has_any(&OWN_KEYS) || object.get("capabilities").is_some_and(|all| all.get("streaming").is_some());
+        let has_skill_objects = object.get("skills").is_some_and(|skills| skills[0]["id"].is_string());
+        has_any(&INTERFACE_LISTS) || (has_any(&["url"]) && (has_own_field || has_skill_objects))
+    }
+
     /// Whether the card, found at `card_url`, says that it belongs to `endpoint`.
+    /// Behind a proxy that ends TLS, a server often names itself under the other scheme.
     pub fn names_endpoint(&self, card_url: &Url, endpoint: &Url) -> bool {
-        let same = |url: Url| url.as_str().trim_end_matches('/') == endpoint.as_str().trim_end_matches('/');
+        let same = |url: Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url[Position::AfterScheme..].trim_end_matches('/')
+                    == endpoint[Position::AfterScheme..].trim_end_matches('/')
+        };
         self.urls.iter().filter_map(|url| card_url.join(url).ok()).any(same)
     }
 }
@@ -85,10 +113,6 @@ fn card_skills(skills: Option<&Value>, warnings: &mut Warnings) -> Vec<Skill> {
                 Value::Object(skill)
             });
             keyed.filter_map(|skill| read_skill(&skill, "skills", SkillSource::Card, warnings)).collect()
-        }
-        None | Some(Value::Null) => {
-            warnings.add("the card lists no `skills`".to_owned());
-            Vec::new()
         }
         list => read_skills(list, "skills", SkillSource::Card, warnings),
     }
@@ -122,11 +146,29 @@ pub fn card_candidates(endpoint: &Url) -> Vec<CardCandidate> {
     } else if !path.to_ascii_lowercase().ends_with(".json") {
         let prefix = path.trim_end_matches('/');
         candidates.splice(..0, WELL_KNOWN_PATHS.map(|name| at(&format!("{prefix}{name}"), false)));
+        // A2A's REST transport serves the card here.
+        candidates.push(at(&format!("{prefix}/v1/card"), false));
         candidates.extend(WELL_KNOWN_PATHS.map(|name| at(name, true)));
     }
     let mut seen = std::collections::HashSet::new();
     candidates.retain(|candidate| seen.insert(candidate.url.clone()));
     candidates
+}
+
+/// The addresses that lead to the same card as this one, itself first.
+pub fn spellings(address: &str) -> Vec<String> {
+    let mut spellings = vec![address.to_owned()];
+    let Ok(url) = super::web_url(address) else { return spellings };
+    let path = url.path();
+    let prefix = WELL_KNOWN_PATHS.iter().find_map(|name| path.strip_suffix(name)).unwrap_or(path).trim_end_matches('/');
+    for ending in ["", "/"].into_iter().chain(WELL_KNOWN_PATHS) {
+        let mut other = url.clone();
+        other.set_path(&format!("{prefix}{ending}"));
+        if !spellings.iter().any(|known| known == other.as_str()) {
+            spellings.push(other.into());
+        }
+    }
+    spellings
 }
 
 #[cfg(test)]
@@ -148,13 +190,17 @@ mod tests {
             paths("https://a.test/x/.well-known/agent.json"),
             ["/x/.well-known/agent.json", "/x/.well-known/agent-card.json"]
         );
-        assert_eq!(paths("https://a.test"), ["/.well-known/agent-card.json", "/.well-known/agent.json", "/"]);
+        assert_eq!(
+            paths("https://a.test"),
+            ["/.well-known/agent-card.json", "/.well-known/agent.json", "/", "/v1/card"]
+        );
         assert_eq!(
             paths("https://a.test/x/"),
             [
                 "/x/.well-known/agent-card.json",
                 "/x/.well-known/agent.json",
                 "/x/",
+                "/x/v1/card",
                 "/.well-known/agent-card.json?",
                 "/.well-known/agent.json?"
             ]

@@ -87,6 +87,20 @@ pub fn choose_cards(
             }
         }
     }
+    if let Some(text) = registration.text.as_ref().filter(|_| registration.read.is_card && !chosen.is_superseded) {
+        let fetched = registration.status.target.as_ref().filter(|_| registration.was_fetched());
+        let adopted = match fetched.and_then(|target| sources.outcome(target.kind, &target.address)) {
+            Some(outcome) => {
+                // The published card replaces the imported copies.
+                chosen.all.clear();
+                chosen.adopt(text, outcome.served_by(), warnings)
+            }
+            None => chosen.adopt_imported(text, None, warnings),
+        };
+        if adopted.is_ok() && chosen.status.state == FetchState::None {
+            chosen.status.state = FetchState::Ok;
+        }
+    }
     chosen
 }
 

@@ -24,7 +24,8 @@ pub fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &
     let import_applies = chain_uri.is_none() || chain_uri == imported.uri.as_ref();
     let mut chosen = ChosenRegistration { uri, import_applies, ..ChosenRegistration::default() };
     let is_bare_url = key.off_chain_parts().is_some_and(|(prefix, _)| prefix == "url");
-    let published = match AgentUri::read(uri.map_or("", String::as_str)) {
+    let (read_uri, repair) = AgentUri::read_noting_repair(uri.map_or("", String::as_str));
+    let published = match read_uri {
         AgentUri::Empty => None,
         AgentUri::Inline(text) => Some(text),
         AgentUri::Unusable(reason) => {
@@ -63,6 +64,7 @@ pub fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &
             }
         }
     }
+    chosen.read.warnings.absorb(repair.map(|damage| format!("the agent URI {damage}; it was read all the same")));
     chosen.card_endpoints.extend(chosen.read.a2a_endpoints.iter().cloned());
     if chosen.card_endpoints.len() > limits::CARDS_PER_AGENT {
         chosen.card_endpoints.truncate(limits::CARDS_PER_AGENT);

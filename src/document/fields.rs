@@ -70,8 +70,8 @@ pub fn boolean(value: &Value) -> Option<bool> {
         Value::Bool(flag) => Some(*flag),
         Value::Number(number) => [0.0, 1.0].iter().position(|known| Some(*known) == number.as_f64()).map(|at| at == 1),
         Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
-            "true" | "1" => Some(true),
-            "false" | "0" => Some(false),
+            "true" | "1" | "yes" | "y" => Some(true),
+            "false" | "0" | "no" | "n" => Some(false),
             _ => None,
         },
         Value::Object(object) => boolean(object.get("enabled")?),

@@ -9,7 +9,7 @@ use super::{mcp_tools, web_url};
 use crate::agent::{AgentKey, Imported, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 3;
+pub const PLAN_VERSION: i64 = 4;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -22,7 +22,7 @@ pub struct Plan {
 
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let nothing_imported = Imported::default();
-    let imported = sources.imported.as_ref().unwrap_or(&nothing_imported);
+    let imported = sources.record().unwrap_or(&nothing_imported);
     let registration = choose_registration(key, sources, imported);
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
     targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));
@@ -50,8 +50,9 @@ fn signed_cards(sources: &Sources, imported: &Imported, registration: &ChosenReg
         .filter(|entry| entry.target.kind == TargetKind::Card)
         .flat_map(|entry| &entry.outcome.body);
     // An escape could spell the name too.
+    let own = registration.text.iter().filter(|_| registration.read.is_card);
     let may_be_signed =
-        fetched.chain(&imported.cards).any(|text| text.contains("signatures") || text.contains("\\u00"));
+        fetched.chain(&imported.cards).chain(own).any(|text| text.contains("signatures") || text.contains("\\u00"));
     if may_be_signed {
         choose_cards(sources, imported, registration, &mut Warnings::default())
     } else {

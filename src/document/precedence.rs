@@ -35,7 +35,7 @@ pub fn merged_claims(
 /// On-chain metadata. An imported copy counts where the chain was followed too late to have seen the entry.
 pub fn metadata_claims(sources: &Sources) -> Claims {
     let chain = sources.chain.as_ref();
-    let imported = sources.imported.as_ref().filter(|_| !chain.is_some_and(|chain| chain.is_complete()));
+    let imported = sources.record().filter(|_| !chain.is_some_and(|chain| chain.is_complete()));
     let entry =
         |on_chain: Option<&String>, copy: Option<&String>| on_chain.or(copy).filter(|text| !text.is_empty()).cloned();
     Claims {

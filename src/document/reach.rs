@@ -34,7 +34,7 @@ pub fn ordered_interfaces(declared: Vec<Interface>, card_endpoints: &[String]) -
 /// Whether the address is a card's own, and so not the one to call.
 fn is_document(url: &str) -> bool {
     let path = url.split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
-    path.ends_with(".json") || path.starts_with("ipfs://")
+    path.ends_with(".json") || ["ipfs://", "ipns://", "ar://"].iter().any(|scheme| path.starts_with(scheme))
 }
 
 /// Until a card has said where to call, the address of the card counts.

@@ -1,12 +1,13 @@
 //! Reads an ERC-8004 registration file.
 
-use super::DocumentError;
-use super::calling::read_provider;
+use super::calling::{INTERFACE_LISTS, read_provider};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::named_agents::{NamedAgent, named_agents};
+use super::scattered::add_scattered;
 use super::services::{SERVICE_LISTS, Services};
 use super::skills::read_skills;
+use super::{Card, DocumentError};
 use crate::agent::{Claims, Skill, SkillSource};
 
 const A2A_ENDPOINT_KEYS: [&str; 2] = ["a2aEndpoint", "a2a_endpoint"];
@@ -14,7 +15,10 @@ const TRUST_KEYS: [&str; 3] = ["supportedTrust", "supportedTrusts", "trustModels
 const X402_KEYS: [&str; 3] = ["x402Support", "x402support", "x402Enabled"];
 /// Fields that a registration has and an agent card does not.
 const OWN_KEYS: [&str; 6] = ["a2aEndpoint", "a2aSkills", "oasf_skills", "registrations", "agentName", "agentCategory"];
-const SHARED_KEYS: [&str; 11] = [
+const SHARED_KEYS: [&str; 14] = [
+    "tools",
+    "protocols",
+    "mcpEndpoint",
     "name",
     "description",
     "image",
@@ -33,6 +37,8 @@ pub struct Registration {
     pub claims: Claims,
     /// Where its cards are sought.
     pub a2a_endpoints: Vec<String>,
+    /// The document is an A2A card, published where a registration belongs.
+    pub(super) is_card: bool,
     /// Whether `registrations` has any entry, usable or not.
     pub(super) has_registrations: bool,
     pub(super) named_agents: Vec<NamedAgent>,
@@ -51,10 +57,12 @@ impl Registration {
         if a2a_endpoints.is_empty() {
             a2a_endpoints.extend(fields::text(&object, &A2A_ENDPOINT_KEYS));
         }
-        let claims = read_claims(&object, services, &mut warnings);
+        let mut claims = read_claims(&object, services, &mut warnings);
+        add_scattered(&mut claims, &object, SkillSource::Declared);
+        let is_card = a2a_endpoints.is_empty() && Card::is_unmistakable(&object);
         let has_registrations = object.get("registrations").is_some_and(|list| !fields::items(list).is_empty());
         let named_agents = if has_registrations { named_agents(text) } else { Vec::new() };
-        Ok(Self { claims, a2a_endpoints, has_registrations, named_agents, warnings })
+        Ok(Self { claims, a2a_endpoints, is_card, has_registrations, named_agents, warnings })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {
@@ -65,7 +73,7 @@ impl Registration {
     /// Whether a document that could pass as a card is better read as a registration.
     pub(super) fn is_unmistakable(object: &Object) -> bool {
         let names_the_standard = fields::text(object, &["type"]).is_some_and(|kind| kind.contains("8004"));
-        let has_card_address = ["url", "supportedInterfaces"].iter().any(|key| object.contains_key(*key));
+        let has_card_address = ["url"].iter().chain(&INTERFACE_LISTS).any(|key| object.contains_key(*key));
         let has_own_field = SERVICE_LISTS.iter().chain(&OWN_KEYS).any(|key| object.contains_key(*key));
         names_the_standard || (has_own_field && !has_card_address)
     }

@@ -4,7 +4,7 @@ use crate::agent::{Scores, Sources};
 
 /// A chain that was followed from a later block has seen only a part, so larger imported counts stand.
 pub fn scores(sources: &Sources) -> Option<Scores> {
-    let imported = sources.imported.as_ref().and_then(|imported| imported.scores.as_deref());
+    let imported = sources.record().and_then(|imported| imported.scores.as_deref());
     let Some(chain) = &sources.chain else { return imported.cloned() };
     let mut scores = imported.cloned().unwrap_or_default();
     let knows_more =

@@ -11,6 +11,8 @@ use crate::agent::{Endpoint, Interface, Skill, SkillSource};
 pub const SERVICE_LISTS: [&str; 2] = ["services", "endpoints"];
 const KIND_KEYS: [&str; 3] = ["name", "type", "protocol"];
 const URL_KEYS: [&str; 4] = ["endpoint", "url", "serviceEndpoint", "uri"];
+/// A subgraph and some registrations give a service as one field.
+const ENDPOINT_FIELDS: [(&str, &str); 2] = [("mcpEndpoint", "MCP"), ("webEndpoint", "web")];
 const MAX_ENDPOINTS: usize = 100;
 
 /// What all the services say between them.
@@ -48,7 +50,26 @@ impl Services {
                 }
             }
         }
+        services.read_protocols(registration);
+        for (key, kind) in ENDPOINT_FIELDS {
+            let is_listed = |url: &String| services.endpoints.iter().any(|endpoint| endpoint.url == *url);
+            if let Some(url) = fields::text(registration, &[key]).filter(|url| !is_listed(url)) {
+                services.read_entry(key, Some(kind), &url.into(), warnings);
+            }
+        }
         services
+    }
+
+    /// `protocols` is often a list of bare names, and is a list of services only where it holds objects.
+    fn read_protocols(&mut self, registration: &Object) {
+        let entries: Vec<(Option<&str>, &Value)> = match registration.get("protocols") {
+            Some(Value::Object(by_kind)) => by_kind.iter().map(|(kind, entry)| (Some(kind.as_str()), entry)).collect(),
+            Some(Value::Array(entries)) => entries.iter().map(|entry| (None, entry)).collect(),
+            _ => Vec::new(),
+        };
+        for (kind, entry) in entries.into_iter().filter(|(_, entry)| entry.is_object()) {
+            self.read_entry("protocols", kind, entry, &mut Warnings::default());
+        }
     }
 
     fn read_entry(&mut self, list: &str, map_key: Option<&str>, entry: &Value, warnings: &mut Warnings) {

@@ -1,9 +1,10 @@
-//! The ways into the store: files, the settings, agents' own hosts, and chains.
+//! The ways into the store: files, other catalogues, the settings, agents' own hosts, and chains.
 
 pub mod chain;
 pub mod crawl;
 pub mod import;
 mod refresh;
+mod sources;
 pub mod static_agents;
 mod tasks;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use self::chain::ChainFollower;
 use self::crawl::Fetcher;
+use self::sources::Puller;
 pub use self::tasks::{ChainProgress, Round, Task};
 use crate::derived::vectors::Vectors;
 use crate::metrics::Metrics;
@@ -25,6 +27,7 @@ pub struct Ingest {
     /// `None` under `--no-fetch`.
     fetcher: Option<Arc<Fetcher>>,
     chains: Vec<Arc<ChainFollower>>,
+    sources: Vec<Arc<Puller>>,
     vectors: Option<Arc<Vectors>>,
 }
 
@@ -44,7 +47,13 @@ impl Ingest {
             follower.bind().await?;
             chains.push(Arc::new(follower));
         }
-        Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains, vectors })
+        let puller = |source| Puller::new(source, store.clone(), fetcher.clone()).map(Arc::new);
+        let sources = settings.sources()?.into_iter().map(puller).collect::<Result<_, _>>()?;
+        Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains, sources, vectors })
+    }
+
+    pub fn pulls(&self, source: &str) -> bool {
+        self.sources.iter().any(|puller| puller.name() == source)
     }
 
     pub fn followed_chains(&self) -> impl Iterator<Item = i64> {

@@ -9,11 +9,12 @@ use tokio_util::sync::CancellationToken;
 use super::Ingest;
 use super::chain::ChainFollower;
 use super::crawl::{Crawler, Fetcher, Tally};
+use super::sources::Puller;
 use crate::derived::StoreFollower;
 use crate::derived::plan::FetchPlan;
 use crate::derived::vectors::Vectors;
 
-/// When chains take longer than this, a round starts to fetch for the agents that it has so far.
+/// When chains or sources take longer than this, a round starts to fetch for the agents that it has so far.
 const HEAD_START: Duration = Duration::from_secs(30);
 const REPLAN_INTERVAL: Duration = Duration::from_secs(1);
 const VECTORS_INTERVAL: Duration = Duration::from_millis(250);
@@ -24,6 +25,7 @@ const LONGEST_PRUNE_INTERVAL: Duration = Duration::from_secs(60);
 pub enum Task {
     Replan,
     Chain(Arc<ChainFollower>),
+    Pull(Arc<Puller>),
     Crawl(Arc<Fetcher>),
     ExpireLeases,
     QueueTexts(Arc<Vectors>),
@@ -38,6 +40,7 @@ impl Task {
         match self {
             Self::Replan => "fetch plan".to_owned(),
             Self::Chain(chain) => format!("chain {}", chain.id()),
+            Self::Pull(source) => format!("source {}", source.name()),
             Self::Crawl(_) => "crawler".to_owned(),
             Self::ExpireLeases => "lease".to_owned(),
             Self::QueueTexts(_) => "text queue".to_owned(),
@@ -57,7 +60,7 @@ pub trait ChainProgress: Sync {
 #[derive(Default)]
 pub struct Round {
     pub fetches: Tally,
-    /// A chain or an embedding service that fails leaves the other tasks to finish.
+    /// A chain, a source or an embedding service that fails leaves the other tasks to finish.
     pub failures: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -67,7 +70,7 @@ impl Ingest {
     pub fn stages(&self) -> Vec<Vec<Task>> {
         vec![
             vec![Task::Replan],
-            self.chains.iter().cloned().map(Task::Chain).collect(),
+            self.chains.iter().cloned().map(Task::Chain).chain(self.sources.iter().cloned().map(Task::Pull)).collect(),
             self.fetcher.iter().cloned().map(Task::Crawl).collect(),
             vec![Task::ExpireLeases],
             self.vectors.iter().cloned().map(Task::QueueTexts).collect(),
@@ -77,14 +80,19 @@ impl Ingest {
         ]
     }
 
-    /// Does what is due now, and what that leads to.
-    pub async fn run_round(&self, progress: &dyn ChainProgress, stop: &CancellationToken) -> anyhow::Result<Round> {
+    /// Does what is due now, and what that leads to. With `asks_for_all`, no source is asked only for changes.
+    pub async fn run_round(
+        &self,
+        asks_for_all: bool,
+        progress: &dyn ChainProgress,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<Round> {
         let mut whole = Round::default();
         for stage in self.stages() {
             let stage_ended = stop.child_token();
             let tasks = async {
                 let _at_end = stage_ended.drop_guard_ref();
-                join_all(stage.iter().map(|task| self.run_once(task, progress, stop))).await
+                join_all(stage.iter().map(|task| self.run_once(task, asks_for_all, progress, stop))).await
             };
             let (parts, meanwhile) = tokio::join!(tasks, self.crawl_beside(&stage, &stage_ended));
             for part in parts.into_iter().chain([meanwhile]) {
@@ -100,7 +108,8 @@ impl Ingest {
 
     async fn crawl_beside(&self, stage: &[Task], stage_ended: &CancellationToken) -> anyhow::Result<Round> {
         let mut round = Round::default();
-        if let Some(fetcher) = self.fetcher.as_ref().filter(|_| matches!(stage.first(), Some(Task::Chain(_))))
+        if let Some(fetcher) =
+            self.fetcher.as_ref().filter(|_| matches!(stage.first(), Some(Task::Chain(_) | Task::Pull(_))))
             && stage_ended.run_until_cancelled(tokio::time::sleep(HEAD_START)).await.is_some()
         {
             round.fetches = self.crawler(fetcher).run(None, stage_ended).await?;
@@ -116,6 +125,7 @@ impl Ingest {
     async fn run_once(
         &self,
         task: &Task,
+        asks_for_all: bool,
         progress: &dyn ChainProgress,
         stop: &CancellationToken,
     ) -> anyhow::Result<Round> {
@@ -128,6 +138,11 @@ impl Ingest {
                     Ok(warning) => round.warnings.extend(warning.map(|warning| format!("{}: {warning}", task.name()))),
                     Err(error) => round.failures.push(format!("{}: {error}", task.name())),
                 }
+            }
+            Task::Pull(source) => {
+                let pull = source.pull_once(asks_for_all, stop).await?.unwrap_or_default();
+                round.failures.extend(pull.error.map(|error| format!("{}: {error}", task.name())));
+                round.warnings.extend(pull.warning.map(|warning| format!("{}: {warning}", task.name())));
             }
             Task::Crawl(fetcher) => {
                 round.fetches = self.crawler(fetcher).run(Some(self.store.clock().now()), stop).await?
@@ -149,6 +164,7 @@ impl Ingest {
         match task {
             Task::Replan => repeat(REPLAN_INTERVAL, stop, || self.replan(stop)).await?,
             Task::Chain(chain) => chain.follow(stop).await?,
+            Task::Pull(source) => source.keep_pulling(stop).await?,
             Task::Crawl(fetcher) => self.crawler(fetcher).run(None, stop).await.map(drop)?,
             Task::ExpireLeases => repeat(LEASE_SWEEP_INTERVAL, stop, || self.store.expire_leases()).await?,
             Task::QueueTexts(vectors) => repeat(VECTORS_INTERVAL, stop, || vectors.queue_texts(stop)).await?,

@@ -6,8 +6,8 @@ use alloy_primitives::Address;
 use anyhow::{Context, ensure};
 use url::Url;
 
-use super::deployments::{default_stall_seconds, known_deployment};
 use super::table::table;
+use crate::agent::{default_stall_seconds, known_deployment};
 
 const DEFAULT_POLL: Duration = Duration::from_secs(12);
 

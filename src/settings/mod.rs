@@ -1,7 +1,7 @@
 //! What an operator can set. The names here are the keys of the settings file.
 
 mod chains;
-mod deployments;
+mod sources;
 mod table;
 pub mod variables;
 
@@ -17,10 +17,11 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 pub use self::chains::{Chain, ChainSettings};
-pub use self::deployments::chain_name;
+pub use self::sources::{Source, SourceAddress, SourceKind, SourceSettings};
 use self::table::table;
 
 const DEFAULT_GATEWAYS: [&str; 2] = ["https://ipfs.filebase.io", "https://gateway.pinata.cloud"];
+const DEFAULT_ARWEAVE_GATEWAY: &str = "https://arweave.net";
 const YEAR_SECONDS: u64 = 365 * 86_400;
 
 table!(Settings {
@@ -32,6 +33,8 @@ table!(Settings {
     allow_network: Vec<Network> = Vec::new(),
     #[serde(alias = "ipfs_gateways", deserialize_with = "parsed_list")]
     ipfs_gateway: Vec<Url> = DEFAULT_GATEWAYS.iter().filter_map(|url| url.parse().ok()).collect(),
+    #[serde(alias = "arweave_gateways", deserialize_with = "parsed_list")]
+    arweave_gateway: Vec<Url> = DEFAULT_ARWEAVE_GATEWAY.parse().into_iter().collect(),
     #[serde(alias = "read_keys", deserialize_with = "parsed_list")]
     read_key: Vec<String> = Vec::new(),
     #[serde(alias = "write_keys", deserialize_with = "parsed_list")]
@@ -43,6 +46,7 @@ table!(Settings {
     model: Option<PathBuf> = None,
     embedding: EmbeddingSettings = EmbeddingSettings::default(),
     chain: Vec<ChainSettings> = Vec::new(),
+    source: Vec<SourceSettings> = Vec::new(),
     /// `None` without a settings file. The stored static agents are then left as they are.
     static_agent: Option<Vec<StaticAgent>> = None,
     /// Intent types and their skills, on top of the built-in ones.
@@ -218,7 +222,8 @@ impl Settings {
     }
 
     pub(crate) fn is_public_gateway(url: &Url) -> bool {
-        DEFAULT_GATEWAYS.contains(&url.origin().ascii_serialization().as_str())
+        let origin = url.origin().ascii_serialization();
+        DEFAULT_GATEWAYS.contains(&origin.as_str()) || origin == DEFAULT_ARWEAVE_GATEWAY
     }
 
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
@@ -252,10 +257,9 @@ impl Settings {
             self.read_key.iter().chain(&self.write_key).all(is_usable_key),
             "`read_key` and `write_key` must be printable ASCII without spaces, and not empty"
         );
-        ensure!(
-            self.ipfs_gateway.iter().all(|url| matches!(url.scheme(), "http" | "https")),
-            "`ipfs_gateway` must be an http or https URL"
-        );
+        for (name, gateways) in [("ipfs_gateway", &self.ipfs_gateway), ("arweave_gateway", &self.arweave_gateway)] {
+            gateways.iter().try_for_each(|url| http_url(name, url.as_str()).map(drop))?;
+        }
         let is_postgres = |url: &String| url.starts_with("postgres://") || url.starts_with("postgresql://");
         ensure!(
             self.database_url.iter().all(is_postgres),
@@ -277,7 +281,28 @@ impl Settings {
                 .filter(SocketAddr::is_ipv4)
                 .context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
         }
+        self.sources()?;
         self.chains().map(drop)
+    }
+
+    /// Variables spell a name in capitals, with underscores. The source is added if it is not there yet.
+    fn source_labelled(&mut self, label: &str) -> &mut SourceSettings {
+        let as_label = |name: &String| name.to_uppercase().replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let place = self.source.iter().position(|source| source.name.as_ref().map(as_label).as_deref() == Some(label));
+        let place = place.unwrap_or_else(|| {
+            self.source.push(SourceSettings { name: Some(label.to_lowercase()), ..SourceSettings::default() });
+            self.source.len() - 1
+        });
+        &mut self.source[place]
+    }
+
+    pub(crate) fn sources(&self) -> anyhow::Result<Vec<Source>> {
+        let sources: Vec<Source> = self.source.iter().map(SourceSettings::resolve).collect::<anyhow::Result<_>>()?;
+        for (index, Source { name, .. }) in sources.iter().enumerate() {
+            let is_new = sources[..index].iter().all(|other| !other.name.eq_ignore_ascii_case(name));
+            ensure!(is_new, "two sources are named {name}; give each a `name` of its own under [[source]]");
+        }
+        Ok(sources)
     }
 
     /// It is added if it is not there yet.

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use toml::Value;
 
-use super::{ChainSettings, Settings, without_quoted_value};
+use super::{ChainSettings, Settings, SourceSettings, without_quoted_value};
 use crate::document::json::decode_text;
 
 const PREFIX: &str = "AGENTDEX_";
@@ -61,6 +61,9 @@ impl Variables {
         self.fill_all("REGISTRY_", &mut settings.registry)?;
         for id in self.labels::<ChainSettings>("CHAIN_").iter().filter_map(|label| label.parse().ok()) {
             self.fill_all(&format!("CHAIN_{id}_"), settings.chain_with_id(id))?;
+        }
+        for label in self.labels::<SourceSettings>("SOURCE_") {
+            self.fill_all(&format!("SOURCE_{label}_"), settings.source_labelled(&label))?;
         }
         Ok(())
     }

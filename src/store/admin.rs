@@ -9,7 +9,8 @@ use sea_orm::{
 
 use super::entities::{
     agents, block_sweeps, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes,
-    embedding_models, embeddings, fetch_links, fetches, host_pauses, presences, reviewers, tag_totals,
+    embedding_models, embeddings, fetch_links, fetches, host_pauses, presences, pulled_agents, pulls, reviewers,
+    tag_totals,
 };
 use super::{Result, Store, StoreError, bulk};
 use crate::agent::AgentKey;
@@ -79,6 +80,8 @@ impl Store {
         copy_table::<blocks::Entity>(&from, to).await?;
         copy_table::<block_sweeps::Entity>(&from, to).await?;
         copy_table::<host_pauses::Entity>(&from, to).await?;
+        copy_table::<pulls::Entity>(&from, to).await?;
+        copy_table::<pulled_agents::Entity>(&from, to).await?;
         copy_table::<chains::Entity>(&from, to).await?;
         copy_table::<chain_checkpoints::Entity>(&from, to).await?;
         copy_table::<chain_undos::Entity>(&from, to).await?;

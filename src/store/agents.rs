@@ -144,6 +144,7 @@ impl Txn<'_> {
         }
         touched.retain(|(_, edit)| edit.after != edit.before);
         self.relink(&touched, &queued).await?;
+        self.note_sources(touched.iter().map(|(key, edit)| (key, &edit.before, &edit.after))).await?;
         self.write_and_log(touched).await
     }
 

@@ -275,3 +275,39 @@ entity! {
         pub total: String,
     }
 }
+
+entity! {
+    /// How pulling one source is going.
+    pulls, "pulls" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub kind: String,
+        /// The address may hold a key, so only this is stored.
+        pub address_digest: i64,
+        pub lease_holder: Option<i64>,
+        pub leased_until: i64,
+        /// The source asked not to be called before this.
+        pub paused_until: i64,
+        /// When the last pull ended, well or badly.
+        pub attempted_at: Option<i64>,
+        pub succeeded_at: Option<i64>,
+        /// When a pull last asked for everything, and not only for changes.
+        pub walked_at: Option<i64>,
+        /// Where the next pull of changes starts, as JSON.
+        pub checkpoint: Option<String>,
+        pub error: Option<String>,
+        pub warning: Option<String>,
+    }
+}
+
+entity! {
+    /// Which agents have a record from which source.
+    pulled_agents, "pulled_agents" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+    }
+}

@@ -20,6 +20,7 @@ mod host_pauses;
 mod keys;
 mod listings;
 mod log;
+mod pulls;
 mod readings;
 mod reputation;
 mod tallying;
@@ -45,6 +46,7 @@ pub use self::embeddings::{EmbeddingProgress, StoredVector, WaitingText};
 pub use self::fetches::{Completed, FailureGroup, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
 pub use self::listings::SavedListing;
 pub use self::log::{LogEntry, LogPosition};
+pub use self::pulls::{Pull, SourceStatus};
 use crate::clock::Clock;
 
 /// One agent may hold megabytes, so a read of many agents stops once it has this many bytes.
@@ -76,6 +78,8 @@ pub enum StoreError {
     RegistryConflict { chain_id: i64, bound: String, named: String },
     #[error("another process has taken over chain {0}")]
     ChainTakenOver(i64),
+    #[error("another process has taken over or removed the source {0}")]
+    SourceTakenOver(String),
     #[error("{0}")]
     Refused(String),
 }

@@ -3,22 +3,79 @@ use crate::support::*;
 
 #[tokio::test]
 async fn every_document_case_gives_its_expected_agent() {
-    let cases = json_fixture("document-cases.json");
-    assert_eq!(items(&cases["cases"]).len(), 24);
+    for (file, count) in [("document-cases.json", 24), ("more-document-cases.json", 8)] {
+        let cases = json_fixture(file)["cases"].take();
+        assert_eq!(items(&cases).len(), count);
+        check_cases(&cases).await;
+    }
+}
+
+#[tokio::test]
+async fn other_networks_schemes_and_places_for_skills_are_read() {
+    let (registration, transaction) = (json!({"name": "A", "a2aSkills": ["s"]}), "t".repeat(43));
+    let with_endpoint = |path: &str| json!({"rawJson": {"name": "A", "a2aEndpoint": format!("{{HOST}}{path}")}});
+    check_cases(&json!([
+        {
+            "name": "Arweave", "record": {"agentUri": format!("ar://{transaction}")},
+            "host": {format!("/{transaction}"): registration}, "expect": {"a2aSkills": ["s"]},
+        },
+        {
+            "name": "IPNS", "record": {"agentUri": "ipns://agent.example/a.json"},
+            "host": {"/ipns/agent.example/a.json": registration}, "expect": {"a2aSkills": ["s"]},
+        },
+        {
+            "name": "a root card under the other scheme", "record": with_endpoint("/a2a"),
+            "host": {"/.well-known/agent.json": {"name": "A", "url": "{SECURE}/a2a", "skills": ["s"]}}, "expect": {"a2aSkills": ["s"]},
+        },
+        {
+            "name": "a root card of another agent", "record": with_endpoint("/a2a"),
+            "host": {"/.well-known/agent.json": {"name": "A", "url": "{SECURE}/other", "skills": ["s"]}}, "expect": {"a2aSkills": []},
+        },
+        {
+            "name": "lists in holders", "host": {},
+            "record": {"rawJson": {
+                "name": "A", "tools": ["top"], "domains": ["d1"], "capabilities": {"skills": ["inner"], "tags": ["t1"], "streaming": true},
+                "metadata": {"oasf_domains": ["d2"], "tags": ["t2"], "tools": 5},
+                "protocols": {"mcp": {"tools": [{"name": "listed"}]}, "a2a": {"skills": ["spoken"]}, "x402": true},
+            }},
+            "expect": {
+                "skills": ["top", "inner", "listed", "spoken"], "a2aSkills": ["spoken"], "tags": ["t1", "t2"], "oasfDomains": ["d1", "d2"],
+            },
+        },
+        {
+            "name": "a card with its skills inside capabilities", "host": {},
+            "record": {"agentCardJson": {"name": "A", "capabilities": {"skills": [{"id": "s"}]}}}, "expect": {"a2aSkills": ["s"]},
+        },
+    ]))
+    .await;
+}
+
+#[tokio::test]
+async fn a_damaged_uri_is_read_with_a_warning() {
+    let uri = json!(record(1, &["s"])["rawJson"].to_string()).to_string();
+    let (_catalogue, api) = Catalogue::serving("", &[json!({"chainId": 1, "agentId": 1, "agentUri": uri})]).await;
+    let agent = api.agent("1:1", "a2aSkills indexing { warnings }").await;
+    assert_eq!(agent["a2aSkills"], json!(["s"]));
+    assert_mentions(&agent["indexing"], "encoded twice");
+}
+
+async fn check_cases(cases: &Value) {
     let catalogue = Catalogue::new("").await;
     let api = catalogue.serve().await;
-    for (id, case) in items(&cases["cases"]).iter().enumerate() {
+    for (id, case) in items(cases).iter().enumerate() {
         let host = Host::start().await;
-        let mut case: Value = serde_json::from_str(&case.to_string().replace("{HOST}", &host.origin)).unwrap();
+        let text =
+            case.to_string().replace("{HOST}", &host.origin).replace("{SECURE}", &host.origin.replace("http", "https"));
+        let mut case: Value = serde_json::from_str(&text).unwrap();
         for (path, body) in case["host"].as_object().unwrap() {
             host.put(path, body.as_str().map_or_else(|| body.to_string(), str::to_owned));
         }
         (case["record"]["chainId"], case["record"]["agentId"]) = (json!(1), json!(id));
-        catalogue.configure(&format!("ipfs_gateway = {:?}", host.origin));
+        catalogue.configure(&format!("ipfs_gateway = {0:?}\narweave_gateway = {0:?}", host.origin));
         catalogue.import(&[case["record"].clone()]).await;
         catalogue.crawl().await;
 
-        let fields = "agentName a2aEndpoint active x402support supportedTrust a2aSkills skills { id } indexing { registration { state } card { state } }";
+        let fields = "agentName a2aEndpoint active x402support supportedTrust tags oasfDomains a2aSkills skills { id } indexing { registration { state } card { state } }";
         let agent = api.agent(&format!("1:{id}"), fields).await;
         for (name, expected) in case["expect"].as_object().unwrap() {
             let (found, expected) = match name.as_str() {

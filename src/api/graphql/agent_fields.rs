@@ -91,6 +91,7 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         Facet::McpTool => ("mcpTools_in", "MCP tools"),
         Facet::McpPrompt => ("mcpPrompts_in", "MCP prompts"),
         Facet::McpResource => ("mcpResources_in", "MCP resources"),
+        Facet::Source => ("source_in", "sources"),
         Facet::Id
         | Facet::Chain
         | Facet::Origin
@@ -243,6 +244,7 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("documentationUrl", "String", "Where its documentation is, as declared.", |agent| {
         text(&agent.claims.documentation_url)
     }),
+    row("sources", "[String!]!", "The names of the other catalogues that list it.", |agent| list(&agent.sources)),
     row("oasfDomains", "[String!]!", "The OASF domains declared.", |agent| list(&agent.claims.oasf_domains)),
     row("mcpTools", "[String!]!", "The MCP tools declared, and those that its servers listed.", |agent| {
         list(&agent.claims.mcp_tools)

@@ -3,10 +3,10 @@
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::Scope;
+use crate::agent::chain_name;
 use crate::catalogue::Refreshed;
 use crate::catalogue::error::Result;
 use crate::printable::excerpt;
-use crate::settings::chain_name;
 
 /// How a refresh went.
 #[derive(SimpleObject)]

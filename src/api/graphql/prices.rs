@@ -48,7 +48,7 @@ fn object_price(name: &str) -> Option<Price> {
     Some(match name {
         "a2aSkillCounts" | "skillCounts" | "chainCounts" => page(SCAN, "first", 100),
         // The items of a result, which its own page size covers.
-        "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "embedding" | "failures" => {
+        "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "sources" | "embedding" | "failures" => {
             Price::Repeated(1)
         }
         // Parts of an agent. Their texts count towards the response's size as they are read.

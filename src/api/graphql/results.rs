@@ -7,11 +7,11 @@ use async_graphql::{Context, Object, SimpleObject};
 use super::agent::{AgentList, AgentNode};
 use super::charges::charge_list;
 use super::matches::{RankedBy, SemanticAgentMatch};
+use crate::agent::chain_name;
 use crate::agent::{Direction, Facet};
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
 use crate::catalogue::{Order, encode_cursor};
-use crate::settings::chain_name;
 
 pub struct AgentSearchResult {
     pub page: Arc<Page>,

@@ -2,8 +2,8 @@
 
 use async_graphql::{Enum, SimpleObject};
 
+use crate::agent::chain_name;
 use crate::catalogue;
-use crate::settings::chain_name;
 
 /// More groups of failures than this are left out.
 const MOST_FAILURE_GROUPS: usize = 100;
@@ -25,6 +25,8 @@ pub struct Status {
     pub fetching: bool,
     /// The chains that are or were followed.
     pub chains: Vec<ChainStatus>,
+    /// The other catalogues that are or were pulled.
+    pub sources: Vec<SourceStatus>,
     /// Null unless some process searches this catalogue by meaning.
     pub embedding: Option<EmbeddingStatus>,
     /// Addresses whose last fetch failed.
@@ -44,6 +46,7 @@ impl Status {
             index_lag: status.index_lag,
             fetching,
             chains: status.chains.into_iter().map(Into::into).collect(),
+            sources: status.sources.into_iter().map(Into::into).collect(),
             embedding: status.embedding.map(Into::into),
             failing_fetches: status.failing_fetches,
             failures: status.failures.into_iter().take(MOST_FAILURE_GROUPS).map(group).collect(),
@@ -133,10 +136,36 @@ pub enum ChainState {
     NotFollowed,
 }
 
+/// How pulling another catalogue is going.
+#[derive(SimpleObject)]
+pub struct SourceStatus {
+    /// As `source_in` takes it.
+    name: String,
+    /// `graphql`, `subgraph`, `mcp-registry` or `file`.
+    kind: String,
+    /// How many agents it lists.
+    agents: u64,
+    /// When the last pull ended, in Unix seconds.
+    last_attempt_at: Option<i64>,
+    /// When a pull last succeeded, in Unix seconds.
+    last_success_at: Option<i64>,
+    /// Why the last pull failed.
+    error: Option<String>,
+    /// Why the last pull may have missed agents.
+    warning: Option<String>,
+}
+
+impl From<catalogue::SourceStatus> for SourceStatus {
+    fn from(status: catalogue::SourceStatus) -> Self {
+        let catalogue::SourceStatus { name, kind, agents, last_attempt_at, last_success_at, error, warning } = status;
+        Self { name, kind, agents, last_attempt_at, last_success_at, error, warning }
+    }
+}
+
 /// The fetches from one host that fail for one reason.
 #[derive(SimpleObject)]
 pub struct FailureGroup {
-    /// With its port, or `ipfs`.
+    /// With its port, or `ipfs` or `arweave`.
     host: String,
     /// A few words, such as `HTTP 404` or `time-out`.
     cause: String,

@@ -11,7 +11,7 @@ use crate::catalogue::FetchTimes;
 pub enum Origin {
     /// From a followed chain.
     Chain,
-    /// From an imported file.
+    /// From an imported file, or pulled from another catalogue.
     Import,
     /// From the settings file.
     Static,

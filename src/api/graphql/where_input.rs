@@ -125,7 +125,7 @@ impl Table {
         );
         for facet in Facet::VARIANTS {
             if let Some(ListFilter { name, what }) = list_filter(*facet) {
-                let description = format!("The agent declares at least one of these {what}, compared like skill ids.");
+                let description = format!("The agent has at least one of these {what}, compared like skill ids.");
                 self.add(name, "String", Arity::Any, Test::Has(*facet), description);
             }
         }

@@ -45,7 +45,9 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     std::fs::write(&file, serde_json::to_vec(&records)?)?;
     // The server follows any chains afterwards, so that the demo starts at once.
     let catalogue = Catalogue::open(Settings { chain: Vec::new(), ..settings.clone() }, clock.clone()).await?;
-    let summary = catalogue.import(vec![file], &ProgressBar::hidden(), &|message| super::complain(&message)).await?;
+    let summary = catalogue
+        .import(vec![file], Default::default(), &ProgressBar::hidden(), &|message| super::complain(&message))
+        .await?;
     catalogue.run_round(false, &ChainBars::default(), &CancellationToken::new()).await?;
     catalogue.close().await?;
     Ok(Demo { agents: summary.added, _folder: folder, _hosts: hosts })

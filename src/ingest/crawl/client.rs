@@ -179,7 +179,7 @@ fn serves_ipfs(gateway: &Url, url: &Url) -> bool {
     url.port_or_known_default() == gateway.port_or_known_default() && (is_path_form || is_subdomain_form)
 }
 
-fn validators(headers: &HeaderMap) -> Validators {
+pub fn validators(headers: &HeaderMap) -> Validators {
     let text =
         |name| Some(headers.get(name)?.to_str().ok().filter(|text| text.len() <= MAX_VALIDATOR_BYTES)?.to_owned());
     Validators { etag: text(header::ETAG), last_modified: text(header::LAST_MODIFIED) }

@@ -50,7 +50,8 @@ impl Weighter<(Url, Validators), Arc<SharedAnswer>> for ByBody {
 
 pub struct Fetcher {
     client: GuardedClient,
-    gateways: Vec<Gateway>,
+    ipfs_gateways: Vec<Gateway>,
+    arweave_gateways: Vec<Gateway>,
     settings: FetchSettings,
     clock: Clock,
     shared: Cache<(Url, Validators), Arc<SharedAnswer>, ByBody>,
@@ -60,7 +61,8 @@ impl Fetcher {
     pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         Ok(Self {
             client: GuardedClient::new(settings, clock.clone())?,
-            gateways: Gateway::all(&settings.ipfs_gateway, settings),
+            ipfs_gateways: Gateway::all(&settings.ipfs_gateway, settings),
+            arweave_gateways: Gateway::all(&settings.arweave_gateway, settings),
             settings: settings.fetch.clone(),
             clock,
             shared: Cache::with_weighter(10_000, SHARING_BYTES, ByBody),
@@ -71,9 +73,22 @@ impl Fetcher {
         &self.client.hosts
     }
 
+    fn gateways_for(&self, target: &Target) -> &[Gateway] {
+        if target.address.starts_with("ar://") { &self.arweave_gateways } else { &self.ipfs_gateways }
+    }
+
+    /// A file that a source links to.
+    pub async fn linked_file(&self, url: &Url) -> Result<String, FetchError> {
+        if self.hosts().is_blocked(url.as_str()) {
+            return Err(FetchError::Blocked);
+        }
+        let answer = self.in_time(self.client.get(url, &Validators::default(), Route::Anywhere)).await?;
+        Ok(answer.body.unwrap_or_default())
+    }
+
     /// Set while every host that could answer for the target is paused.
     pub fn pause_end(&self, target: &Target) -> Option<i64> {
-        let gateways = self.gateways.iter().filter(|_| gateway_path(&target.address).is_some());
+        let gateways = self.gateways_for(target).iter().filter(|_| gateway_path(&target.address).is_some());
         let own_url = web_url(&target.address).ok();
         let urls = own_url.iter().chain(gateways.map(|gateway| &gateway.url));
         urls.map(|url| self.hosts().pause_end(url)).min().flatten()
@@ -148,14 +163,14 @@ impl Attempt<'_> {
     async fn document(&self, kind: Document) -> Result<Found, FetchError> {
         let target = &self.job.target;
         let mut failures = Vec::new();
-        if !target.is_immutable() {
+        if target.network().is_none() {
             match self.fetcher.in_time(self.at_own_host(kind)).await {
                 Ok(found) => return Ok(found),
                 Err(error) => failures.push(error),
             }
         }
         if let Some(path) = gateway_path(&target.address) {
-            let mut gateways: Vec<&Gateway> = self.fetcher.gateways.iter().collect();
+            let mut gateways: Vec<&Gateway> = self.fetcher.gateways_for(target).iter().collect();
             gateways.sort_by_cached_key(|gateway| gateway.wait());
             for gateway in gateways {
                 if self.fetcher.hosts().pause_end(&gateway.url).is_none() {
@@ -173,13 +188,14 @@ impl Attempt<'_> {
             }
         }
         let most_telling = failures.into_iter().min_by_key(|error| std::cmp::Reverse(error.weight()));
-        Err(most_telling.unwrap_or_else(|| FetchError::Unusable("no IPFS gateway is configured".to_owned())))
+        let network = if target.address.starts_with("ar://") { "Arweave" } else { "IPFS" };
+        Err(most_telling.unwrap_or_else(|| FetchError::Unusable(format!("no {network} gateway is configured"))))
     }
 
     /// The gateway's URL may hold a token, so it is not reported as where the document was found.
     async fn through_gateway(&self, kind: Document, gateway: &Url, path: &str) -> Result<Found, FetchError> {
         let mut url = gateway.clone();
-        url.set_path(&format!("{}/ipfs/{path}", gateway.path().trim_end_matches('/')));
+        url.set_path(&format!("{}/{path}", gateway.path().trim_end_matches('/')));
         let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway)).await?;
         self.accept(kind, &CardCandidate { url, must_name_endpoint: false }, &answer)?;
         Ok(Found { answer: Some(Answer { redirected_to: None, ..answer }), url: None })

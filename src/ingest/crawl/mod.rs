@@ -18,6 +18,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+pub use self::client::{Outgoing, validators};
 pub use self::fetcher::Fetcher;
 use self::queue::Queue;
 use crate::agent::Target;

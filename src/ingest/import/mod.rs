@@ -1,35 +1,40 @@
-//! Reads files into the store. One thread reads and parses while the store writes.
+//! Reads files into the store.
 
+mod arrivals;
+mod entries;
 mod files;
 mod identity;
+mod lookahead;
+mod remarks;
 mod split;
+mod table;
+mod wrapper;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
-use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-pub use self::files::expand;
-pub use self::identity::Item;
-use self::identity::{Identities, claim_refused};
+pub use self::arrivals::{Arrival, Batches, read_file, read_file_as};
 #[cfg(test)]
-pub use self::split::Splitter;
+pub use self::entries::read_entries;
+pub use self::files::expand;
+use self::identity::claim_refused;
+pub use self::identity::{Item, settle_url};
+use self::remarks::Remarks;
 use crate::agent::{AgentKey, Imported, Sources};
-use crate::document::Entry;
-use crate::printable::printable;
+use crate::document::{EntryContext, Notice, gives_empty_agent, lost_documents, merged};
 use crate::store::{Edits, Effect, Result, Store, StoreError, Txn};
 
-const ENTRIES_PER_TRANSACTION: usize = 5000;
-/// Entries that trickle in through a pipe share a transaction, which costs far more than an entry.
-const GATHERING_TIME: Duration = Duration::from_millis(100);
-/// The most text that may wait between the reader and the store.
-const BYTES_IN_FLIGHT: usize = 32 << 20;
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Keeps what a record does not mention.
+    pub merges: bool,
+    /// For the records that name no chain.
+    pub chain_id: Option<i64>,
+}
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Summary {
@@ -46,130 +51,83 @@ impl fmt::Display for Summary {
     }
 }
 
-/// One entry on its way to the store.
-pub struct Arrival {
-    pub path: Arc<Path>,
-    pub line: u64,
-    pub bytes: usize,
-    pub item: Result<Item, String>,
-}
-
-impl Arrival {
-    pub fn describe(&self, message: &str) -> String {
-        printable(&format!("{}:{}: {message}", self.path.display(), self.line))
-    }
-}
-
-/// Everything in one file, ready for the store.
-pub fn read_file(path: &Path, progress: &ProgressBar) -> impl Iterator<Item = Arrival> + use<> {
-    let mut entries = files::read_entries(path, progress).peekable();
-    let first = entries.next();
-    // Looking ahead in a pipe would hold an entry back until the next one comes.
-    let is_bare = first.as_ref().is_some_and(|first| matches!(first.entry, Ok(Entry::Bare(_))));
-    let is_single = is_bare && !files::is_standard_input(path) && entries.peek().is_none();
-    let (mut identities, path) = (Identities::of_file(path, is_single), Arc::<Path>::from(path));
-    first.into_iter().chain(entries).map(move |read| Arrival {
-        path: path.clone(),
-        line: read.line,
-        bytes: read.bytes,
-        item: read.entry.and_then(|entry| identities.identify(entry)),
-    })
-}
-
-/// Imports the files. `report` is told of each rejected record, doubtful field and refused claim.
+/// Imports the files. `report` is told of each rejected entry, and of each kind of warning.
 pub async fn import(
     store: &Store,
     files: Vec<PathBuf>,
+    options: Options,
     progress: &ProgressBar,
     report: &(dyn Fn(String) + Sync),
 ) -> Result<Summary> {
-    let (sender, mut receiver) = mpsc::channel::<(Arrival, OwnedSemaphorePermit)>(ENTRIES_PER_TRANSACTION);
-    let (room, runtime, reader_progress) =
-        (Arc::new(Semaphore::new(BYTES_IN_FLIGHT)), Handle::current(), progress.clone());
-    let reader = std::thread::spawn(move || {
-        files.iter().flat_map(|path| read_file(path, &reader_progress)).try_for_each(|arrival| {
-            let share = room.clone().acquire_many_owned(arrival.bytes.min(BYTES_IN_FLIGHT) as u32);
-            sender.blocking_send((arrival, runtime.block_on(share).ok()?)).ok()
-        })
-    });
-    let mut importer = Importer { summary: Summary::default(), report };
-    let mut waiting = Vec::new();
-    while receiver.recv_many(&mut waiting, ENTRIES_PER_TRANSACTION).await > 0 {
-        let gather = async {
-            while let missing @ 1.. = ENTRIES_PER_TRANSACTION - waiting.len()
-                && receiver.recv_many(&mut waiting, missing).await > 0
-            {}
-        };
-        let _full_or_not = tokio::time::timeout(GATHERING_TIME, gather).await;
-        let (batch, _room): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
+    let (context, progress) = (EntryContext { chain_id: options.chain_id, base: None }, progress.clone());
+    let mut batches =
+        Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &progress)));
+    let mut importer = Importer { options, summary: Summary::default(), remarks: Remarks::default() };
+    while let Some(batch) = batches.next().await? {
         importer.write(store, batch).await?;
+        // Only now, since a terminal that is not read would keep the write lock held.
+        importer.remarks.take_waiting().into_iter().for_each(report);
     }
-    reader.join().map_err(|_| StoreError::Refused("reading the input failed unexpectedly".to_owned()))?;
+    importer.remarks.closing_line().into_iter().for_each(report);
     Ok(importer.summary)
 }
 
-struct Importer<'a> {
+struct Importer {
+    options: Options,
     summary: Summary,
-    report: &'a (dyn Fn(String) + Sync),
+    remarks: Remarks,
 }
 
-impl Importer<'_> {
+impl Importer {
     async fn write(&mut self, store: &Store, batch: Vec<Arrival>) -> Result<()> {
-        let keys = batch.iter().flat_map(|arrival| match &arrival.item {
-            Ok(Item::Record(key, _)) => [Some(key.clone()), None],
-            Ok(Item::Claimant { claim, fallback, .. }) => [Some(claim.clone()), Some(fallback.clone())],
-            Ok(Item::Listing(..)) | Err(_) => [None, None],
-        });
-        let keys: Vec<AgentKey> = keys.flatten().collect();
+        let keys: Vec<AgentKey> = batch.iter().flat_map(|arrival| &arrival.item).flat_map(Item::keys).collect();
         let mut txn = store.begin().await?;
         let mut edits = txn.load(keys).await?;
         let mut registries = Registries::default();
-        let (mut effects, mut remarks, mut accepted) = (Vec::new(), Vec::new(), 0);
-        for mut arrival in batch {
-            let refusal = match std::mem::replace(&mut arrival.item, Err(String::new())) {
-                Err(cause) => Some(cause),
+        let (mut effects, mut accepted) = (Vec::new(), 0);
+        for Arrival { path, line, item, unread, .. } in batch {
+            let settled = match item {
+                Err(cause) => Err(cause),
                 Ok(Item::Record(key, imported)) => {
                     let conflict = registries.bind(&txn, key.chain_id, imported.registry.as_deref()).await?;
-                    if conflict.is_none() {
-                        for warning in &imported.warnings {
-                            remarks.push(arrival.describe(&format!("warning: {warning}")));
-                        }
-                        put(&mut edits, &key, Some(imported));
-                    }
-                    conflict
+                    conflict.map_or(Ok((key, imported)), Err)
                 }
+                Ok(Item::Url { spellings, imported }) => Ok(settle_url(spellings, imported, &mut edits)),
                 Ok(Item::Claimant { claim, registry, fallback, mut imported }) => {
                     let is_own_registry =
                         txn.bound_registry(claim.chain_id).await?.is_none_or(|bound| bound == registry);
                     if is_own_registry && edits.get(&claim).is_some_and(|held| is_free_for(held, &imported)) {
-                        put(&mut edits, &claim, Some(Imported { registry: Some(registry), ..imported }));
-                        put(&mut edits, &fallback, None);
+                        edits.get(&fallback).into_iter().for_each(|sources| sources.imported = None);
+                        Ok((claim, Imported { registry: Some(registry), ..imported }))
                     } else {
-                        remarks.push(arrival.describe(&format!("warning: {}", claim_refused(&claim))));
                         imported.warnings.push(claim_refused(&claim));
-                        put(&mut edits, &fallback, Some(imported));
+                        Ok((fallback, imported))
                     }
-                    None
                 }
                 Ok(Item::Listing(key, listing)) => {
                     effects.extend(txn.put_listing(&key, listing).await?);
-                    None
+                    accepted += 1;
+                    continue;
+                }
+                Ok(Item::Notice(notice)) => {
+                    warning_of(&notice).iter().for_each(|warning| self.remarks.warn(&path, line, warning));
+                    continue;
                 }
             };
-            match refusal {
-                Some(cause) => {
-                    self.summary.rejected += 1;
-                    remarks.push(arrival.describe(&cause));
+            match settled {
+                Ok((key, imported)) => {
+                    accepted += 1;
+                    let warnings = self.put(&mut edits, &key, imported, &unread);
+                    warnings.iter().for_each(|warning| self.remarks.warn(&path, line, warning));
                 }
-                None => accepted += 1,
+                Err(cause) => {
+                    self.summary.rejected += 1;
+                    self.remarks.reject(&path, line, &cause);
+                }
             }
         }
         effects.extend(txn.save(edits).await?);
         txn.commit().await?;
-        // Only now, since a terminal that is not read would keep the write lock held.
-        for remark in remarks {
-            (self.report)(remark);
-        }
         let count = |wanted| effects.iter().filter(|effect| **effect == wanted).count() as u64;
         let (added, updated) = (count(Effect::Added), count(Effect::Updated));
         self.summary.added += added;
@@ -177,11 +135,40 @@ impl Importer<'_> {
         self.summary.unchanged += u64::saturating_sub(accepted, added + updated);
         Ok(())
     }
+
+    /// Gives the warnings.
+    fn put(&self, edits: &mut Edits, key: &AgentKey, imported: Imported, unread: &str) -> Vec<String> {
+        let Some(sources) = edits.get(key) else { return Vec::new() };
+        let mut warnings = imported.warnings.clone();
+        let imported = match sources.record() {
+            Some(earlier) if self.options.merges => merged(imported, earlier.clone()),
+            Some(earlier) => {
+                let lost = lost_documents(&imported, earlier).join(" and ");
+                if !lost.is_empty() {
+                    warnings.push(format!(
+                        "the record takes away the stored {lost}, which --merge would keep; agent {key}"
+                    ));
+                }
+                imported
+            }
+            None => imported,
+        };
+        sources.imported = Some(imported);
+        if gives_empty_agent(key, sources) {
+            let cause =
+                if unread.is_empty() { String::new() } else { format!(", and these fields were not read: {unread}") };
+            warnings.push(format!("the entry gives an empty agent{cause}; agent {key}"));
+        }
+        warnings
+    }
 }
 
-fn put(edits: &mut Edits, key: &AgentKey, imported: Option<Imported>) {
-    if let Some(sources) = edits.get(key) {
-        sources.imported = imported;
+fn warning_of(notice: &Notice) -> Option<String> {
+    match notice {
+        Notice::Paging(paging) if paging.error.is_none() && !paging.has_more() => {
+            (paging.entries == 0).then(|| Notice::EmptyFile.to_string())
+        }
+        other => Some(other.to_string()),
     }
 }
 

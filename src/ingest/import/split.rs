@@ -1,18 +1,17 @@
-//! Cuts a stream of any supported shape into entries, without holding more than one in memory.
+//! Cuts JSON of any supported shape, or a list of URLs, into entries, holding little more than one in memory.
 //!
-//! JSON Lines, arrays, pretty-printed objects and GraphQL answers are all read by one scanner. It
-//! follows brackets, and uses indentation to notice where a truncated entry gives way to the next.
+//! A parser finds where each value ends. Only for a value that is not valid JSON does the layout
+//! decide, so that a line which was cut off does not take the next one with it.
 
 use std::io::{self, BufRead};
 
-use serde_json::Value;
-
+use super::lookahead::{Extent, Lookahead};
+use super::wrapper::{Content, DEEPEST_WRAPPER, Object, content, examine, member};
+use crate::document::Paging;
 use crate::document::json::Nesting;
-use crate::limits::RECORD_BYTES;
+use crate::limits::{DOCUMENT_BYTES, RECORD_BYTES};
 
-/// A GraphQL answer's list of agents starts within this many bytes and levels.
-const MAX_ENVELOPE_BYTES: usize = 64 << 10;
-const MAX_ENVELOPE_DEPTH: usize = 3;
+const CUT_OFF: &str = "the JSON is cut off: a bracket or quote is never closed";
 
 /// An entry's text, or why it has none, with the line on which it starts.
 pub struct Piece {
@@ -20,201 +19,222 @@ pub struct Piece {
     pub text: Result<String, String>,
 }
 
-enum Place {
-    TopLevel,
-    /// In a list of entries, which lies this many objects deep.
-    List {
-        depth: usize,
-    },
+pub fn checked_text(bytes: Vec<u8>) -> Result<String, String> {
+    if bytes.len() > RECORD_BYTES {
+        return Err(format!("the record is larger than the limit of {RECORD_BYTES} bytes"));
+    }
+    String::from_utf8(bytes).map_err(|_| "the text is not valid UTF-8; save the file as UTF-8".to_owned())
 }
 
-enum Ending {
-    Complete,
-    Truncated,
-    /// What was read is the start of a GraphQL answer, up to its list of agents.
-    OpensList {
-        depth: usize,
-    },
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    List,
+    Wrapper { is_data: bool },
 }
 
 pub struct Splitter<R> {
-    input: R,
-    line: u64,
+    input: Lookahead<R>,
+    /// The lists and wrappers that the next entry lies in.
+    open: Vec<Open>,
     /// Of the current line.
     indent: usize,
     is_at_line_start: bool,
-    place: Place,
-    /// What stands before the list being read, since an answer may go on with another.
-    envelope: Vec<u8>,
-    text: Vec<u8>,
+    paging: Paging,
 }
 
 impl<R: BufRead> Splitter<R> {
     pub fn new(input: R) -> Self {
         Self {
-            input,
-            line: 1,
+            input: Lookahead::new(input),
+            open: Vec::new(),
             indent: 0,
             is_at_line_start: true,
-            place: Place::TopLevel,
-            envelope: Vec::new(),
-            text: Vec::new(),
+            paging: Paging::default(),
         }
     }
 
     pub fn line(&self) -> u64 {
-        self.line
+        self.input.line()
+    }
+
+    /// What the last wrapper has said so far.
+    pub fn paging(&self) -> &Paging {
+        &self.paging
     }
 
     pub fn next_piece(&mut self) -> io::Result<Option<Piece>> {
         loop {
-            // Also passes the marks that joining files, or padding one, leaves between entries.
-            let next = self.skip(|byte| matches!(byte, b',' | 0 | 0x1a | 0x1e | 0xef | 0xbb | 0xbf))?;
-            let line = self.line;
-            self.text.clear();
-            let ending = match (next, &self.place) {
-                (None, Place::TopLevel) => return Ok(None),
-                (None, Place::List { .. }) => {
-                    self.place = Place::TopLevel;
-                    return Ok(Some(Piece { line, text: Err("the file ends before its list is closed".to_owned()) }));
+            let next = self.skip_filler()?;
+            let line = self.line();
+            let text = match (next, self.open.last().copied()) {
+                (None, None) => return Ok(None),
+                (None, Some(_)) => {
+                    self.open.clear();
+                    Some(Err("the file ends before its list is closed".to_owned()))
                 }
-                (Some(b'['), Place::TopLevel) => {
+                (Some(b']'), Some(Open::List)) | (Some(b'}'), Some(Open::Wrapper { .. })) => {
                     self.input.consume(1);
-                    Ending::OpensList { depth: 0 }
+                    self.open.pop();
+                    None
                 }
-                (Some(b']'), &Place::List { depth }) => {
-                    self.input.consume(1);
-                    self.place = Place::TopLevel;
-                    self.text = [&self.envelope, &b"[]"[..]].concat();
-                    match if depth == 0 { Ending::Complete } else { self.scan(depth)? } {
-                        Ending::Complete => continue,
-                        other => other,
-                    }
+                (Some(_), Some(Open::Wrapper { is_data })) => self.take_member(is_data)?,
+                (Some(b'['), None) => self.enter(Open::List),
+                (Some(b'{'), _)
+                    if examine(&mut self.input, 0, false, self.open.len().min(DEEPEST_WRAPPER))? == Object::Wrapper =>
+                {
+                    self.enter(Open::Wrapper { is_data: false })
                 }
-                (Some(b'{' | b'['), _) => self.scan(0)?,
-                (Some(_), _) => self.scan_scalar()?,
+                (Some(b'{' | b'['), _) => Some(self.take_value()?),
+                (Some(_), _) => self.take_scalar()?,
             };
-            let text = match ending {
-                Ending::OpensList { depth } => {
-                    self.place = Place::List { depth };
-                    self.envelope = std::mem::take(&mut self.text);
-                    continue;
-                }
-                Ending::Truncated => Err("the JSON is cut off: a bracket or quote is never closed".to_owned()),
-                Ending::Complete if self.text.len() > RECORD_BYTES => {
-                    Err(format!("the record is larger than the limit of {RECORD_BYTES} bytes"))
-                }
-                Ending::Complete => str::from_utf8(&self.text)
-                    .map(str::to_owned)
-                    .map_err(|_| "the text is not valid UTF-8; save the file as UTF-8".to_owned()),
-            };
-            return Ok(Some(Piece { line, text }));
+            if let Some(text) = text {
+                self.paging.entries += 1;
+                return Ok(Some(Piece { line, text }));
+            }
         }
     }
 
-    /// Passes white space and whatever else `is_filler` accepts, and gives the next byte unread.
-    fn skip(&mut self, is_filler: impl Fn(u8) -> bool) -> io::Result<Option<u8>> {
-        while let Some(&byte) = self.input.fill_buf()?.first() {
+    fn enter<T>(&mut self, open: Open) -> Option<T> {
+        self.input.consume(1);
+        self.open.push(open);
+        None
+    }
+
+    /// Also passes the marks that joining files, or padding one, leaves between entries. Gives the next byte unread.
+    fn skip_filler(&mut self) -> io::Result<Option<u8>> {
+        while let Some(byte) = self.input.byte(0)? {
             match byte {
-                b'\n' => (self.line, self.indent, self.is_at_line_start) = (self.line + 1, 0, true),
+                b'\n' => (self.indent, self.is_at_line_start) = (0, true),
                 b' ' | b'\t' => self.indent += usize::from(self.is_at_line_start),
-                _ if byte == b'\r' || is_filler(byte) => {}
+                b'\r' | b',' | 0 | 0x1a | 0x1e | 0xef | 0xbb | 0xbf => {}
                 _ => {
                     self.is_at_line_start = false;
                     return Ok(Some(byte));
                 }
             }
             self.input.consume(1);
-            self.keep_space(byte);
         }
         Ok(None)
     }
 
-    fn keep_space(&mut self, byte: u8) {
-        if self.text.len() <= RECORD_BYTES {
-            self.text.push(byte);
+    /// One field of a wrapper. It gives an entry only if the field is one.
+    fn take_member(&mut self, is_data: bool) -> io::Result<Option<Result<String, String>>> {
+        let Some(member) = member(&mut self.input, 0)? else { return self.give_up_wrappers() };
+        let content = content(&mut self.input, &member, is_data, self.open.len())?;
+        let starts_line = self.input.bytes()[..member.value_at].ends_with(b"\n");
+        self.input.consume(member.value_at);
+        match content {
+            Content::List => return Ok(self.enter(Open::List)),
+            Content::Object(Object::Wrapper) => return Ok(self.enter(Open::Wrapper { is_data: member.name == "data" })),
+            Content::Object(_) => return self.take_value().map(Some),
+            Content::Other => {}
         }
+        let Extent::EndsAt(end) = self.input.extent(0, RECORD_BYTES)? else {
+            return self.take_value().map(|text| text.err().map(Err));
+        };
+        // After a cut, the next line's entry would pass for the value.
+        if starts_line && self.input.byte(0)? == Some(b'{') && is_left_hanging(&mut self.input, end)? {
+            return self.give_up_wrappers();
+        }
+        if end <= DOCUMENT_BYTES
+            && let Ok(value) = serde_json::from_slice(&self.input.bytes()[..end])
+        {
+            self.paging.note(&member.name, &value);
+        }
+        self.input.consume(end);
+        Ok(None)
     }
 
-    /// Takes bytes up to the first for which `stops` holds, and gives that one unread.
-    fn take_until(&mut self, mut stops: impl FnMut(u8) -> bool) -> io::Result<Option<u8>> {
-        loop {
-            let available = self.input.fill_buf()?;
-            let end = available.iter().position(|byte| stops(*byte));
-            let (taken, stop) = (end.unwrap_or(available.len()), end.map(|end| available[end]));
-            if self.text.len() <= RECORD_BYTES {
-                self.text.extend_from_slice(&available[..taken]);
-            }
-            self.input.consume(taken);
-            if stop.is_some() || taken == 0 {
-                return Ok(stop);
-            }
+    /// Goes on with the next line, unless an entry starts right here.
+    fn give_up_wrappers(&mut self) -> io::Result<Option<Result<String, String>>> {
+        self.open.clear();
+        if self.input.byte(0)? != Some(b'{') {
+            self.take_until(|byte| byte == b'\n')?;
         }
+        Ok(Some(Err(CUT_OFF.to_owned())))
     }
 
-    /// A URL or any other text: a line of the file, or an item of a list.
-    fn scan_scalar(&mut self) -> io::Result<Ending> {
-        let is_in_list = matches!(self.place, Place::List { .. });
-        let mut nesting = Nesting::default();
-        self.take_until(|byte| {
+    /// Takes bytes up to the first for which `stops` holds, and keeps no more than shows that they are too many.
+    fn take_until(&mut self, mut stops: impl FnMut(u8) -> bool) -> io::Result<Vec<u8>> {
+        let mut taken = Vec::new();
+        while self.input.byte(0)?.is_some() {
+            let available = self.input.bytes();
+            let stop = available.iter().position(|byte| stops(*byte));
+            let length = stop.unwrap_or(available.len());
+            if taken.len() <= RECORD_BYTES {
+                taken.extend_from_slice(&available[..length]);
+            }
+            self.input.consume(length);
+            if stop.is_some() {
+                break;
+            }
+        }
+        Ok(taken)
+    }
+
+    /// A URL or any other text: a line of the file, or an item of a list. `None` for a comment.
+    fn take_scalar(&mut self) -> io::Result<Option<Result<String, String>>> {
+        let (is_in_list, mut nesting) = (!self.open.is_empty(), Nesting::default());
+        let text = self.take_until(|byte| {
             nesting.feed(byte);
             matches!(byte, b'\n' | b'\r') || (is_in_list && !nesting.in_string && matches!(byte, b',' | b']'))
         })?;
-        Ok(Ending::Complete)
+        let comment_at =
+            (0..text.len()).find(|at| text[*at] == b'#' && (*at == 0 || text[at - 1].is_ascii_whitespace()));
+        let text = text[..comment_at.unwrap_or(text.len())].to_vec();
+        Ok((!text.is_empty()).then(|| checked_text(text)))
     }
 
-    /// Reads until the brackets balance, `depth` of them being open already.
-    fn scan(&mut self, depth: usize) -> io::Result<Ending> {
-        let may_be_answer = matches!(self.place, Place::TopLevel);
-        let own_indent = if depth == 0 { self.indent } else { 0 };
-        let mut is_unindented = depth > 0;
-        let mut nesting = Nesting::default();
-        nesting.depth = depth;
+    fn take_value(&mut self) -> io::Result<Result<String, String>> {
+        match self.input.extent(0, RECORD_BYTES)? {
+            Extent::EndsAt(end) => {
+                let text = checked_text(self.input.bytes()[..end].to_vec());
+                self.input.consume(end);
+                Ok(text)
+            }
+            Extent::TooLong => self.take_by_brackets(false),
+            Extent::Broken { noticed_at } => {
+                self.input.doubt_up_to(noticed_at);
+                self.take_by_brackets(true)
+            }
+        }
+    }
+
+    /// Reads until the brackets balance. With `may_be_cut`, it also stops at a line that looks like the next entry.
+    fn take_by_brackets(&mut self, may_be_cut: bool) -> io::Result<Result<String, String>> {
+        let (own_indent, mut is_unindented) = (self.indent, false);
+        let (mut text, mut nesting) = (Vec::new(), Nesting::default());
         loop {
-            let stop = self.take_until(|byte| {
+            let line = self.take_until(|byte| {
                 nesting.feed(byte);
-                let opens_list =
-                    byte == b'[' && may_be_answer && !nesting.in_string && nesting.depth <= MAX_ENVELOPE_DEPTH + 1;
-                byte == b'\n' || nesting.depth == 0 || opens_list
+                byte == b'\n' || nesting.depth == 0
             })?;
-            match stop {
-                None => return Ok(Ending::Truncated),
-                Some(b'\n') => {
-                    let is_lone_brace = self.text.len() < 8 && self.text.trim_ascii() == b"{";
-                    let Some(next) = self.skip(|_| false)? else { return Ok(Ending::Truncated) };
-                    is_unindented |= is_lone_brace && next == b'"' && self.indent <= own_indent;
-                    if !is_unindented && self.indent <= own_indent && !b"\"}],".contains(&next) {
-                        return Ok(Ending::Truncated);
-                    }
-                }
-                Some(bracket) => {
-                    self.input.consume(1);
-                    if bracket == b'[' && opens_agent_list(&self.text, nesting.depth - 1) {
-                        return Ok(Ending::OpensList { depth: nesting.depth - 1 });
-                    }
-                    self.text.push(bracket);
-                    if nesting.depth == 0 {
-                        return Ok(Ending::Complete);
-                    }
-                }
+            let Some(stop) = self.input.byte(0)? else { return Ok(Err(CUT_OFF.to_owned())) };
+            if text.len() <= RECORD_BYTES {
+                text.extend(line.into_iter().chain([stop]));
+            }
+            if nesting.depth == 0 {
+                self.input.consume(1);
+                return Ok(checked_text(text));
+            }
+            self.input.consume(1);
+            let indentation = self.take_until(|byte| !byte.is_ascii_whitespace())?;
+            self.indent = indentation.iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            let next = self.input.byte(0)?.unwrap_or_default();
+            is_unindented |= text.trim_ascii() == b"{" && next == b'"' && self.indent <= own_indent;
+            if may_be_cut && !is_unindented && self.indent <= own_indent && !b"\"}],".contains(&next) {
+                return Ok(Err(CUT_OFF.to_owned()));
             }
         }
     }
 }
 
-/// Whether a list that starts after `start`, inside `depth` objects, holds a GraphQL answer's agents.
-fn opens_agent_list(start: &[u8], depth: usize) -> bool {
-    let key = start.trim_ascii_end().strip_suffix(b":").unwrap_or_default().trim_ascii_end();
-    let is_named_agents = key.ends_with(b"\"agents\"");
-    let is_in_data = start.get(1..).is_some_and(|inside| inside.trim_ascii_start().starts_with(b"\"data\""));
-    if start.len() > MAX_ENVELOPE_BYTES || !(is_named_agents || (is_in_data && depth == 2)) {
-        return false;
+/// Whether neither a comma nor a brace follows the value that ends here, so that its object cannot go on.
+fn is_left_hanging(input: &mut Lookahead<impl BufRead>, mut position: usize) -> io::Result<bool> {
+    while position < RECORD_BYTES && input.byte(position)?.is_some_and(|byte| byte.is_ascii_whitespace()) {
+        position += 1;
     }
-    let closed = [start, b"[]", "}".repeat(depth).as_bytes()].concat();
-    let Ok(Value::Object(envelope)) = serde_json::from_slice(&closed) else { return false };
-    !["chainId", "agentId", "rawJson", "name", "description", "type", "services", "endpoints", "skills"]
-        .iter()
-        .any(|key| envelope.contains_key(*key))
+    Ok(!matches!(input.byte(position)?, Some(b',' | b'}')))
 }
 
 #[cfg(test)]
@@ -267,6 +287,55 @@ mod tests {
                 pieces(&format!("{}\n{line}\n", &line[..end])),
                 ["1:!".to_owned(), format!("2:{line}")],
                 "cut at {end}"
+            );
+        }
+    }
+
+    #[test]
+    fn valid_json_is_read_whatever_its_layout() {
+        let entry = r#"{"chainId":1,"agentId":2,"rawJson":{"services":[{"name":"A2A"},{"data":[{"id":1}]}]}}"#;
+        let mut rng = fastrand::Rng::with_seed(14);
+        for wrapped in [
+            format!("{entry}{entry}"),
+            format!("[{entry},{entry}]"),
+            format!(r#"{{"m":{{"a":1}},"items":[{entry},{entry}],"x":{{}}}}"#),
+        ] {
+            for _ in 0..200 {
+                let mut space = || *rng.choice(&["", "", "\n", "\n  ", "\r\n\t"]).unwrap();
+                let spaced = |letter: char| {
+                    if "{}[]:,".contains(letter) { format!("{}{letter}{}", space(), space()) } else { letter.into() }
+                };
+                let text: String = wrapped.chars().map(spaced).collect();
+                let found: Vec<String> =
+                    pieces(&text).iter().map(|piece| piece.split_once(':').unwrap().1.to_owned()).collect();
+                assert_eq!(found, [entry, entry], "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_wrapper_is_told_from_an_entry_in_any_order_of_fields() {
+        for entry in [r#"{"data":{"name":"n"},"chain":"base","id":7}"#, r#"{"items":[{"id":1}],"skills":[]}"#] {
+            assert_eq!(pieces(entry), [format!("1:{entry}")]);
+        }
+        for wrapper in [
+            r#"{"name":"export","Results":[{"token_id":1}]}"#,
+            r#"{"success":true,"data":{"token_id":1}}"#,
+            r#"{"data":{"agents":{"edges":[{"cursor":"c","node":{"token_id":1}}]},"_meta":{"block":{}}}}"#,
+            r#"[{"items":[]},{"items":[{"token_id":1}]}]"#,
+        ] {
+            assert_eq!(pieces(wrapper), [r#"1:{"token_id":1}"#], "{wrapper}");
+        }
+    }
+
+    #[test]
+    fn a_wrapper_that_is_cut_anywhere_never_consumes_the_next_line() {
+        let (wrapper, line) = (r#"{"ok":true,"data":{"items":[{"id":1}],"total":1},"page":1}"#, r#"{"id":2}"#);
+        for end in 1..wrapper.len() {
+            let found = pieces(&format!("{}\n{line}\n", &wrapper[..end]));
+            assert!(
+                found.contains(&format!("2:{line}")) && found.iter().any(|piece| piece.ends_with('!')),
+                "cut at {end}: {found:?}"
             );
         }
     }

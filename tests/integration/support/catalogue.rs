@@ -57,8 +57,11 @@ impl Catalogue {
 
     pub fn configure(&self, settings: &str) {
         let data = self.path("data");
-        let mut table: toml::Table =
-            format!("data = {data:?}\nlisten = '127.0.0.1:0'\nno_fetch = true\nipfs_gateway = []").parse().unwrap();
+        let mut table: toml::Table = format!(
+            "data = {data:?}\nlisten = '127.0.0.1:0'\nno_fetch = true\nipfs_gateway = []\narweave_gateway = []"
+        )
+        .parse()
+        .unwrap();
         table.extend(self.database_url.iter().map(|url| ("database_url".to_owned(), url.as_str().into())));
         table.extend(settings.parse::<toml::Table>().unwrap());
         self.write("settings.toml", table.to_string());

@@ -95,6 +95,37 @@ pub fn chain_name(chain_id: i64) -> String {
     }
 }
 
+/// Other names that exports use, in lower case and without separators.
+const OTHER_NAMES: [(&str, i64); 16] = [
+    ("mainnet", 1),
+    ("eth", 1),
+    ("op", 10),
+    ("bnb", 56),
+    ("bnbchain", 56),
+    ("bnbsmartchain", 56),
+    ("binance", 56),
+    ("xdai", 100),
+    ("matic", 137),
+    ("arbitrumone", 42_161),
+    ("avax", 43_114),
+    ("fuji", 43_113),
+    ("amoy", 80_002),
+    ("bnbtestnet", 97),
+    ("ethsepolia", 11_155_111),
+    ("ethereumsepolia", 11_155_111),
+];
+
+/// The chain with this name, whatever its case and separators.
+pub fn chain_named(name: &str) -> Option<i64> {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase())
+    }
+    let name: String = letters(name).collect();
+    let name = name.strip_suffix("mainnet").filter(|rest| !rest.is_empty()).unwrap_or(&name);
+    let mut names = KNOWN.iter().map(|known| (known.name, known.chain_id)).chain(OTHER_NAMES);
+    names.find(|(known, _)| letters(known).eq(name.chars())).map(|(_, chain_id)| chain_id)
+}
+
 /// How old a node's newest block may be, in seconds. 0 is no limit.
 pub fn default_stall_seconds(chain_id: i64) -> u32 {
     if DEVELOPMENT_CHAINS.contains(&chain_id) {

@@ -1,0 +1,61 @@
+//! An entry of the official MCP registry.
+
+use serde_json::{Value, json};
+
+use super::row::Row;
+use super::values::moments;
+use super::{Entry, Notice};
+use crate::agent::{AgentKey, Imported};
+use crate::document::fields;
+
+const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+
+pub fn recognizes(row: &Row) -> bool {
+    row.written("server").is_some_and(|server| server.get().starts_with('{')) && row.cell("agentName").is_none()
+}
+
+/// The services of a server's description. One that runs only as a package is an MCP service without an address.
+pub fn services(server: &Value) -> Vec<Value> {
+    let remotes = fields::items(&server["remotes"]).iter();
+    let mut services: Vec<Value> =
+        remotes.map(|remote| json!({"name": "MCP", "endpoint": remote["url"], "transport": remote["type"]})).collect();
+    if services.is_empty() {
+        services.push(json!({"name": "MCP"}));
+    }
+    services.extend(server["websiteUrl"].as_str().map(|url| json!({"name": "web", "endpoint": url})));
+    services
+}
+
+pub fn read(entry: &Value) -> Result<Entry, String> {
+    let (server, official) = (&entry["server"], &entry["_meta"][OFFICIAL]);
+    let name = server["name"].as_str().ok_or("the MCP server has no `name`")?;
+    let key = AgentKey::off_chain("mcp", name).map_err(|error| error.to_string())?;
+    let is_latest = official["isLatest"] != false;
+    if official["status"] == "deleted" {
+        let version = server["version"].as_str().filter(|_| !is_latest).map(str::to_owned);
+        return Ok(Entry::Notice(Notice::Deleted { key, version }));
+    }
+    if !is_latest {
+        return Ok(Entry::Notice(Notice::PassedOver("a version of an MCP server that is not its latest".to_owned())));
+    }
+    let mut registration = json!({
+        "name": server["title"].as_str().and_then(fields::non_blank).unwrap_or_else(|| name.to_owned()),
+        "description": server["description"],
+        "version": server["version"],
+        "image": server["icons"][0]["src"],
+        "documentationUrl": server["repository"]["url"],
+        "tags": (official["status"] == "deprecated").then_some(["deprecated"]),
+        "services": services(server),
+        "packages": server["packages"],
+    });
+    if let Value::Object(fields) = &mut registration {
+        fields.retain(|_, value| !value.is_null());
+    }
+    let imported = Imported {
+        registration: Some(registration.to_string()),
+        created_at: moments(&official["publishedAt"]).pop_first(),
+        updated_at: moments(&official["updatedAt"]).pop_first(),
+        ..Imported::default()
+    };
+    Ok(Entry::Record { key, imported, unread: String::new() })
+}

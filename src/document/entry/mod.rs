@@ -1,0 +1,171 @@
+//! Reads one entry of a file or of another catalogue: a record, a bare document or a URL.
+
+mod ard;
+mod identity;
+mod mcp_server;
+mod names;
+mod notice;
+mod record;
+mod row;
+mod values;
+
+use serde_json::Value;
+use url::Url;
+
+use self::identity::{Identity, identify};
+pub use self::names::{Role, field_named, plain_name};
+pub use self::notice::{Notice, Paging};
+use self::record::read_record;
+use self::row::Row;
+use super::json::{self, Object};
+use super::named_agents::named_agents;
+use super::{AgentUri, Card, DocumentError, Registration, fields};
+use crate::agent::{AgentKey, Imported};
+use crate::printable::excerpt;
+
+const RECORD_ONLY_KEYS: [&str; 4] = ["rawJson", "agentCardJson", "agentUri", "agentIdentityOwnerAccount"];
+
+#[derive(Debug)]
+pub enum Entry {
+    /// `unread` names the fields that meant nothing.
+    Record {
+        key: AgentKey,
+        imported: Imported,
+        unread: String,
+    },
+    /// A registration or card without an identity around it.
+    Bare(Bare),
+    /// The URL is the record's `uri`.
+    Url(Imported),
+    /// An RTFS card, from under its `agent_card` key.
+    Rtfs(Value),
+    /// The text of a whole catalogue, inside another.
+    Catalogue(String),
+    Notice(Notice),
+}
+
+#[derive(Debug)]
+pub struct Bare {
+    pub imported: Imported,
+    /// The on-chain identity that a registration claims, and the registry it names.
+    pub claim: Option<(AgentKey, String)>,
+    /// Tells the document from others in its file, and survives edits to its skills.
+    pub label: String,
+    pub unread: String,
+}
+
+/// What an entry may leave unsaid.
+#[derive(Clone, Default)]
+pub struct EntryContext {
+    pub chain_id: Option<i64>,
+    /// Where the file came from, for relative URLs.
+    pub base: Option<Url>,
+}
+
+/// Reads one entry, or says why it is none.
+pub fn read_entry(text: &str, context: &EntryContext) -> Result<Entry, String> {
+    let text = json::trim(text);
+    if !text.starts_with('{') {
+        let address = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
+        let not_a_url = || format!("expected a JSON object or a URL, found `{}`", excerpt(text));
+        return url_entry(&address, Imported::default()).ok_or_else(not_a_url);
+    }
+    let repaired;
+    let row = match Row::parse(text) {
+        Ok(row) => row,
+        Err(error) => {
+            repaired = json::repair(text);
+            Row::parse(&repaired).map_err(|_| DocumentError::Syntax(format!("{error} of this entry")).to_string())?
+        }
+    };
+    match identify(&row, context.chain_id) {
+        Identity::Found { key, registry } => {
+            Ok(Entry::Record { imported: read_record(&row, key.chain_id, registry)?, key, unread: row.unread() })
+        }
+        Identity::Refused(reason) => Err(reason),
+        Identity::Absent => read_unidentified(text, &row, None, context),
+        Identity::Unusable(reason) => read_unidentified(text, &row, Some(reason), context),
+    }
+}
+
+fn url_entry(address: &str, imported: Imported) -> Option<Entry> {
+    match AgentUri::read(address) {
+        AgentUri::Remote(url) if !address.trim().contains(char::is_whitespace) => {
+            Some(Entry::Url(Imported { uri: Some(url), ..imported }))
+        }
+        _ => None,
+    }
+}
+
+/// `id_fault` says why the entry's id could not be used, if it has one.
+fn read_unidentified(text: &str, row: &Row, id_fault: Option<String>, context: &EntryContext) -> Result<Entry, String> {
+    if ard::recognizes(row) {
+        return ard::read(&json::parse_object(text).map_err(|error| error.to_string())?, context);
+    }
+    if mcp_server::recognizes(row) {
+        return mcp_server::read(&json::parse(text).map_err(|error| error.to_string())?);
+    }
+    if let Some(address) = row.raw("wellKnownURI").and_then(json::scalar_text) {
+        // The other fields are a copy of the card, which counts until the card is fetched.
+        let mut imported = Imported { a2a_endpoint: None, ..read_record(row, 0, None)? };
+        let copy = imported.registration.take_if(|copy| Card::read(copy).is_ok());
+        imported.is_registration_of_fields &= copy.is_none();
+        imported.cards.extend(copy);
+        return url_entry(&address, imported).ok_or_else(|| format!("`{}` is not a card's URL", excerpt(&address)));
+    }
+    let is_document = ["services", "endpoints", "registrations"].iter().any(|name| row.cell(name).is_some())
+        || row.cell("agentName").is_some_and(|name| !name.is_exact());
+    let names_identity = ["agentId", "tokenId", "chainId"].iter().any(|name| row.raw(name).is_some());
+    let no_id = || "the record has no `agentId`".to_owned();
+    let id_fault = id_fault.or(names_identity.then(no_id));
+    if RECORD_ONLY_KEYS.iter().any(|key| row.written(key).is_some()) || (names_identity && !is_document) {
+        return Err(id_fault.unwrap_or_else(no_id));
+    }
+    let object = json::parse_object(text).map_err(|error| error.to_string())?;
+    if let Some(card) = fields::present(&object, "agent_card") {
+        return Ok(Entry::Rtfs(card.clone()));
+    }
+    let unread = row.unread();
+    let Some(mut imported) = read_bare(text, &object, row)? else {
+        let address = row.raw("url").or(row.raw("agentUri")).and_then(json::scalar_text);
+        let url = address.and_then(|address| url_entry(&address, Imported::default()));
+        return url.ok_or_else(|| id_fault.unwrap_or_else(|| why_no_entry(&object, &unread)));
+    };
+    let claim = imported.registration.iter().flat_map(|text| named_agents(text)).next();
+    if let Some(reason) = id_fault.filter(|_| claim.is_none()) {
+        let others = if unread.is_empty() { String::new() } else { format!(" (not read either: {unread})") };
+        imported
+            .warnings
+            .push(format!("the entry's id could not be used, so it got an off-chain one{others}; {reason}"));
+    }
+    let names: Vec<String> =
+        ["name", "agentName", "url"].iter().filter_map(|key| fields::text(&object, &[key])).collect();
+    let label = if names.is_empty() { Value::Object(object).to_string() } else { names.join("\n") };
+    Ok(Entry::Bare(Bare { imported, claim: claim.map(|named| (named.key, named.registry)), label, unread }))
+}
+
+/// The entry is a document itself, or a row with one in a field. `None` if it is neither.
+fn read_bare(text: &str, object: &Object, row: &Row) -> Result<Option<Imported>, String> {
+    let holds_document = row.raw("rawJson").or(row.raw("agentCardJson")).is_some();
+    let is_card = Card::recognizes(object) && !Registration::is_unmistakable(object);
+    let is_itself_document = is_card || Registration::recognizes(object);
+    let says_more = holds_document || (row.raw("agentUri").is_some() && !is_card && !row.has_role(Role::Document));
+    Ok(if is_itself_document && !says_more {
+        let (cards, registration) =
+            if is_card { (vec![text.to_owned()], None) } else { (Vec::new(), Some(text.to_owned())) };
+        Some(Imported { cards, registration, ..Imported::default() })
+    } else if holds_document || row.raw("agentName").is_some() {
+        Some(read_record(row, 0, None)?)
+    } else {
+        None
+    })
+}
+
+fn why_no_entry(object: &Object, unread: &str) -> String {
+    let no_entry = "not a record (`chainId` and `agentId`), a registration or an agent card";
+    match fields::present(object, "errors") {
+        Some(errors) => format!("this is a GraphQL error answer: {}", excerpt(&errors.to_string())),
+        None if unread.is_empty() => no_entry.to_owned(),
+        None => format!("{no_entry}; it has {unread}"),
+    }
+}

@@ -1,0 +1,108 @@
+//! Writes the record that `export` prints.
+
+use serde_json::{Value, json};
+
+use super::Assembled;
+use super::precedence::metadata_claims;
+use crate::agent::{Claims, Health, Sources};
+
+/// Every field that a record may have, in the order of a spreadsheet's columns: the long ones last.
+pub const EXPORTED_FIELDS: [&str; 45] = [
+    "chainId",
+    "agentId",
+    "agentName",
+    "description",
+    "a2aSkills",
+    "a2aEndpoint",
+    "agentCategory",
+    "mcp",
+    "x402support",
+    "active",
+    "health",
+    "agentIdentityOwnerAccount",
+    "agentAccount",
+    "eoaAgentIdentityOwnerAccount",
+    "eoaAgentAccount",
+    "agentRegistry",
+    "createdAtTime",
+    "createdAtBlock",
+    "updatedAtTime",
+    "type",
+    "image",
+    "did",
+    "supportedTrust",
+    "feedbackCount",
+    "feedbackAverageScore",
+    "validationPendingCount",
+    "validationCompletedCount",
+    "validationRequestedCount",
+    "initiatedAssociationCount",
+    "approvedAssociationCount",
+    "atiOverallScore",
+    "atiOverallConfidence",
+    "atiVersion",
+    "atiComputedAt",
+    "trustLedgerScore",
+    "trustLedgerBadgeCount",
+    "trustLedgerOverallRank",
+    "trustLedgerCapabilityRank",
+    "agentCardReadAt",
+    "metadata",
+    "agentUri",
+    "rawJson",
+    "agentCardJson",
+    "otherAgentCardsJson",
+    "atiBundleJson",
+];
+
+/// The record that, imported into an empty catalogue, gives this agent again.
+pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
+    let Assembled { agent, documents } = assembled;
+    let Claims { name, category, .. } = metadata_claims(sources);
+    let metadata: Vec<Value> = [("agentName", name), ("agentCategory", category)]
+        .into_iter()
+        .filter_map(|(key, text)| Some(json!({"key": key, "valueText": text?})))
+        .collect();
+    // An address taken from a card is not one to fetch, which it would become as a record's field.
+    let is_fetched_endpoint = agent.card.target.is_some() || agent.card.error.is_some();
+    let mut record = json!({
+        "chainId": agent.key.chain_id,
+        "agentId": agent.key.id.to_string(),
+        "agentRegistry": agent.registry,
+        "agentName": agent.claims.name,
+        "description": agent.claims.description,
+        "image": agent.claims.image,
+        "type": agent.claims.document_type,
+        "agentCategory": agent.claims.category,
+        "agentIdentityOwnerAccount": agent.owner,
+        "agentAccount": agent.account,
+        "eoaAgentIdentityOwnerAccount": agent.owner_controller,
+        "eoaAgentAccount": agent.account_controller,
+        "createdAtTime": agent.created_at,
+        "createdAtBlock": agent.created_at_block,
+        "updatedAtTime": agent.updated_at,
+        "a2aEndpoint": agent.a2a_endpoint.as_ref().filter(|_| is_fetched_endpoint),
+        "a2aSkills": agent.a2a_skills().map(|skill| &skill.id).collect::<Vec<_>>(),
+        "did": agent.claims.did,
+        "mcp": agent.claims.mcp,
+        "x402support": agent.claims.x402,
+        "active": agent.claims.active,
+        "supportedTrust": agent.claims.supported_trust,
+        "health": (agent.health != Health::Unknown).then(|| agent.health.name().to_uppercase()),
+        "metadata": metadata,
+        "agentUri": documents.uri,
+        "rawJson": documents.registration,
+        "agentCardJson": documents.cards.first(),
+        "otherAgentCardsJson": documents.cards.get(1..),
+        "agentCardReadAt": agent.imported_card_read_at,
+        "atiBundleJson": documents.ati_bundle,
+    });
+    if let Value::Object(fields) = &mut record {
+        if let Value::Object(scores) = json!(agent.scores) {
+            fields.extend(scores);
+        }
+        debug_assert!(fields.keys().all(|name| EXPORTED_FIELDS.contains(&name.as_str())));
+        fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+    }
+    record
+}
