@@ -112,7 +112,7 @@ fn examine(item: Item) -> Option<Report> {
 
 pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::Result<bool> {
     let (mut is_empty, mut is_sound) = (true, true);
-    let context = EntryContext { chain_id: run.picked.chains.first().copied(), base: None };
+    let context = EntryContext { chain_id: run.picked.chains.first().copied(), ..EntryContext::default() };
     for arrival in read_file(file, &context, &ProgressBar::hidden()) {
         let unreadable = |cause| Some(Report { kind: "unreadable", errors: vec![cause], ..Report::default() });
         let Some(report) = arrival.item.map_or_else(unreadable, examine) else { continue };

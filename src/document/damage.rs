@@ -38,7 +38,7 @@ pub fn mend_uri(uri: &str) -> Option<Mended> {
             let (header, payload) = rest.split_at(header_end.or_else(|| rest.find(" {"))?);
             let lacks_comma = payload.starts_with(' ') && !payload.trim_start().starts_with([',', ';']);
             (lacks_comma && !header.contains(','))
-                .then(|| (format!("data:{header},{payload}"), "has a space for its comma"))
+                .then(|| (format!("data:{header},{}", payload.trim_start()), "has a space for its comma"))
         }
         _ => unwrap(uri),
     }

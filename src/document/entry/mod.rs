@@ -60,6 +60,8 @@ pub struct EntryContext {
     pub chain_id: Option<i64>,
     /// Where the file came from, for relative URLs.
     pub base: Option<Url>,
+    /// A whole card that also names its own URL is kept under that URL. `import` gives it a `file:` id.
+    pub prefers_card_url: bool,
 }
 
 /// Reads one entry, or says why it is none.
@@ -105,7 +107,9 @@ fn read_unidentified(text: &str, row: &Row, id_fault: Option<String>, context: &
     if mcp_server::recognizes(row) {
         return mcp_server::read(&json::parse(text).map_err(|error| error.to_string())?);
     }
-    if let Some(address) = row.raw("wellKnownURI").and_then(json::scalar_text) {
+    let is_whole_card = row.written("url").is_some() && row.written("name").is_some();
+    let card_url = row.raw("wellKnownURI").filter(|_| context.prefers_card_url || !is_whole_card);
+    if let Some(address) = card_url.and_then(json::scalar_text) {
         // The other fields are a copy of the card, which counts until the card is fetched.
         let mut imported = Imported { a2a_endpoint: None, ..read_record(row, 0, None)? };
         let copy = imported.registration.take_if(|copy| Card::read(copy).is_ok());

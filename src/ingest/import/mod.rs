@@ -59,7 +59,8 @@ pub async fn import(
     progress: &ProgressBar,
     report: &(dyn Fn(String) + Sync),
 ) -> Result<Summary> {
-    let (context, progress) = (EntryContext { chain_id: options.chain_id, base: None }, progress.clone());
+    let (context, progress) =
+        (EntryContext { chain_id: options.chain_id, ..EntryContext::default() }, progress.clone());
     let mut batches =
         Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &progress)));
     let mut importer = Importer { options, summary: Summary::default(), remarks: Remarks::default() };

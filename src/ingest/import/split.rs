@@ -39,6 +39,7 @@ pub struct Splitter<R> {
     /// Of the current line.
     indent: usize,
     is_at_line_start: bool,
+    piece_line: u64,
     paging: Paging,
 }
 
@@ -49,6 +50,7 @@ impl<R: BufRead> Splitter<R> {
             open: Vec::new(),
             indent: 0,
             is_at_line_start: true,
+            piece_line: 1,
             paging: Paging::default(),
         }
     }
@@ -65,7 +67,7 @@ impl<R: BufRead> Splitter<R> {
     pub fn next_piece(&mut self) -> io::Result<Option<Piece>> {
         loop {
             let next = self.skip_filler()?;
-            let line = self.line();
+            self.piece_line = self.line();
             let text = match (next, self.open.last().copied()) {
                 (None, None) => return Ok(None),
                 (None, Some(_)) => {
@@ -89,7 +91,7 @@ impl<R: BufRead> Splitter<R> {
             };
             if let Some(text) = text {
                 self.paging.entries += 1;
-                return Ok(Some(Piece { line, text }));
+                return Ok(Some(Piece { line: self.piece_line, text }));
             }
         }
     }
@@ -126,7 +128,10 @@ impl<R: BufRead> Splitter<R> {
         match content {
             Content::List => return Ok(self.enter(Open::List)),
             Content::Object(Object::Wrapper) => return Ok(self.enter(Open::Wrapper { is_data: member.name == "data" })),
-            Content::Object(_) => return self.take_value().map(Some),
+            Content::Object(_) => {
+                self.piece_line = self.line();
+                return self.take_value().map(Some);
+            }
             Content::Other => {}
         }
         let Extent::EndsAt(end) = self.input.extent(0, RECORD_BYTES)? else {

@@ -122,8 +122,10 @@ impl<'a, 'w> FileWalk<'a, 'w> {
         // Relative URLs are shown to everyone, so they must not inherit a login.
         let base =
             url.and_then(|url| Url::parse(&format!("{}{}", url.origin().ascii_serialization(), url.path())).ok());
-        let (context, place) =
-            (EntryContext { chain_id: self.source.chain_id, base }, format!("{} {part}", self.source.name));
+        let (context, place) = (
+            EntryContext { chain_id: self.source.chain_id, base, prefers_card_url: true },
+            format!("{} {part}", self.source.name),
+        );
         let mut batches = Batches::of(move || read_file_as(&path, Some(&place), &context, &ProgressBar::hidden()));
         let mut paging = Paging::default();
         while let Some(batch) = batches.next().await? {

@@ -126,7 +126,9 @@ impl State {
                 return Some((StatusCode::TOO_MANY_REQUESTS, [("retry-after", "600")]).into_response());
             }
             Some(Fault::Fails) => {
-                return Some((StatusCode::BAD_GATEWAY, Json(json!({"detail": format!("no {SECRET}")}))).into_response());
+                return Some(
+                    (StatusCode::BAD_GATEWAY, Json(json!({"detail": format!("no {SECRET}")}))).into_response(),
+                );
             }
             Some(Fault::SendsHtml) => return Some("<html>".into_response()),
             Some(Fault::Hangs) => return None,

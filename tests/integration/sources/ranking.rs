@@ -69,7 +69,7 @@ async fn a_remote_mcp_server_gets_its_tools_listed_through_the_guard() {
     assert_eq!(server.requests().len(), 0);
 
     registry.put("/v0.1/servers", json!({"servers": [entry("1", "deleted", false)], "metadata": {}}));
-    catalogue.advance(3600);
+    catalogue.advance(7200);
     catalogue.crawl().await;
     assert_eq!(api.ids(json!({"mcpTools_in": ["list_invoices"]})).await, json!(["mcp:test.example/books"]));
 }

@@ -50,7 +50,9 @@ impl Catalogue {
 
     pub async fn serving(settings: &str, records: &[Value]) -> (Self, Api) {
         let catalogue = Self::new(settings).await;
-        catalogue.import(records).await;
+        if !records.is_empty() {
+            catalogue.import(records).await;
+        }
         let api = catalogue.serve().await;
         (catalogue, api)
     }
