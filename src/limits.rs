@@ -17,6 +17,8 @@ pub const GRAPHQL_DEPTH: usize = 20;
 pub const GRAPHQL_ARGUMENT_BYTES: u64 = 16 << 20;
 /// Two for each agent of a full page: its tags, and its rating by chosen reviewers.
 pub const REPUTATION_LOOKUPS: usize = 20_000;
+pub const RESPONSES_PER_FEEDBACK: usize = 100;
+pub const REQUESTS_PER_BATCH: usize = 100;
 pub const VERSION_BYTES: usize = 256;
 pub const SEARCH_WORDS: usize = 64;
 pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;

@@ -30,7 +30,7 @@ pub enum RecordBody {
     FeedbackCounter(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecordKind {
     Metadata,
@@ -67,6 +67,14 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// A metadata record is named by this much of its key, which makes the store sort by key.
+    pub const SORTED_KEY_BYTES: usize = 128;
+
+    /// What the name of this key's record starts with.
+    pub fn name_start(key: &str) -> String {
+        hex::encode(&key.as_bytes()[..key.len().min(Self::SORTED_KEY_BYTES)])
+    }
+
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.value).trim_end_matches('\0').to_owned()
     }
@@ -84,7 +92,20 @@ pub struct Feedback {
     pub uri: String,
     pub hash: String,
     pub is_revoked: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revoked_at: Option<i64>,
     pub responses: i64,
+    /// Anyone may respond, so only a limited number are kept in full.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_responses: Vec<FeedbackResponse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FeedbackResponse {
+    pub event: EventPlace,
+    pub responder: String,
+    pub uri: String,
+    pub hash: String,
 }
 
 impl Feedback {

@@ -13,6 +13,8 @@ pub struct Claims {
     pub document_type: Option<String>,
     pub category: Option<String>,
     pub version: Option<String>,
+    /// Of the A2A protocol.
+    pub a2a_version: Option<String>,
     pub did: Option<String>,
     pub mcp: Option<bool>,
     pub x402: Option<bool>,
@@ -47,6 +49,7 @@ impl Claims {
             document_type: self.document_type.or(weaker.document_type),
             category: self.category.or(weaker.category),
             version: self.version.or(weaker.version),
+            a2a_version: self.a2a_version.or(weaker.a2a_version),
             did: self.did.or(weaker.did),
             mcp: self.mcp.or(weaker.mcp),
             x402: self.x402.or(weaker.x402),

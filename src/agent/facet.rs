@@ -57,6 +57,9 @@ pub enum Facet {
     RegistrationState,
     CardState,
     Source,
+    /// The tags of its A2A skills.
+    A2aTag,
+    Approved,
 }
 
 impl Facet {
@@ -94,6 +97,8 @@ impl Facet {
                 plain(&mut skills.filter(|skill| skill.sources.contains(&SkillSource::Oasf)).map(|skill| &skill.id));
             }
             Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
+            Self::A2aTag => plain(&mut agent.a2a_skills().flat_map(|skill| &skill.tags)),
+            Self::Approved => plain(&mut agent.approved.iter()),
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
             Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
             Self::Origin => emit(agent.origin.name(), ""),
@@ -175,6 +180,10 @@ pub enum Flag {
     HasDid,
     Callable,
     HasUnlistedReviewers,
+    Inactive,
+    RefusesX402,
+    LacksRegistration,
+    LacksWallet,
 }
 
 impl Flag {
@@ -189,6 +198,10 @@ impl Flag {
             Self::HasDid => "did",
             Self::Callable => "callable",
             Self::HasUnlistedReviewers => "crowd",
+            Self::Inactive => "inactive",
+            Self::RefusesX402 => "no x402",
+            Self::LacksRegistration => "no registration",
+            Self::LacksWallet => "no wallet",
         }
     }
 
@@ -203,6 +216,10 @@ impl Flag {
             Self::Is8004Agent => name_ends_with("8004-agent.eth"),
             Self::HasDid => agent.claims.did.is_some(),
             Self::Callable => agent.is_callable,
+            Self::Inactive => agent.claims.active == Some(false),
+            Self::RefusesX402 => agent.claims.x402 == Some(false),
+            Self::LacksRegistration => !agent.has_registration,
+            Self::LacksWallet => !agent.has_wallet,
             Self::HasUnlistedReviewers => agent.reviewer_count > agent.listed_reviewers.len() as i64,
         }
     }
@@ -230,6 +247,10 @@ pub enum Number {
     SkillCount,
     Rating,
     ReviewerCount,
+    UpdatedAt,
+    LastActivityAt,
+    /// Like `FeedbackCount`, with 0 for unknown.
+    TotalFeedback,
 }
 
 impl Number {
@@ -238,6 +259,9 @@ impl Number {
         let listing = agent.listing.as_deref();
         match self {
             Self::CreatedAt => Some(agent.created_at),
+            Self::UpdatedAt => Some(agent.updated_at),
+            Self::LastActivityAt => Some(agent.last_activity_at),
+            Self::TotalFeedback => Some(agent.total_feedback()),
             Self::CreatedAtBlock => agent.created_at_block,
             Self::RegisteredAtMs => {
                 Some(listing.map_or(agent.created_at.saturating_mul(1000), |listing| listing.registered_at_ms))
@@ -271,23 +295,30 @@ pub fn sortable_float(value: f64) -> i64 {
     if value < 0.0 { -magnitude } else { magnitude }
 }
 
-/// A property that can be searched for a literal substring.
+/// A property that can be tested with a [`Pattern`](super::Pattern).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
 pub enum TextField {
     Name,
     Description,
     Category,
     Did,
+    A2aEndpoint,
+    McpEndpoint,
+    WebEndpoint,
+    Ens,
 }
 
 impl TextField {
     pub fn of(self, agent: &Agent) -> Option<&str> {
         match self {
-            Self::Name => &agent.claims.name,
-            Self::Description => &agent.claims.description,
-            Self::Category => &agent.claims.category,
-            Self::Did => &agent.claims.did,
+            Self::Name => agent.claims.name.as_deref(),
+            Self::Description => agent.claims.description.as_deref(),
+            Self::Category => agent.claims.category.as_deref(),
+            Self::Did => agent.claims.did.as_deref(),
+            Self::A2aEndpoint => agent.a2a_endpoint.as_deref(),
+            Self::McpEndpoint => agent.endpoint("MCP"),
+            Self::WebEndpoint => agent.endpoint("web"),
+            Self::Ens => agent.endpoint("ENS"),
         }
-        .as_deref()
     }
 }

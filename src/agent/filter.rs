@@ -1,11 +1,15 @@
 //! The one filter language that every API translates into.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{
-    Account, Agent, AgentKey, Facet, Flag, Number, TextField, VersionRange, fold, fold_id, host_path, named_host,
-    offer_terms, skill_name, sortable_float,
+    Account, Agent, AgentKey, Anchor, Comparison, Facet, Flag, Number, Pattern, TextField, VersionRange, fold, fold_id,
+    host_path, named_host, offer_terms, skill_name, sortable_float,
 };
+
+/// For more keys than this, one scan of a facet beats looking each up.
+const MOST_LOOKUPS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
@@ -37,6 +41,15 @@ impl Filter {
 
     pub fn has_all<T: AsRef<str>>(facet: Facet, values: impl IntoIterator<Item = T>) -> Self {
         Self::All(values.into_iter().map(|value| Self::has(facet, value.as_ref())).collect())
+    }
+
+    /// Like [`Self::has_any`], for a list of any length.
+    pub fn among<T: AsRef<str>>(facet: Facet, values: impl IntoIterator<Item = T>) -> Self {
+        let keys: BTreeSet<String> = values.into_iter().map(|value| facet.key(value.as_ref()).into_owned()).collect();
+        if keys.len() > MOST_LOOKUPS {
+            return Self::Has(facet, Matcher::Like(Pattern::OneOf(Arc::new(keys))));
+        }
+        Self::Any(keys.into_iter().map(|key| Self::Has(facet, Matcher::Key(key))).collect())
     }
 
     pub fn key(key: &AgentKey) -> Self {
@@ -82,12 +95,21 @@ impl Filter {
         if needle.is_empty() {
             return Self::default();
         }
-        let needle = if ignore_case { fold(needle).into_owned() } else { needle.to_owned() };
-        Self::Text(field, Pattern { anchor, needle, ignore_case })
+        Self::Text(field, Pattern::substring(anchor, needle, ignore_case))
     }
 
     pub fn at_least(number: Number, min: i64) -> Self {
         Self::Range(number, min, i64::MAX)
+    }
+
+    pub fn compared(number: Number, comparison: Comparison, bound: i64) -> Self {
+        let range = match comparison {
+            Comparison::Above => bound.checked_add(1).map(|min| (min, i64::MAX)),
+            Comparison::AtLeast => Some((bound, i64::MAX)),
+            Comparison::Below => bound.checked_sub(1).map(|max| (i64::MIN, max)),
+            Comparison::AtMost => Some((i64::MIN, bound)),
+        };
+        range.map_or(Self::Any(Vec::new()), |(min, max)| Self::Range(number, min, max))
     }
 
     pub fn negated(self) -> Self {
@@ -153,6 +175,8 @@ pub enum Matcher {
     /// The path itself or anything below it. The empty path is above everything.
     Under(String),
     Contains(String),
+    /// A key that passes the pattern.
+    Like(Pattern),
     /// A path whose [`skill_name`] is one of these.
     Named(BTreeSet<String>),
     VersionIn(VersionRange),
@@ -177,13 +201,14 @@ impl Matcher {
     pub fn prefix(&self) -> &str {
         match self {
             Self::Key(key) | Self::Exact(key, _) | Self::Under(key) | Self::KeyAtVersion(key, _) => key,
-            Self::Contains(_) | Self::Named(_) | Self::VersionIn(_) | Self::Offer { .. } => "",
+            Self::Contains(_) | Self::Like(_) | Self::Named(_) | Self::VersionIn(_) | Self::Offer { .. } => "",
         }
     }
 
     pub fn size(&self) -> usize {
         match self {
             Self::Contains(needle) => needle.len(),
+            Self::Like(pattern) => pattern.size(),
             Self::Named(names) => names.iter().map(|name| size_of::<String>() + name.len()).sum(),
             Self::Offer { contains, currency, .. } => contains.len() + currency.as_ref().map_or(0, String::len),
             Self::VersionIn(range) | Self::KeyAtVersion(_, range) => self.prefix().len() + range.size(),
@@ -200,6 +225,7 @@ impl Matcher {
             }
             // An id keeps its case as a key.
             Self::Contains(needle) => fold(key).contains(needle),
+            Self::Like(pattern) => pattern.accepts(key),
             Self::Named(names) => names.contains(&skill_name(key)),
             Self::VersionIn(range) => range.contains(key),
             Self::KeyAtVersion(wanted, range) => key == wanted && range.contains(detail),
@@ -210,35 +236,5 @@ impl Matcher {
                     && offered_currency.zip(currency.as_deref()).is_none_or(|(offered, wanted)| offered == wanted)
             }
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Anchor {
-    Start,
-    Anywhere,
-    End,
-}
-
-/// A literal substring: no character in it has a special meaning.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Pattern {
-    anchor: Anchor,
-    needle: String,
-    ignore_case: bool,
-}
-
-impl Pattern {
-    pub fn accepts(&self, text: &str) -> bool {
-        let text = if self.ignore_case { fold(text) } else { text.into() };
-        match self.anchor {
-            Anchor::Start => text.starts_with(&self.needle),
-            Anchor::Anywhere => text.contains(&self.needle),
-            Anchor::End => text.ends_with(&self.needle),
-        }
-    }
-
-    pub fn size(&self) -> usize {
-        self.needle.len()
     }
 }

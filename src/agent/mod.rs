@@ -12,6 +12,7 @@ mod filter;
 mod fold;
 mod key;
 mod listing;
+mod pattern;
 mod profile;
 mod query;
 mod ratings;
@@ -24,16 +25,19 @@ pub use address::{
     AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, reached_address,
 };
 pub use calling::{Interface, Provider, SecurityKind, SecurityScheme};
-pub use chain_record::{ChainRecord, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation};
+pub use chain_record::{
+    ChainRecord, EventPlace, Feedback, FeedbackResponse, Metadata, RecordBody, RecordKey, RecordKind, Validation,
+};
 pub use checks::{Check, CheckResult, CheckState};
 pub use claims::Claims;
 pub use copies::CopyGroup;
 pub use deployments::{chain_name, chain_named, default_stall_seconds, known_deployment};
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
-pub use filter::{Anchor, Filter, Matcher, Pattern};
+pub use filter::{Filter, Matcher};
 pub use fold::{fold, fold_id, is_pictograph, skill_name};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
+pub use pattern::{Anchor, Comparison, Pattern};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
 pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};

@@ -16,11 +16,19 @@ pub struct Agent {
     /// Accounts are all `CHAIN:0xlowercase`.
     pub owner: Option<String>,
     pub account: Option<String>,
+    /// `account` is a wallet, and not the owner standing in for one.
+    pub has_wallet: bool,
+    /// The bare address that the owner has approved to act for the token.
+    pub approved: Option<String>,
     pub owner_controller: Option<String>,
     pub account_controller: Option<String>,
     pub created_at_block: Option<i64>,
     pub created_at: i64,
     pub updated_at: i64,
+    /// Its registration or its newest feedback.
+    pub last_activity_at: i64,
+    /// A registration was read, or a record describes the agent in its place.
+    pub has_registration: bool,
     pub a2a_endpoint: Option<String>,
     /// Of its endpoints and interfaces, each once.
     pub hosts: Vec<String>,
@@ -51,6 +59,16 @@ pub struct Agent {
 impl Agent {
     pub fn a2a_skills(&self) -> impl Iterator<Item = &Skill> {
         self.claims.skills.iter().filter(|skill| skill.is_a2a())
+    }
+
+    /// The first address that it declares for a protocol.
+    pub fn endpoint(&self, protocol: &str) -> Option<&str> {
+        let found = self.claims.endpoints.iter().find(|endpoint| endpoint.protocol.eq_ignore_ascii_case(protocol));
+        found.map(|endpoint| endpoint.url.as_str())
+    }
+
+    pub fn total_feedback(&self) -> i64 {
+        self.score(|scores| scores.feedback_count).unwrap_or(0)
     }
 
     pub fn trust_level(&self) -> Option<TrustLevel> {

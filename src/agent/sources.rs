@@ -164,6 +164,8 @@ sparse! {
         pub registry: String,
         pub owner: Option<String>,
         pub wallet: Option<String>,
+        /// By an ERC-721 approval. A transfer ends it.
+        pub approved: Option<String>,
         /// `None` when no event that sets it was seen; empty when it was set to nothing.
         pub uri: Option<String>,
         /// From metadata. Like `uri`, these two are empty when they were set to nothing.
@@ -172,6 +174,7 @@ sparse! {
         pub created_at: Option<i64>,
         pub created_at_block: Option<i64>,
         pub updated_at: i64,
+        pub last_feedback_at: Option<i64>,
         pub reputation: FeedbackCount,
         pub validations_requested: i64,
         pub validations_completed: i64,
@@ -215,6 +218,11 @@ impl ChainState {
 
     pub fn current_wallet(&self) -> Option<&String> {
         self.reading.as_ref().map_or(&self.wallet, |reading| &reading.wallet).as_ref()
+    }
+
+    /// A reading that shows another owner shows a transfer, which has ended the approval.
+    pub fn current_approved(&self) -> Option<&String> {
+        self.approved.as_ref().filter(|_| self.current_owner() == self.owner.as_ref())
     }
 
     /// Keeps the token as it is now, while the events up to `block` are applied again.

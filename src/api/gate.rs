@@ -63,7 +63,9 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     if is_websocket || head.uri.path() == "/mcp" {
         check_origin(&app.settings().server.cors_origins, &head.headers, is_websocket)?;
     }
-    let query = head.uri.query().filter(|_| is_websocket).unwrap_or_default();
+    // A browser's socket and the agent0 SDKs cannot send headers.
+    let may_have_key_in_url = is_websocket || head.uri.path().starts_with("/subgraphs/");
+    let query = head.uri.query().filter(|_| may_have_key_in_url).unwrap_or_default();
     let key_in_url = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "key").map(|(_, key)| key);
     let caller = app.access.identify(peer, &head.headers, key_in_url.as_deref());
     app.access.count_read(&caller)?;

@@ -106,7 +106,7 @@ pub fn router(app: &Arc<App>) -> Router {
         false => pages::explorer().await,
     };
     let mut routes = Router::new()
-        .merge(gated(Router::new().route("/graphql", get(graphql::get).post(graphql::post)), graphql::refuse))
+        .merge(gated(graphql::routes(), graphql::refuse))
         .merge(gated(rest::routes(), as_text))
         .merge(gated(Router::new().route("/rpc", post(rtfs::post)), rtfs::refuse))
         .merge(gated(Router::new().route("/discovery", post(announce::post)), announce::refuse))
@@ -145,6 +145,11 @@ fn cors(origins: &[String]) -> CorsLayer {
         "content-type",
         "accept",
         gate::REQUEST_ID,
+        "if-none-match",
+        "apollo-require-preflight",
+        "x-apollo-operation-name",
+        "apollographql-client-name",
+        "apollographql-client-version",
         "last-event-id",
         "mcp-protocol-version",
         "mcp-session-id",
@@ -155,7 +160,13 @@ fn cors(origins: &[String]) -> CorsLayer {
         .allow_origin(allowed)
         .allow_methods(methods)
         .allow_headers(AllowHeaders::list(request_headers.map(named)))
-        .expose_headers([header::LINK, header::RETRY_AFTER, named(gate::REQUEST_ID), named(gate::SEARCHABLE)])
+        .expose_headers([
+            header::ETAG,
+            header::LINK,
+            header::RETRY_AFTER,
+            named(gate::REQUEST_ID),
+            named(gate::SEARCHABLE),
+        ])
         .max_age(Duration::from_secs(3600))
 }
 

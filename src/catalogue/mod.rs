@@ -9,6 +9,7 @@ mod ingesting;
 mod limits;
 mod lookups;
 mod meaning;
+mod record_search;
 mod registry;
 mod reputation;
 mod search;
@@ -24,18 +25,21 @@ pub use self::feed::AgentChange;
 pub use self::ingesting::{Refreshed, RoundReport};
 pub use self::limits::{check_list_length, check_weight};
 pub use self::meaning::EmbeddingStatus;
+pub use self::record_search::{FoundRecord, RecordSearch};
 pub use self::registry::{ListingWrite, Writer, Written};
 pub use self::reputation::{Rating, Reviewers};
+pub use self::search::check_word_count;
 pub use self::status::Status;
 use crate::clock::Clock;
-pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot};
+pub use crate::derived::index::{Hit, NeededWords, Page, RowFormat, Snapshot};
 use crate::derived::index::{IndexFolder, Published};
 use crate::derived::vectors::Vectors;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, SourceStatus, SyncState,
+    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, RecordWalk,
+    SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};
 
@@ -48,6 +52,7 @@ pub struct Catalogue {
     index_folder: IndexFolder,
     published: Published,
     feed: feed::Feed,
+    page_ends: record_search::PageEnds,
     /// Set up at first use, since most commands fetch nothing.
     ingest: OnceCell<Ingest>,
     /// Set up at first use too. It holds `None` without search by meaning.
@@ -69,6 +74,7 @@ impl Catalogue {
             metrics: Arc::default(),
             published: Published::default(),
             feed: feed::Feed::default(),
+            page_ends: record_search::PageEnds::default(),
             ingest: OnceCell::new(),
             vectors: OnceCell::new(),
             heavy_work: Arc::new(Semaphore::new(threads)),

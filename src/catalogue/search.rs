@@ -25,7 +25,7 @@ fn is_light(search: &Search) -> bool {
 }
 
 /// A search that needs every word must not drop any. The others use as many as the limit allows.
-fn check_word_count(query: &TextQuery) -> Result<()> {
+pub fn check_word_count(query: &TextQuery) -> Result<()> {
     let limit = limits::SEARCH_WORDS;
     if query.mode != TextMode::AllWords || query.text.len() <= limit {
         return Ok(());

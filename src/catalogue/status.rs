@@ -43,6 +43,11 @@ impl Catalogue {
         })
     }
 
+    /// `None` for a chain that was never followed.
+    pub async fn chain_status(&self, chain_id: i64) -> Result<Option<ChainStatus>> {
+        Ok(self.store.chain_statuses().await?.into_iter().find(|chain| chain.chain_id == chain_id))
+    }
+
     /// Everything for `/metrics`. The store's gauges are left out while the database is down.
     pub async fn gauges(&self) -> Gauges {
         let snapshot = self.published.borrow().clone().unwrap_or_default();

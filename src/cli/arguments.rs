@@ -90,7 +90,11 @@ pub enum Command {
     #[command(subcommand)]
     Skills(SkillsCommand),
     /// Print the GraphQL schema
-    Schema,
+    Schema {
+        /// The schema of /subgraphs/CHAIN_ID, in place of that of /graphql
+        #[arg(long)]
+        subgraph: bool,
+    },
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }

@@ -23,6 +23,7 @@ use tracing_subscriber::EnvFilter;
 
 use self::arguments::{Arguments, Command};
 use self::flags::Picked;
+use crate::api::graphql;
 use crate::catalogue::Catalogue;
 use crate::clock::Clock;
 use crate::printable::printable;
@@ -137,7 +138,8 @@ async fn execute(
         Command::Status { failures, format } => status::status(&mut run, failures, format).await?,
         Command::Health { live } => health::check(&mut run, live).await?,
         Command::Skills(command) => skills::run(&mut run, command).await?,
-        Command::Schema => run.output.write_all(crate::api::graphql::schema_text().as_bytes())?,
+        Command::Schema { subgraph: false } => run.output.write_all(graphql::schema_text().as_bytes())?,
+        Command::Schema { subgraph: true } => run.output.write_all(graphql::subgraph_schema_text().as_bytes())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "agentdex", &mut script);

@@ -48,10 +48,18 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let is_reachable = reach::call_addresses(&claims, &registration.card_endpoints)
         .any(|address| reach::is_reachable(address, sources));
     let hosts = reach::hosts(&claims);
-    let (owner, account) = owner_and_account(key, sources, imported);
+    let (owner, wallet) = owner_and_wallet(key, sources, imported);
+    let account = wallet.clone().or_else(|| owner.clone());
     let imported_account = imported.account.as_ref().or(imported.owner.as_ref());
     // A token that was only read has no event yet.
     let last_event_at = chain.map(|chain| chain.updated_at).filter(|time| *time > 0);
+    let created_at =
+        chain.and_then(|chain| chain.created_at).or(imported.created_at).unwrap_or(sources.first_stored_at);
+    let updated_at = last_event_at.or(imported.updated_at).unwrap_or(sources.changed_at);
+    let scores = scores(sources).map(Box::new);
+    // Where the time of the newest feedback is unknown, the last change is the best guess.
+    let has_feedback = scores.as_ref().is_some_and(|scores| scores.feedback_count > Some(0));
+    let last_feedback_at = chain.and_then(|chain| chain.last_feedback_at).or(has_feedback.then_some(updated_at));
     let targets = sources.fetched.iter().map(|entry| &entry.target);
 
     let agent = Agent {
@@ -67,11 +75,15 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         account_controller: controller(sources, &account, imported_account, &imported.account_controller),
         owner,
         account,
+        has_wallet: wallet.is_some(),
+        approved: chain.and_then(|chain| chain.current_approved()).cloned(),
         created_at_block: chain.and_then(|chain| chain.created_at_block).or(imported.created_at_block),
-        created_at: chain.and_then(|chain| chain.created_at).or(imported.created_at).unwrap_or(sources.first_stored_at),
-        updated_at: last_event_at.or(imported.updated_at).unwrap_or(sources.changed_at),
+        created_at,
+        updated_at,
+        last_activity_at: last_feedback_at.unwrap_or(created_at),
+        has_registration: registration.text.is_some() || record.name.is_some() || !cards.all.is_empty(),
         a2a_endpoint,
-        scores: scores(sources).map(Box::new),
+        scores,
         rating: sources.ratings.median,
         reviewer_count: sources.ratings.reviewer_count,
         listed_reviewers: sources.ratings.listed_reviewers.clone(),
@@ -95,17 +107,15 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     Assembled { agent, documents }
 }
 
-/// The account is the wallet, or else the owner. A transfer clears the wallet, an imported one too.
-fn owner_and_account(key: &AgentKey, sources: &Sources, imported: &Imported) -> (Option<String>, Option<String>) {
+/// A transfer clears the wallet, an imported one too.
+fn owner_and_wallet(key: &AgentKey, sources: &Sources, imported: &Imported) -> (Option<String>, Option<String>) {
     let on_chain = |address: &String| format!("{}:{address}", key.chain_id);
     let chain = sources.chain.as_ref();
     let wallet = chain.and_then(|chain| chain.current_wallet()).map(on_chain);
-    let (owner, wallet) = match chain.and_then(|chain| chain.current_owner()) {
+    match chain.and_then(|chain| chain.current_owner()) {
         Some(owner) => (Some(on_chain(owner)), wallet),
         None => (imported.owner.clone(), wallet.or_else(|| imported.account.clone())),
-    };
-    let account = wallet.or_else(|| owner.clone());
-    (owner, account)
+    }
 }
 
 /// The chain's answer, else the imported one while it is about the same account, else the account.

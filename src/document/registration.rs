@@ -94,6 +94,7 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
         document_type: fields::text(object, &["type"]),
         category: fields::text(object, &["agentCategory", "category"]).or_else(|| category_attribute(object)),
         version: fields::text(object, &["version"]),
+        a2a_version: services.a2a_version.or_else(|| fields::text(object, &["a2aVersion"])),
         did: fields::text(object, &["did"]).or(services.did),
         mcp: services.has_mcp.then_some(true),
         x402: fields::flag(object, &X402_KEYS, warnings),

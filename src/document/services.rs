@@ -12,7 +12,8 @@ pub const SERVICE_LISTS: [&str; 2] = ["services", "endpoints"];
 const KIND_KEYS: [&str; 3] = ["name", "type", "protocol"];
 const URL_KEYS: [&str; 4] = ["endpoint", "url", "serviceEndpoint", "uri"];
 /// A subgraph and some registrations give a service as one field.
-const ENDPOINT_FIELDS: [(&str, &str); 2] = [("mcpEndpoint", "MCP"), ("webEndpoint", "web")];
+const ENDPOINT_FIELDS: [(&str, &str); 4] =
+    [("mcpEndpoint", "MCP"), ("webEndpoint", "web"), ("emailEndpoint", "email"), ("ens", "ENS")];
 const MAX_ENDPOINTS: usize = 100;
 
 /// What all the services say between them.
@@ -20,6 +21,7 @@ const MAX_ENDPOINTS: usize = 100;
 pub struct Services {
     pub endpoints: Vec<Endpoint>,
     pub a2a_endpoints: Vec<String>,
+    pub a2a_version: Option<String>,
     pub skills: Vec<Skill>,
     pub did: Option<String>,
     pub oasf_domains: Vec<String>,
@@ -108,6 +110,9 @@ impl Services {
         let Some(url) = url else { return };
         if is("did") && self.did.is_none() {
             self.did = Some(url.clone());
+        }
+        if is_a2a && self.a2a_endpoints.is_empty() {
+            self.a2a_version = fields::text(object, &["version"]);
         }
         if is_a2a && !self.a2a_endpoints.contains(&url) && self.a2a_endpoints.len() < MAX_ENDPOINTS {
             self.a2a_endpoints.push(url.clone());

@@ -53,7 +53,7 @@ fn row_of(key: &RecordKey) -> chain_records::Model {
     }
 }
 
-fn read(row: &chain_records::Model) -> Result<(AgentKey, ChainRecord)> {
+pub(super) fn read(row: &chain_records::Model) -> Result<(AgentKey, ChainRecord)> {
     Ok((stored_key(row.chain_id, &row.agent_id)?, serde_json::from_str(&row.body)?))
 }
 

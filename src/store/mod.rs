@@ -22,6 +22,7 @@ mod listings;
 mod log;
 mod pulls;
 mod readings;
+mod record_walk;
 mod reputation;
 mod tallying;
 
@@ -47,6 +48,7 @@ pub use self::fetches::{Completed, FailureGroup, FetchJob, FetchMemory, FetchTim
 pub use self::listings::SavedListing;
 pub use self::log::{LogEntry, LogPosition};
 pub use self::pulls::{Pull, SourceStatus};
+pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
 use crate::clock::Clock;
 
 /// One agent may hold megabytes, so a read of many agents stops once it has this many bytes.

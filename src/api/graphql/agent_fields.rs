@@ -118,6 +118,8 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::PassedCheck
         | Facet::RegistrationState
         | Facet::CardState
+        | Facet::A2aTag
+        | Facet::Approved
         | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })
@@ -131,6 +133,7 @@ const _: fn(Claims) = |Claims {
                            document_type: _,
                            category: _,
                            version: _,
+                           a2a_version: _,
                            did: _,
                            mcp: _,
                            x402: _,
@@ -216,6 +219,9 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("image", "String", "An image address, as declared.", |agent| text(&agent.claims.image)),
     row("version", "String", "The agent's own version.", |agent| text(&agent.claims.version)),
     row("a2aEndpoint", "String", "The first A2A address given in the registration.", |agent| text(&agent.a2a_endpoint)),
+    row("a2aVersion", "String", "The A2A protocol version that the registration names.", |agent| {
+        text(&agent.claims.a2a_version)
+    }),
     row(
         "a2aSkills",
         "[String!]!",
@@ -255,7 +261,10 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("mcp", "Boolean", "Whether the registration lists an MCP service.", |agent| optional(agent.claims.mcp)),
     row("x402support", "Boolean", "Whether it takes x402 payments.", |agent| optional(agent.claims.x402)),
     row("active", "Boolean", "Whether it says that it is active.", |agent| optional(agent.claims.active)),
-    row("supportedTrust", "String", "A JSON array of trust models, as text. Null when there are none.", |agent| {
+    row("trustModels", "[String!]!", "The trust models that it supports: what `supportedTrust_in` matches.", |agent| {
+        list(&agent.claims.supported_trust)
+    }),
+    row("supportedTrust", "String", "`trustModels` as a JSON array in a string. Null when there are none.", |agent| {
         optional(
             serde_json::to_string(&agent.claims.supported_trust)
                 .ok()

@@ -22,6 +22,17 @@ pub fn charge_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result
     Scope::of(ctx).charge(items * names.len() * ITEM_BYTES + text_bytes * repeats.into_values().max().unwrap_or(1))
 }
 
+/// Charges for one field's text, and passes it on.
+pub fn charged_text<'a>(ctx: &Context<'_>, text: Option<&'a str>) -> Result<Option<&'a str>> {
+    Scope::of(ctx).charge(ITEM_BYTES + text.map_or(0, str::len)).map(|()| text)
+}
+
+/// Charges for one field's list of texts, and passes it on.
+pub fn charged_texts<'a>(ctx: &Context<'_>, texts: impl IntoIterator<Item = &'a String>) -> Result<Vec<&'a String>> {
+    let texts: Vec<&String> = texts.into_iter().collect();
+    Scope::of(ctx).charge(text_bytes(texts.iter().copied())).map(|()| texts)
+}
+
 /// Charges for small parts of an agent by their stored size, and gives them as output types.
 pub fn charged<T: Clone + serde::Serialize, Shown: From<T>>(ctx: &Context<'_>, items: &[T]) -> Result<Vec<Shown>> {
     let bytes = postcard::serialize_with_flavor(items, postcard::ser_flavors::Size::default()).unwrap_or_default();

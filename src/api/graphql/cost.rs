@@ -1,12 +1,15 @@
 //! Refuses a document that is too deep or too costly, in time linear in its length.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
 use async_graphql::parser::types::{Directive, ExecutableDocument, Field, OperationType, Selection, SelectionSet};
 use async_graphql::{Name, Positioned, Request, ServerError, Value, Variables};
 use async_graphql_value::Value as Written;
 
-use super::prices::{Price, price};
+use super::errors::code;
+use super::prices::{Price, PriceList};
+use super::scope::Usage;
 use crate::catalogue::error::{Kind, Result};
 use crate::limits::{GRAPHQL_ARGUMENT_BYTES, GRAPHQL_DEPTH, JSON_DEPTH};
 
@@ -23,7 +26,7 @@ const BYTES_PER_VALUE: u64 = 32;
 pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
     check_nesting(query)?;
     let document = async_graphql::parser::parse_query(query)
-        .map_err(|error| ServerError { extensions: super::code("GRAPHQL_PARSE_FAILED"), ..error.into() })?;
+        .map_err(|error| ServerError { extensions: code("GRAPHQL_PARSE_FAILED"), ..error.into() })?;
     let variables: usize =
         document.operations.iter().map(|(_, operation)| 1 + operation.node.variable_definitions.len()).sum();
     if variables + document.fragments.len() > MAX_DEFINITIONS {
@@ -104,11 +107,11 @@ impl Size {
 struct Meter<'a> {
     document: &'a ExecutableDocument,
     variables: &'a Variables,
+    prices: PriceList,
+    usage: &'a Usage,
     max_page: u64,
     /// `None` while a fragment is being measured.
     fragments: HashMap<&'a Name, Option<Size>>,
-    /// Of the arguments seen so far, which also bounds the work of measuring them.
-    measured_bytes: u64,
 }
 
 fn bytes_of(value: &Value) -> u64 {
@@ -132,8 +135,14 @@ fn check_argument_bytes(bytes: u64) -> Result<()> {
 }
 
 /// Also fills in variables' defaults, which async-graphql overlooks in validation and in `@skip`.
-/// Gives the kind of the operation that will run.
-pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usize) -> Result<Option<OperationType>> {
+/// Adds the request to `usage`, and gives the kind of the operation that will run.
+pub fn check(
+    document: &ExecutableDocument,
+    request: &mut Request,
+    prices: PriceList,
+    usage: &Usage,
+    max_page: usize,
+) -> Result<Option<OperationType>> {
     let wanted = request.operation_name.as_deref();
     let chosen = document
         .operations
@@ -151,7 +160,8 @@ pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usi
         variables: &request.variables,
         max_page: max_page as u64,
         fragments: HashMap::new(),
-        measured_bytes: 0,
+        prices,
+        usage,
     };
     let mut all = Size::default();
     for name in document.fragments.keys() {
@@ -170,6 +180,7 @@ pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usi
         }
     }
     let budget = (COST_PER_AGENT * max_page as u64).max(SMALLEST_BUDGET);
+    let cost_before = usage.cost.load(Ordering::Relaxed);
     check_argument_bytes(all.argument_bytes)?;
     if all.depth > GRAPHQL_DEPTH {
         Err(over(format!("the query is {} fields deep; the depth limit is {GRAPHQL_DEPTH}", all.depth)))
@@ -181,7 +192,12 @@ pub fn check(document: &ExecutableDocument, request: &mut Request, max_page: usi
         Err(over(format!(
             "the request's cost is {cost}, over the limit of {budget}; lower `first` or `limit`, or use fewer aliases"
         )))
+    } else if cost_before + cost > budget {
+        Err(over(format!(
+            "the request's cost is {cost}, and those before it in the batch have used {cost_before} of the limit of {budget}"
+        )))
     } else {
+        usage.cost.fetch_add(cost, Ordering::Relaxed);
         Ok(chosen.map(|operation| operation.ty))
     }
 }
@@ -227,22 +243,25 @@ impl<'a> Meter<'a> {
 
     /// Execution copies a variable for each use, so each use counts.
     fn argument_bytes(&mut self, arguments: &[(Positioned<Name>, Positioned<Written>)]) -> Result<u64> {
-        let before = self.measured_bytes;
+        // The running total also bounds the work of measuring.
+        let total = &self.usage.argument_bytes;
+        let add = |bytes: u64| check_argument_bytes(total.fetch_add(bytes, Ordering::Relaxed) + bytes);
+        let before = total.load(Ordering::Relaxed);
         for (_, written) in arguments {
-            let literal = written.node.clone().into_const_with(|name| {
-                self.measured_bytes += self.variables.get(&name).map_or(0, bytes_of);
-                check_argument_bytes(self.measured_bytes).map(|()| Value::Null)
-            })?;
-            self.measured_bytes += bytes_of(&literal);
+            let literal = written
+                .node
+                .clone()
+                .into_const_with(|name| add(self.variables.get(&name).map_or(0, bytes_of)).map(|()| Value::Null))?;
+            add(bytes_of(&literal))?;
         }
-        Ok(self.measured_bytes - before)
+        Ok(total.load(Ordering::Relaxed) - before)
     }
 
     fn field(&mut self, field: &'a Field, nesting: usize, is_root: bool) -> Result<Size> {
         let inner = self.selections(&field.selection_set.node, nesting, false)?;
         let argument_bytes = inner.argument_bytes.saturating_add(self.argument_bytes(&field.arguments)?);
         let has_selections = !field.selection_set.node.items.is_empty();
-        let (fixed, per_item) = match price(&field.name.node, is_root, has_selections) {
+        let (fixed, per_item) = match self.prices.price(&field.name.node, is_root, has_selections) {
             Price::Page { base, size_argument, default_size } => {
                 let items = self.page_size(field, size_argument).unwrap_or(default_size);
                 let of_items = inner.per_item.saturating_add(1).saturating_mul(items);

@@ -2,31 +2,41 @@
 
 use std::sync::Arc;
 
+use async_graphql::ServerError;
 use async_graphql::parser::types::OperationType;
-use async_graphql::{Request, ServerError, Variables};
 use axum::body::Bytes;
-use axum::extract::State;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::extract::{Path, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
-use serde::Deserialize;
+use axum::routing::get;
+use axum::{Extension, Json, Router};
 use serde_json::{Map, Value, json};
+use tower_http::CompressionLevel;
+use tower_http::compression::CompressionLayer;
+use tower_http::compression::predicate::SizeAbove;
 
-use super::{Prepared, failed, prepare, socket};
+use super::entity_tags::respond_unless_known;
+use super::errors::{failed, has_failed_with, never_ran};
+use super::request::{Batch, Endpoint, Parameters, Prepared};
+use super::{persisted, socket, subgraph};
 use crate::api::access::Caller;
+use crate::api::output::Output;
 use crate::api::{App, gate, wire};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
+use crate::limits::REQUESTS_PER_BATCH;
 
 const RESPONSE_TYPE: &str = "application/graphql-response+json";
+const SMALLEST_COMPRESSED_BYTES: u64 = 4096;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Parameters {
-    query: String,
-    operation_name: Option<String>,
-    variables: Option<Map<String, Value>>,
-    #[serde(rename = "extensions")]
-    _extensions: Option<Map<String, Value>>,
+pub fn routes() -> Router<Arc<App>> {
+    let compression = CompressionLayer::new()
+        .quality(CompressionLevel::Fastest)
+        .compress_when(SizeAbove::new(SMALLEST_COMPRESSED_BYTES));
+    Router::new()
+        .route("/graphql", get(main_endpoint).post(main_endpoint))
+        .route("/subgraphs/{chain_id}", get(subgraph_endpoint).post(subgraph_endpoint))
+        .route_layer(compression)
 }
 
 fn error_body(error: impl Into<ServerError>) -> Json<Value> {
@@ -37,29 +47,48 @@ pub fn refuse(error: RequestError) -> Response {
     error.kind.respond(error_body(error))
 }
 
-pub async fn post(
+async fn main_endpoint(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
-    headers: HeaderMap,
+    head: Parts,
     body: Bytes,
 ) -> Response {
-    let media_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-    if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
-        let error = bad_input("send the request as JSON, with `Content-Type: application/json`");
-        return (StatusCode::UNSUPPORTED_MEDIA_TYPE, error_body(error)).into_response();
-    }
-    answer(&app, caller, &headers, wire::parse_body(&body), true).await.unwrap_or_else(refuse)
-}
-
-pub async fn get(
-    State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
-    request: axum::extract::Request,
-) -> Response {
-    let (head, _) = request.into_parts();
     if gate::wants_websocket(&head.method, &head.headers) {
         return socket::upgrade(app, caller, head).await.unwrap_or_else(refuse);
     }
+    answer(Batch::new(app, caller, Endpoint::Main), &head, &body).await.unwrap_or_else(refuse)
+}
+
+async fn subgraph_endpoint(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(chain_id): Path<String>,
+    head: Parts,
+    body: Bytes,
+) -> Response {
+    let Some(chain_id) = chain_id.parse().ok().filter(|chain_id| *chain_id > 0) else {
+        return refuse(Kind::NotFound.because("a subgraph's path ends in a chain id, as in /subgraphs/8453"));
+    };
+    let endpoint = Endpoint::Subgraph(subgraph::Chain(chain_id));
+    answer(Batch::new(app, caller, endpoint), &head, &body).await.unwrap_or_else(refuse)
+}
+
+async fn answer(batch: Batch, head: &Parts, body: &[u8]) -> Result<Response> {
+    if head.method != Method::POST {
+        return answer_one(&batch, head, &parameters_in_url(head)?).await;
+    }
+    let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
+        let error = bad_input("send the request as JSON, with `Content-Type: application/json`");
+        return Ok((StatusCode::UNSUPPORTED_MEDIA_TYPE, error_body(error)).into_response());
+    }
+    match wire::parse_body(body)? {
+        Value::Array(requests) => answer_all(&batch, &requests).await,
+        request => answer_one(&batch, head, &request).await,
+    }
+}
+
+fn parameters_in_url(head: &Parts) -> Result<Value> {
     let pairs = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
         .filter(|(_, text)| !text.is_empty());
     let parameters = pairs.map(|(name, text)| {
@@ -71,51 +100,74 @@ pub async fn get(
         };
         Ok((name.into_owned(), value))
     });
-    let parameters = parameters.collect::<Result<Map<_, _>>>().map(Value::Object);
-    answer(&app, caller, &head.headers, parameters, false).await.unwrap_or_else(refuse)
+    parameters.collect::<Result<Map<_, _>>>().map(Value::Object)
 }
 
-async fn answer(
-    app: &Arc<App>,
-    caller: Caller,
-    headers: &HeaderMap,
-    parameters: Result<Value>,
-    may_mutate: bool,
-) -> Result<Response> {
-    let parameters: Parameters = wire::decode("request", &parameters?)?;
-    let mut request =
-        Request::new(parameters.query).variables(Variables::from_json(parameters.variables.unwrap_or_default().into()));
-    request.operation_name = parameters.operation_name.filter(|name| !name.is_empty());
-    let result = match prepare(app, caller, request).await {
-        Ok(Prepared { kind: Some(OperationType::Mutation), .. }) if !may_mutate => {
-            let error = bad_input("a mutation must be sent by POST");
-            return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], error_body(error)).into_response());
-        }
-        Ok(Prepared { kind: Some(OperationType::Subscription), .. }) => {
-            failed(bad_input("a subscription needs a WebSocket (graphql-transport-ws) to this address"))
-        }
-        Ok(prepared) => prepared.execute().await,
-        Err(error) => failed(error),
+async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<Response> {
+    let is_post = head.method == Method::POST;
+    let prepared = batch.prepare(Parameters::read(parameters)?).await;
+    if !is_post && matches!(prepared, Ok(Prepared { kind: Some(OperationType::Mutation), .. })) {
+        let error = bad_input("a mutation must be sent by POST");
+        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], error_body(error)).into_response());
+    }
+    let result = execute(prepared).await;
+    let mut output = batch.app.output();
+    let mut response = match write_result(&mut output, &result) {
+        Err(error) => error_body(error).into_response(),
+        Ok(()) if !is_post && result.errors.is_empty() => respond_unless_known(head, output),
+        Ok(()) => output.into_response(),
     };
-
-    // An error with no path comes from before execution, and then there is no `data` at all.
-    let never_ran =
-        result.data == async_graphql::Value::Null && result.errors.iter().all(|error| error.path.is_empty());
-    let output = if never_ran { app.json(&json!({"errors": result.errors})) } else { app.json(&result) };
-    let mut response = output.map_or_else(|error| error_body(error).into_response(), IntoResponse::into_response);
-    let is_unavailable = |error: &ServerError| error.extensions == super::code(Kind::Unavailable.code());
-    if result.data == async_graphql::Value::Null && result.errors.iter().any(is_unavailable) {
+    if has_failed_with(&result, Kind::Unavailable.code()) {
         return Ok(Kind::Unavailable.respond(response));
     }
-    if headers
-        .get(header::ACCEPT)
-        .and_then(|value| value.to_str().ok())
-        .is_some_and(|accepted| accepted.contains(RESPONSE_TYPE))
+    let accepted = head.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    // Asking for a persisted query's text is a step of that protocol, and no fault of the request.
+    if accepted.is_some_and(|accepted| accepted.contains(RESPONSE_TYPE))
+        && !has_failed_with(&result, persisted::NOT_FOUND)
     {
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(RESPONSE_TYPE));
-        if never_ran {
+        if never_ran(&result) {
             *response.status_mut() = StatusCode::BAD_REQUEST;
         }
     }
     Ok(response)
+}
+
+/// The requests run in order, and each has a result of its own.
+async fn answer_all(batch: &Batch, requests: &[Value]) -> Result<Response> {
+    if requests.is_empty() {
+        return Err(bad_input("the batch has no requests"));
+    }
+    if requests.len() > REQUESTS_PER_BATCH {
+        let message = format!("the batch has {} requests; the limit is {REQUESTS_PER_BATCH}", requests.len());
+        return Err(Kind::OverLimit.because(message));
+    }
+    let mut output = batch.app.output();
+    for (index, request) in requests.iter().enumerate() {
+        // The gate has counted the first.
+        let admitted = if index == 0 { Ok(()) } else { batch.app.access.count_read(&batch.caller) };
+        let result = match admitted.and_then(|()| Parameters::read(request)) {
+            Ok(parameters) => execute(batch.prepare(parameters).await).await,
+            Err(error) => failed(error),
+        };
+        output.punctuate(if index == 0 { b'[' } else { b',' })?;
+        write_result(&mut output, &result)?;
+        tokio::task::yield_now().await;
+    }
+    output.punctuate(b']')?;
+    Ok(output.into_response())
+}
+
+async fn execute(prepared: Result<Prepared, ServerError>) -> async_graphql::Response {
+    match prepared {
+        Ok(Prepared { kind: Some(OperationType::Subscription), .. }) => {
+            failed(bad_input("a subscription needs a WebSocket (graphql-transport-ws) to /graphql"))
+        }
+        Ok(prepared) => prepared.execute().await,
+        Err(error) => failed(error),
+    }
+}
+
+fn write_result(output: &mut Output, result: &async_graphql::Response) -> Result<()> {
+    if never_ran(result) { output.append(&json!({"errors": result.errors})) } else { output.append(result) }
 }

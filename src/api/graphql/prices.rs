@@ -1,7 +1,7 @@
 //! What each field adds to a request's cost.
 
-const SEARCH: u64 = 1000;
-const SCAN: u64 = 20_000;
+pub const SEARCH: u64 = 1000;
+pub const SCAN: u64 = 20_000;
 
 #[derive(Clone, Copy)]
 pub enum Price {
@@ -11,22 +11,36 @@ pub enum Price {
     Repeated(u64),
 }
 
-const fn page(base: u64, size_argument: &'static str, default_size: u64) -> Price {
+pub const fn page(base: u64, size_argument: &'static str, default_size: u64) -> Price {
     Price::Page { base, size_argument, default_size }
 }
 
-const fn single(base: u64) -> Price {
+pub const fn single(base: u64) -> Price {
     page(base, "", 1)
 }
 
-/// A root field or an object that nobody priced costs as much as the dearest kind, and fails the test below.
-pub fn price(name: &str, is_root: bool, has_selections: bool) -> Price {
-    let listed = match (is_root, has_selections) {
-        (true, _) => root_price(name),
-        (false, true) => object_price(name),
-        (false, false) => Some(Price::Repeated(1)),
-    };
-    listed.unwrap_or(page(SCAN, "first", 100))
+/// The prices of one schema's fields, by name.
+#[derive(Clone, Copy)]
+pub struct PriceList {
+    pub of_root: fn(&str) -> Option<Price>,
+    pub of_object: fn(&str) -> Option<Price>,
+}
+
+pub const PRICES: PriceList = PriceList { of_root: root_price, of_object: object_price };
+
+impl PriceList {
+    /// A root field or an object that nobody priced costs as much as the dearest kind, and fails the test below.
+    pub fn price(self, name: &str, is_root: bool, has_selections: bool) -> Price {
+        self.listed(name, is_root, has_selections).unwrap_or(page(SCAN, "first", 100))
+    }
+
+    fn listed(self, name: &str, is_root: bool, has_selections: bool) -> Option<Price> {
+        match (is_root, has_selections) {
+            (true, _) => (self.of_root)(name).or_else(|| introspection_price(name)),
+            (false, true) => (self.of_object)(name).or_else(|| introspection_price(name)),
+            (false, false) => Some(Price::Repeated(1)),
+        }
+    }
 }
 
 fn root_price(name: &str) -> Option<Price> {
@@ -39,14 +53,15 @@ fn root_price(name: &str) -> Option<Price> {
         "oasfSkills" | "oasfDomains" => page(SCAN, "limit", 1000),
         "semanticAgentSearch" => page(SCAN, "input", 10),
         "indexAgent" | "status" => single(SCAN),
-        "agentChanges" | "agentMetadata_collection" | "__schema" | "__type" | "__typename" => Price::Repeated(1),
+        "agentChanges" | "agentMetadata_collection" => Price::Repeated(1),
         _ => return None,
     })
 }
 
 fn object_price(name: &str) -> Option<Price> {
     Some(match name {
-        "a2aSkillCounts" | "skillCounts" | "chainCounts" => page(SCAN, "first", 100),
+        "a2aSkillCounts" | "skillCounts" | "chainCounts" | "tagCounts" => page(SCAN, "first", 100),
+        "healthCounts" | "protocolCounts" => page(SCAN, "", 4),
         // The items of a result, which its own page size covers.
         "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "sources" | "embedding" | "failures" => {
             Price::Repeated(1)
@@ -54,7 +69,13 @@ fn object_price(name: &str) -> Option<Price> {
         // Parts of an agent. Their texts count towards the response's size as they are read.
         "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "mcp" | "checks"
         | "reputation" | "tags" | "securitySchemes" | "provider" => Price::Repeated(1),
-        // Introspection.
+        _ => return None,
+    })
+}
+
+fn introspection_price(name: &str) -> Option<Price> {
+    Some(match name {
+        "__schema" | "__type" | "__typename" => Price::Repeated(1),
         "types" | "fields" | "inputFields" => Price::Repeated(50),
         "args" => Price::Repeated(2),
         "type" | "ofType" | "queryType" | "mutationType" | "subscriptionType" | "directives" | "interfaces"
@@ -68,7 +89,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::api::graphql::Engine;
+    use crate::api::graphql::{Engine, subgraph};
 
     fn is_object(field_type: &Value) -> bool {
         field_type["kind"] == "OBJECT" || (field_type["ofType"].is_object() && is_object(&field_type["ofType"]))
@@ -77,19 +98,24 @@ mod tests {
     #[tokio::test]
     async fn every_root_field_and_every_object_has_a_price() {
         let query = "{ __schema { types { name fields(includeDeprecated: true) { name type { kind ofType { kind ofType { kind ofType { kind } } } } } } } }";
-        let schema = Engine::default().schema.execute(query).await.data.into_json().unwrap();
+        let engine = Engine::default();
+        assert_all_priced(engine.schema.execute(query).await, PRICES, 40);
+        assert_all_priced(engine.subgraph.execute(query).await, subgraph::PRICES, 25);
+    }
+
+    fn assert_all_priced(introspection: async_graphql::Response, prices: PriceList, at_least: usize) {
+        let schema = introspection.data.into_json().unwrap();
         let mut priced = 0;
         for owner in schema["__schema"]["types"].as_array().unwrap() {
             let is_root = ["Query", "Mutation", "Subscription"].iter().any(|root| owner["name"] == *root);
             for field in owner["fields"].as_array().into_iter().flatten() {
                 let name = field["name"].as_str().unwrap();
                 if is_root || is_object(&field["type"]) {
-                    let price = if is_root { root_price(name) } else { object_price(name) };
-                    assert!(price.is_some(), "{}.{name} has no price", owner["name"]);
+                    assert!(prices.listed(name, is_root, true).is_some(), "{}.{name} has no price", owner["name"]);
                     priced += 1;
                 }
             }
         }
-        assert!(priced > 40, "only {priced} fields were seen");
+        assert!(priced > at_least, "only {priced} fields were seen");
     }
 }

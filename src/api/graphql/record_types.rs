@@ -14,7 +14,7 @@ pub trait Shown: Sized {
     fn text_bytes(&self) -> usize;
 }
 
-fn filled(text: String) -> Option<String> {
+pub fn filled(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
@@ -23,14 +23,19 @@ fn length(texts: &[&Option<String>]) -> usize {
 }
 
 /// Only a document that is inside its URI is known: these URIs are never fetched.
-fn inline_document(uri: &str) -> Option<String> {
+pub fn inline_document(uri: &str) -> Option<String> {
     if let AgentUri::Inline(text) = AgentUri::read(uri) { Some(text) } else { None }
 }
 
 /// An on-chain key/value entry of an agent.
 #[derive(SimpleObject)]
 pub struct AgentMetadata {
+    /// `CHAIN:AGENTID:KEY`.
+    entry_id: ID,
     /// Agent id, hyphen, key.
+    #[graphql(
+        deprecation = "Use `entryId`. This lacks the chain, so a client's cache would mix up different chains' entries."
+    )]
     id: String,
     /// The agent's chain.
     chain_id: i64,
@@ -50,6 +55,7 @@ impl Shown for AgentMetadata {
     fn new(agent: &AgentKey, record: ChainRecord) -> Option<Self> {
         let RecordBody::Metadata(entry) = record.body else { return None };
         Some(Self {
+            entry_id: format!("{agent}:{}", entry.key).into(),
             id: format!("{}-{}", agent.id, entry.key),
             chain_id: agent.chain_id,
             agent_id: agent.id.to_string(),
@@ -61,7 +67,7 @@ impl Shown for AgentMetadata {
     }
 
     fn text_bytes(&self) -> usize {
-        self.id.len() + length(&[&self.value, &self.value_text])
+        self.entry_id.len() + self.id.len() + length(&[&self.value, &self.value_text])
     }
 }
 

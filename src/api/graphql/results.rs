@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Object, SimpleObject};
+use async_graphql::{Context, Object};
 
 use super::agent::{AgentList, AgentNode};
 use super::charges::charge_list;
+use super::count_types::{ChainCount, HealthCount, Protocol, ProtocolCount, SkillCount, TagCount};
 use super::matches::{RankedBy, SemanticAgentMatch};
-use crate::agent::chain_name;
-use crate::agent::{Direction, Facet};
+use crate::agent::{Direction, Facet, Health, chain_name};
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
 use crate::catalogue::{Order, encode_cursor};
@@ -18,26 +18,6 @@ pub struct AgentSearchResult {
     pub order: Order,
     pub direction: Direction,
     pub has_text: bool,
-}
-
-/// How many of the matching agents offer a skill.
-#[derive(SimpleObject)]
-pub struct SkillCount {
-    /// The skill, in its commonest spelling.
-    id: String,
-    /// The number of agents.
-    count: u64,
-}
-
-/// How many of the matching agents are on a chain.
-#[derive(SimpleObject)]
-pub struct ChainCount {
-    /// The chain; 0 for off-chain agents.
-    chain_id: i64,
-    /// Its display name.
-    name: String,
-    /// The number of agents.
-    count: u64,
 }
 
 impl AgentSearchResult {
@@ -56,7 +36,7 @@ impl AgentSearchResult {
         let counts = self
             .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).catalogue.page_size("first", first, 100)?)
             .await?;
-        Ok(counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect())
+        Ok(counts.into_iter().map(|(id, count)| SkillCount { skill_id: id.clone(), id, count }).collect())
     }
 }
 
@@ -122,6 +102,31 @@ impl AgentSearchResult {
         #[graphql(desc = "The most skills to return; 100 by default.")] first: Option<i64>,
     ) -> Result<Vec<SkillCount>> {
         self.count_skills(ctx, Facet::Skill, under, first).await
+    }
+
+    /// The health of all matches, largest count first.
+    async fn health_counts(&self, ctx: &Context<'_>) -> Result<Vec<HealthCount>> {
+        let counts = self.counts(ctx, Facet::Health, "", usize::MAX).await?;
+        let count = |(name, count): (String, u64)| Some(HealthCount { health: Health::named(&name)?.into(), count });
+        Ok(counts.into_iter().filter_map(count).collect())
+    }
+
+    /// The protocols of all matches, largest count first. An agent counts once for each that it offers.
+    async fn protocol_counts(&self, ctx: &Context<'_>) -> Result<Vec<ProtocolCount>> {
+        let counts = self.counts(ctx, Facet::Flag, "", usize::MAX).await?;
+        let count = |(flag, count): (String, u64)| Some(ProtocolCount { protocol: Protocol::of_flag(&flag)?, count });
+        Ok(counts.into_iter().filter_map(count).collect())
+    }
+
+    /// The commonest tags among all matches, largest count first.
+    async fn tag_counts(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The most tags to return; 100 by default.")] first: Option<i64>,
+    ) -> Result<Vec<TagCount>> {
+        let first = super::app(ctx).catalogue.page_size("first", first, 100)?;
+        let counts = self.counts(ctx, Facet::Tag, "", first).await?;
+        Ok(counts.into_iter().map(|(tag, count)| TagCount { tag, count }).collect())
     }
 
     /// The chains of all matches, largest count first.

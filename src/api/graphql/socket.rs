@@ -1,38 +1,189 @@
 //! GraphQL over WebSocket, under the same keys and limits as over HTTP.
 
+use std::collections::HashMap;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_graphql::http::ALL_WEBSOCKET_PROTOCOLS;
+use async_graphql::Response;
 use async_graphql::parser::types::OperationType;
-use async_graphql::{Data, Executor, Request, Response};
-use async_graphql_axum::{GraphQLProtocol, GraphQLWebSocket};
 use axum::extract::FromRequestParts;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::http::request::Parts;
-use futures_util::stream::BoxStream;
-use futures_util::{SinkExt, StreamExt};
-use parking_lot::Mutex;
-use serde_json::Value;
-use tokio::sync::{Notify, Semaphore};
+use futures_util::stream::{self, AbortHandle, Abortable, BoxStream, SelectAll};
+use futures_util::{Stream, StreamExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{Instant, MissedTickBehavior};
 
-use super::{Prepared, failed, prepare};
+use super::errors::failed;
+use super::request::{Batch, Endpoint, Parameters, Prepared};
+use super::socket_messages::{CURRENT_PROTOCOL, Incoming, LEGACY_PROTOCOL, Outgoing};
 use crate::api::access::{Caller, bearer};
-use crate::api::wire::{close, close_for, limit_socket};
+use crate::api::wire::{close, close_for, limit_socket, parse_body};
 use crate::api::{App, gate};
 use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::limits::SUBSCRIPTIONS_PER_SOCKET;
 
+const GOING_AWAY: u16 = 1001;
+const BAD_MESSAGE: u16 = 4400;
+const NOT_INITIALISED: u16 = 4401;
 const FORBIDDEN: u16 = 4403;
 const INIT_TIMED_OUT: u16 = 4408;
+const DUPLICATE_ID: u16 = 4409;
+const SECOND_INIT: u16 = 4429;
+
+/// Go on, or close the socket with this frame.
+type Step = ControlFlow<Message>;
 
 pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<axum::response::Response> {
-    let protocol = GraphQLProtocol::from_request_parts(&mut head, &()).await;
-    let protocol = protocol.map_err(|_| bad_input("the WebSocket needs the subprotocol graphql-transport-ws"))?;
     let upgrade =
         WebSocketUpgrade::from_request_parts(&mut head, &()).await.map_err(|refusal| bad_input(refusal.body_text()))?;
-    let upgrade = limit_socket(upgrade, &app.settings().server).protocols(ALL_WEBSOCKET_PROTOCOLS);
-    Ok(upgrade.on_upgrade(move |socket| serve(app, caller, protocol, socket)))
+    let upgrade = limit_socket(upgrade, &app.settings().server).protocols([CURRENT_PROTOCOL, LEGACY_PROTOCOL]);
+    let protocol = upgrade.selected_protocol();
+    let is_legacy = protocol.ok_or_else(|| bad_input("the WebSocket needs the subprotocol graphql-transport-ws"))?
+        == LEGACY_PROTOCOL;
+    Ok(upgrade.on_upgrade(move |socket| {
+        let (operations, running) = Default::default();
+        Session { app, caller, socket, is_legacy, is_admitted: false, operations, running }.serve()
+    }))
+}
+
+struct Session {
+    app: Arc<App>,
+    caller: Caller,
+    socket: WebSocket,
+    is_legacy: bool,
+    is_admitted: bool,
+    /// An operation makes its next message only when the last has been sent, so nothing queues.
+    operations: SelectAll<Abortable<BoxStream<'static, Outgoing>>>,
+    running: HashMap<String, AbortHandle>,
+}
+
+impl Session {
+    async fn serve(mut self) {
+        let stop = self.app.stop.clone();
+        let last_frame = stop.run_until_cancelled(self.converse()).await;
+        // The peer may be gone already, and then there is no one to tell.
+        let _ = self.socket.send(last_frame.unwrap_or_else(|| close(GOING_AWAY, "the server is shutting down"))).await;
+    }
+
+    /// Gives the frame to close with.
+    async fn converse(&mut self) -> Message {
+        let patience = Duration::from_millis(self.app.settings().server.client_timeout_ms.into());
+        let init_deadline = Instant::now() + patience;
+        let mut pings = tokio::time::interval_at(Instant::now() + patience / 2, patience / 2);
+        pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let step = tokio::select! {
+                frame = self.socket.recv() => self.receive(frame).await,
+                Some(message) = self.operations.next() => self.pass_on(message).await,
+                _ = pings.tick(), if self.is_admitted => self.send(if self.is_legacy { Outgoing::KeepAlive } else { Outgoing::Ping }).await,
+                () = tokio::time::sleep_until(init_deadline), if !self.is_admitted => {
+                    Break(close(INIT_TIMED_OUT, "no connection_init arrived in time"))
+                }
+            };
+            if let Break(last_frame) = step {
+                return last_frame;
+            }
+        }
+    }
+
+    async fn send(&mut self, message: Outgoing) -> Step {
+        let sent = async { self.socket.send(message.to_frame()?).await };
+        if sent.await.is_ok() { Continue(()) } else { Break(Message::Close(None)) }
+    }
+
+    async fn pass_on(&mut self, message: Outgoing) -> Step {
+        message.ended_operation().into_iter().for_each(|id| self.end(id));
+        self.send(message).await
+    }
+
+    fn end(&mut self, id: &str) {
+        if let Some(operation) = self.running.remove(id) {
+            operation.abort();
+        }
+    }
+
+    async fn receive(&mut self, frame: Option<Result<Message, axum::Error>>) -> Step {
+        let data = match frame {
+            None | Some(Ok(Message::Close(_))) => return Break(Message::Close(None)),
+            Some(Err(error)) => return Break(close_for(&error, &self.app.settings().server)),
+            Some(Ok(Message::Ping(_) | Message::Pong(_))) => return Continue(()),
+            Some(Ok(frame)) => frame.into_data(),
+        };
+        let message = parse_body(&data)
+            .and_then(|json| Incoming::deserialize(json).map_err(|error| bad_input(error.to_string())));
+        match message {
+            Err(error) => Break(close(BAD_MESSAGE, &error.message)),
+            Ok(Incoming::ConnectionInit { payload }) => self.admit(&payload).await,
+            Ok(Incoming::Subscribe { id, payload }) => self.start(id, &payload).await,
+            Ok(Incoming::Complete { id }) => self.stop(id).await,
+            Ok(Incoming::Ping { payload }) => self.send(Outgoing::Pong { payload }).await,
+            Ok(Incoming::Pong) => Continue(()),
+            Ok(Incoming::ConnectionTerminate) => Break(Message::Close(None)),
+        }
+    }
+
+    async fn admit(&mut self, payload: &Value) -> Step {
+        if self.is_admitted {
+            return Break(close(SECOND_INIT, "Too many initialisation requests"));
+        }
+        let access = &self.app.access;
+        if let Err(refusal) = access.may_read(access.credential(keys_in(payload)).max(self.caller.credential)) {
+            if self.is_legacy {
+                self.send(Outgoing::ConnectionError { payload: json!({"message": refusal.message}) }).await?;
+            }
+            return Break(close(FORBIDDEN, &refusal.message));
+        }
+        self.is_admitted = true;
+        self.send(Outgoing::ConnectionAck).await
+    }
+
+    async fn start(&mut self, id: String, payload: &Value) -> Step {
+        if !self.is_admitted {
+            return Break(close(NOT_INITIALISED, "Unauthorized"));
+        }
+        // The older protocol replaces an operation.
+        if self.is_legacy {
+            self.end(&id);
+        }
+        if self.running.contains_key(&id) {
+            return Break(close(DUPLICATE_ID, &format!("Subscriber for {id} already exists")));
+        }
+        let parameters = match Parameters::read(payload) {
+            Ok(parameters) => parameters,
+            Err(error) => return Break(close(BAD_MESSAGE, &error.message)),
+        };
+        if let Err(refusal) = self.check_room() {
+            self.send(Outgoing::result(id.clone(), failed(refusal), self.is_legacy)).await?;
+            return if self.is_legacy { self.send(Outgoing::Complete { id }).await } else { Continue(()) };
+        }
+        let (is_legacy, result_id) = (self.is_legacy, id.clone());
+        let messages = responses(Batch::new(self.app.clone(), self.caller.clone(), Endpoint::Main), parameters)
+            .map(move |response| Outgoing::result(result_id.clone(), response, is_legacy))
+            .chain(stream::iter([Outgoing::Complete { id: id.clone() }]));
+        let (messages, handle) = stream::abortable(messages.boxed());
+        self.operations.push(messages);
+        self.running.insert(id, handle);
+        Continue(())
+    }
+
+    /// Only the older protocol confirms it. The current one lets the client use the id again at once.
+    async fn stop(&mut self, id: String) -> Step {
+        let is_confirmed = self.is_legacy && self.running.contains_key(&id);
+        self.end(&id);
+        if is_confirmed { self.send(Outgoing::Complete { id }).await } else { Continue(()) }
+    }
+
+    fn check_room(&self) -> Result<()> {
+        self.app.access.count_read(&self.caller)?;
+        if self.running.len() >= SUBSCRIPTIONS_PER_SOCKET {
+            let message = format!("the socket is at its limit of {SUBSCRIPTIONS_PER_SOCKET} subscriptions");
+            return Err(Kind::OverLimit.because(message));
+        }
+        Ok(())
+    }
 }
 
 /// The keys in an init payload, at its top or under `headers`, in any of the usual spellings.
@@ -45,90 +196,22 @@ fn keys_in(payload: &Value) -> impl Iterator<Item = &str> {
     })
 }
 
-async fn serve(app: Arc<App>, caller: Caller, protocol: GraphQLProtocol, socket: WebSocket) {
-    let (mut sink, frames) = socket.split();
-    let farewell: Arc<Mutex<Option<Message>>> = Arc::default();
-    let admitted = Arc::new(Notify::new());
-    let on_init = {
-        let (app, farewell, admitted, in_headers) =
-            (app.clone(), farewell.clone(), admitted.clone(), caller.credential);
-        move |payload: Value| {
-            let verdict = app.access.may_read(app.access.credential(keys_in(&payload)).max(in_headers));
-            match &verdict {
-                Ok(()) => admitted.notify_one(),
-                Err(refusal) => *farewell.lock() = Some(close(FORBIDDEN, &refusal.message)),
-            }
-            std::future::ready(verdict.map(|()| Data::default()).map_err(async_graphql::Error::from))
-        }
-    };
-    let frames = frames.inspect(|frame| {
-        if let Err(error) = frame {
-            *farewell.lock() = Some(close_for(error, &app.settings().server));
-        }
-    });
-    // async-graphql's close frames can be too long to send, and have no code for a wrong key.
-    let outgoing = (&mut sink).with(|message: Message| {
-        std::future::ready(Ok::<_, axum::Error>(match message {
-            Message::Close(Some(frame)) => farewell.lock().take().unwrap_or_else(|| close(frame.code, &frame.reason)),
-            other => other,
-        }))
-    });
-    let executor =
-        SocketExecutor { app: app.clone(), caller, places: Arc::new(Semaphore::new(SUBSCRIPTIONS_PER_SOCKET)) };
-    let init_overdue = async {
-        let patience = Duration::from_millis(app.settings().server.client_timeout_ms.into());
-        if tokio::time::timeout(patience, admitted.notified()).await.is_ok() {
-            std::future::pending::<()>().await;
-        }
-    };
-    let last_word = tokio::select! {
-        () = GraphQLWebSocket::new_with_pair(outgoing, frames, executor, protocol).on_connection_init(on_init).serve() => farewell.lock().take(),
-        () = init_overdue => Some(close(INIT_TIMED_OUT, "no connection_init arrived in time")),
-        () = app.stop.cancelled() => Some(close(1001, "the server is shutting down")),
-    };
-    // The peer may be gone already, and then there is no one to tell.
-    let _ = sink.send(last_word.unwrap_or(Message::Close(None))).await;
-}
-
-#[derive(Clone)]
-struct SocketExecutor {
-    app: Arc<App>,
-    caller: Caller,
-    places: Arc<Semaphore>,
-}
-
-impl Executor for SocketExecutor {
-    async fn execute(&self, request: Request) -> Response {
-        self.execute_stream(request, None).next().await.unwrap_or_default()
-    }
-
-    fn execute_stream(&self, request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, Response> {
-        let Self { app, caller, places } = self.clone();
-        let too_many = || {
-            Kind::OverLimit.because(format!("the socket is at its limit of {SUBSCRIPTIONS_PER_SOCKET} subscriptions"))
-        };
-        let place = app.access.count_read(&caller).and_then(|()| places.try_acquire_owned().map_err(|_| too_many()));
-        let responses = async_stream::stream! {
-            let prepared = match &place {
-                Ok(_) => prepare(&app, caller, request).await,
-                Err(refusal) => Err(refusal.clone().into()),
-            };
-            match prepared {
-                Err(error) => yield failed(error),
-                Ok(Prepared { request, kind: Some(OperationType::Subscription), scope }) => {
-                    for await response in app.graphql.schema.execute_stream(request) {
-                        yield scope.finish(response);
-                    }
-                }
-                Ok(prepared) => {
-                    let response = match app.request_places.try_acquire() {
-                        Ok(_place) => prepared.execute().await,
-                        Err(_) => failed(gate::overloaded()),
-                    };
-                    yield response;
+fn responses(batch: Batch, parameters: Parameters) -> impl Stream<Item = Response> {
+    async_stream::stream! {
+        match batch.prepare(parameters).await {
+            Err(error) => yield failed(error),
+            Ok(Prepared { request, kind: Some(OperationType::Subscription), scope, .. }) => {
+                for await response in batch.app.graphql.schema.execute_stream(request) {
+                    yield scope.finish(response);
                 }
             }
-        };
-        responses.boxed()
+            Ok(prepared) => {
+                let response = match batch.app.request_places.try_acquire() {
+                    Ok(_place) => prepared.execute().await,
+                    Err(_) => failed(gate::overloaded()),
+                };
+                yield response;
+            }
+        }
     }
 }

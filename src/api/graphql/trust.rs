@@ -69,7 +69,7 @@ pub struct TagSummary {
 
 /// A lookup in the store is far dearer than a field's price says, so a request gets only so many.
 async fn store_turn(scope: &Scope) -> Result<MutexGuard<'_, ()>> {
-    if scope.reputation_lookups.fetch_add(1, Ordering::Relaxed) >= REPUTATION_LOOKUPS {
+    if scope.usage.reputation_lookups.fetch_add(1, Ordering::Relaxed) >= REPUTATION_LOOKUPS {
         let message = format!("a request may look up `tags` or `reviewers` at most {REPUTATION_LOOKUPS} times");
         return Err(Kind::OverLimit.because(message));
     }

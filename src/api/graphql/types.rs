@@ -86,7 +86,12 @@ pub enum FetchState {
 /// Something that an agent can do.
 #[derive(SimpleObject)]
 pub struct Skill {
-    /// As declared.
+    /// As declared. Other agents may have a skill of the same id.
+    skill_id: String,
+    /// The same as `skillId`.
+    #[graphql(
+        deprecation = "Use `skillId`. This is not unique, so a client's cache would mix up different agents' skills."
+    )]
     id: String,
     /// A name for people.
     name: Option<String>,
@@ -108,6 +113,7 @@ impl From<&agent::Skill> for Skill {
     fn from(skill: &agent::Skill) -> Self {
         let agent::Skill { id, name, description, tags, examples, rate, currency, sources } = skill.clone();
         Self {
+            skill_id: id.clone(),
             id,
             name,
             description,

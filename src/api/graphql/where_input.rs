@@ -4,14 +4,17 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use async_graphql::indexmap::IndexMap;
-use async_graphql::registry::{MetaInputValue, MetaType, MetaTypeId, Registry};
+use async_graphql::registry::{MetaTypeId, Registry};
 use async_graphql::{ID, InputType, InputValueResult, Value};
 use strum::VariantArray;
 
 use super::agent_fields::{ListFilter, list_filter};
+use super::filter_types::{COMPARISONS, input_field, input_object};
 use super::trust::Check;
 use super::types::{Health, Origin, TrustLevel};
-use crate::agent::{AgentId, Anchor, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float};
+use crate::agent::{
+    AgentId, Anchor, Comparison, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float,
+};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 
@@ -23,19 +26,17 @@ enum Test {
     Account(Facet),
     Chain,
     Id,
+    /// `CHAIN:AGENTID`.
+    Key,
     Flag(Flag),
     Text(TextField, Anchor, bool),
-    /// A lower or an upper bound, moved by `step` to leave the bound itself out.
-    Bound {
-        number: Number,
-        is_lower: bool,
-        step: i64,
-    },
+    Bound(Number, Comparison),
     Version,
     Host,
     /// It takes all of a condition's values at once.
     SkillNames,
     Nested,
+    Negated,
 }
 
 /// How a condition's values combine.
@@ -66,6 +67,13 @@ static CONDITIONS: LazyLock<Table> = LazyLock::new(|| {
     table.add_traits();
     table.add("and", "AgentWhereInput", Arity::All, Test::Nested, "All of these hold.");
     table.add("or", "AgentWhereInput", Arity::Any, Test::Nested, "At least one of these holds.");
+    table.add(
+        "not",
+        "AgentWhereInput",
+        Arity::One,
+        Test::Negated,
+        "This does not hold. An agent whose value is unknown fails a bound, and so passes its `not`.",
+    );
     table
 });
 
@@ -145,6 +153,7 @@ impl Table {
             self.add(name, value_type, Arity::One, test, format!("`{name}` equals this.{note}"));
             self.add(format!("{name}_in"), value_type, Arity::Any, test, format!("`{name}` equals one of these."));
         }
+        self.add("id_in", "ID", Arity::Any, Test::Key, "`id` is one of these.");
         self.add("copyGroup", "ID", Arity::One, Test::Has(Facet::CopyGroup), "`copyGroup` equals this.");
         self.add(
             "host_in",
@@ -186,6 +195,7 @@ impl Table {
     fn add_numbers(&mut self) {
         for (name, number) in [
             ("createdAtTime", Number::CreatedAt),
+            ("updatedAtTime", Number::UpdatedAt),
             ("reviewerCount", Number::ReviewerCount),
             ("rating", Number::Rating),
             ("feedbackCount", Number::FeedbackCount),
@@ -202,17 +212,12 @@ impl Table {
             ("rate", Number::LowestRate),
         ] {
             let value_type = if is_fractional(number) { "Float" } else { "Int" };
-            for (suffix, is_lower, step, relation) in [
-                ("gt", true, 1, "above"),
-                ("gte", true, 0, "at least"),
-                ("lt", false, -1, "below"),
-                ("lte", false, 0, "at most"),
-            ] {
+            for (suffix, comparison, relation) in COMPARISONS {
                 self.add(
                     format!("{name}_{suffix}"),
                     value_type,
                     Arity::One,
-                    Test::Bound { number, is_lower, step },
+                    Test::Bound(number, comparison),
                     format!("`{name}` is known and {relation} this."),
                 );
             }
@@ -337,17 +342,16 @@ impl Test {
             (Self::Host, Value::String(host)) => Some(Filter::host(host)),
             (Self::Chain, Value::Number(id)) => id.as_i64().map(Filter::chain),
             (Self::Id, Value::String(id)) => Some(Filter::has(Facet::Id, &AgentId::canonical(id))),
+            (Self::Key, Value::String(id)) => {
+                Some(id.trim().parse().map_or(Filter::Any(Vec::new()), |key| Filter::key(&key)))
+            }
             (Self::Flag(flag), Value::Boolean(wanted)) => Some(Filter::flag(flag, *wanted)),
             (Self::Text(field, anchor, ignore_case), Value::String(needle)) => {
                 Some(Filter::text(field, anchor, needle, ignore_case))
             }
-            (Self::Bound { number, is_lower, step }, Value::Number(bound)) => {
+            (Self::Bound(number, comparison), Value::Number(bound)) => {
                 let bound = if is_fractional(number) { bound.as_f64().map(sortable_float) } else { bound.as_i64() };
-                bound.map(|bound| match bound.checked_add(step) {
-                    None => Filter::Any(Vec::new()),
-                    Some(min) if is_lower => Filter::at_least(number, min),
-                    Some(max) => Filter::Range(number, i64::MIN, max),
-                })
+                bound.map(|bound| Filter::compared(number, comparison, bound))
             }
             (Self::Version, Value::String(range)) => {
                 let range = VersionRange::parse(range)
@@ -355,6 +359,7 @@ impl Test {
                 Some(Filter::Has(Facet::Version, Matcher::VersionIn(range)))
             }
             (Self::Nested, nested @ Value::Object(_)) => Some(all_conditions(nested)?),
+            (Self::Negated, nested @ Value::Object(_)) => Some(all_conditions(nested)?.negated()),
             _ => None,
         })
     }
@@ -381,34 +386,12 @@ impl InputType for AgentWhereInput {
             let fields = CONDITIONS.0.iter().map(|(name, Condition { value_type, arity, description, .. })| {
                 let field_type =
                     if *arity == Arity::One { (*value_type).to_owned() } else { format!("[{value_type}!]") };
-                let field = MetaInputValue {
-                    name: name.clone(),
-                    description: Some(description.clone()),
-                    ty: field_type,
-                    deprecation: Default::default(),
-                    default_value: None,
-                    visible: None,
-                    inaccessible: false,
-                    tags: Vec::new(),
-                    is_secret: false,
-                    directive_invocations: Vec::new(),
-                };
-                (name.clone(), field)
+                input_field(name, field_type, description)
             });
-            MetaType::InputObject {
-                name: Self::type_name().into_owned(),
-                description: Some(
-                    "All conditions given must hold. A null one is ignored, and an empty `_in` list matches nothing."
-                        .to_owned(),
-                ),
-                input_fields: fields.collect(),
-                visible: None,
-                inaccessible: false,
-                tags: Vec::new(),
-                rust_typename: Some(std::any::type_name::<Self>()),
-                oneof: false,
-                directive_invocations: Vec::new(),
-            }
+            input_object::<Self>(
+                "All conditions given must hold. A null one is ignored, and an empty `_in` list matches nothing.",
+                fields,
+            )
         })
     }
 

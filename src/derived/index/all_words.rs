@@ -8,11 +8,12 @@ use roaring::RoaringBitmap;
 
 use super::Result;
 use super::caches::Docs;
+use super::needed_words::NeededWord;
 use super::order::{self, Window};
 use super::parts::{Part, Selected, agent_count};
 use super::word_forms::{Sought, may_be_typo};
 use super::word_tiers::{TIER_POINTS, WordTiers};
-use crate::agent::{Direction, Facet, Filter, Position, QueryWord, Sort, SortValue, is_filler, query_words};
+use crate::agent::{Direction, Facet, Filter, Position, QueryWord, Sort, SortValue, query_words};
 use crate::limits::SEARCH_WORDS;
 
 const MAX_RARITY: i64 = 4;
@@ -46,11 +47,7 @@ impl<'a> AllWords<'a> {
     }
 
     fn add(&mut self, word: &QueryWord, is_last: bool) -> Result<()> {
-        let mut whole = Sought { word: word.whole.clone(), as_prefix: is_last, forgives_typo: false };
-        let is_all_filler = word.parts.iter().all(|part| is_filler(part));
-        let pieces = word.parts.iter().filter(|part| is_all_filler || !is_filler(part));
-        let pieces: Vec<Sought> =
-            pieces.map(|part| Sought { word: part.clone(), as_prefix: false, forgives_typo: false }).collect();
+        let NeededWord { mut whole, pieces } = NeededWord::new(word, is_last);
         let mut by_part = self.find(&whole, &pieces)?;
         if self.count_having(&by_part) == 0 && may_be_typo(&whole.word) {
             whole.forgives_typo = true;

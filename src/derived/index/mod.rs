@@ -12,6 +12,7 @@ mod follower;
 mod layout;
 mod matching;
 mod nearest;
+mod needed_words;
 mod order;
 mod page;
 mod parts;
@@ -32,6 +33,7 @@ mod writer;
 pub use caches::RowFormat;
 pub use folder::IndexFolder;
 pub use follower::{Follower, Published};
+pub use needed_words::NeededWords;
 pub use page::{Hit, Page};
 pub use snapshot::Snapshot;
 

@@ -19,6 +19,7 @@ mod current {
         event URIUpdated(uint256 indexed agentId, string newURI, address indexed updatedBy);
         event MetadataSet(uint256 indexed agentId, string indexed indexedKey, string key, bytes value);
         event Transfer(address indexed from, address indexed to, uint256 indexed tokenId);
+        event Approval(address indexed owner, address indexed approved, uint256 indexed tokenId);
         event NewFeedback(uint256 indexed agentId, address indexed client, uint64 index, int128 value, uint8 decimals,
             string indexed indexedTag1, string tag1, string tag2, string endpoint, string uri, bytes32 hash);
         event FeedbackRevoked(uint256 indexed agentId, address indexed client, uint64 indexed index);
@@ -41,11 +42,10 @@ mod v1 {
 }
 
 /// What the registries emit as tokens and proxies, which says nothing about an agent.
-static IRRELEVANT: std::sync::LazyLock<[B256; 8]> = std::sync::LazyLock::new(|| {
+static IRRELEVANT: std::sync::LazyLock<[B256; 7]> = std::sync::LazyLock::new(|| {
     [
         "MetadataUpdate(uint256)",
         "BatchMetadataUpdate(uint256,uint256)",
-        "Approval(address,address,uint256)",
         "ApprovalForAll(address,address,bool)",
         "Upgraded(address)",
         "Initialized(uint64)",
@@ -81,6 +81,8 @@ pub enum Change {
         to: String,
         is_mint: bool,
     },
+    /// `None` takes an approval back.
+    Approved(Option<String>),
     MetadataSet(Metadata),
     FeedbackGiven(Feedback),
     /// v1 feedback, whose index is found by counting.
@@ -92,6 +94,9 @@ pub enum Change {
     FeedbackAnswered {
         client: String,
         index: u64,
+        responder: String,
+        uri: String,
+        hash: String,
     },
     ValidationRequested(Validation),
     ValidationAnswered(Validation),
@@ -151,6 +156,8 @@ fn identity(log: &Log) -> Option<(U256, Change)> {
         Some((event.agentId, Change::UriSet(cut(event.newUri, MAX_URI_BYTES))))
     } else if let Some(event) = read::<current::Transfer>(log) {
         Some((event.tokenId, Change::Transferred { to: hex(event.to), is_mint: event.from.is_zero() }))
+    } else if let Some(event) = read::<current::Approval>(log) {
+        Some((event.tokenId, Change::Approved((!event.approved.is_zero()).then(|| hex(event.approved)))))
     } else {
         let event = read::<current::MetadataSet>(log)?;
         let value = Bytes::copy_from_slice(&event.value[..event.value.len().min(MAX_VALUE_BYTES)]);
@@ -191,7 +198,14 @@ fn reputation(log: &Log) -> Option<(U256, Change)> {
         Some((event.agentId, Change::FeedbackRevoked { client: hex(event.client), index: event.index }))
     } else {
         let event = read::<current::ResponseAppended>(log)?;
-        Some((event.agentId, Change::FeedbackAnswered { client: hex(event.client), index: event.index }))
+        let answered = Change::FeedbackAnswered {
+            client: hex(event.client),
+            index: event.index,
+            responder: hex(event.responder),
+            uri: label(event.uri),
+            hash: event.hash.to_string(),
+        };
+        Some((event.agentId, answered))
     }
 }
 

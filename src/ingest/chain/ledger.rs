@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use super::events::{Change, Event};
 use crate::agent::{
-    AgentKey, ChainRecord, ChainState, EventPlace, Feedback, Metadata, RecordBody, RecordKey, RecordKind, Validation,
+    AgentKey, ChainRecord, ChainState, EventPlace, Feedback, FeedbackResponse, Metadata, RecordBody, RecordKey,
+    RecordKind, Validation,
 };
+use crate::limits::RESPONSES_PER_FEEDBACK;
 
-/// A metadata record is named by this much of its key, which makes the store sort by key.
-const SORTED_KEY_BYTES: usize = 128;
 const MAX_NAME_CHARS: usize = 1024;
 const WALLET_KEY: &str = "agentWallet";
 
@@ -25,15 +25,17 @@ fn feedback_key(agent: &AgentKey, client: &str, index: u64) -> RecordKey {
 /// The record that an event reads or writes. For v1 feedback that is its client's counter.
 pub fn record_key(event: &Event) -> Option<RecordKey> {
     let (kind, name) = match &event.change {
-        Change::Registered { .. } | Change::UriSet(_) | Change::Transferred { .. } => return None,
+        Change::Registered { .. } | Change::UriSet(_) | Change::Transferred { .. } | Change::Approved(_) => {
+            return None;
+        }
         Change::MetadataSet(Metadata { key, indexed_key, .. }) => {
-            let is_exact = key.len() <= SORTED_KEY_BYTES && !key.contains(char::REPLACEMENT_CHARACTER);
-            let start = hex::encode(&key.as_bytes()[..key.len().min(SORTED_KEY_BYTES)]);
+            let is_exact = key.len() <= Metadata::SORTED_KEY_BYTES && !key.contains(char::REPLACEMENT_CHARACTER);
+            let start = Metadata::name_start(key);
             (RecordKind::Metadata, if is_exact { start } else { format!("{start}-{indexed_key}") })
         }
         Change::FeedbackGiven(Feedback { client, index, .. })
         | Change::FeedbackRevoked { client, index }
-        | Change::FeedbackAnswered { client, index } => {
+        | Change::FeedbackAnswered { client, index, .. } => {
             return Some(feedback_key(&event.agent, client, *index));
         }
         Change::UnnumberedFeedbackGiven(feedback) => (RecordKind::FeedbackCounter, feedback.client.clone()),
@@ -50,6 +52,9 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
     let Event { agent, place, change } = event;
     let state = states.entry(agent.clone()).or_default().get_or_insert_with(|| ChainState::new(registry));
     state.updated_at = state.updated_at.max(place.time);
+    if matches!(change, Change::FeedbackGiven(_) | Change::UnnumberedFeedbackGiven(_)) {
+        state.last_feedback_at = state.last_feedback_at.max(Some(place.time));
+    }
     update_reading(state, &place, &change);
     let mut unrecorded = None;
     let record = key.map_or(&mut unrecorded, |key| records.entry(key).or_default());
@@ -74,7 +79,9 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
                 mark_created();
             }
             state.owner = Some(to);
+            state.approved = None;
         }
+        (Change::Approved(approved), _) => state.approved = approved,
         (Change::UriSet(uri), _) => state.uri = Some(uri),
         (Change::MetadataSet(_), _) if is_replayed => {}
         (Change::MetadataSet(metadata), _) => {
@@ -103,8 +110,14 @@ pub fn apply(registry: &str, event: Event, states: &mut States, records: &mut Re
         }
         (Change::FeedbackRevoked { .. }, Some(RecordBody::Feedback(feedback))) => {
             state.reputation.count -= i64::from(revoke(feedback));
+            feedback.revoked_at.get_or_insert(place.time);
         }
-        (Change::FeedbackAnswered { .. }, Some(RecordBody::Feedback(feedback))) => feedback.responses += 1,
+        (Change::FeedbackAnswered { responder, uri, hash, .. }, Some(RecordBody::Feedback(feedback))) => {
+            feedback.responses += 1;
+            if feedback.first_responses.len() < RESPONSES_PER_FEEDBACK {
+                feedback.first_responses.push(FeedbackResponse { event: place.clone(), responder, uri, hash });
+            }
+        }
         (Change::ValidationRequested(request), Some(RecordBody::Validation(known))) if is_replayed => {
             state.validations_completed -= i64::from(known.response.is_some());
             *record = new_record(RecordBody::Validation(Validation { updated_at: place.time, ..request }));

@@ -1,0 +1,64 @@
+//! Automatic persisted queries: a client sends a query's hash, and its text only when asked to.
+
+use async_graphql::ServerError;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::errors::code;
+use crate::catalogue::error::bad_input;
+
+pub const NOT_FOUND: &str = "PERSISTED_QUERY_NOT_FOUND";
+const CACHE_BYTES: u64 = 8 << 20;
+const ENTRY_OVERHEAD_BYTES: usize = 200;
+/// A longer query runs, but must be sent in full each time.
+const LONGEST_KEPT_TEXT: usize = 64 << 10;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PersistedQuery {
+    version: u32,
+    sha256_hash: String,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<String, String> for ByBytes {
+    fn weight(&self, _: &String, text: &String) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + text.len()) as u64
+    }
+}
+
+/// Texts by their hash. Nobody can file a text under another's hash, so all callers share them.
+pub struct PersistedQueries(Cache<String, String, ByBytes>);
+
+impl Default for PersistedQueries {
+    fn default() -> Self {
+        // Few items, so that a shard has room for the longest text.
+        Self(Cache::with_weighter(256, CACHE_BYTES, ByBytes))
+    }
+}
+
+impl PersistedQueries {
+    pub fn text_of(&self, query: &PersistedQuery, sent_text: Option<String>) -> Result<String, ServerError> {
+        if query.version != 1 {
+            return Err(bad_input("`persistedQuery.version` must be 1").into());
+        }
+        let hash = query.sha256_hash.to_ascii_lowercase();
+        let Some(text) = sent_text else {
+            // Clients look for exactly this message.
+            let not_found =
+                || ServerError { extensions: code(NOT_FOUND), ..ServerError::new("PersistedQueryNotFound", None) };
+            return self.0.get(&hash).ok_or_else(not_found);
+        };
+        if hex::encode(Sha256::digest(&text)) != hash {
+            return Err(bad_input("`persistedQuery.sha256Hash` is not the hash of `query`").into());
+        }
+        if text.len() <= LONGEST_KEPT_TEXT {
+            self.0.insert(hash, text.clone());
+        }
+        Ok(text)
+    }
+}
