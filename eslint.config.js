@@ -4,7 +4,7 @@ import globals from "globals";
 const pages = ["explorer/**", "examples/dropdown/**"];
 
 export default [
-  { ignores: ["target/", "agentdex-data/"] },
+  { ignores: ["target/", "agentdex-data/", ".venv/"] },
   js.configs.recommended,
   {
     rules: {

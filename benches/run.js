@@ -15,13 +15,14 @@ import { registry } from "./registry/registry.js";
 import { relevance } from "./relevance.js";
 import { soak } from "./soak.js";
 import { sources } from "./sources/sources.js";
+import { subgraph } from "./subgraph.js";
 import { describeMachine, versionOf } from "./support/machine.js";
 import { paragraph } from "./support/report.js";
 
 /** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[], model?: string }} Options */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
-const BENCHMARKS = { core, backfill, following, capped, peers, relevance, ranking, registry, crawl, sources, soak };
+const BENCHMARKS = { core, backfill, following, capped, peers, relevance, ranking, registry, crawl, sources, subgraph, soak };
 
 const USAGE = `usage: node benches/run.js NAME... [options]
 
@@ -35,6 +36,7 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
   crawl      fetching cards from slow, hanging and crowded hosts  20,000 agents
   sources    pulling from a mock MCP registry, and pulling again  a third of 60,000 servers, then all
+  subgraph   the agent0 SDK's walk through all its pages          100,000 agents
   soak       memory under reads, writes and fetches               20,000 agents, for 600 s
 
   --agents N       size of the corpus

@@ -36,7 +36,7 @@ const READS = [
 function subscribe(url, failed) {
   const client = createClient({ url: `${url.replace("http", "ws")}/graphql`, webSocketImpl: WebSocket, retryAttempts: 0 });
   const subscription = { changes: 0, stop: () => client.dispose() };
-  const query = `subscription { agentChanges(where: { a2aSkills_in: ["${COMMON_SKILLS[0]}"] }) { kind id cursor } }`;
+  const query = `subscription { agentChanges(where: { a2aSkills_in: ["${COMMON_SKILLS[0]}"] }) { kind agentKey cursor } }`;
   client.subscribe(
     { query },
     { next: ({ errors }) => (errors ? failed(errors) : subscription.changes++), error: failed, complete() {} },

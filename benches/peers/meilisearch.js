@@ -48,7 +48,7 @@ function searchRequest({ skills, fields, orderBy, text }, paging) {
  */
 async function ask(meilisearch, question) {
   const answer = await meilisearch.search(searchRequest(question, "page"));
-  const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([id, count]) => ({ id, count }));
+  const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([skillId, count]) => ({ skillId, count }));
   const nulls = Object.fromEntries((question.fields ?? []).map((field) => [field, null]));
   return { total: answer.totalHits, agents: answer.hits.map((/** @type {object} */ hit) => ({ ...nulls, ...hit })), counts };
 }

@@ -87,7 +87,7 @@ export function graphqlRequest({ skills, fields, orderBy, text }, after) {
   ];
   const selection = fields
     ? `agents { ${fields.join(" ")} } hasMore`
-    : `counts: a2aSkillCounts(first: ${TOP_SKILLS}) { id count }`;
+    : `counts: a2aSkillCounts(first: ${TOP_SKILLS}) { skillId count }`;
   return { query: `{ searchAgentsGraph(${args.filter(Boolean).join(", ")}) { ${selection} total } }` };
 }
 

@@ -10,7 +10,7 @@ const UNKNOWN_FIELDS = Object.fromEntries(ALL_FIELDS.map((field) => [field, null
 
 /**
  * @typedef {import("./questions.js").Question} Question
- * @typedef {{ total: number, agents?: Record<string, unknown>[], counts?: { id: string, count: number }[] }} Answer
+ * @typedef {{ total: number, agents?: Record<string, unknown>[], counts?: { skillId: string, count: number }[] }} Answer
  */
 
 /**
@@ -116,7 +116,7 @@ export class Scan {
     const held = new Map();
     for (const { skills } of this.matches(question)) for (const skill of skills) held.set(skill, (held.get(skill) ?? 0) + 1);
     // Skills with equal counts may come in any order.
-    for (const { id, count } of counts) assert.equal(count, held.get(id));
+    for (const { skillId, count } of counts) assert.equal(count, held.get(skillId));
     const largest = [...held.values()].sort((left, right) => right - left).slice(0, TOP_SKILLS);
     assert.deepEqual(
       counts.map(({ count }) => count),

@@ -5,7 +5,7 @@ import { auditServer } from "graphql-http";
 
 import { startAgentdex } from "../support/agentdex.js";
 
-test("every MUST of the GraphQL over HTTP audit passes", async (t) => {
+test("the GraphQL over HTTP audit passes in full", async (t) => {
   const agentdex = await startAgentdex();
   t.after(() => agentdex.close());
 
@@ -15,9 +15,8 @@ test("every MUST of the GraphQL over HTTP audit passes", async (t) => {
   for (const level of ["MUST", "SHOULD", "MAY"]) {
     const audits = ofLevel(level);
     t.diagnostic(`${level}: ${audits.length - failures(audits).length} of ${audits.length} pass`);
-    for (const failure of failures(audits)) t.diagnostic(failure);
   }
 
   assert.notEqual(ofLevel("MUST").length, 0);
-  assert.deepEqual(failures(ofLevel("MUST")), []);
+  assert.deepEqual(failures(results), []);
 });

@@ -8,11 +8,12 @@ import { startAgentdex, until } from "../support/agentdex.js";
 import { ADD_MEMBER, JOIN_ALLIANCE, record } from "./records.js";
 
 const KEY = "reader-key";
+const AUTHORIZED = { Authorization: `Bearer ${KEY}` };
 const CHANGES = `subscription ($after: String) {
-  agentChanges(where: { a2aSkills_in: ["${ADD_MEMBER}"] }, after: $after) { cursor kind id agent { agentName } } }`;
+  agentChanges(where: { a2aSkills_in: ["${ADD_MEMBER}"] }, after: $after) { cursor kind agentKey agent { agentName } } }`;
 
-async function start(t) {
-  const agentdex = await startAgentdex({ flags: ["--read-key", KEY], key: KEY });
+async function start(t, settings) {
+  const agentdex = await startAgentdex({ flags: ["--read-key", KEY], key: KEY, settings });
   t.after(() => agentdex.close());
   return agentdex;
 }
@@ -21,10 +22,15 @@ async function changeCursor(agentdex) {
   return (await agentdex.graphql("{ searchAgentsGraph(first: 0) { changeCursor } }")).searchAgentsGraph.changeCursor;
 }
 
-function subscribe(t, agentdex, after, connectionParams = { Authorization: `Bearer ${KEY}` }) {
+function connect(t, agentdex, options) {
   const url = `${agentdex.url.replace("http", "ws")}/graphql`;
-  const client = createClient({ url, connectionParams, webSocketImpl: WebSocket, retryAttempts: 0 });
+  const client = createClient({ url, connectionParams: AUTHORIZED, webSocketImpl: WebSocket, retryAttempts: 0, ...options });
   t.after(() => client.terminate());
+  return client;
+}
+
+function subscribe(t, agentdex, after, connectionParams = AUTHORIZED) {
+  const client = connect(t, agentdex, { connectionParams });
   const changes = [];
   let failure;
   const sink = {
@@ -41,7 +47,7 @@ function subscribe(t, agentdex, after, connectionParams = { Authorization: `Bear
     async heard(count) {
       await until(`${count} changes have arrived`, () => failure || changes.length >= count);
       assert.equal(failure, undefined);
-      return changes.map(({ kind, id }) => `${kind} ${id}`);
+      return changes.map(({ kind, agentKey }) => `${kind} ${agentKey}`);
     },
   };
 }
@@ -98,4 +104,40 @@ test("a graphql-ws subscriber with a wrong key, or none, is refused", async (t) 
     assert.deepEqual(feed.changes, []);
   }
   assert.deepEqual(await subscribe(t, agentdex, cursor, { "X-API-Key": KEY }).heard(1), ["ENTERED 1:1"]);
+});
+
+test("a graphql-ws client is pinged, and stays connected past the server's time-out", async (t) => {
+  const agentdex = await start(t, "[server]\nclient_timeout_ms = 1000\n");
+  const feed = subscribe(t, agentdex, await changeCursor(agentdex));
+  let pings = 0;
+  feed.client.on("ping", (wasReceived) => (pings += wasReceived));
+  await until("three pings have arrived", () => pings >= 3);
+
+  await agentdex.import([record("1:1", "Patient", [ADD_MEMBER])]);
+  assert.deepEqual(await feed.heard(1), ["ENTERED 1:1"]);
+});
+
+test("a graphql-ws client that uses an id twice is closed with 4409", async (t) => {
+  const client = connect(t, await start(t), { generateID: () => "same" });
+  const closeCodes = [];
+  client.on("closed", ({ code }) => closeCodes.push(code));
+  const ignore = { next() {}, error() {}, complete() {} };
+  client.subscribe({ query: CHANGES }, ignore);
+  client.subscribe({ query: CHANGES }, ignore);
+  assert.equal(await until("the socket closes", () => closeCodes[0]), 4409);
+});
+
+test("a graphql-ws client gets a faulty document as `error`, and keeps its socket", async (t) => {
+  const client = connect(t, await start(t), { lazy: false, onNonLazyError() {} });
+  const received = [];
+  client.on("message", ({ type }) => received.push(type));
+  for (const [query, code] of [
+    ["subscription { agentChanges { noSuchField } }", "GRAPHQL_VALIDATION_FAILED"],
+    ["{ noSuchField }", "GRAPHQL_VALIDATION_FAILED"],
+    ["subscription {", "GRAPHQL_PARSE_FAILED"],
+  ]) {
+    await assert.rejects(client.iterate({ query }).next(), (errors) => errors[0].extensions.code === code);
+  }
+  assert.deepEqual((await client.iterate({ query: "{ status { agents } }" }).next()).value, { data: { status: { agents: 0 } } });
+  assert.deepEqual(received.slice(0, 5), ["connection_ack", "error", "error", "error", "next"]);
 });

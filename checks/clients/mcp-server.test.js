@@ -81,7 +81,7 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
 
     async function crawledAgent() {
       const { agent } = await agentdex.graphql(`{ agent(chainId: 8453, agentId: "1") {
-        health callable mcpTools a2aSkills skills { id description sources } interfaces { protocol url }
+        health callable mcpTools a2aSkills skills { skillId description sources } interfaces { protocol url }
         indexing { mcp { state url error } warnings } } }`);
       return agent.indexing.mcp.state !== "PENDING" && agent;
     }
@@ -101,7 +101,7 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
       assert.deepEqual(agent.indexing, { mcp: { state: "OK", url: server.url, error: null }, warnings: [] });
       assert.deepEqual(
         agent.skills,
-        names.map((id) => ({ id, description: tools[id] ?? null, sources: ["MCP"] })),
+        names.map((skillId) => ({ skillId, description: tools[skillId] ?? null, sources: ["MCP"] })),
       );
       assert.deepEqual([agent.mcpTools, agent.a2aSkills], [names, []]);
     });

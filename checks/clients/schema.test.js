@@ -14,28 +14,33 @@ import {
 
 import { startAgentdex } from "../support/agentdex.js";
 
-function readFixture(name) {
-  const config = buildSchema(readFileSync(new URL(`../../tests/fixtures/${name}`, import.meta.url), "utf8")).toConfig();
+function readSchema(path) {
+  const config = buildSchema(readFileSync(new URL(`../../${path}`, import.meta.url), "utf8")).toConfig();
   // To a file that declares no @deprecated, graphql-js adds its own, with an experimental location that was never promised.
   const directives = config.directives.filter((directive) => directive !== GraphQLDeprecatedDirective);
   return new GraphQLSchema({ ...config, directives });
 }
 
-describe("the served schema, as graphql-js reads it", () => {
-  let agentdex, served;
-  before(async () => {
-    agentdex = await startAgentdex();
-    served = buildClientSchema(await agentdex.graphql(getIntrospectionQuery({ inputValueDeprecation: true })));
-  });
-  after(() => agentdex?.close());
-
-  test("is valid", () => {
-    assert.deepEqual(validateSchema(served).map(String), []);
-  });
-
-  for (const fixture of ["client-contract.graphql", "released-schema.graphql"]) {
-    test(`has no breaking change against ${fixture}`, () => {
-      assert.deepEqual(findBreakingChanges(readFixture(fixture), served), []);
+for (const [path, baselines] of [
+  ["/graphql", ["schema.graphql", "tests/fixtures/client-contract.graphql", "tests/fixtures/released-schema.graphql"]],
+  ["/subgraphs/1", ["subgraph.graphql"]],
+]) {
+  describe(`the schema of ${path}, as graphql-js reads it`, () => {
+    let agentdex, served;
+    before(async () => {
+      agentdex = await startAgentdex();
+      served = buildClientSchema(await agentdex.graphql(getIntrospectionQuery({ inputValueDeprecation: true }), {}, path));
     });
-  }
-});
+    after(() => agentdex?.close());
+
+    test("is valid", () => {
+      assert.deepEqual(validateSchema(served).map(String), []);
+    });
+
+    for (const baseline of baselines) {
+      test(`has no breaking change against ${baseline}`, () => {
+        assert.deepEqual(findBreakingChanges(readSchema(baseline), served), []);
+      });
+    }
+  });
+}

@@ -163,11 +163,12 @@ export class Agentdex {
    *
    * @param {string} query
    * @param {object} [variables]
+   * @param {string} [path]
    * @returns {Promise<any>}
    */
-  async graphql(query, variables) {
+  async graphql(query, variables, path = "/graphql") {
     const body = JSON.stringify({ query, variables });
-    const response = await fetch(`${this.url}/graphql`, { method: "POST", headers: this.headers, body });
+    const response = await fetch(`${this.url}${path}`, { method: "POST", headers: this.headers, body });
     const text = await response.text();
     const answer = response.ok ? JSON.parse(text) : undefined;
     if (!answer || answer.errors) throw new Error(`GraphQL failed with HTTP ${response.status}: ${text.slice(0, 2000)}`);

@@ -26,7 +26,7 @@ const SEARCH = `query ($where: AgentWhereInput) {
 }`;
 
 const CHANGES = `subscription ($where: AgentWhereInput, $after: String) {
-  agentChanges(where: $where, after: $after) { kind id }
+  agentChanges(where: $where, after: $after) { kind agentKey }
 }`;
 
 const RETRY_MS = 2000;

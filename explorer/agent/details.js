@@ -35,7 +35,7 @@ export function detailsPanel(agent) {
       ["Category", listed([agent.agentCategory])],
       ["Version", listed([agent.version])],
       ["Domains", listed(agent.oasfDomains)],
-      ["Trust models", listed(JSON.parse(agent.supportedTrust || "[]"))],
+      ["Trust models", listed(agent.trustModels)],
       ["Trust level", agent.trustLevel?.toLowerCase()],
       ["Lowest rate", agent.rate !== null && listed([`${agent.rate} ${agent.currency ?? ""}`])],
       [

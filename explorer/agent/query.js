@@ -4,7 +4,7 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
 
 /**
  * @typedef {object} Skill
- * @property {string} id
+ * @property {string} skillId
  * @property {string | null} name
  * @property {string | null} description
  * @property {string[]} tags
@@ -35,7 +35,7 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {string | null} did
  * @property {boolean | null} active
  * @property {string | null} trustLevel
- * @property {string | null} supportedTrust
+ * @property {string[]} trustModels
  * @property {number | null} rate
  * @property {string | null} currency
  * @property {number | null} updatedAtTime
@@ -79,9 +79,9 @@ export const AGENT_QUERY = `query ($chainId: Int!, $agentId: String!) {
   agent(chainId: $chainId, agentId: $agentId) {
     ${SUMMARY_FIELDS}
     image version agentCategory agentIdentityOwnerAccount agentAccount agentRegistry agentUri did active
-    trustLevel supportedTrust rate currency updatedAtTime lastSeenAt validationRequestedCount validationCompletedCount
+    trustLevel trustModels rate currency updatedAtTime lastSeenAt validationRequestedCount validationCompletedCount
     oasfDomains mcpTools a2aSkills rawJson agentCardJson
-    skills { id name description tags rate currency sources }
+    skills { skillId name description tags rate currency sources }
     endpoints { protocol url }
     indexing { registration { ...report } card { ...report } mcp { ...report } warnings }
   }

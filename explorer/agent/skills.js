@@ -24,13 +24,13 @@ export function skillsPanel({ skills }) {
 }
 
 /** @param {import("./query.js").Skill} skill */
-function skillRow({ id, name, description, tags, rate, currency, sources }) {
+function skillRow({ skillId, name, description, tags, rate, currency, sources }) {
   const badges = sources.map((source) => {
     const [label, meaning] = SOURCES[source] ?? [source];
     return h("span", { class: "badge", title: meaning }, label);
   });
-  const link = h("a", { class: "address", href: skillHref(id), title: "Find agents with this skill" }, id);
-  const hasName = name && name !== id;
+  const link = h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
+  const hasName = name && name !== skillId;
   const notes = [rate !== null && `Rate: ${rate} ${currency ?? ""}`, tags.length > 0 && `Tags: ${tags.join(", ")}`];
   return h(
     "li",

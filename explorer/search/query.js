@@ -15,7 +15,7 @@ const ENUM_ARGUMENTS = new Set(["textMode", "orderBy", "orderDirection", "origin
 export function resultsQuery(search) {
   return `{
     results: searchAgentsGraph(${pageArguments(search).join(", ")}) {
-      total chainCounts { chainId name } agents { ${SUMMARY_FIELDS} skills { id } }
+      total chainCounts { chainId name } agents { ${SUMMARY_FIELDS} skills { skillId } }
     }
     status { agents }
   }`;
@@ -31,7 +31,7 @@ export function countsQuery(search) {
   const matches = (part) => `searchAgentsGraph(${fields({ ...conditions(part), first: 0 }).join(", ")})`;
   return `{
     skills: ${matches(search.matchAll ? search : { ...search, skill: [], under: [] })} {
-      counts: ${search.a2aOnly ? "a2aSkillCounts" : "skillCounts"}(first: ${MAX_SKILLS}) { id count }
+      counts: ${search.a2aOnly ? "a2aSkillCounts" : "skillCounts"}(first: ${MAX_SKILLS}) { skillId count }
     }
     chains: ${matches({ ...search, chain: [] })} { counts: chainCounts { chainId name count } }
   }`;
@@ -45,7 +45,7 @@ export function shareableQuery(search) {
   ) {
     total
     hasMore
-    agents { chainId agentId agentName description a2aEndpoint ${search.a2aOnly ? "a2aSkills" : "skills { id }"} }
+    agents { chainId agentId agentName description a2aEndpoint ${search.a2aOnly ? "a2aSkills" : "skills { skillId }"} }
   }
 }`;
 }

@@ -10,7 +10,7 @@ import { PAGE_SIZE } from "./query.js";
 import { fold, includes, searchHref } from "./state.js";
 
 /** @import { Search } from "./state.js" */
-/** @typedef {import("../ui/agent-parts.js").AgentSummary & { skills: { id: string }[] }} Hit */
+/** @typedef {import("../ui/agent-parts.js").AgentSummary & { skills: { skillId: string }[] }} Hit */
 /** @typedef {{ total: number, agents: Hit[], chainCounts: { chainId: number, name: string }[] }} Results */
 
 const SKILLS_SHOWN = 4;
@@ -71,7 +71,7 @@ function skillChips({ skills }, search) {
   /** @param {string} id */
   const isWanted = (id) =>
     includes(search.skill, id) || search.under.some((path) => `${fold(id)}/`.startsWith(`${fold(path)}/`));
-  const ids = skills.map(({ id }) => id);
+  const ids = skills.map(({ skillId }) => skillId);
   const shown = [...ids.filter(isWanted), ...ids.filter((id) => !isWanted(id))].slice(0, SKILLS_SHOWN);
   const chips = shown.map((id) => {
     const href = searchHref({ ...search, skill: [id], under: [], page: 1 });

@@ -154,6 +154,6 @@ const focusKey = (node) => `${node.children ? "under" : "skill"}:${node.path}`;
  */
 function findSkills(counts, text) {
   const words = fold(text).split(/\s+/);
-  const found = counts.filter(({ id }) => words.every((word) => fold(id).includes(word)));
-  return found.map(({ id, count }) => ({ path: id, label: id, weight: count, skills: 1 }));
+  const found = counts.filter(({ skillId }) => words.every((word) => fold(skillId).includes(word)));
+  return found.map(({ skillId, count }) => ({ path: skillId, label: skillId, weight: count, skills: 1 }));
 }

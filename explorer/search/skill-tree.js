@@ -2,7 +2,7 @@
 
 import { fold } from "./state.js";
 
-/** @typedef {{ id: string, count: number }} SkillCount */
+/** @typedef {{ skillId: string, count: number }} SkillCount */
 
 /**
  * @typedef {object} SkillNode
@@ -22,9 +22,9 @@ import { fold } from "./state.js";
  */
 export function skillTree(counts) {
   const split = counts.map((skill) => {
-    const segments = skill.id.split("/");
+    const segments = skill.skillId.split("/");
     // An id with an empty segment, such as a URL, is no path.
-    return { ...skill, segments: segments.includes("") ? [skill.id] : segments };
+    return { ...skill, segments: segments.includes("") ? [skill.skillId] : segments };
   });
   return level(split, 0);
 }
@@ -45,11 +45,11 @@ function level(skills, depth) {
 
 /** @type {(group: SplitSkill[], depth: number) => SkillNode} */
 function node(group, depth) {
-  const [{ id, segments }] = group;
+  const [{ skillId, segments }] = group;
   const totals = { weight: group.reduce((sum, skill) => sum + skill.count, 0), skills: group.length };
   // A skill can be its own branch's path, and then has no segments left to be named by.
   if (group.length === 1 || depth >= segments.length) {
-    return { ...totals, path: id, label: segments.slice(Math.min(depth, segments.length - 1)).join("/") };
+    return { ...totals, path: skillId, label: segments.slice(Math.min(depth, segments.length - 1)).join("/") };
   }
   const path = segments.slice(0, depth + 1).join("/");
   return { ...totals, path, label: segments[depth], children: () => level(group, depth + 1) };

@@ -36,7 +36,7 @@ const STATUS_QUERY = `{
     version agents pendingFetches oldestDueFetchAt indexLag fetching
     chains { chainId name indexedBlock headBlock state reason skippedLogs }
   }
-  catalogue: searchAgentsGraph(first: 0) { skillCounts(first: 15) { id count } chainCounts { chainId name count } }
+  catalogue: searchAgentsGraph(first: 0) { skillCounts(first: 15) { skillId count } chainCounts { chainId name count } }
   ${healthTotals.join("\n")}
 }`;
 
@@ -73,7 +73,7 @@ async function update(body, signal) {
 
 /** @type {(status: Status, catalogue: Catalogue, byHealth: Record<string, { total: number }>) => HTMLElement[]} */
 function view(status, { skillCounts, chainCounts }, byHealth) {
-  const skills = skillCounts.map(({ id, count }) => ({ label: id, count, filter: { skill: id } }));
+  const skills = skillCounts.map(({ skillId, count }) => ({ label: skillId, count, filter: { skill: skillId } }));
   const healths = Object.entries(HEALTHS).map(([health, label]) => ({
     label,
     count: byHealth[health].total,
