@@ -217,7 +217,7 @@ async fn subscriptions_per_socket() {
         socket.subscribe(&id.to_string(), &format!("subscription {{ agentChanges(after: {after}) {{ id }} }}")).await;
     }
     let refused = socket.next().await;
-    assert_eq!((&refused["id"], &socket.next().await["type"]), (&json!("101"), &json!("complete")));
+    assert_eq!((&refused["id"], &refused["type"]), (&json!("101"), &json!("error")));
     assert_mentions(refused, "limit of 100 subscriptions");
     catalogue.import(&[record(1, &[])]).await;
     for _ in 1..=100 {

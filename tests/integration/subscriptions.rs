@@ -55,6 +55,21 @@ async fn changes_are_relative_to_the_filter_and_resume_after_a_restart() {
 }
 
 #[tokio::test]
+async fn a_text_needs_all_its_words() {
+    let (catalogue, api) = Catalogue::serving("", &[]).await;
+    let start = change_cursor(&api).await;
+    for (id, description) in [(1, "reads tides"), (2, "Tide tables"), (3, "lays a table"), (2, "weather tables")] {
+        catalogue.import(&[json!({"chainId": 1, "agentId": id, "rawJson": {"description": description}})]).await;
+    }
+    let mut socket = Socket::graphql(&api).await;
+    let query = format!(r#"subscription {{ agentChanges(text: "table tides", after: {start}) {{ kind agentKey }} }}"#);
+    socket.subscribe("1", &query).await;
+    for kind in ["ENTERED", "LEFT"] {
+        assert_eq!(next_change(&mut socket).await, json!({"kind": kind, "agentKey": "1:2"}));
+    }
+}
+
+#[tokio::test]
 async fn a_cursor_lasts_a_day_and_an_older_or_foreign_one_is_refused() {
     let (catalogue, api) = Catalogue::serving("", &[record(1, &["a"])]).await;
     let start = change_cursor(&api).await;

@@ -56,7 +56,7 @@ fn joined(lists: &[&Value]) -> Value {
 pub fn imported(rng: &mut Rng) -> (Value, Value) {
     let chain_id = pick(rng, &[1, 8453, 1_i64 << 40]);
     let agent_id = if rng.u8(0..8) == 0 { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() };
-    let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "reviewerCount": 0, "createdAtBlock": maybe(rng, &[1, 2, 3])});
+    let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "updatedAtTime": rng.i64(1..6), "reviewerCount": 0, "createdAtBlock": maybe(rng, &[1, 2, 3])});
     for name in NUMBERS {
         agent[name] = maybe(rng, &[-1, 0, 2, 3]);
     }
@@ -118,7 +118,7 @@ pub fn imported(rng: &mut Rng) -> (Value, Value) {
 
 fn off_chain(origin: &str, id: &str, name: &str, skills: Value) -> Value {
     let agent_id = format!("{}:{id}", origin.to_lowercase());
-    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW, "reviewerCount": 0,
+    json!({"id": format!("0:{agent_id}"), "chainId": 0, "agentId": agent_id, "origin": origin, "agentName": name, "skills": skills, "health": "UNKNOWN", "createdAtTime": NOW, "updatedAtTime": NOW, "reviewerCount": 0,
         "registrationState": "NONE", "cardState": "NONE"})
 }
 
@@ -153,7 +153,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
     let name = name.cloned().unwrap_or_else(|| pick(rng, filters));
     let (field, operator) = name.split_once('_').unwrap_or((&name, ""));
     let value = |rng: &mut Rng| match (field, operator) {
-        ("and" | "or", _) => Value::from_iter([condition(rng, filters, agents, None)]),
+        ("and" | "or" | "not", _) => Value::from_iter([condition(rng, filters, agents, None)]),
         (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore" | "rating") => {
             json!(pick(rng, &[0.0, 0.5, 2.0, 2.25]))
         }
@@ -163,7 +163,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         ("host", _) => json!(pick(rng, &["one.example", "API2.one.example", "ne.example", "example", "127.0.0.1"])),
         ("checks", _) => json!(pick(rng, &["BACK_REFERENCE", "BACK_REFERENCE", "DOMAIN"])),
         ("reviewedBy", _) => json!(address(rng.u64(1..=CLIENTS + 1))),
-        ("copyGroup", _) => pick(rng, agents)["copyGroup"].clone(),
+        ("copyGroup" | "id", _) => pick(rng, agents)[field].clone(),
         (_, "range") => json!(pick(rng, &[">=1.3.0", "1.2.0"])),
         ("agentName" | "description" | "agentCategory" | "did", "" | "in") => json!(pick(rng, &TEXTS)),
         ("agentName" | "description" | "agentCategory" | "did", _) => {

@@ -21,7 +21,8 @@ const ROUNDS: usize = 20;
 const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String, $mode: TextMode, $collapse: Boolean) {
     searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse) {
         total hasMore endCursor agents { id } chainCounts { chainId count }
-        a2aSkillCounts(under: $under, first: 5) { id count } skillCounts(under: $under) { id count } } }";
+        healthCounts { id: health count } protocolCounts { protocol count } tagCounts { id: tag count }
+        a2aSkillCounts(under: $under, first: 5) { id count } skillCounts(under: $under) { id: skillId count } } }";
 
 /// Agents by id, each as the flat object that the scan reads.
 type Model = BTreeMap<String, Value>;
@@ -120,6 +121,14 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
     };
     assert_eq!(folded(&whole["a2aSkillCounts"]), scan::counts(&matches, "a2aSkills", under, 5), "{variables}");
     assert_eq!(folded(&whole["skillCounts"]), scan::counts(&matches, "skills", under, 100), "{variables}");
+    assert_eq!(folded(&whole["tagCounts"]), scan::counts(&matches, "skillTags", "", 100), "{variables}");
+    assert_eq!(
+        sorted(&folded(&whole["healthCounts"])),
+        sorted(&scan::counts(&matches, "health", "", 100)),
+        "{variables}"
+    );
+    let by_protocol = items(&whole["protocolCounts"]).iter().map(|entry| json!([entry["protocol"], entry["count"]]));
+    assert_eq!(sorted(&by_protocol.collect()), scan::protocol_counts(&matches), "{variables}");
     let by_chain =
         items(&whole["chainCounts"]).iter().map(|entry| json!([entry["chainId"].to_string(), entry["count"]]));
     assert_eq!(by_chain.collect::<Value>(), scan::counts(&matches, "chainId", "", 100), "{variables}");

@@ -28,9 +28,11 @@ impl OnChain {
         let agent = self.register();
         model.insert(agent["id"].as_str().unwrap().to_owned(), agent);
         for id in 1..=self.registered {
-            if model.contains_key(&format!("31337:{id}")) {
+            if let Some(agent) = model.get_mut(&format!("31337:{id}")) {
                 for _ in 0..rng.u8(0..3) {
-                    self.ledger.add_event(rng, &mut self.node.chain(), id, CLIENTS);
+                    let mut chain = self.node.chain();
+                    self.ledger.add_event(rng, &mut chain, id, CLIENTS);
+                    agent["updatedAtTime"] = number(&chain.blocks.last().unwrap()["timestamp"]).into();
                 }
             }
         }
@@ -63,7 +65,7 @@ impl OnChain {
         let (block, owner) = (chain.blocks.last().unwrap(), format!("31337:{}", address(0xabc)));
         json!({
             "id": format!("31337:{id}"), "chainId": 31337, "agentId": id.to_string(), "origin": "CHAIN", "health": "UNKNOWN",
-            "createdAtTime": number(&block["timestamp"]), "createdAtBlock": number(&block["number"]),
+            "createdAtTime": number(&block["timestamp"]), "updatedAtTime": number(&block["timestamp"]), "createdAtBlock": number(&block["number"]),
             "agentIdentityOwnerAccount": owner, "agentAccount": owner, "eoaAgentIdentityOwnerAccount": owner, "eoaAgentAccount": owner,
             "validationPendingCount": 0, "validationCompletedCount": 0, "validationRequestedCount": 0,
             "registrationState": "NONE", "cardState": "NONE",

@@ -34,7 +34,7 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
         let own = values(&agent[field]);
         let has = |wanted: &String| {
             own.iter().any(|own| match field {
-                "agentCategory" | "did" | "agentId" | "chainId" => own == wanted,
+                "id" | "agentCategory" | "did" | "agentId" | "chainId" => own == wanted,
                 "host" => format!(".{own}").ends_with(&format!(".{}", wanted.to_lowercase())),
                 _ if field.ends_with("Account") && !wanted.contains(':') => {
                     own.to_lowercase().ends_with(&format!(":{}", wanted.to_lowercase()))
@@ -46,6 +46,7 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
         match (field, operator) {
             ("and", _) => items(wanted).iter().all(|part| matches(agent, part)),
             ("or", _) => items(wanted).iter().any(|part| matches(agent, part)),
+            ("not", _) => !matches(agent, wanted),
             ("is8004Agent", _) => *wanted == text(&agent["agentName"]).to_lowercase().ends_with("8004-agent.eth"),
             _ if wanted.is_boolean() => *wanted == (agent[field] == true),
             (_, "" | "in") => values(wanted).iter().any(has),
@@ -115,4 +116,11 @@ pub fn counts(agents: &[Value], field: &str, under: &str, first: usize) -> Value
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     counts.truncate(first);
     json!(counts)
+}
+
+/// `[protocol, count]` pairs, by name.
+pub fn protocol_counts(agents: &[Value]) -> Value {
+    let offers = [("A2A", "hasA2aEndpoint"), ("MCP", "mcp"), ("X402", "x402support")];
+    let counts = offers.map(|(name, field)| (name, agents.iter().filter(|agent| agent[field] == true).count()));
+    json!(Vec::from_iter(counts.iter().filter(|(_, count)| *count > 0)))
 }
