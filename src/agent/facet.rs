@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
-use super::{Agent, Capability, CheckState, Origin, SkillSource, fold, fold_id, host_path};
+use super::{Agent, Capability, CheckState, Origin, SkillSource, alphabetical, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
@@ -60,6 +60,8 @@ pub enum Facet {
     /// The tags of its A2A skills.
     A2aTag,
     Approved,
+    /// The name as [`alphabetical`] spells it.
+    AlphabeticalName,
 }
 
 impl Facet {
@@ -99,6 +101,7 @@ impl Facet {
             Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
             Self::A2aTag => plain(&mut agent.a2a_skills().flat_map(|skill| &skill.tags)),
             Self::Approved => plain(&mut agent.approved.iter()),
+            Self::AlphabeticalName => agent.claims.name.iter().for_each(|name| emit(&alphabetical(name), "")),
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
             Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
             Self::Origin => emit(agent.origin.name(), ""),
@@ -251,6 +254,7 @@ pub enum Number {
     LastActivityAt,
     /// Like `FeedbackCount`, with 0 for unknown.
     TotalFeedback,
+    Completeness,
 }
 
 impl Number {
@@ -285,8 +289,21 @@ impl Number {
             Self::Rating => agent.rating.map(sortable_float),
             Self::ReviewerCount => Some(agent.reviewer_count),
             Self::SkillCount => Some(agent.claims.skills.len() as i64),
+            Self::Completeness => Some(completeness(agent)),
         }
     }
+}
+
+/// How much a visitor can learn from an agent, and do with it. Health is left out, since it changes too often to page by.
+fn completeness(agent: &Agent) -> i64 {
+    let points = [
+        agent.claims.name.is_some(),
+        agent.claims.description.is_some(),
+        !agent.claims.skills.is_empty(),
+        agent.is_callable,
+        agent.checks.iter().any(|result| result.state == CheckState::Passed),
+    ];
+    points.into_iter().map(i64::from).sum()
 }
 
 /// An integer that orders as `value` does, with neighbouring floats one apart.

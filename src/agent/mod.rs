@@ -44,4 +44,4 @@ pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, med
 pub use searched::{TextPart, embedded_name, embedded_texts};
 pub use sources::{ChainState, Fetched, Imported, Outcome, Reading, Sources, Target, TargetKind};
 pub use version::{VersionRange, parse_version};
-pub use words::{QueryWord, as_phrase, is_filler, query_words, visit_indexed_words};
+pub use words::{QueryWord, alphabetical, as_phrase, is_filler, query_words, visit_indexed_words};

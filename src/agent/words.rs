@@ -62,6 +62,25 @@ pub fn as_phrase(id: &str) -> String {
     words.join(" ")
 }
 
+/// The form in which names are put in alphabetical order: `Émile` goes with `emile`, and `Łukasz` with `lukasz`.
+pub fn alphabetical(name: &str) -> String {
+    let mut letters = String::with_capacity(name.len());
+    for letter in fold(&without_accents(name)).chars() {
+        // Unicode does not split these into a letter and an accent.
+        match letter {
+            'æ' => letters.push_str("ae"),
+            'œ' => letters.push_str("oe"),
+            'þ' => letters.push_str("th"),
+            'đ' | 'ð' => letters.push('d'),
+            'ı' => letters.push('i'),
+            'ł' => letters.push('l'),
+            'ø' => letters.push('o'),
+            other => letters.push(other),
+        }
+    }
+    letters
+}
+
 /// Also folds width and ligatures.
 fn without_accents(text: &str) -> std::borrow::Cow<'_, str> {
     if text.is_ascii() {

@@ -30,6 +30,8 @@ pub enum Order {
     AtiOverallScore,
     Relevance,
     Rating,
+    Alphabetical,
+    Completeness,
 }
 
 impl Order {
@@ -52,6 +54,8 @@ impl Order {
             Self::AtiOverallScore => Sort::Number(Number::AtiScore),
             Self::Relevance => Sort::Relevance,
             Self::Rating => Sort::Number(Number::Rating),
+            Self::Alphabetical => Sort::Text(Facet::AlphabeticalName),
+            Self::Completeness => Sort::Number(Number::Completeness),
         }
     }
 }

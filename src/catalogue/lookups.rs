@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::error::Result;
-use super::{Catalogue, FetchTimes, RecordQuery};
+use super::{Catalogue, FailingFetch, FetchPlace, FetchTimes, RecordQuery};
 use crate::agent::{Agent, AgentKey, ChainRecord, Health, Target};
 
 impl Catalogue {
@@ -22,6 +22,16 @@ impl Catalogue {
 
     pub async fn fetch_times(&self, targets: &[&Target]) -> Result<HashMap<Target, FetchTimes>> {
         Ok(self.store.fetch_times(targets).await?)
+    }
+
+    pub async fn failing_fetches(
+        &self,
+        host: &str,
+        cause: &str,
+        after: Option<&FetchPlace>,
+        limit: usize,
+    ) -> Result<Vec<FailingFetch>> {
+        Ok(self.store.failing_fetches(host, cause, after, limit).await?)
     }
 
     /// When each agent last wrote to its registry or answered a fetch, in Unix milliseconds.

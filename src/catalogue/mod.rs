@@ -38,8 +38,8 @@ use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailureGroup, FetchTimes, RecordOrder, RecordQuery, RecordWalk,
-    SourceStatus, SyncState, WalkOrder,
+    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, RecordOrder,
+    RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};
 

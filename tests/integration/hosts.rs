@@ -85,6 +85,13 @@ async fn failures_of_a_cron_job_show_in_bulk_on_a_server_that_fetches_nothing() 
         json!([{"host": name, "cause": "HTTP 404", "fetches": 2}, {"host": name, "cause": "HTTP 410", "fetches": 1}]);
     assert_eq!(catalogue.run_json(&["status", "--failures"]).await["failures"], groups);
     assert_eq!(api.field("{ status { failures { host cause fetches } } }").await["failures"], groups);
+    let query = r#"query($host: String!, $after: String) {
+        failingFetches(host: $host, cause: "HTTP 404", first: 1, after: $after) { agentKey kind address cursor } }"#;
+    let first = api.field_with(query, json!({"host": name})).await[0].take();
+    assert_eq!((&first["kind"], &first["address"]), (&json!("card"), &json!(host.url("/2.json"))));
+    let second = api.field_with(query, json!({"host": name, "after": first["cursor"]})).await[0].take();
+    assert_eq!((&first["agentKey"], &second["agentKey"]), (&json!("1:2"), &json!("1:3")));
+    assert_eq!(api.field_with(query, json!({"host": name, "after": second["cursor"]})).await, json!([]));
     assert_mentions(catalogue.run(&["status", "--failures"]).await, "2  HTTP 404");
     let metrics = api.get("/metrics").await.text;
     assert_mentions(&metrics, "agentdex_fetches_failing 3");

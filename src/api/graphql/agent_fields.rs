@@ -120,6 +120,7 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::CardState
         | Facet::A2aTag
         | Facet::Approved
+        | Facet::AlphabeticalName
         | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })
@@ -289,9 +290,15 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         optional(documents.cards.first().cloned())
     }),
     ScalarField {
+        name: "agentCardsJson",
+        field_type: "[String!]!",
+        description: "Each of its different cards, as text. The first is `agentCardJson`.",
+        source: Source::Documents(|documents| list(&documents.cards)),
+    },
+    ScalarField {
         name: "agentCardReadAt",
         field_type: "Int",
-        description: "When that card was last fetched or confirmed. Null while the database is down.",
+        description: "When the first card was last fetched or confirmed. Null while the database is down.",
         source: Source::CardReadAt,
     },
     count!("feedbackCount", feedback_count, "The amount of feedback that is not revoked."),

@@ -9,6 +9,7 @@ mod cost;
 mod count_types;
 mod entity_tags;
 mod errors;
+mod failures;
 mod filter_types;
 mod http;
 mod intents;
@@ -48,7 +49,13 @@ const KEPT_QUERIES: usize = 512;
 
 /// Everything that can be read.
 #[derive(MergedObject, Default)]
-struct Query(query::AgentQuery, intents::IntentQuery, taxonomy::TaxonomyQuery, records::RecordFields);
+struct Query(
+    query::AgentQuery,
+    intents::IntentQuery,
+    taxonomy::TaxonomyQuery,
+    records::RecordFields,
+    failures::FailureQuery,
+);
 
 pub struct Engine {
     schema: Schema<Query, mutation::Mutation, subscription::Subscription>,

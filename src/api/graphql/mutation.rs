@@ -21,6 +21,8 @@ struct IndexAgentResult {
     chain_errors: Vec<String>,
     /// Why a registration, card or tool list could not be fetched.
     document_errors: Vec<String>,
+    /// Whether any address was asked. False under `--no-fetch`, and for an agent with nothing to fetch.
+    has_fetched: bool,
 }
 
 impl IndexAgentResult {
@@ -46,7 +48,7 @@ impl IndexAgentResult {
             (true, true, false) => (false, of_chains),
         };
         let processed_chains = chain_ids.into_iter().map(chain_name).collect();
-        Self { success, message, processed_chains, chain_errors, document_errors }
+        Self { success, message, processed_chains, chain_errors, document_errors, has_fetched }
     }
 }
 

@@ -45,6 +45,10 @@ pub enum AgentOrderBy {
     Relevance,
     /// `reputation.rating`, over all reviewers.
     Rating,
+    /// The name, ignoring case and Latin accents.
+    Alphabetical,
+    /// A point each for a name, a description, a skill, being `callable` and a passed check.
+    Completeness,
 }
 
 /// Which way to sort.

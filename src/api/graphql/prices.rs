@@ -48,7 +48,7 @@ fn root_price(name: &str) -> Option<Price> {
         "searchAgentsGraph" => page(SEARCH, "first", 20),
         "agents" | "agentsByChain" | "agentsByOwner" => page(SEARCH, "limit", 100),
         "agent" | "agentByName" | "countAgents" => single(SEARCH),
-        "agentMetadata" | "searchFeedbacksGraph" => page(SCAN, "first", 100),
+        "agentMetadata" | "searchFeedbacksGraph" | "failingFetches" => page(SCAN, "first", 100),
         "searchAgents" | "searchAgentsAdvanced" | "feedbacks" | "validationRequests" => page(SCAN, "limit", 100),
         "oasfSkills" | "oasfDomains" => page(SCAN, "limit", 1000),
         "semanticAgentSearch" => page(SCAN, "input", 10),
@@ -66,6 +66,7 @@ fn object_price(name: &str) -> Option<Price> {
         "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "sources" | "embedding" | "failures" => {
             Price::Repeated(1)
         }
+        "responses" => Price::Repeated(1),
         // Parts of an agent. Their texts count towards the response's size as they are read.
         "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "mcp" | "checks"
         | "reputation" | "tags" | "securitySchemes" | "provider" => Price::Repeated(1),

@@ -2,7 +2,7 @@
 
 use async_graphql::{ID, SimpleObject};
 
-use crate::agent::{AgentKey, ChainRecord, RecordBody};
+use crate::agent::{AgentKey, ChainRecord, FeedbackResponse, RecordBody};
 use crate::document::{AgentUri, json};
 
 /// A chain record as GraphQL shows it.
@@ -116,6 +116,25 @@ pub struct RepFeedback {
     is_revoked: Option<bool>,
     /// The responses appended to it.
     response_count: Option<i64>,
+    /// The first of those responses, oldest first. Anyone may respond, so only a limited number are kept.
+    responses: Vec<RepFeedbackResponse>,
+}
+
+/// An answer to a reputation entry, by the agent's owner or anyone else.
+#[derive(SimpleObject)]
+pub struct RepFeedbackResponse {
+    /// Who gave it.
+    responder: String,
+    /// Where its text is.
+    response_uri: Option<String>,
+    /// Its block's time, in Unix seconds.
+    timestamp: i64,
+}
+
+impl From<FeedbackResponse> for RepFeedbackResponse {
+    fn from(response: FeedbackResponse) -> Self {
+        Self { responder: response.responder, response_uri: filled(response.uri), timestamp: response.event.time }
+    }
 }
 
 impl Shown for RepFeedback {
@@ -148,12 +167,15 @@ impl Shown for RepFeedback {
             timestamp: Some(event.time),
             is_revoked: Some(feedback.is_revoked),
             response_count: Some(feedback.responses),
+            responses: feedback.first_responses.into_iter().map(Into::into).collect(),
         })
     }
 
     fn text_bytes(&self) -> usize {
+        let of_response = |response: &RepFeedbackResponse| response.responder.len() + length(&[&response.response_uri]);
         self.tag1.len()
             + self.tag2.len()
+            + self.responses.iter().map(of_response).sum::<usize>()
             + length(&[&self.endpoint, &self.feedback_uri, &self.feedback_json, &self.comment])
     }
 }

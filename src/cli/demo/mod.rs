@@ -1,5 +1,6 @@
 //! `serve --demo`: a temporary catalogue, filled by really importing and crawling sample agents.
 
+mod calls;
 mod evidence;
 mod samples;
 
@@ -7,6 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::http::{StatusCode, Uri};
 use indicatif::ProgressBar;
 use tokio_util::sync::CancellationToken;
@@ -37,8 +39,10 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     settings.fetch.ca_file = Some(certificate);
     let Samples { records, hosted } = Samples::new(&plain.origin, &secure.origin, clock.now());
     let hosted = Arc::new(hosted);
-    let site = Router::new()
-        .fallback(move |uri: Uri| std::future::ready(hosted.get(uri.path()).cloned().ok_or(StatusCode::NOT_FOUND)));
+    let site = Router::new().fallback(move |uri: Uri, body: Bytes| {
+        let answer = calls::reply_to(&body).or_else(|| hosted.get(uri.path()).cloned());
+        std::future::ready(answer.ok_or(StatusCode::NOT_FOUND))
+    });
     let hosts = [plain.serve(site.clone()), secure.serve(site)];
 
     let file = folder.path().join("samples.json");

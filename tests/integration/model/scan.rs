@@ -84,9 +84,21 @@ pub fn key(agent: &Value) -> (usize, String, i64) {
     (if chain_id == 0 { 0 } else { id.len() }, id, chain_id)
 }
 
+fn sorted_value(agent: &Value, order: &str) -> Value {
+    match order {
+        "alphabetical" => json!(agent["agentName"].as_str().map(|name| name.to_lowercase().replace('é', "e"))),
+        "completeness" => {
+            let parts = ["agentName", "description", "skills", "checks"];
+            let given = parts.iter().filter(|part| !values(&agent[**part]).is_empty()).count();
+            json!(given + usize::from(agent["callable"] == true))
+        }
+        _ => agent[order].clone(),
+    }
+}
+
 /// By the sorted value alone.
 pub fn compare_values(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
-    let ascending = match (&left[order], &right[order]) {
+    let ascending = match (&sorted_value(left, order), &sorted_value(right, order)) {
         _ if order == "agentId" => (key(left).0, key(left).1).cmp(&(key(right).0, key(right).1)),
         (Value::Null, Value::Null) => Ordering::Equal,
         (Value::Null, _) => return Ordering::Greater,
