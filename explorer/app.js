@@ -3,6 +3,7 @@
 import { agentPage } from "./agent/page.js";
 import { startRouter } from "./router.js";
 import { searchPage } from "./search/page.js";
+import { failuresPage } from "./status/failures-page.js";
 import { statusPage } from "./status/page.js";
 import { byId } from "./ui/dom.js";
 
@@ -13,11 +14,18 @@ import { byId } from "./ui/dom.js";
  */
 
 // Pages outlive a visit, so that going back finds the results, scroll position and open branches.
-const pages = { search: searchPage(), agent: agentPage(), status: statusPage() };
+const pages = { search: searchPage(), agent: agentPage(), status: statusPage(), failures: failuresPage() };
 let visit = new AbortController();
 
+/** @param {URLSearchParams} params */
+function pageName(params) {
+  if (params.has("agent")) return "agent";
+  const view = params.get("view");
+  return view === "status" || view === "failures" ? view : "search";
+}
+
 startRouter((params) => {
-  const name = params.has("agent") ? "agent" : params.get("view") === "status" ? "status" : "search";
+  const name = pageName(params);
   const { element, show } = pages[name];
   visit.abort();
   visit = new AbortController();

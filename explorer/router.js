@@ -1,38 +1,52 @@
 // Keeps the page and the address bar in step. All state is in the query string.
 
+import { focusKeyOf, seekFocus } from "./ui/focus.js";
+import { ignoreSecondClick } from "./ui/pointer.js";
+
 /** @type {(params: URLSearchParams) => void} */
 let render = () => {};
+
+/** @type {Map<string, string | undefined>} The control by which the visitor left each address. */
+const leftBy = new Map();
 
 /** @param {typeof render} onChange Called now, and whenever the address changes. */
 export function startRouter(onChange) {
   render = onChange;
-  addEventListener("popstate", renderCurrent);
+  addEventListener("popstate", () => {
+    renderCurrent();
+    seekFocus(leftBy.get(location.href));
+  });
   addEventListener("click", followOwnLink);
   renderCurrent();
 }
 
 /**
  * @param {string} href
- * @param {{ replace?: boolean }} [options]
+ * @param {{ replace?: boolean, control?: Element | null }} [options] Going back gives `control` the focus.
  */
-export function navigate(href, { replace = false } = {}) {
+export function navigate(href, { replace = false, control = document.activeElement } = {}) {
   const isCurrent = new URL(href, location.href).href === location.href;
+  leftBy.set(location.href, focusKeyOf(control));
+  seekFocus(undefined);
   history[replace || isCurrent ? "replaceState" : "pushState"](null, "", href);
   renderCurrent();
 }
 
-/** @param {URLSearchParams} params */
+/** Loads the page's data again. Reloading the whole page would forget the API key. */
+export const showAgain = () => navigate(location.href);
+
+/** @param {URLSearchParams | Record<string, string>} params */
 export function hrefOf(params) {
   // Both characters are legal in a query, and ids are full of them.
-  const query = params.toString().replaceAll("%2F", "/").replaceAll("%3A", ":");
+  const query = new URLSearchParams(params).toString().replaceAll("%2F", "/").replaceAll("%3A", ":");
   return query ? `?${query}` : "./";
 }
 
 /** @param {string} id */
-export const agentHref = (id) => hrefOf(new URLSearchParams({ agent: id }));
+export const agentHref = (id) => hrefOf({ agent: id });
 
 /** @param {string} id */
-export const skillHref = (id) => hrefOf(new URLSearchParams({ skill: id }));
+export const skillHref = (id) => hrefOf({ skill: id });
 
 function renderCurrent() {
   render(new URLSearchParams(location.search));
@@ -47,6 +61,7 @@ function followOwnLink(event) {
   const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
   if (!link || link.target || opensElsewhere) return;
   event.preventDefault();
-  navigate(link.href);
+  ignoreSecondClick();
+  navigate(link.href, { control: link });
   scrollTo(0, 0);
 }

@@ -5,24 +5,19 @@ import { fill, h } from "../ui/dom.js";
 import { panel } from "../ui/panel.js";
 
 /** @param {import("./query.js").Agent} agent */
-export function documentsPanel({ rawJson, agentCardJson }) {
-  if (!rawJson && !agentCardJson) return undefined;
-  return panel(
-    { title: "Raw documents" },
-    rawJson && documentViewer("Registration", rawJson),
-    agentCardJson && documentViewer("Agent card", agentCardJson),
-  );
+export function registrationPanel({ rawJson }) {
+  return rawJson && panel({ title: "Raw document" }, documentViewer("Registration", rawJson));
 }
 
-/** @type {(title: string, text: string) => HTMLElement} */
-function documentViewer(title, text) {
+/** @type {(title: string, text: string, outline?: HTMLElement) => HTMLElement} */
+export function documentViewer(title, text, outline) {
   const source = h("pre", { tabindex: "0", role: "group", "aria-label": `${title} as JSON` });
   // A document may be a megabyte long, so it is laid out only when opened.
   const ontoggle = () => source.hasChildNodes() || fill(source, indented(text));
   return h(
     "details",
     { class: "document", ontoggle },
-    h("summary", {}, title),
+    h("summary", {}, title, outline && [" ", outline]),
     source,
     copyButton("Copy the original", () => text),
   );

@@ -1,13 +1,14 @@
 // The top of the agent page: who the agent says it is.
 
-import { avatar, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
+import { avatar, copiesLink, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
+import { focusAround } from "../ui/focus.js";
 import { shortened } from "../ui/format.js";
 import { webUrl } from "../ui/links.js";
 
 /**
  * @param {import("./query.js").Agent} agent
- * @param {{ chainId: number, name: string }[]} chains
+ * @param {import("../ui/labels.js").NamedChain[]} chains
  * @param {HTMLElement} action
  */
 export function agentHeader(agent, chains, action) {
@@ -26,6 +27,7 @@ export function agentHeader(agent, chains, action) {
         { class: "byline" },
         healthBadge(agent),
         h("span", {}, whereRegistered(agent, chains)),
+        copiesLink(agent),
         h(
           "span",
           { class: "badges" },
@@ -52,6 +54,7 @@ function imageLoader(url, picture) {
       referrerpolicy: "no-referrer",
       onload: () => {
         fill(picture, image);
+        if (document.activeElement === button) focusAround(button);
         button.remove();
       },
       onerror: () => fill(button, "The image did not load. Try again"),

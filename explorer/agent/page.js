@@ -1,18 +1,24 @@
-// One agent's page: loads it, lays it out and refreshes it.
+// One agent's page: loads it and lays it out.
 
 import { graphql } from "../api.js";
-import { navigate } from "../router.js";
+import { agentIdIn } from "../search/identity.js";
 import { displayName } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
-import { failure, messageOf, placeholder, skeleton } from "../ui/states.js";
+import { failure, placeholder, skeleton } from "../ui/states.js";
+import { callingPanel } from "./calling.js";
+import { cardsPanel } from "./cards.js";
+import { checksPanel } from "./checks.js";
 import { detailsPanel, endpointsPanel } from "./details.js";
-import { documentsPanel } from "./documents.js";
+import { registrationPanel } from "./documents.js";
 import { feedbackPanel } from "./feedback.js";
 import { agentHeader } from "./header.js";
 import { indexingPanel } from "./indexing.js";
-import { AGENT_QUERY, REFRESH_MUTATION } from "./query.js";
-import { skillsPanel } from "./skills.js";
+import { agentQuery } from "./query.js";
+import { refreshControl } from "./refresh.js";
+import { reputationPanel } from "./reputation.js";
+import { mcpPanel, skillsPanel } from "./skills.js";
+
+/** @import { Agent, AgentAnswer } from "./query.js" */
 
 /** @returns {import("../app.js").Page} */
 export function agentPage() {
@@ -21,70 +27,56 @@ export function agentPage() {
     element,
     async show(params, signal) {
       const id = params.get("agent") ?? "";
-      const [, chainId, agentId] = id.match(/^(\d{1,16}):(.+)$/s) ?? [];
+      const [, chainId, agentId] = agentIdIn(id)?.match(/^(\d+):(.+)$/s) ?? [];
       document.title = "Agent · agentdex";
       if (!agentId) return fill(element, notFound(id));
 
-      const options = { variables: { chainId: Number(chainId), agentId }, signal };
-      const load = async () => fill(element, view(id, await graphql(AGENT_QUERY, options), refresh));
-      const refresh = refreshControl(async () => {
-        const { indexAgent } = await graphql(REFRESH_MUTATION, options);
-        // A failed refresh changes the report too.
-        await load();
-        return indexAgent;
-      });
+      const key = { chainId, agentId };
+      const refresh = refreshControl(key, load, signal);
+      async function load() {
+        /** @type {AgentAnswer} */
+        const answer = await graphql(agentQuery(key), { signal });
+        if (answer.agent) document.title = `${displayName(answer.agent)} · agentdex`;
+        fill(element, answer.agent ? view(answer.agent, answer, refresh, signal) : notFound(id, refresh));
+        return answer;
+      }
       fill(element, skeleton(3));
-      await load().catch(
-        (error) =>
-          signal.aborted ||
-          fill(
-            element,
-            failure(error, () => navigate(location.href)),
-          ),
-      );
+      try {
+        await load();
+      } catch (error) {
+        if (!signal.aborted) fill(element, failure(error));
+      }
     },
   };
 }
 
 /**
- * @param {string} id
- * @param {import("./query.js").AgentAnswer} answer
+ * @param {Agent} agent
+ * @param {AgentAnswer} answer
  * @param {ReturnType<typeof refreshControl>} refresh
+ * @param {AbortSignal} signal
  */
-function view(id, { agent, feedback, chain, status }, refresh) {
-  if (!agent) return notFound(id, refresh);
-  document.title = `${displayName(agent)} · agentdex`;
+function view(agent, { feedback, chain, status }, refresh, signal) {
+  const forCallers = [
+    callingPanel(agent),
+    checksPanel(agent),
+    reputationPanel(agent, status),
+    cardsPanel(agent),
+    skillsPanel(agent),
+    mcpPanel(agent),
+    feedbackPanel(agent, feedback, signal),
+  ];
+  const forOwners = [
+    detailsPanel(agent),
+    endpointsPanel(agent),
+    indexingPanel(agent, status.fetching),
+    registrationPanel(agent),
+  ];
   return [
     agentHeader(agent, chain.chainCounts, refresh.button),
     refresh.outcome,
-    h(
-      "div",
-      { class: "agent-columns" },
-      h("div", {}, skillsPanel(agent), endpointsPanel(agent), feedbackPanel(agent, feedback), documentsPanel(agent)),
-      h("div", {}, indexingPanel(agent, status.fetching), detailsPanel(agent)),
-    ),
+    h("div", { class: "agent-columns" }, h("div", {}, forCallers), h("div", {}, forOwners)),
   ];
-}
-
-/** @param {() => Promise<{ success: boolean, message: string }>} refresh */
-function refreshControl(refresh) {
-  const outcome = h("div", { class: "outcome", role: "status" });
-  const button = h("button", { class: "button primary", onclick: run }, icon("refresh"), "Refresh");
-
-  async function run() {
-    // A button that is really disabled would drop keyboard focus.
-    if (button.getAttribute("aria-disabled") === "true") return;
-    button.setAttribute("aria-disabled", "true");
-    fill(outcome, h("p", { class: "notice" }, "Reading this agent's documents again…"));
-    const { success, message } = await refresh().catch((error) => ({ success: false, message: messageOf(error) }));
-    const verdict = h("strong", {}, success ? "Refreshed" : "Not refreshed");
-    fill(outcome, h("p", { class: success ? "notice good" : "notice bad" }, verdict, " – ", message));
-    button.removeAttribute("aria-disabled");
-    // Moving into the redrawn page took the focus from it.
-    if (document.activeElement === document.body) button.focus({ preventScroll: true });
-  }
-
-  return { button, outcome };
 }
 
 /**

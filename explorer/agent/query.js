@@ -1,6 +1,9 @@
 // What the agent page asks the server, and the shape of the answer.
 
 import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
+import { fields } from "../ui/literals.js";
+
+/** @typedef {{ chainId: string, agentId: string }} AgentKey */
 
 /**
  * @typedef {object} Skill
@@ -8,6 +11,7 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {string | null} name
  * @property {string | null} description
  * @property {string[]} tags
+ * @property {string[]} examples
  * @property {number | null} rate
  * @property {string | null} currency
  * @property {string[]} sources
@@ -21,6 +25,26 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {number | null} lastAttemptAt
  * @property {number | null} lastSuccessAt
  * @property {number | null} nextAttemptAt
+ */
+
+/**
+ * @typedef {object} Interface
+ * @property {string} protocol
+ * @property {string} url
+ * @property {string | null} transport
+ * @property {string | null} protocolVersion
+ */
+
+/**
+ * @typedef {object} SecurityScheme
+ * @property {string} name
+ * @property {string} type
+ * @property {string | null} description
+ * @property {string | null} scheme
+ * @property {string | null} location
+ * @property {string | null} parameterName
+ * @property {string | null} url
+ * @property {boolean} required
  */
 
 /**
@@ -43,12 +67,29 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {number | null} validationRequestedCount
  * @property {number | null} validationCompletedCount
  * @property {string[]} oasfDomains
- * @property {string[]} mcpTools
+ * @property {number} createdAtBlock
+ * @property {number | null} feedbackCount
+ * @property {string | null} eoaAgentIdentityOwnerAccount
+ * @property {string | null} eoaAgentAccount
+ * @property {string | null} a2aVersion
+ * @property {string | null} documentationUrl
+ * @property {boolean | null} streaming
+ * @property {string[]} inputModes
+ * @property {string[]} outputModes
+ * @property {string[]} tags
+ * @property {string[]} sources
+ * @property {string[]} mcpPrompts
+ * @property {string[]} mcpResources
+ * @property {Interface[]} interfaces
+ * @property {SecurityScheme[]} securitySchemes
+ * @property {{ organization: string | null, url: string | null } | null} provider
+ * @property {{ check: string, state: "PASSED" | "FAILED" | "ABSENT" | "PENDING", detail: string | null }[]} evidence
+ * @property {{ tags: { tag: string, count: number, average: number }[] }} reputation
  * @property {string[]} a2aSkills
  * @property {Skill[]} skills
  * @property {{ protocol: string, url: string }[]} endpoints
  * @property {string | null} rawJson
- * @property {string | null} agentCardJson
+ * @property {string[]} agentCardsJson
  * @property {{ registration: FetchReport, card: FetchReport, mcp: FetchReport, warnings: string[] }} indexing
  */
 
@@ -56,6 +97,7 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
 
 /**
  * @typedef {object} Feedback
+ * @property {string} id
  * @property {string} clientAddress
  * @property {string} value
  * @property {number} valueDecimals
@@ -65,35 +107,65 @@ import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
  * @property {string | null} feedbackUri
  * @property {number | null} timestamp
  * @property {boolean | null} isRevoked
+ * @property {number | null} responseCount
+ * @property {{ responder: string, responseUri: string | null, timestamp: number }[]} responses
  */
+
+/** @typedef {{ total: number, hasMore: boolean, feedbacks: Feedback[] }} FeedbackPage */
+/** @typedef {{ fetching: boolean, chains: { chainId: string, state: string }[] }} ServerStatus */
+/** @typedef {{ success: boolean, message: string, hasFetched: boolean, chainErrors: string[] }} Refreshed */
 
 /**
  * @typedef {object} AgentAnswer
  * @property {Agent | null} agent
- * @property {{ total: number, feedbacks: Feedback[] }} feedback
- * @property {{ chainCounts: { chainId: number, name: string }[] }} chain
- * @property {{ fetching: boolean }} status
+ * @property {FeedbackPage} feedback
+ * @property {{ chainCounts: import("../ui/labels.js").NamedChain[] }} chain
+ * @property {ServerStatus} status
  */
 
-export const AGENT_QUERY = `query ($chainId: Int!, $agentId: String!) {
-  agent(chainId: $chainId, agentId: $agentId) {
+const FEEDBACK_PAGE_SIZE = 20;
+
+/** @param {AgentKey} key */
+const keyFields = ({ chainId, agentId }) => fields({ chainId: BigInt(chainId), agentId }).join(", ");
+
+/** @type {(key: AgentKey, skip: number) => string} */
+const feedbackField = (key, skip) => `
+  feedback: searchFeedbacksGraph(where: { ${keyFields(key)} }, first: ${FEEDBACK_PAGE_SIZE}, skip: ${skip}) {
+    total
+    hasMore
+    feedbacks {
+      id clientAddress value valueDecimals tag1 tag2 comment feedbackUri timestamp isRevoked responseCount
+      responses { responder responseUri timestamp }
+    }
+  }`;
+
+/** @param {AgentKey} key */
+export const agentQuery = (key) => `{
+  agent(${keyFields(key)}) {
     ${SUMMARY_FIELDS}
-    image version agentCategory agentIdentityOwnerAccount agentAccount agentRegistry agentUri did active
-    trustLevel trustModels rate currency updatedAtTime lastSeenAt validationRequestedCount validationCompletedCount
-    oasfDomains mcpTools a2aSkills rawJson agentCardJson
-    skills { skillId name description tags rate currency sources }
+    image version agentCategory agentRegistry agentUri did active tags sources trustLevel trustModels rate currency
+    agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount agentAccount eoaAgentAccount
+    createdAtBlock updatedAtTime lastSeenAt feedbackCount validationRequestedCount validationCompletedCount
+    a2aVersion documentationUrl streaming inputModes outputModes
+    oasfDomains mcpPrompts mcpResources a2aSkills rawJson agentCardsJson
+    skills { skillId name description tags examples rate currency sources }
     endpoints { protocol url }
+    interfaces { protocol url transport protocolVersion }
+    securitySchemes { name type description scheme location parameterName url required }
+    provider { organization url }
+    evidence: checks { check state detail }
+    reputation { tags { tag count average } }
     indexing { registration { ...report } card { ...report } mcp { ...report } warnings }
   }
-  feedback: searchFeedbacksGraph(where: { chainId: $chainId, agentId: $agentId }, first: 20) {
-    total
-    feedbacks { clientAddress value valueDecimals tag1 tag2 comment feedbackUri timestamp isRevoked }
-  }
-  chain: searchAgentsGraph(where: { chainId: $chainId, agentId: $agentId }, first: 0) { chainCounts { chainId name } }
-  status { fetching }
+  ${feedbackField(key, 0)}
+  chain: searchAgentsGraph(where: { ${keyFields(key)} }, first: 0) { chainCounts { chainId name } }
+  status { fetching chains { chainId state } }
 }
 fragment report on FetchReport { state url error lastAttemptAt lastSuccessAt nextAttemptAt }`;
 
-export const REFRESH_MUTATION = `mutation ($chainId: Int!, $agentId: String!) {
-  indexAgent(chainId: $chainId, agentId: $agentId) { success message }
-}`;
+/** @type {(key: AgentKey, skip: number) => string} */
+export const feedbackQuery = (key, skip) => `{ ${feedbackField(key, skip)} }`;
+
+/** @param {AgentKey} key */
+export const refreshMutation = (key) =>
+  `mutation { refreshed: indexAgent(${keyFields(key)}) { success message hasFetched chainErrors } }`;

@@ -1,9 +1,14 @@
-// An agent's skills, each with where it was found.
+// What an agent can do: its skills, each with where it was found, and what it offers over MCP.
 
 import { skillHref } from "../router.js";
 import { h } from "../ui/dom.js";
-import { shortened } from "../ui/format.js";
+import { number, shortened } from "../ui/format.js";
 import { panel } from "../ui/panel.js";
+
+/** @import { Agent, Skill } from "./query.js" */
+
+const ROWS_SHOWN = 10;
+const EXAMPLES_SHOWN = 3;
 
 /** @type {Record<string, [label: string, meaning: string]>} */
 const SOURCES = {
@@ -15,23 +20,70 @@ const SOURCES = {
   REGISTRY: ["Registry", "Given when the agent registered with this server; A2A filters do not match it"],
 };
 
-/** @param {import("./query.js").Agent} agent */
+/** @param {Agent} agent */
 export function skillsPanel({ skills }) {
-  const body = skills.length
-    ? h("ul", { class: "rows" }, skills.map(skillRow))
-    : h("p", { class: "muted" }, "No skills were found. The indexing report says why.");
-  return panel({ title: "Skills", count: skills.length }, body);
+  if (skills.length === 0) {
+    return panel(
+      { title: "Skills" },
+      h("p", { class: "muted" }, "No skills were found. The indexing report says why."),
+    );
+  }
+  // Those are in the MCP panel.
+  const others = skills.filter(({ sources }) => sources.some((source) => source !== "MCP"));
+  return others.length > 0 && panel({ title: "Skills", count: others.length }, skillList(others, "skills"));
 }
 
-/** @param {import("./query.js").Skill} skill */
-function skillRow({ skillId, name, description, tags, rate, currency, sources }) {
+/** @param {Agent} agent */
+export function mcpPanel({ skills, mcpPrompts, mcpResources }) {
+  const tools = skills.filter(({ sources }) => sources.includes("MCP"));
+  if (tools.length + mcpPrompts.length + mcpResources.length === 0) return undefined;
+  /** @type {(title: string, count: number, ...body: import("../ui/dom.js").Child[]) => HTMLElement | false} */
+  const part = (title, count, ...body) =>
+    count > 0 && h("div", { class: "part" }, h("h3", {}, title, h("span", { class: "count" }, number(count))), body);
+  /** @param {string[]} values */
+  const names = (values) =>
+    h(
+      "ul",
+      { class: "names" },
+      values.map((name) => h("li", {}, h("code", {}, name))),
+    );
+  return panel(
+    { title: "MCP" },
+    part("Tools", tools.length, ...skillList(tools, "tools")),
+    part("Prompts", mcpPrompts.length, names(mcpPrompts)),
+    part("Resources", mcpResources.length, names(mcpResources)),
+  );
+}
+
+/**
+ * An agent may have a thousand, which would bury the panels below.
+ * @type {(skills: Skill[], noun: string) => import("../ui/dom.js").Child[]}
+ */
+function skillList(skills, noun) {
+  /** @param {Skill[]} part */
+  const list = (part) => h("ul", { class: "rows" }, part.map(skillRow));
+  // Folding away one or two rows would save no room.
+  if (skills.length <= ROWS_SHOWN + 2) return [list(skills)];
+  const rest = skills.slice(ROWS_SHOWN);
+  return [
+    list(skills.slice(0, ROWS_SHOWN)),
+    h("details", { class: "document" }, h("summary", {}, `${number(rest.length)} more ${noun}`), list(rest)),
+  ];
+}
+
+/** @param {Skill} skill */
+function skillRow({ skillId, name, description, tags, examples, rate, currency, sources }) {
   const badges = sources.map((source) => {
     const [label, meaning] = SOURCES[source] ?? [source];
     return h("span", { class: "badge", title: meaning }, label);
   });
   const link = h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
   const hasName = name && name !== skillId;
-  const notes = [rate !== null && `Rate: ${rate} ${currency ?? ""}`, tags.length > 0 && `Tags: ${tags.join(", ")}`];
+  const notes = [
+    ...examples.slice(0, EXAMPLES_SHOWN).map((example) => `Example: ${example}`),
+    rate !== null && `Rate: ${number(rate)} ${currency ?? ""}`,
+    tags.length > 0 && `Tags: ${tags.join(", ")}`,
+  ];
   return h(
     "li",
     {},

@@ -1,61 +1,54 @@
 // The search page. Controls only change the address; `show` then brings everything in line with it.
 
 import { ENDPOINT, graphql, usesKey } from "../api.js";
-import { navigate } from "../router.js";
+import { navigate, showAgain } from "../router.js";
 import { copyButton } from "../ui/copy.js";
 import { fill, h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
-import { icon } from "../ui/icons.js";
-import { clickFinished } from "../ui/pointer.js";
-import { failure, messageOf, skeleton } from "../ui/states.js";
-import { chosenFilters, filterGroups } from "./filters.js";
-import { countsQuery, curlCommand, resultsQuery, shareableQuery } from "./query.js";
-import { resultsView } from "./results.js";
+import { poll } from "../ui/polling.js";
+import { failure, skeleton } from "../ui/states.js";
+import { filterPanel } from "./filter-panel.js";
+import { readIdentity } from "./identity.js";
+import { curlCommand, resultsQuery, shareableQuery } from "./query.js";
+import { firstPageLink, resultsView } from "./results.js";
 import { searchBox } from "./search-box.js";
-import { skillPicker } from "./skill-picker.js";
-import { SORTS, filterCount, readSearch, searchHref, sortOf } from "./state.js";
+import { FIRST_PAGE, SORTS, readSearch, searchHref, sortOf } from "./state.js";
 
-/**
- * @typedef {object} Counts
- * @property {string} query
- * @property {number} loadedAt
- * @property {import("./skill-tree.js").SkillCount[]} skills
- * @property {import("../ui/format.js").ChainCount[]} chains
- */
-
-/** Paging and sorting reuse the counts for this long. */
-const COUNTS_FRESH_MS = 10_000;
+/** Another search's rows stay for this long, so that a quick answer replaces them without a flicker. */
+const STALE_ROWS_MS = 1000;
+const EMPTY_POLL_MS = 3000;
 
 /** @returns {import("../app.js").Page} */
 export function searchPage() {
   let search = readSearch(new URLSearchParams());
-  /** @type {Counts | undefined} */
-  let counts;
+  /** @type {import("./identity.js").Identity | undefined} */
+  let identity;
+  /** @type {string | undefined} The address of the search whose rows are on show. */
+  let shownHref;
 
   /** @type {(changes: Partial<typeof search>, replace?: boolean) => void} */
   const change = (changes, replace) =>
-    navigate(searchHref({ ...search, text: box.text(), page: 1, ...changes }), { replace });
+    navigate(searchHref({ ...search, text: box.text(), ...FIRST_PAGE, ...changes }), { replace });
 
   // One run of typing is one entry in the history.
   const box = searchBox((text, continuesEdit) => change({ text }, continuesEdit));
-  const picker = skillPicker(change);
-  const countsError = h("div");
-  const groups = h("div", { class: "filter-groups" });
-  const chosen = h("div", { class: "chips chosen-filters" });
+  const filters = filterPanel(change);
   const total = h("h2", { "aria-live": "polite", tabindex: "-1" }, "Agents");
   const sort = h("select", { "aria-label": "Sort by", onchange: (event) => change({ sort: event.target.value }) });
   const results = h("div", { class: "results" }, skeleton(6));
-  const filtersButton = h("button", {
-    class: "button filters-button",
-    "aria-controls": "filters",
-    "aria-expanded": "false",
-    onclick: ({ currentTarget: button }) => (button.ariaExpanded = String(button.ariaExpanded === "false")),
-  });
+  const asGraphql = () => shareableQuery(search, identity);
   const exports = h(
     "div",
     { class: "exports" },
-    copyButton("Copy as GraphQL", () => shareableQuery(search)),
-    copyButton("Copy as curl", () => curlCommand(search, { endpoint: ENDPOINT, needsKey: usesKey() }), "terminal"),
+    copyButton("Copy as GraphQL", asGraphql),
+    copyButton("Copy as curl", () => curlCommand(asGraphql(), { endpoint: ENDPOINT, needsKey: usesKey() }), "terminal"),
+  );
+  const matches = h(
+    "section",
+    { class: "matches", "aria-label": "Results", tabindex: "-1", onfocusin: filters.close },
+    h("div", { class: "toolbar" }, total, exports, sort),
+    filters.chips,
+    results,
   );
   const element = h(
     "div",
@@ -63,67 +56,44 @@ export function searchPage() {
     h("h1", {}, "Which agents can do this?"),
     box.element,
     h("button", { class: "button skip", onclick: () => total.focus() }, "Skip to the results"),
-    filtersButton,
-    h("div", { id: "filters", class: "filters" }, countsError, picker.element, groups),
-    h(
-      "section",
-      { class: "matches", "aria-label": "Results" },
-      h("div", { class: "toolbar" }, total, exports, sort),
-      chosen,
-      results,
-    ),
+    filters.opener,
+    filters.element,
+    matches,
   );
 
-  /**
-   * Focus that was on a control which is now gone, such as "Next", goes to the top of the results.
-   * @type {typeof fill}
-   */
-  function fillMatches(parent, ...children) {
-    const hadFocus = parent.contains(document.activeElement);
-    fill(parent, ...children);
-    if (hadFocus && !parent.contains(document.activeElement)) total.focus({ preventScroll: true });
-  }
-
-  function drawControls() {
-    const chains = counts?.chains ?? [];
-    picker.show(search, counts?.skills);
-    fill(groups, filterGroups(search, chains, change));
-    fillMatches(chosen, chosenFilters(search, chains, change));
-    fill(filtersButton, icon("filter"), "Filters", filterCount(search) > 0 && ` (${filterCount(search)})`);
+  /** @param {HTMLElement} standIn */
+  function showInPlaceOfRows(standIn) {
+    shownHref = undefined;
+    total.textContent = "Agents";
+    fill(results, standIn);
   }
 
   /** @param {AbortSignal} signal */
-  async function loadResults(signal) {
-    results.setAttribute("aria-busy", "true");
+  async function load(signal) {
+    const isAnotherSearch = shownHref !== searchHref(search);
+    const dropStaleRows = () => isAnotherSearch && !signal.aborted && showInPlaceOfRows(skeleton(6));
+    const timer = setTimeout(dropStaleRows, STALE_ROWS_MS);
+    results.ariaBusy = String(isAnotherSearch);
     try {
-      const answer = await graphql(resultsQuery(search), { signal });
-      total.textContent = counted(answer.results.total, "agent");
-      fillMatches(results, resultsView(search, answer));
+      identity = await readIdentity(search.text, signal).catch((error) => {
+        if (!signal.aborted) filters.showFailure(error);
+        throw error;
+      });
+      signal.throwIfAborted();
+      filters.loadCounts(identity, signal);
+      const answer = await graphql(resultsQuery(search, identity), { signal });
+      shownHref = searchHref(search);
+      total.textContent = counted(answer.unfolded.total, "agent");
+      fill(results, resultsView(search, identity, answer));
+      filters.noteResults(answer);
+      if (answer.everyone.total === 0) awaitFirstAgent(signal);
     } catch (error) {
       if (signal.aborted) return;
-      total.textContent = "Agents";
-      fillMatches(
-        results,
-        failure(error, () => navigate(location.href)),
-      );
+      showInPlaceOfRows(failure(error, search.after !== "" && firstPageLink(search)));
+    } finally {
+      clearTimeout(timer);
     }
-    results.setAttribute("aria-busy", "false");
-  }
-
-  /** @param {AbortSignal} signal */
-  async function loadCounts(signal) {
-    const query = countsQuery(search);
-    countsError.replaceChildren();
-    if (counts?.query === query && Date.now() - counts.loadedAt < COUNTS_FRESH_MS) return;
-    try {
-      const { skills, chains } = await graphql(query, { signal });
-      counts = { query, loadedAt: Date.now(), skills: skills.counts, chains: chains.counts };
-      await clickFinished();
-      drawControls();
-    } catch (error) {
-      if (!signal.aborted)
-        fill(countsError, h("p", { class: "notice warn", title: messageOf(error) }, "The counts did not load."));
-    }
+    results.ariaBusy = "false";
   }
 
   return {
@@ -137,9 +107,19 @@ export function searchPage() {
         sort,
         sorts.map(([value, { label }]) => h("option", { value, selected: value === sortOf(search) }, label)),
       );
-      drawControls();
-      loadResults(signal);
-      loadCounts(signal);
+      filters.show(search);
+      load(signal);
     },
   };
+}
+
+/**
+ * A failed poll is only tried again: the server may be restarting with the flags that the page suggests.
+ * @param {AbortSignal} signal
+ */
+function awaitFirstAgent(signal) {
+  poll(EMPTY_POLL_MS, signal, async () => {
+    const answer = await graphql("{ countAgents }", { signal }).catch(() => undefined);
+    if (answer?.countAgents > 0) showAgain();
+  });
 }

@@ -1,105 +1,96 @@
 // One page of agents, or the reason why there is none.
 
-import { agentHref } from "../router.js";
-import { avatar, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
 import { h } from "../ui/dom.js";
-import { counted, number, shortened, time } from "../ui/format.js";
+import { counted, number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { emptyCatalogue, placeholder } from "../ui/states.js";
-import { PAGE_SIZE } from "./query.js";
-import { fold, includes, searchHref } from "./state.js";
+import { isFolded, mayFold } from "./conditions.js";
+import { hitRow } from "./hit.js";
+import { PAGE_SIZE, nextPage, previousPage, rowCount } from "./paging.js";
+import { FIRST_PAGE, NO_FILTERS, searchHref } from "./state.js";
 
+/** @import { Child } from "../ui/dom.js" */
+/** @import { Identity } from "./identity.js" */
+/** @import { ResultsAnswer } from "./query.js" */
 /** @import { Search } from "./state.js" */
-/** @typedef {import("../ui/agent-parts.js").AgentSummary & { skills: { skillId: string }[] }} Hit */
-/** @typedef {{ total: number, agents: Hit[], chainCounts: { chainId: number, name: string }[] }} Results */
 
-const SKILLS_SHOWN = 4;
+/** @type {(search: Search, identity: Identity | undefined, answer: ResultsAnswer) => Child[]} */
+export function resultsView(search, identity, answer) {
+  const { results, unfolded, everyone } = answer;
+  if (everyone.total === 0) return [emptyCatalogue()];
+  const notes = [
+    identity && identityNote(search, identity),
+    results.notice && h("p", { class: "notice warn" }, `These are ${results.notice}`),
+  ];
+  if (unfolded.total === 0) return [...notes, noMatches(search)];
+  const pages = Math.ceil(rowCount(search, results) / PAGE_SIZE);
+  if (results.matches.length === 0) return [pastTheEnd(search, pages)];
 
-/**
- * @param {Search} search
- * @param {{ results: Results, status: { agents: number } }} answer
- */
-export function resultsView(search, { results, status }) {
-  const pages = Math.ceil(results.total / PAGE_SIZE);
-  if (results.total === 0) return status.agents === 0 ? emptyCatalogue() : noMatches();
-  if (results.agents.length === 0) {
-    const lastPage = h("a", { class: "button", href: searchHref({ ...search, page: pages }) }, "Go to the last page");
-    return placeholder("search", `This search has only ${counted(pages, "page")}`, lastPage);
-  }
-  const hits = results.agents.map((agent) => hit(agent, search, results.chainCounts));
-  return [h("ol", { class: "card hits", "aria-label": "Agents" }, hits), pages > 1 && pager(search, pages)];
+  const context = { search, isFolded: isFolded(search, identity), chains: everyone.chainCounts };
+  const rows = results.matches.map((match) => hitRow(match, context));
+  return [
+    ...notes,
+    mayFold(search, identity) && foldingNote(search, rowCount(search, results), unfolded.total),
+    h("ol", { class: "card hits", "aria-label": "Agents" }, rows),
+    pager(search, nextPage(search, context.isFolded, answer), pages),
+  ];
 }
 
-/** @type {(agent: Hit, search: Search, chains: Results["chainCounts"]) => HTMLElement} */
-function hit(agent, search, chains) {
-  const link = h("a", { href: agentHref(agent.id), dir: "auto", "data-focus": agent.id }, displayName(agent));
-  const { feedbackCount, feedbackAverageScore } = agent;
-  // The count is of all feedback, and the average only of the ratings among it.
-  const feedback =
-    feedbackCount &&
-    feedbackAverageScore !== null && [
-      h("span", {}, `Rated ${number(feedbackAverageScore)}`),
-      h("span", {}, counted(feedbackCount, "feedback entry", "feedback entries")),
-    ];
+/** @param {Search} search */
+export const firstPageLink = (search) =>
+  h("a", { class: "button", href: searchHref({ ...search, ...FIRST_PAGE }) }, "Go to the first page");
+
+/** @type {(search: Search, identity: Identity) => HTMLElement} */
+function identityNote(search, { meaning, mayBeWords }) {
+  // Quotes make it no id, and a search by words ignores them.
+  const asWords = searchHref({ ...search, ...FIRST_PAGE, text: `"${search.text.trim()}"` });
   return h(
-    "li",
-    { class: "hit" },
-    avatar(agent),
-    h(
-      "div",
-      { class: "hit-body" },
-      h("div", { class: "hit-title" }, h("h3", {}, link), h("span", { class: "badges" }, protocolBadges(agent))),
-      agent.description && h("p", { dir: "auto" }, shortened(agent.description, 400)),
-      skillChips(agent, search),
-    ),
-    h(
-      "div",
-      { class: "hit-facts" },
-      healthBadge(agent),
-      h("span", {}, whereRegistered(agent, chains)),
-      feedback || h("span", {}, "Added ", time(agent.createdAtTime)),
-    ),
+    "p",
+    { class: "results-note" },
+    `Looked up as ${meaning}. `,
+    mayBeWords && h("a", { href: asWords }, "Search for the words instead"),
   );
 }
 
-/**
- * The skills that were asked for come first, since they are why the agent is listed.
- * @type {(agent: Hit, search: Search) => HTMLElement | undefined}
- */
-function skillChips({ skills }, search) {
-  if (skills.length === 0) return undefined;
-  /** @param {string} id */
-  const isWanted = (id) =>
-    includes(search.skill, id) || search.under.some((path) => `${fold(id)}/`.startsWith(`${fold(path)}/`));
-  const ids = skills.map(({ skillId }) => skillId);
-  const shown = [...ids.filter(isWanted), ...ids.filter((id) => !isWanted(id))].slice(0, SKILLS_SHOWN);
-  const chips = shown.map((id) => {
-    const href = searchHref({ ...search, skill: [id], under: [], page: 1 });
-    return h(
-      "a",
-      { class: isWanted(id) ? "chip chosen" : "chip", href, title: id },
-      h("span", {}, id.split("/").at(-1) || id),
-    );
-  });
-  const rest = ids.length - shown.length;
-  return h("div", { class: "chips" }, chips, rest > 0 && h("span", { class: "muted" }, `+${number(rest)} more`));
+/** @type {(search: Search, rows: number, agents: number) => Child} */
+function foldingNote(search, rows, agents) {
+  const href = searchHref({ ...search, ...FIRST_PAGE, unfolded: !search.unfolded });
+  const [note, action] = search.unfolded
+    ? ["Each copy has its own row. ", "Fold copies"]
+    : [`Copies are folded, which leaves ${counted(rows, "row")}. `, "Unfold copies"];
+  const matters = search.unfolded || rows < agents;
+  return matters && h("p", { class: "results-note" }, note, h("a", { href, "data-focus": "fold" }, action));
 }
 
-/** @type {(search: Search, pages: number) => HTMLElement} */
-function pager(search, pages) {
-  /** @type {(page: number, ...label: (Node | string)[]) => HTMLElement} */
-  const step = (page, ...label) =>
-    page >= 1 && page <= pages ? h("a", { class: "button", href: searchHref({ ...search, page }) }, label) : h("span");
+/** @type {(search: Search, next: Search | undefined, pages: number) => Child} */
+function pager(search, next, pages) {
+  const previous = previousPage(search);
+  if (!previous && !next) return undefined;
+  /** @type {(target: Search | undefined, ...label: Child[]) => HTMLElement} */
+  const step = (target, ...label) =>
+    target ? h("a", { class: "button", href: searchHref(target) }, label) : h("span");
+  // Agents may have come or gone in front of this page, so the total gives only an estimate.
+  const last = next ? Math.max(pages, next.page) : search.page;
   return h(
     "nav",
     { class: "pager", "aria-label": "Pages" },
-    step(search.page - 1, icon("previous"), "Previous"),
-    h("span", { class: "muted" }, `Page ${number(search.page)} of ${number(pages)}`),
-    step(search.page + 1, "Next", icon("next")),
+    step(previous, icon("previous"), "Previous"),
+    h("span", { class: "muted" }, `Page ${number(search.page)} of ${number(last)}`),
+    step(next, "Next", icon("next")),
   );
 }
 
-function noMatches() {
+/** @type {(search: Search, pages: number) => HTMLElement} */
+function pastTheEnd(search, pages) {
+  if (search.after) return placeholder("search", "No agents are left after the last page", firstPageLink(search));
+  const lastPage = h("a", { class: "button", href: searchHref({ ...search, page: pages }) }, "Go to the last page");
+  return placeholder("search", `This search has only ${counted(pages, "page")}`, lastPage);
+}
+
+/** @param {Search} search */
+function noMatches(search) {
+  const unfiltered = searchHref({ ...search, ...NO_FILTERS });
+  const mayLiftFilters = search.text.trim() !== "" && unfiltered !== searchHref(search);
   return placeholder(
     "search",
     "No agents match",
@@ -111,6 +102,8 @@ function noMatches() {
       h("code", {}, "8453:17"),
       ", or for its owner's address. Its page says what was indexed and what to change.",
     ),
-    h("a", { class: "button", href: "./" }, "Show all agents"),
+    mayLiftFilters
+      ? h("a", { class: "button", href: unfiltered }, "Search without the filters")
+      : h("a", { class: "button", href: "./" }, "Show all agents"),
   );
 }

@@ -16,6 +16,7 @@ export function searchBox(onText) {
     type: "search",
     placeholder: "Search by need, skill, name, id or owner",
     "aria-label": "Search agents",
+    "data-focus": "search",
     autocomplete: "off",
     spellcheck: "false",
     oninput: () => {

@@ -5,7 +5,7 @@ import { counted, number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { MAX_SKILLS } from "./query.js";
 import { skillTree } from "./skill-tree.js";
-import { fold, includes, toggled } from "./state.js";
+import { fold, includes, isAtOrBelow, toggled } from "./state.js";
 
 /** @import { ChangeSearch, Search } from "./state.js" */
 /** @import { SkillCount, SkillNode } from "./skill-tree.js" */
@@ -62,14 +62,13 @@ export function skillPicker(change) {
   );
 
   function draw() {
-    if (!counts) return;
     const isFinding = finder.value.trim() !== "";
-    const nodes = isFinding ? findSkills(counts, finder.value) : roots;
+    const nodes = isFinding ? findSkills(counts ?? [], finder.value) : roots;
     tree.classList.toggle("found", isFinding);
-    const isCutOff = counts.length === MAX_SKILLS;
+    const isCutOff = counts?.length === MAX_SKILLS;
     fill(
       tree,
-      nodes.length ? list(nodes, "") : h("p", { class: "muted" }, "No skills match."),
+      nodes.length ? list(nodes, "") : counts && h("p", { class: "muted" }, "No skills match."),
       isCutOff &&
         h("p", { class: "muted" }, `These are the ${number(MAX_SKILLS)} most common. Search to reach the rest.`),
     );
@@ -94,14 +93,13 @@ export function skillPicker(change) {
 
   /** @param {SkillNode} node */
   function item(node) {
-    const name = node.children ? "under" : "skill";
-    const onchange = () => change({ [name]: toggled(search[name], node.path) });
+    const onchange = () => change(withToggled(search, node));
     const option = h(
       "label",
       { class: "option", title: node.path },
       h("input", { type: "checkbox", checked: isChosen(node), "data-focus": focusKey(node), onchange }),
       h("span", { class: "name" }, node.label),
-      h("span", { class: "count" }, node.children ? counted(node.skills, "skill") : number(node.weight)),
+      h("span", { class: "count" }, countOf(node)),
     );
     if (!node.children) return h("li", {}, h("div", { class: "row" }, option));
 
@@ -122,12 +120,21 @@ export function skillPicker(change) {
   }
 
   /** @param {SkillNode} node */
+  function countOf(node) {
+    // A ticked skill may be missing from the counts only because they are cut off, or have not loaded.
+    const isUnknown = node.weight === 0 && (!counts || counts.length === MAX_SKILLS);
+    if (isUnknown) return "";
+    return node.children ? counted(node.skills, "skill") : number(node.weight);
+  }
+
+  /** @param {SkillNode} node */
   const isChosen = (node) => includes(node.children ? search.under : search.skill, node.path);
 
   /** @param {SkillNode} node */
   const leadsToChoice = (node) =>
     node.children &&
-    [...search.skill, ...search.under].some((chosen) => fold(chosen).startsWith(`${fold(node.path)}/`));
+    (search.skill.some((id) => isAtOrBelow(id, node.path)) ||
+      search.under.some((path) => fold(path).startsWith(`${fold(node.path)}/`)));
 
   return {
     element,
@@ -136,13 +143,29 @@ export function skillPicker(change) {
      * @param {SkillCount[] | undefined} newCounts
      */
     show(newSearch, newCounts) {
-      if (newCounts && newCounts !== counts) roots = skillTree(newCounts);
+      roots = skillTree(newCounts ?? [], newSearch);
       [search, counts] = [newSearch, newCounts];
       (search.matchAll ? all : any).checked = true;
       a2aOnly.checked = search.a2aOnly;
       draw();
     },
   };
+}
+
+/**
+ * A branch takes in all that lies below it, so one of two such ticks would do nothing. The new one replaces the other.
+ * @type {(search: Search, node: SkillNode) => Partial<Search>}
+ */
+function withToggled(search, { path, children }) {
+  const name = children ? "under" : "skill";
+  if (includes(search[name], path)) return { [name]: toggled(search[name], path) };
+  /** @param {string} other */
+  const isTakenIn = (other) => Boolean(children) && isAtOrBelow(other, path);
+  const kept = {
+    skill: search.skill.filter((id) => !isTakenIn(id)),
+    under: search.under.filter((branch) => !isTakenIn(branch) && !isAtOrBelow(path, branch)),
+  };
+  return { ...kept, [name]: [...kept[name], path] };
 }
 
 /** @param {SkillNode} node */

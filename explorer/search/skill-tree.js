@@ -14,14 +14,25 @@ import { fold } from "./state.js";
  * @property {() => SkillNode[]} [children] Only on branches, and only worked out when one is opened.
  */
 
-/** @typedef {SkillCount & { segments: string[] }} SplitSkill */
+/**
+ * @typedef {object} SplitSkill
+ * @property {string} skillId
+ * @property {number} count
+ * @property {string[]} segments
+ * @property {boolean} [isBranch] No skill, but a ticked path, which must be drawn as a branch whatever lies below it.
+ */
 
 /**
+ * Ticked skills and paths are in the tree even when no matching agent has them.
  * @param {SkillCount[]} counts
+ * @param {{ skill: string[], under: string[] }} ticked
  * @returns {SkillNode[]} The top level, heaviest first.
  */
-export function skillTree(counts) {
-  const split = counts.map((skill) => {
+export function skillTree(counts, ticked) {
+  const known = new Set(ticked.skill.length ? counts.map(({ skillId }) => fold(skillId)) : []);
+  const unmatched = ticked.skill.filter((id) => !known.has(fold(id))).map((skillId) => ({ skillId, count: 0 }));
+  const paths = ticked.under.map((skillId) => ({ skillId, count: 0, isBranch: true }));
+  const split = [...counts, ...unmatched, ...paths].map((skill) => {
     const segments = skill.skillId.split("/");
     // An id with an empty segment, such as a URL, is no path.
     return { ...skill, segments: segments.includes("") ? [skill.skillId] : segments };
@@ -45,12 +56,14 @@ function level(skills, depth) {
 
 /** @type {(group: SplitSkill[], depth: number) => SkillNode} */
 function node(group, depth) {
-  const [{ skillId, segments }] = group;
-  const totals = { weight: group.reduce((sum, skill) => sum + skill.count, 0), skills: group.length };
+  const [{ skillId, segments, isBranch }] = group;
+  const skills = group.filter((skill) => !skill.isBranch);
+  const totals = { weight: skills.reduce((sum, skill) => sum + skill.count, 0), skills: skills.length };
   // A skill can be its own branch's path, and then has no segments left to be named by.
-  if (group.length === 1 || depth >= segments.length) {
+  if ((group.length === 1 && !isBranch) || depth >= segments.length) {
     return { ...totals, path: skillId, label: segments.slice(Math.min(depth, segments.length - 1)).join("/") };
   }
   const path = segments.slice(0, depth + 1).join("/");
-  return { ...totals, path, label: segments[depth], children: () => level(group, depth + 1) };
+  const below = group.filter((skill) => !skill.isBranch || skill.segments.length > depth + 1);
+  return { ...totals, path, label: segments[depth], children: () => level(below, depth + 1) };
 }

@@ -9,10 +9,10 @@ import { number } from "../ui/format.js";
 export function barChart(bars) {
   const longest = Math.max(1, ...bars.map((bar) => bar.count));
   const rows = bars.map(({ label, count, filter, tone }) => {
-    const href = hrefOf(new URLSearchParams(filter));
+    const href = hrefOf(filter);
     const link = h(
       "a",
-      { href, title: label, "data-focus": href },
+      { href, title: label, "data-focus": `bar:${href}` },
       h("span", { class: "name" }, label),
       h("span", { class: "count" }, number(count)),
     );

@@ -1,17 +1,22 @@
 // How far each followed chain has been read.
 
+import { hrefOf } from "../router.js";
 import { h } from "../ui/dom.js";
-import { counted, number } from "../ui/format.js";
+import { counted, number, time } from "../ui/format.js";
 import { panel } from "../ui/panel.js";
+import { reportRow } from "./report-row.js";
+
+/** @import { ChainCount } from "../ui/labels.js" */
 
 /**
  * @typedef {object} FollowedChain
- * @property {number} chainId
+ * @property {string} chainId
  * @property {string} name
  * @property {number | null} indexedBlock
  * @property {number | null} headBlock
  * @property {keyof typeof STATES} state
  * @property {string | null} reason
+ * @property {number | null} polledAt
  * @property {number} skippedLogs
  */
 
@@ -25,35 +30,36 @@ const STATES = {
   NOT_FOLLOWED: { label: "Not followed", tone: "unknown" },
 };
 
-/** @param {FollowedChain[]} chains */
-export function chainsPanel(chains) {
-  const heading = { title: "Followed chains" };
-  if (chains.length === 0) {
-    const flag = h("code", {}, "--chain ID=RPC_URL");
-    return panel(
-      heading,
-      h("p", { class: "muted" }, "None. Start the server with ", flag, " to follow an ERC-8004 registry."),
-    );
-  }
-  const columns = ["Chain", "Indexed block", "Head block", "State"].map((name) => h("th", { scope: "col" }, name));
-  return panel(heading, h("table", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, chains.map(chainRow))));
+/**
+ * @param {FollowedChain[]} chains
+ * @param {ChainCount[]} counts
+ */
+export function chainsPanel(chains, counts) {
+  const flag = h("code", {}, "--chain ID=RPC_URL");
+  const body = chains.length
+    ? h(
+        "ul",
+        { class: "rows" },
+        chains.map((chain) => chainRow(chain, counts)),
+      )
+    : h("p", { class: "muted" }, "None. Start the server with ", flag, " to follow an ERC-8004 registry.");
+  return panel({ title: "Followed chains" }, body);
 }
 
-/** @param {FollowedChain} chain */
-function chainRow({ name, indexedBlock, headBlock, state, reason, skippedLogs }) {
+/** @type {(chain: FollowedChain, counts: ChainCount[]) => HTMLElement} */
+function chainRow({ chainId, name, indexedBlock, headBlock, state, reason, polledAt, skippedLogs }, counts) {
   const lag = headBlock === null || indexedBlock === null ? 0 : headBlock - indexedBlock;
-  const { label, tone } = STATES[state];
-  return h(
-    "tr",
-    {},
-    h("th", { scope: "row" }, name),
-    [indexedBlock, headBlock].map((block) => h("td", {}, block === null ? "–" : number(block))),
-    h(
-      "td",
-      {},
-      h("span", { class: `health ${tone}` }, label),
-      reason && h("p", { class: "small" }, lag > 0 ? `${counted(lag, "block")} behind: ${reason}` : reason),
-      skippedLogs > 0 && h("p", { class: "small" }, `${counted(skippedLogs, "unreadable log")} skipped`),
-    ),
-  );
+  const agents = counts.find((chain) => chain.chainId === chainId)?.count ?? 0;
+  return reportRow({
+    title: name,
+    state: STATES[state],
+    facts: [
+      h("a", { href: hrefOf({ chain: chainId }) }, counted(agents, "agent")),
+      polledAt === null ? "No poll has succeeded yet" : ["Last successful poll ", time(polledAt)],
+      indexedBlock !== null && `At block ${number(indexedBlock)}`,
+      lag > 0 && `${counted(lag, "block")} behind`,
+      skippedLogs > 0 && `${counted(skippedLogs, "unreadable log")} skipped`,
+    ],
+    remarks: [reason],
+  });
 }

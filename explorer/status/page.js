@@ -1,13 +1,16 @@
-// The status page: counts, backlog, chains and common skills, kept current while it is on show.
+// The status page, kept current while it is on show.
 
 import { graphql } from "../api.js";
-import { navigate } from "../router.js";
 import { fill, h } from "../ui/dom.js";
-import { HEALTHS, counted, number, time } from "../ui/format.js";
-import { panel } from "../ui/panel.js";
+import { keepingFocus } from "../ui/focus.js";
+import { clickFinished } from "../ui/pointer.js";
+import { poll } from "../ui/polling.js";
 import { emptyCatalogue, failure, skeleton } from "../ui/states.js";
-import { barChart } from "./bar-chart.js";
 import { chainsPanel } from "./chains.js";
+import { embeddingPanel } from "./embedding.js";
+import { failuresPanel } from "./failures.js";
+import { charts, tiles } from "./overview.js";
+import { sourcesPanel } from "./sources.js";
 
 /**
  * @typedef {object} Status
@@ -18,119 +21,84 @@ import { chainsPanel } from "./chains.js";
  * @property {number} indexLag
  * @property {boolean} fetching
  * @property {import("./chains.js").FollowedChain[]} chains
+ * @property {import("./sources.js").Source[]} sources
+ * @property {import("./embedding.js").Embedding | null} embedding
+ * @property {number} failingFetches
+ * @property {import("./failures.js").FailureGroup[]} failures
  */
 
 /**
  * @typedef {object} Catalogue
  * @property {import("../search/skill-tree.js").SkillCount[]} skillCounts
- * @property {import("../ui/format.js").ChainCount[]} chainCounts
+ * @property {import("../ui/labels.js").ChainCount[]} chainCounts
+ * @property {{ health: string, count: number }[]} healthCounts
  */
 
 const POLL_MS = 5000;
 
-const healthTotals = Object.keys(HEALTHS).map(
-  (health) => `${health}: searchAgentsGraph(where: { health_in: [${health}] }, first: 0) { total }`,
-);
 const STATUS_QUERY = `{
   status {
-    version agents pendingFetches oldestDueFetchAt indexLag fetching
-    chains { chainId name indexedBlock headBlock state reason skippedLogs }
+    version agents pendingFetches oldestDueFetchAt indexLag fetching failingFetches
+    chains { chainId name indexedBlock headBlock state reason polledAt skippedLogs }
+    sources { name kind agents lastAttemptAt lastSuccessAt error warning }
+    embedding { model embeddedTexts pendingTexts isComplete error }
+    failures { host cause fetches }
   }
-  catalogue: searchAgentsGraph(first: 0) { skillCounts(first: 15) { skillId count } chainCounts { chainId name count } }
-  ${healthTotals.join("\n")}
+  catalogue: searchAgentsGraph(first: 0) {
+    skillCounts(first: 15) { skillId count }
+    chainCounts { chainId name count }
+    healthCounts { health count }
+  }
 }`;
 
 /** @returns {import("../app.js").Page} */
 export function statusPage() {
-  const body = h("div", { class: "status-body" }, skeleton(3));
+  const body = h("div", { class: "status-body" });
+  let drawnAt = 0;
+
+  /** @param {AbortSignal} signal */
+  async function update(signal) {
+    const parts = await graphql(STATUS_QUERY, { signal }).then(view, (error) => [failure(error)]);
+    await clickFinished();
+    if (signal.aborted) return;
+    drawChanged(body, parts);
+    drawnAt = Date.now();
+  }
+
   return {
     element: h("div", { class: "status-page" }, h("h1", {}, "Status"), body),
     async show(_params, signal) {
       document.title = "Status · agentdex";
-      while (!signal.aborted) {
-        if (!document.hidden) await update(body, signal);
-        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      }
+      // What an earlier visit left must not pass for the present.
+      const isStale = Date.now() - drawnAt > 2 * POLL_MS;
+      if (isStale || body.querySelector("[role=alert]")) fill(body, skeleton(3));
+      await update(signal);
+      poll(POLL_MS, signal, () => update(signal));
     },
   };
 }
 
-/** @type {(body: HTMLElement, signal: AbortSignal) => Promise<void>} */
-async function update(body, signal) {
-  try {
-    const { status, catalogue, ...byHealth } = await graphql(STATUS_QUERY, { signal });
-    const next = h("div", {}, view(status, catalogue, byHealth));
-    // Drawing the same thing again would clear a selection and a screen reader's place.
-    if (next.textContent !== body.textContent) fill(body, [...next.children]);
-  } catch (error) {
-    if (!signal.aborted)
-      fill(
-        body,
-        failure(error, () => navigate(location.href)),
-      );
-  }
-}
-
-/** @type {(status: Status, catalogue: Catalogue, byHealth: Record<string, { total: number }>) => HTMLElement[]} */
-function view(status, { skillCounts, chainCounts }, byHealth) {
-  const skills = skillCounts.map(({ skillId, count }) => ({ label: skillId, count, filter: { skill: skillId } }));
-  const healths = Object.entries(HEALTHS).map(([health, label]) => ({
-    label,
-    count: byHealth[health].total,
-    filter: { health },
-    tone: health.toLowerCase(),
-  }));
-  const chains = chainCounts.map(({ chainId, name, count }) => ({
-    label: name,
-    count,
-    filter: { chain: String(chainId) },
-  }));
-  const charts = h(
-    "div",
-    { class: "charts" },
-    panel(
-      { title: "Most common skills" },
-      skills.length ? barChart(skills) : h("p", { class: "muted" }, "No agent has a skill yet."),
-    ),
-    h(
-      "div",
-      {},
-      panel({ title: "Agents by health" }, barChart(healths)),
-      panel({ title: "Agents by chain" }, barChart(chains)),
-    ),
-  );
+/** @param {{ status: Status, catalogue: Catalogue }} answer */
+function view({ status, catalogue }) {
   return [
-    h(
-      "dl",
-      { class: "tiles" },
-      tile("Agents", status.agents, "In the catalogue"),
-      tile("Online", byHealth.ONLINE.total, "At their last check"),
-      tile("Fetch backlog", status.pendingFetches, ...backlogNote(status)),
-      tile(
-        "Index lag",
-        status.indexLag,
-        status.indexLag ? `${counted(status.indexLag, "change")} not searchable yet` : "Every change is searchable",
-      ),
-    ),
-    chainsPanel(status.chains),
-    status.agents ? charts : emptyCatalogue(),
+    tiles(status, catalogue),
+    chainsPanel(status.chains, catalogue.chainCounts),
+    sourcesPanel(status.sources),
+    embeddingPanel(status.embedding),
+    failuresPanel(status.failures, status.failingFetches),
+    status.agents ? charts(catalogue) : emptyCatalogue(),
     h("p", { class: "small" }, `agentdex ${status.version}`),
   ];
 }
 
-/** @param {Status} status */
-function backlogNote({ fetching, oldestDueFetchAt }) {
-  if (!fetching) return ["Fetching is off (--no-fetch)"];
-  return oldestDueFetchAt ? ["The oldest fell due ", time(oldestDueFetchAt)] : ["Nothing is waiting"];
-}
-
-/** @type {(name: string, value: number, ...note: (Node | string)[]) => HTMLElement} */
-function tile(name, value, ...note) {
-  return h(
-    "div",
-    { class: "card" },
-    h("dt", {}, name),
-    h("dd", { class: "figure" }, number(value)),
-    h("dd", { class: "small" }, note),
-  );
+/**
+ * Drawing the same thing again would clear a selection and a screen reader's place.
+ * @type {(body: HTMLElement, parts: HTMLElement[]) => void}
+ */
+function drawChanged(body, parts) {
+  if (body.children.length !== parts.length || body.querySelector(".skeleton")) return fill(body, parts);
+  for (const [index, part] of parts.entries()) {
+    const drawn = body.children[index];
+    if (drawn.textContent !== part.textContent) keepingFocus(body, () => drawn.replaceWith(part));
+  }
 }

@@ -1,12 +1,15 @@
-// The pieces of an agent that both a result and the agent page show.
+// The pieces of an agent that several pages show.
 
+import { hrefOf } from "../router.js";
 import { h } from "./dom.js";
-import { HEALTHS, chainName, shortened } from "./format.js";
+import { counted, shortened } from "./format.js";
+import { icon } from "./icons.js";
+import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js";
 
 /**
  * @typedef {object} AgentSummary
  * @property {string} id
- * @property {number} chainId
+ * @property {string} chainId
  * @property {string} agentId
  * @property {string} agentName
  * @property {string | null} description
@@ -15,15 +18,20 @@ import { HEALTHS, chainName, shortened } from "./format.js";
  * @property {string | null} a2aEndpoint
  * @property {boolean | null} mcp
  * @property {boolean | null} x402support
+ * @property {boolean} callable
+ * @property {string} copyGroup
+ * @property {number} copyCount
  * @property {number} createdAtTime
- * @property {number | null} feedbackCount
  * @property {number | null} feedbackAverageScore
+ * @property {{ rating: number | null, reviewerCount: number }} reputation
+ * @property {{ check: string, state: string }[]} checks
  */
 
 export const SUMMARY_FIELDS = `id chainId agentId agentName description health origin a2aEndpoint mcp x402support
-  createdAtTime feedbackCount feedbackAverageScore`;
+  callable copyGroup copyCount createdAtTime feedbackAverageScore reputation { rating reviewerCount }
+  checks { check state }`;
 
-/** @param {AgentSummary} agent */
+/** @param {{ agentName: string }} agent */
 export const displayName = (agent) => shortened(agent.agentName.trim(), 120) || "Unnamed agent";
 
 /**
@@ -31,7 +39,7 @@ export const displayName = (agent) => shortened(agent.agentName.trim(), 120) || 
  * @param {AgentSummary} agent
  */
 export function avatar(agent) {
-  const initials = displayName(agent).match(/(?<![\p{L}\p{N}])[\p{L}\p{N}]/gu) ?? ["?"];
+  const initials = agent.agentName.slice(0, 120).match(/(?<![\p{L}\p{N}])[\p{L}\p{N}]/gu) ?? ["?"];
   const element = h("span", { class: "avatar", "aria-hidden": "true" }, initials.slice(0, 2).join("").toUpperCase());
   const hue = [...agent.id].reduce((hash, character) => (hash * 31 + character.charCodeAt(0) * 137) % 360, 0);
   element.style.setProperty("--hue", String(hue));
@@ -45,15 +53,46 @@ export const healthBadge = ({ health }) =>
 /** @param {AgentSummary} agent */
 export function protocolBadges(agent) {
   const protocols = [agent.a2aEndpoint && "A2A", agent.mcp && "MCP", agent.x402support && "x402"];
-  return protocols.map((name) => name && h("span", { class: "badge" }, name));
+  return [
+    ...protocols.map((name) => name && h("span", { class: "badge" }, name)),
+    !agent.callable && h("span", { class: "badge warn" }, "Not callable"),
+  ];
+}
+
+/** @param {AgentSummary} agent */
+export function passedCheckBadges({ checks }) {
+  const passed = checks.filter(({ state }) => state === "PASSED");
+  return passed.map(({ check }) =>
+    h(
+      "span",
+      { class: "badge good", title: CHECK_CLAIMS[check] },
+      icon("check"),
+      CHECKS[check] ?? check,
+      h("span", { class: "unseen" }, " check passed"),
+    ),
+  );
+}
+
+/**
+ * "and 222 copies", which opens the group.
+ * @param {AgentSummary} agent
+ */
+export function copiesLink({ id, agentName, description, copyGroup, copyCount }) {
+  if (copyCount < 2) return undefined;
+  // Agents that say nothing share a group, though nobody copied anything.
+  const isBlank = !agentName && !description;
+  const others = isBlank ? counted(copyCount - 1, "other unnamed agent") : counted(copyCount - 1, "copy", "copies");
+  return h(
+    "a",
+    { class: "copies", href: hrefOf({ copies: copyGroup }), "data-focus": `copies:${id}` },
+    `and ${others}`,
+  );
 }
 
 /**
  * "Base #17", or the id alone for an off-chain agent.
- * @param {AgentSummary} agent
- * @param {{ chainId: number, name: string }[]} chains
+ * @param {{ chainId: string, agentId: string }} agent
+ * @param {import("./labels.js").NamedChain[]} chains
  */
-export function whereRegistered({ chainId, agentId }, chains) {
-  const id = shortened(agentId, 32);
-  return chainId === 0 ? id : `${chainName(chainId, chains)} #${id}`;
-}
+export const whereRegistered = ({ chainId, agentId }, chains) =>
+  chainId === OFF_CHAIN ? agentId : `${chainName(chainId, chains)} #${agentId}`;

@@ -3,31 +3,38 @@
 import { byId, h } from "./dom.js";
 import { icon } from "./icons.js";
 
-const TOAST_MS = 2000;
-
-/** @type {number | undefined} */
-let toastTimer;
+const CONFIRMATION_MS = 2000;
 
 /**
+ * The button itself confirms the copy, so that nothing is laid over the page.
  * @param {string} label
  * @param {() => string} text
  * @param {import("./icons.js").IconName} [iconName]
  */
 export function copyButton(label, text, iconName = "copy") {
-  return h("button", { class: "button quiet", onclick: () => copy(text()) }, icon(iconName), label);
-}
+  /** @type {number | undefined} */
+  let timer;
 
-/** @param {string} text */
-async function copy(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // Browsers keep the clipboard from pages that are served over plain HTTP.
-    return offerToCopy(text);
+  /** @param {boolean} isShown */
+  function showConfirmation(isShown) {
+    button.classList.toggle("copied", isShown);
+    byId("announcement").textContent = isShown ? "Copied to the clipboard" : "";
   }
-  byId("toast").textContent = "Copied to the clipboard";
-  clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text());
+    } catch {
+      // Browsers keep the clipboard from pages that are served over plain HTTP.
+      return offerToCopy(text());
+    }
+    showConfirmation(true);
+    clearTimeout(timer);
+    timer = window.setTimeout(() => showConfirmation(false), CONFIRMATION_MS);
+  }
+
+  const button = h("button", { class: "button quiet", onclick: copy }, icon(iconName), label);
+  return button;
 }
 
 /** @param {string} text */

@@ -1,5 +1,7 @@
 // Builds elements. Strings always become text nodes, so nothing that an agent supplied is ever markup.
 
+import { keepingFocus } from "./focus.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
@@ -20,15 +22,12 @@ export function h(tag, attributes = {}, ...children) {
 }
 
 /**
- * Replaces an element's children. Keyboard focus moves to the new element with the same `data-focus`.
+ * Replaces an element's children, without losing keyboard focus.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
 export function fill(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-focus");
-  parent.replaceChildren(...present(children));
-  const successor = focused && parent.querySelector(`[data-focus="${CSS.escape(focused)}"]`);
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  keepingFocus(parent, () => parent.replaceChildren(...present(children)));
 }
 
 /** @param {string} id Of an element in index.html. */

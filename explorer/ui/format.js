@@ -1,8 +1,8 @@
-// Numbers, times and names as people read them.
+// Numbers, times and texts as people read them.
 
 import { h } from "./dom.js";
 
-const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const allDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 21 });
 const relative = new Intl.RelativeTimeFormat("en");
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
@@ -15,8 +15,35 @@ const UNITS = [
   ["second", 1],
 ];
 
-/** @param {number} value */
-export const number = (value) => numbers.format(value);
+/**
+ * With every digit that it has, and never with an exponent.
+ * @param {number} value
+ */
+export const number = (value) => allDigits.format(value);
+
+/**
+ * A mean or a median, shortened to two decimals or three digits. A sign marks any rounding.
+ * @param {number} value
+ */
+export function roughly(value) {
+  // A float this large has already lost digits.
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return `≈${value.toExponential(3)}`;
+  const rounded = Number(Math.abs(value) < 1 ? value.toPrecision(3) : value.toFixed(2));
+  return `${rounded === value ? "" : "≈"}${number(rounded)}`;
+}
+
+/**
+ * A fixed-point value from a chain. It is worked on as text, since a number would round it.
+ * @param {string} digits A whole number in decimal.
+ * @param {number} decimals
+ */
+export function fixedPoint(digits, decimals) {
+  const sign = digits.startsWith("-") ? "-" : "";
+  const padded = digits.slice(sign.length).padStart(decimals + 1, "0");
+  const point = padded.length - decimals;
+  const fraction = padded.slice(point).replace(/0+$/, "");
+  return `${sign}${padded.slice(0, point)}${fraction && `.${fraction}`}`;
+}
 
 /**
  * @param {number} count
@@ -42,7 +69,11 @@ export function time(unixSeconds) {
  * @param {string} text
  * @param {number} limit
  */
-export const shortened = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
+export function shortened(text, limit) {
+  if (text.length <= limit) return text;
+  // The cut may fall inside a character that takes two units.
+  return `${text.slice(0, limit - 1).replace(/\p{Surrogate}$/u, "")}…`;
+}
 
 /**
  * The server's messages put field names and flags in backticks.
@@ -50,26 +81,3 @@ export const shortened = (text, limit) => (text.length > limit ? `${text.slice(0
  */
 export const withCode = (message) =>
   message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
-
-/** @type {Record<string, string>} */
-export const ORIGINS = {
-  CHAIN: "ERC-8004",
-  IMPORT: "Imported",
-  STATIC: "Settings",
-  REST: "REST",
-  RTFS: "RTFS",
-  AGENTCHAT: "AgentChat",
-  ANNOUNCE: "Announced",
-};
-
-/** @type {Record<string, string>} */
-export const HEALTHS = { ONLINE: "Online", DEGRADED: "Degraded", OFFLINE: "Offline", UNKNOWN: "Not checked" };
-
-/** @typedef {{ chainId: number, name: string, count: number }} ChainCount */
-
-/**
- * @param {number} chainId
- * @param {{ chainId: number, name: string }[]} known
- */
-export const chainName = (chainId, known) =>
-  known.find((chain) => chain.chainId === chainId)?.name ?? `Chain ${chainId}`;

@@ -1,6 +1,7 @@
 // Stands in for the page until the visitor enters an API key.
 
 import { byId, h } from "./dom.js";
+import { focusAround } from "./focus.js";
 import { icon } from "./icons.js";
 
 /** @type {Promise<string> | undefined} */
@@ -43,5 +44,6 @@ async function prompt(wasRefused) {
   await new Promise((resolve) => form.addEventListener("submit", resolve));
   form.remove();
   page.hidden = false;
+  if (page.firstElementChild) focusAround(page.firstElementChild);
   return input.value.trim();
 }

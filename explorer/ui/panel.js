@@ -1,5 +1,6 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
+import { icon } from "./icons.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -11,6 +12,16 @@ import { number } from "./format.js";
 export function panel({ title, count }, ...body) {
   const heading = h("h2", {}, title, count ? h("span", { class: "count" }, number(count)) : undefined);
   return h("section", { class: "card panel", "aria-label": title }, heading, ...body);
+}
+
+/**
+ * An item of a `steps` list: an icon in the colour of its outcome, a headline and an explanation.
+ * @param {{ tone: string, iconName: import("./icons.js").IconName, headline: string }} outcome
+ * @param {...(Child | Child[])} body
+ */
+export function step({ tone, iconName, headline }, ...body) {
+  const emblem = h("span", { class: "emblem" }, icon(iconName));
+  return h("li", { class: tone }, emblem, h("div", {}, h("h3", {}, headline), ...body));
 }
 
 /**

@@ -1,5 +1,6 @@
 // What a page shows in place of content: while loading, after a failure, or when there is none.
 
+import { showAgain } from "../router.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -31,15 +32,16 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 
 /**
  * @param {unknown} error
- * @param {() => void} retry
+ * @param {Child} [otherWay] Something to do besides trying again.
  */
-export function failure(error, retry) {
+export function failure(error, otherWay) {
   const message = h("p", { role: "alert" }, messageOf(error));
   return placeholder(
     "alert",
     "That did not load",
     message,
-    h("button", { class: "button", onclick: retry }, "Try again"),
+    h("button", { class: "button", "data-focus": "retry", onclick: showAgain }, "Try again"),
+    otherWay,
   );
 }
 
@@ -53,7 +55,7 @@ export function emptyCatalogue() {
   return placeholder(
     "tray",
     "The catalogue is empty",
-    h("p", {}, "Here is how to fill it."),
+    h("p", {}, "Here is how to fill it. This page shows the agents as soon as they arrive."),
     h("dl", { class: "commands" }, list),
   );
 }

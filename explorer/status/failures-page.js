@@ -1,0 +1,113 @@
+// The agents behind one group of failing fetches, each with its address and its error.
+
+import { graphql } from "../api.js";
+import { agentHref } from "../router.js";
+import { displayName, whereRegistered } from "../ui/agent-parts.js";
+import { fill, h } from "../ui/dom.js";
+import { withCode } from "../ui/format.js";
+import { growingList } from "../ui/growing-list.js";
+import { addressLink } from "../ui/links.js";
+import { panel } from "../ui/panel.js";
+import { failure, placeholder, skeleton } from "../ui/states.js";
+
+/** @typedef {{ agentKey: string, kind: string, address: string, error: string | null, cursor: string }} FailingFetch */
+/** @typedef {{ id: string, chainId: string, agentId: string, agentName: string }} NamedAgent */
+/** @typedef {{ agents: NamedAgent[], chainCounts: import("../ui/labels.js").NamedChain[] }} Names */
+
+const PAGE_SIZE = 50;
+
+// One more than a page shows whether another follows.
+const FETCHES_QUERY = `query ($host: String!, $cause: String!, $after: String) {
+  fetches: failingFetches(host: $host, cause: $cause, after: $after, first: ${PAGE_SIZE + 1}) {
+    agentKey kind address error cursor
+  }
+}`;
+
+const NAMES_QUERY = `query ($ids: [ID!]) {
+  names: searchAgentsGraph(where: { id_in: $ids }, first: ${PAGE_SIZE}) {
+    agents { id chainId agentId agentName }
+    chainCounts { chainId name }
+  }
+}`;
+
+/** @type {Record<string, string>} */
+const KINDS = {
+  registration: "Registration",
+  card: "Agent card",
+  mcp: "MCP tools",
+  probe: "Health probe",
+  domain: "Domain file",
+  keys: "Signing keys",
+  controller: "Controller",
+};
+
+/** @returns {import("../app.js").Page} */
+export function failuresPage() {
+  const subject = h("p", { class: "muted" });
+  const body = h("div");
+  return {
+    element: h("div", { class: "status-page" }, h("div", {}, h("h1", {}, "Failing fetches"), subject), body),
+    async show(params, signal) {
+      const group = { host: params.get("host") ?? "", cause: params.get("cause") ?? "" };
+      document.title = "Failing fetches · agentdex";
+      fill(subject, h("code", {}, group.cause), " at ", h("code", {}, group.host));
+      fill(body, skeleton(3));
+      const nextPage = pagesOf(group, signal);
+      try {
+        const firstPage = await nextPage();
+        const hasAny = firstPage.rows.length > 0 || firstPage.hasMore;
+        fill(
+          body,
+          hasAny ? panel({ title: "Agents" }, growingList(firstPage, "Show more agents", nextPage)) : noneLeft(),
+        );
+      } catch (error) {
+        if (!signal.aborted) fill(body, failure(error));
+      }
+    },
+  };
+}
+
+/**
+ * Each call of the result gives the next page.
+ * @param {{ host: string, cause: string }} group
+ * @param {AbortSignal} signal
+ */
+function pagesOf(group, signal) {
+  /** @type {string | undefined} */
+  let after;
+  return async () => {
+    /** @type {{ fetches: FailingFetch[] }} */
+    const { fetches } = await graphql(FETCHES_QUERY, { variables: { ...group, after }, signal });
+    const page = fetches.slice(0, PAGE_SIZE);
+    const { names } = await graphql(NAMES_QUERY, { variables: { ids: page.map((fetch) => fetch.agentKey) }, signal });
+    after = page.at(-1)?.cursor;
+    return { rows: page.flatMap((fetch) => fetchRow(fetch, names) ?? []), hasMore: fetches.length > PAGE_SIZE };
+  };
+}
+
+/** @type {(fetch: FailingFetch, names: Names) => HTMLElement | undefined} */
+function fetchRow({ agentKey, kind, address, error }, { agents, chainCounts }) {
+  const agent = agents.find(({ id }) => id === agentKey);
+  // It has just been removed or blocked.
+  if (!agent) return undefined;
+  const link = h("a", { href: agentHref(agent.id), dir: "auto" }, displayName(agent));
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      { class: "row-title" },
+      h("span", {}, h("strong", {}, link), " ", h("span", { class: "small" }, whereRegistered(agent, chainCounts))),
+      h("span", { class: "badges" }, h("span", { class: "badge" }, KINDS[kind] ?? kind)),
+    ),
+    addressLink(address),
+    error && h("p", {}, withCode(error)),
+  );
+}
+
+const noneLeft = () =>
+  placeholder(
+    "check",
+    "Nothing fails in this way now",
+    h("a", { class: "button", href: "?view=status" }, "Go to the status"),
+  );
