@@ -39,8 +39,9 @@ describe("axe-core finds nothing in", () => {
         await page.getByRole("link", { name: "Troubled" }).waitFor();
         await assertAccessible(page);
 
+        if (options.isMobile) await page.getByRole("button", { name: "Show 4 agents" }).tap();
         await page.getByRole("link", { name: "Troubled" }).click();
-        await page.locator("summary").first().click();
+        await page.locator("summary", { hasText: "Registration" }).click();
         await page.locator("pre", { hasText: "Troubled" }).waitFor();
         await assertAccessible(page);
 

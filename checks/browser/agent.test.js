@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { startAgentdex } from "../support/agentdex.js";
-import { assertContains, eventually, launchChromium, openPage, showsAgents } from "./browser.js";
+import { assertContains, eventually, launchChromium, openPage, panel, showsAgents } from "./browser.js";
 import { ADD_MEMBER, OWNER, record, startHost } from "./catalogue.js";
 
 describe("the explorer's agent page", () => {
@@ -31,7 +31,11 @@ describe("the explorer's agent page", () => {
         agentId: 5,
         rawJson: '{"name":"Exact, \\"quoted\\"","serial":12345678901234567891,"services":[]}',
       },
-      record(6, "Toolbox", { services: [{ name: "MCP", endpoint: `${host.url}/tools.json` }] }),
+      record(6, "Toolbox", {
+        services: [
+          { name: "MCP", endpoint: `${host.url}/tools.json`, mcpPrompts: ["briefing"], mcpResources: ["maps"] },
+        ],
+      }),
       record(7, "Missing server", { services: [{ name: "MCP", endpoint: `${host.url}/mcp` }] }),
     ]);
     const states = async (part) =>
@@ -44,7 +48,7 @@ describe("the explorer's agent page", () => {
   after(() => Promise.all([browser?.close(), agentdex?.close(), host?.close()]));
 
   const open = (t, id) => openPage(t, browser, `${agentdex.url}/?agent=${id}`);
-  const panel = (page, name) => page.getByRole("region", { name });
+
   const skillRows = (page) => panel(page, "Skills").getByRole("listitem").allTextContents();
 
   test("shows where each skill came from, the endpoints and the owner", async (t) => {
@@ -73,7 +77,7 @@ describe("the explorer's agent page", () => {
     const page = await open(t, "8453:3");
     await assertContains(
       panel(page, "Indexing report"),
-      /No skill filter finds.*Agent card: failed.*404.*What to change: Publish the document/,
+      /No skill filter finds.*Agent card: failed.*404.*What to change: Publish the card/,
     );
     await page.getByRole("button", { name: "Refresh" }).click();
     await assertContains(page.locator(".outcome"), /^Not refreshed/);
@@ -83,7 +87,10 @@ describe("the explorer's agent page", () => {
 
   test("shows an MCP server's tools as skills, or why there are none", async (t) => {
     const page = await open(t, "8453:6");
-    await eventually(() => skillRows(page), ["get_forecastMCP toolPredicts rainfall."]);
+    await assertContains(
+      panel(page, "MCP"),
+      /^MCPTools1get_forecastMCP toolPredicts rainfall.Prompts1briefingResources1maps$/,
+    );
     await assertContains(panel(page, "Indexing report"), /Found by 1 skill.*MCP tools: read.*Fetched /);
     await page.getByRole("link", { name: "get_forecast" }).click();
     await showsAgents(page, ["Toolbox"]);
@@ -96,7 +103,7 @@ describe("the explorer's agent page", () => {
 
   test("indents a raw document without changing a value", async (t) => {
     const page = await open(t, "8453:5");
-    await panel(page, "Raw documents").getByText("Registration").click();
+    await panel(page, "Raw document").getByText("Registration").click();
     const expected = '{\n  "name": "Exact, \\"quoted\\"",\n  "serial": 12345678901234567891,\n  "services": []\n}';
     await eventually(() => page.locator("pre").textContent(), expected);
   });

@@ -13,11 +13,15 @@ const TIMEOUT_MS = 60_000;
 
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
+export const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
+
 export function launchChromium() {
   const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM_BIN ?? onPath.find(existsSync);
   if (!executablePath) throw new Error("install chromium, or set CHROMIUM_BIN to it");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  // No name resolves, so nothing that an agent declares can lead off this machine.
+  const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", onlyLoopback] });
 }
 
 /** Opens a tab for one test. An uncaught error or a breach of the page's security policy fails that test. */
@@ -43,6 +47,14 @@ export async function openPage(t, browser, url, options = {}) {
   return page;
 }
 
+/** Like `openPage`, with a clock that runs as usual until the test moves it on. */
+export async function openPageWithClock(t, browser, url, options) {
+  const page = await openPage(t, browser, "about:blank", options);
+  await page.clock.install();
+  await page.goto(url);
+  return page;
+}
+
 /** Waits for `read` to give `expected`, and shows the last difference if it never does. */
 export async function eventually(read, expected) {
   const deadline = Date.now() + TIMEOUT_MS;
@@ -57,6 +69,52 @@ export async function eventually(read, expected) {
 export const showsAgents = (page, names) => eventually(() => page.locator(".hit h3").allTextContents(), names);
 
 export const showsTotal = (page, text) => eventually(() => page.locator(".toolbar h2").textContent(), text);
+
+export const panel = (page, name) => page.getByRole("region", { name, exact: true });
+
+export const checkbox = (page, name) => page.getByRole("checkbox", { name });
+
+export const searchBox = (page) => page.getByRole("searchbox", { name: "Search agents" });
+
+/** The label, or else the start of the text, of what has the focus. */
+export const focused = (page) =>
+  page.evaluate(() => {
+    const element = document.activeElement;
+    return element === document.body ? "nothing" : (element.ariaLabel ?? element.textContent.slice(0, 25));
+  });
+
+/** Presses a button that copies, and returns the text. The page needs the `CLIPBOARD` options. */
+export async function copiedBy(button) {
+  const readClipboard = () => button.page().evaluate(() => navigator.clipboard.readText());
+  await button.page().evaluate(() => navigator.clipboard.writeText(""));
+  await button.click();
+  await eventually(async () => (await readClipboard()) !== "", true);
+  return readClipboard();
+}
+
+/** Moves the page's clock on by one poll at a time, until the locator's text matches. */
+export async function pollsUntil(locator, pattern) {
+  const matchesAfterPoll = async () => {
+    await locator.page().clock.fastForward(5000);
+    await locator
+      .filter({ hasText: pattern })
+      .waitFor({ timeout: 1000 })
+      .catch(() => {});
+    const text = (await locator.allTextContents()).join();
+    return pattern.test(text) || text;
+  };
+  await eventually(matchesAfterPoll, true);
+}
+
+/** Nothing ran, and no markup became an element or a link to anything but the web. */
+export async function assertInert(page) {
+  const found = await page.evaluate(() => ({
+    ran: window.ran,
+    elements: document.querySelectorAll("main :is(img, script, [onerror])").length,
+    protocols: [...new Set([...document.links].map((link) => link.protocol))],
+  }));
+  assert.deepEqual(found, { ran: undefined, elements: 0, protocols: ["http:"] });
+}
 
 export async function assertContains(locator, pattern) {
   await locator

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -61,6 +62,42 @@ describe("the examples", () => {
     assert.equal(await page.getByLabel("To agent").inputValue(), "");
   });
 
+  test("the dropdown offers every agent, marks the offline ones, and keeps a choice that still qualifies", async (t) => {
+    const [verify, revoke] = ["verify", "revoke"].map((verb) => `governance_and_trust/delegation/${verb}_delegation`);
+    const newer = (from, count) =>
+      Array.from({ length: count }, (_, index) => record(from + index, "Checker", { skills: [verify] }));
+    await agentdex.import([
+      record(400, "Oldest", { skills: [verify, revoke], health: "OFFLINE" }),
+      ...newer(1000, 510),
+    ]);
+    const page = await openDropdown(t);
+    await page.getByLabel("Intent").selectOption("Verify delegation");
+    await assertContains(page.getByRole("status"), /^511 agents/);
+    assert.equal(await page.locator("#agent option").count(), 512);
+    await page.getByLabel("To agent").selectOption("Oldest (8453:400) – offline");
+
+    await agentdex.import(newer(2000, 60));
+    await assertContains(page.getByRole("status"), /^571 agents/);
+    assert.equal(await page.getByLabel("To agent").inputValue(), "8453:400");
+    await page.getByLabel("Intent").selectOption("Revoke delegation");
+    await assertContains(page.getByRole("status"), /^1 agent /);
+    assert.equal(await page.getByLabel("To agent").inputValue(), "8453:400");
+  });
+
+  test("the dropdown's recipe, which the manual repeats, adds an agent to the demo and removes it", async (t) => {
+    const demo = await startAgentdex({ flags: ["--demo"], fetches: true });
+    t.after(() => demo.close());
+    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${demo.url}/graphql`);
+    await assertContains(page.getByRole("status"), /^7 agents/);
+    const recipe = await page.locator("#recipe").textContent();
+    assert.ok(readFileSync(new URL("../../docs/explorer-and-mcp.md", import.meta.url), "utf8").includes(recipe));
+    const [add, remove] = recipe.replaceAll("http://127.0.0.1:4000", demo.url).split("\n");
+    await promisify(execFile)("sh", ["-c", add]);
+    await assertContains(page.locator("#agent option").nth(1), /^Newcomer \(0:rest:newcomer\)$/);
+    await promisify(execFile)("sh", ["-c", remove]);
+    await assertContains(page.getByRole("status"), /^7 agents/);
+  });
+
   async function allAgents(args, key = KEY) {
     const command = [fileURLToPath(example("all-agents.js")), "--endpoint", `${agentdex.url}/graphql`, ...args];
     const { stdout } = await promisify(execFile)(process.execPath, command, { env: { API_KEY: key } });
@@ -71,7 +108,7 @@ describe("the examples", () => {
   }
 
   test("the paging script prints each agent once", async () => {
-    const { agents } = await agentdex.graphql("{ agents { agentId } }");
+    const { agents } = await agentdex.graphql("{ agents(limit: 1000) { agentId } }");
     assert.deepEqual(
       await allAgents(["--page-size", "7"]),
       agents.map((agent) => agent.agentId),

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { startAgentdex } from "../support/agentdex.js";
-import { assertAccessible, assertContains, launchChromium, openPage, showsAgents } from "./browser.js";
+import { assertAccessible, assertContains, focused, launchChromium, openPage, showsAgents } from "./browser.js";
 import { CATALOGUE } from "./catalogue.js";
 
 const KEY = "a-key-for-this-check";
@@ -28,6 +28,8 @@ describe("the explorer on a server with a read key", () => {
     await assertAccessible(page);
     await enterKey(page, ` ${KEY} `);
     await showsAgents(page, ["Envoy"]);
+    await page.keyboard.press("Tab");
+    assert.equal(await focused(page), "Search agents");
     await page.getByRole("link", { name: "Envoy" }).click();
     await page.getByRole("heading", { level: 1, name: "Envoy" }).waitFor();
   });

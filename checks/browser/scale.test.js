@@ -6,7 +6,7 @@ import { after, before, describe, test } from "node:test";
 
 import { Agentdex } from "../support/agentdex.js";
 import { eventually, launchChromium, openPage, showsTotal } from "./browser.js";
-import { record } from "./catalogue.js";
+import { record, spelled } from "./catalogue.js";
 
 const AGENTS = 100_000;
 const SKILLS = 2000;
@@ -23,7 +23,7 @@ function* agents() {
     const description = id % 10 === 0 ? "Translates contracts and letters." : "Keeps records and answers questions.";
     yield record(id, `Agent ${id}`, {
       skills: [skillId(id % SKILLS), skillId((id + 1000) % SKILLS)],
-      registration: { description },
+      registration: { description: `${description} ${spelled(id)}` },
     });
   }
 }
@@ -85,7 +85,7 @@ describe("the explorer on 100,000 agents with 2,000 skills", () => {
       "open an agent",
       () => page.locator(".hit h3 a").first().click(),
       ".description",
-      "Translates contracts and letters.",
+      `Translates contracts and letters. ${spelled(99_990)}`,
     );
     await step("open the status page", click("link", "Status"), ".figure", "100,000");
   });

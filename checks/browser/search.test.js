@@ -4,7 +4,19 @@ import { after, before, describe, test } from "node:test";
 import { promisify } from "node:util";
 
 import { startAgentdex } from "../support/agentdex.js";
-import { PHONE, assertContains, eventually, launchChromium, openPage, showsAgents, showsTotal } from "./browser.js";
+import {
+  CLIPBOARD,
+  PHONE,
+  assertContains,
+  checkbox,
+  copiedBy,
+  searchBox,
+  eventually,
+  launchChromium,
+  openPage,
+  showsAgents,
+  showsTotal,
+} from "./browser.js";
 import { ADD_MEMBER, CATALOGUE, OWNER } from "./catalogue.js";
 
 describe("the explorer's search", () => {
@@ -19,25 +31,15 @@ describe("the explorer's search", () => {
   const open = (t, query = "", options = {}) => openPage(t, browser, `${agentdex.url}/${query}`, options);
   const workers = (from, to) => Array.from({ length: from - to + 1 }, (_, index) => `Worker ${from - index}`);
   const FIRST_PAGE = ["Doorkeeper", "Recruiter", "Envoy", "Forecaster", ...workers(41, 26)];
-  const searchBox = (page) => page.getByRole("searchbox", { name: "Search agents" });
-  const checkbox = (page, name) => page.getByRole("checkbox", { name });
   const openBranch = (page, path) => page.getByRole("button", { name: `Skills under ${path}`, exact: true }).click();
-  const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 
   /** No agent has every word. Envoy has only the commonest, in its skill's path. */
   const SENTENCE = "who can expel a member from our governance group";
   const BY_RELEVANCE = ["Doorkeeper", "Recruiter", "Envoy"];
 
-  async function copied(page, name, start) {
-    await page.getByRole("button", { name }).click();
-    await eventually(
-      () => page.evaluate(async (start) => (await navigator.clipboard.readText()).startsWith(start), start),
-      true,
-    );
-    return page.evaluate(() => navigator.clipboard.readText());
-  }
+  const copied = (page, name) => copiedBy(page.getByRole("button", { name }));
 
-  test("opens on the newest agents, pages, and goes back", async (t) => {
+  test("opens on the most complete agents, pages, and goes back", async (t) => {
     const page = await open(t);
     await showsAgents(page, FIRST_PAGE);
     await showsTotal(page, "45 agents");
@@ -84,8 +86,7 @@ describe("the explorer's search", () => {
     ]) {
       await page.getByLabel("Sort by").selectOption(sort);
       await showsAgents(page, names);
-      await page.evaluate(() => navigator.clipboard.writeText(""));
-      const { searchAgentsGraph } = await agentdex.graphql(await copied(page, "Copy as GraphQL", "{"));
+      const { searchAgentsGraph } = await agentdex.graphql(await copied(page, "Copy as GraphQL"));
       assert.deepEqual(
         searchAgentsGraph.agents.map((agent) => agent.agentName),
         names,
@@ -183,6 +184,7 @@ describe("the explorer's search", () => {
       ["x402", ["Recruiter"]],
       ["Online", []],
       ["REST", []],
+      ["Followed chain", []],
     ];
     for (const [filter, names] of cases) {
       await showsAgents(page, FIRST_PAGE);
@@ -192,6 +194,24 @@ describe("the explorer's search", () => {
     }
     await page.goto(`${agentdex.url}/?origin=IMPORT&health=UNKNOWN&protocol=a2a&chain=8453`);
     await showsTotal(page, "43 agents");
+  });
+
+  test("two protocols mean either, as two states of health do", async (t) => {
+    const page = await open(t);
+    await checkbox(page, "MCP 1").check();
+    await showsAgents(page, ["Envoy"]);
+    await checkbox(page, "x402 1").check();
+    await showsAgents(page, ["Recruiter", "Envoy"]);
+  });
+
+  test("says where each row has the words, and marks them", async (t) => {
+    const page = await open(t, `?q=${encodeURIComponent("doorkeper who expels a member")}`);
+    await showsAgents(page, ["Doorkeeper", "Recruiter"]);
+    assert.deepEqual(await page.locator(".reasons").allTextContents(), [
+      "Matched name: doorkeeper (for doorkeper) skills: member description: expels, member",
+      "Matched skills: member",
+    ]);
+    assert.deepEqual(await page.locator("mark").allTextContents(), ["Doorkeeper", "expels", "members"]);
   });
 
   test("sorts", async (t) => {
@@ -219,12 +239,12 @@ describe("the explorer's search", () => {
     const text = encodeURIComponent(`tomorrow's "rainfall" \\`);
     const page = await open(t, `?q=${text}&origin=IMPORT&under=weather&skill=$HOME`, CLIPBOARD);
     await showsAgents(page, ["Forecaster"]);
-    const data = await agentdex.graphql(await copied(page, "Copy as GraphQL", "{"));
+    const data = await agentdex.graphql(await copied(page, "Copy as GraphQL"));
     assert.deepEqual(
       data.searchAgentsGraph.agents.map((agent) => agent.agentName),
       ["Forecaster"],
     );
-    const { stdout } = await promisify(execFile)("sh", ["-c", await copied(page, "Copy as curl", "curl")]);
+    const { stdout } = await promisify(execFile)("sh", ["-c", await copied(page, "Copy as curl")]);
     assert.deepEqual(JSON.parse(stdout).data, data);
   });
 

@@ -2,11 +2,17 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { startAgentdex } from "../support/agentdex.js";
-import { PHONE, assertAccessible, eventually, launchChromium, openPage, showsAgents } from "./browser.js";
-import { record, startHost } from "./catalogue.js";
-
-const MARKUP = '"><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
-const SCRIPT_URL = "javascript:window.ran=1";
+import {
+  PHONE,
+  assertAccessible,
+  assertContains,
+  assertInert,
+  eventually,
+  launchChromium,
+  openPage,
+  showsAgents,
+} from "./browser.js";
+import { MARKUP, SCRIPT_URL, record, startHost } from "./catalogue.js";
 
 describe("what agents supply", () => {
   let agentdex, browser, host;
@@ -24,12 +30,39 @@ describe("what agents supply", () => {
         skills: [MARKUP, `${MARKUP}/a`, SCRIPT_URL, "__proto__"],
         endpoint: SCRIPT_URL,
         agentUri: SCRIPT_URL,
-        services: links.map((endpoint) => ({ name: MARKUP, endpoint })),
-        registration: { description: MARKUP, image: SCRIPT_URL, category: MARKUP, supportedTrust: [MARKUP] },
+        services: [
+          ...links.map((endpoint) => ({ name: MARKUP, endpoint })),
+          { name: "web", endpoint: `${host.url}/"onclick="window.ran=1` },
+          {
+            name: "MCP",
+            endpoint: SCRIPT_URL,
+            transport: MARKUP,
+            version: MARKUP,
+            mcpTools: [`tool ${MARKUP}`],
+            mcpPrompts: [MARKUP],
+            mcpResources: [SCRIPT_URL],
+          },
+        ],
+        registration: {
+          description: MARKUP,
+          image: SCRIPT_URL,
+          category: MARKUP,
+          supportedTrust: [MARKUP],
+          registrations: [{ agentId: 9, agentRegistry: `eip155:1:${MARKUP}` }],
+        },
         agentCardJson: {
           name: MARKUP,
           version: MARKUP,
-          skills: [{ id: "x", name: MARKUP, description: MARKUP, tags: [MARKUP] }],
+          url: `${host.url}/a2a`,
+          protocolVersion: MARKUP,
+          documentationUrl: SCRIPT_URL,
+          provider: { organization: MARKUP, url: SCRIPT_URL },
+          defaultInputModes: [MARKUP],
+          securitySchemes: {
+            key: { type: "apiKey", in: MARKUP, name: MARKUP, description: MARKUP },
+            open: { type: "openIdConnect", openIdConnectUrl: SCRIPT_URL },
+          },
+          skills: [{ id: "x", name: MARKUP, description: MARKUP, tags: [MARKUP], examples: [MARKUP] }],
         },
       }),
       record(2, "Pictured", { registration: { image: `${host.url}/logo.svg` } }),
@@ -38,26 +71,24 @@ describe("what agents supply", () => {
   });
   after(() => Promise.all([browser?.close(), agentdex?.close(), host?.close()]));
 
-  async function assertInert(page) {
-    const found = await page.evaluate(() => ({
-      ran: window.ran,
-      elements: document.querySelectorAll("main :is(img, script, [onerror])").length,
-      protocols: [...new Set([...document.links].map((link) => link.protocol))],
-    }));
-    assert.deepEqual(found, { ran: undefined, elements: 0, protocols: ["http:"] });
-  }
-
   // The policy is the second line of defence, so the first is checked without it too.
   for (const bypassCSP of [false, true]) {
     test(`markup and script URLs stay text ${bypassCSP ? "without" : "with"} the security policy`, async (t) => {
-      const page = await openPage(t, browser, `${agentdex.url}/?skill=${encodeURIComponent(MARKUP)}`, { bypassCSP });
+      const page = await openPage(t, browser, `${agentdex.url}/?q=onerror&skill=${encodeURIComponent(MARKUP)}`, {
+        bypassCSP,
+      });
       await showsAgents(page, [MARKUP]);
+      await page.locator("h3 mark", { hasText: "onerror" }).waitFor();
       await page.locator(".skill-tree").getByText(SCRIPT_URL).waitFor();
       await assertInert(page);
 
       await page.locator(".hit h3 a").click();
       await eventually(() => page.locator(".description").allTextContents(), [MARKUP]);
-      for (const summary of await page.locator("summary").all()) await summary.click();
+      await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
+      await eventually(() => page.locator(".document pre:empty").count(), 0);
+      for (const name of ["How to call it", "Agent cards", "Skills", "MCP", "Details"]) {
+        await assertContains(page.getByRole("region", { name, exact: true }), /<script>window.ran=1/);
+      }
       await page.getByRole("region", { name: "Endpoints" }).getByText(SCRIPT_URL).first().click();
       assert.equal(await page.getByRole("region", { name: "Endpoints" }).getByRole("link").count(), 1);
       assert.equal(await page.getByRole("button", { name: "Load image" }).count(), 0);
@@ -92,6 +123,25 @@ describe("what agents supply", () => {
     await button.click();
     await page.locator(".avatar img").waitFor();
     assert.deepEqual(host.requests, ["/logo.svg"]);
+  });
+
+  test("an address cannot hide its target, and a template is shown as written", async (t) => {
+    const endpoints = [
+      "http://ex\u0430mple.localhost/",
+      `${host.url}/\u202egpj.exe`,
+      `${host.url}/pay/{paymentToken}`,
+      `${host.url}/天气`,
+    ];
+    await agentdex.import([
+      record(4, "Disguised", { services: endpoints.map((endpoint) => ({ name: "web", endpoint })) }),
+    ]);
+    const page = await openPage(t, browser, `${agentdex.url}/?agent=8453:4`);
+    const listed = page.getByRole("region", { name: "Endpoints" });
+    await eventually(
+      () => listed.locator(".address").allTextContents(),
+      ["http://xn--exmple-4nf.localhost/", `${host.url}/%E2%80%AEgpj.exe`, endpoints[2], endpoints[3]],
+    );
+    assert.equal(await listed.getByRole("link", { name: "paymentToken" }).count(), 0);
   });
 
   test("endless words do not break a phone's layout", async (t) => {

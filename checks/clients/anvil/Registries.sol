@@ -81,6 +81,15 @@ contract Reputation {
         emit NewFeedback(agentId, msg.sender, index, value, decimals, "starred", "starred", "", "", "", 0);
     }
 
+    function giveTaggedFeedback(uint256 agentId, int128 value, uint8 decimals, string calldata tag) external {
+        uint64 index = ++given[agentId][msg.sender];
+        emit NewFeedback(agentId, msg.sender, index, value, decimals, tag, tag, "", "", "", 0);
+    }
+
+    function appendResponseAt(uint256 agentId, uint64 index, string calldata uri) external {
+        emit ResponseAppended(agentId, msg.sender, index, msg.sender, uri, 0);
+    }
+
     function revokeFeedback(uint256 agentId, uint64 index) external {
         emit FeedbackRevoked(agentId, msg.sender, index);
     }
