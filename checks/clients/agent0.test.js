@@ -202,7 +202,10 @@ describe("a catalogue synced from the recorded logs", () => {
 
       test("getAgent gives every field", async () => {
         for (const token of WITH_REGISTRATION) {
-          assert.deepEqual(plain(await sdk.call("getAgent", agentId(token))), expectedSummary(AGENTS[token]));
+          const expected = expectedSummary(AGENTS[token]);
+          // The Python SDK selects the registration file's wallet, and then reads the agent's, which it did not select.
+          if (language === "Python") delete expected.walletAddress;
+          assert.deepEqual(plain(await sdk.call("getAgent", agentId(token))), expected);
         }
         const unread = await sdk.call("getAgent", "9");
         assert.deepEqual([unread.agentURI, unread.agentURIType], [AGENTS[9].uri, "https"]);
@@ -287,11 +290,11 @@ describe("a catalogue synced from the recorded logs", () => {
     test("get what the SDKs ask for and drop", async () => {
       const [revoked] = AGENTS[3].feedback;
       const answer = await ask(`{
-        agent(id: "${agentId(1)}") { registrationFile { a2aVersion mcpVersion } }
+        agent(id: "${agentId(1)}") { registrationFile { a2aVersion mcpVersion agentWallet } }
         feedback(id: "${feedbackId(revoked)}") { revokedAt }
         _meta { block { number } hasIndexingErrors } }`);
       assert.deepEqual(answer, {
-        agent: { registrationFile: { a2aVersion: "0.3.0", mcpVersion: "2025-06-18" } },
+        agent: { registrationFile: { a2aVersion: "0.3.0", mcpVersion: "2025-06-18", agentWallet: walletOf(AGENTS[1]) } },
         feedback: { revokedAt: String(revoked.revokedAt) },
         _meta: { block: { number: BLOCKS.length - 1 }, hasIndexingErrors: false },
       });

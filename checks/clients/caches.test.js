@@ -12,6 +12,7 @@ import { cacheExchange } from "@urql/exchange-graphcache";
 import { persistedExchange } from "@urql/exchange-persisted";
 
 import { typePolicies } from "../../examples/apollo-cache.js";
+import { batchingFetch } from "../../examples/batching-fetch.js";
 import { cacheSettings } from "../../examples/urql-cache.js";
 import { startAgentdex } from "../support/agentdex.js";
 import { ADD_MEMBER, JOIN_ALLIANCE, record } from "./records.js";
@@ -76,15 +77,15 @@ function apollo(agentdex, { isConfigured, batches, persistsBy }) {
   };
 }
 
-function urql(agentdex, { isConfigured, persistsBy }) {
+function urql(agentdex, { isConfigured, batches, persistsBy }) {
   const requests = [];
   const persisted = persistsBy ? [persistedExchange({ preferGetForPersistedQueries: persistsBy === "GET" })] : [];
   const client = new Client({
     url: `${agentdex.url}/graphql`,
     exchanges: [cacheExchange(isConfigured ? cacheSettings : {}), ...persisted, fetchExchange],
     fetchOptions: { headers: { "x-api-key": KEY } },
-    fetch: recordingFetch(requests),
-    ...(persistsBy === "POST" && { preferGetMethod: false }),
+    fetch: batches ? batchingFetch(recordingFetch(requests)) : recordingFetch(requests),
+    ...((batches || persistsBy === "POST") && { preferGetMethod: false }),
   });
   async function ask(query, variables) {
     const { data, error } = await client.query(query, variables).toPromise();
@@ -102,12 +103,14 @@ function urql(agentdex, { isConfigured, persistsBy }) {
   };
 }
 
-const PERSISTED = { "persisted queries by POST": { persistsBy: "POST" }, "persisted queries by GET": { persistsBy: "GET" } };
-const BATCHED = { batches: { batches: true }, "batches of persisted queries": { batches: true, persistsBy: "POST" } };
-const CLIENTS = [
-  ["Apollo Client", apollo, { "its usual requests": {}, ...PERSISTED, ...BATCHED }],
-  ["urql", urql, { "its usual requests": {}, ...PERSISTED }],
-];
+const CLIENTS = { "Apollo Client": apollo, urql };
+const TRANSPORTS = {
+  "its usual requests": {},
+  "persisted queries by POST": { persistsBy: "POST" },
+  "persisted queries by GET": { persistsBy: "GET" },
+  batches: { batches: true },
+  "batches of persisted queries": { batches: true, persistsBy: "POST" },
+};
 
 describe("clients with normalised caches", () => {
   let agentdex;
@@ -142,15 +145,15 @@ describe("clients with normalised caches", () => {
       [8, 4].map((count) => ({ skillId: ADD_MEMBER, count })),
     );
     assert.deepEqual(
-      answers.slice(2, 4).map(({ agent }) => agent.skills),
-      ["1:1", "10:1"].map((id) => [{ skillId: ADD_MEMBER, description: `As ${id} does it.` }]),
+      answers.slice(2, 4).map(({ agent }) => agent.skills[0]),
+      ["1:1", "10:1"].map((id) => ({ skillId: ADD_MEMBER, description: `As ${id} does it.` })),
     );
   });
 
-  for (const [name, connect, transports] of CLIENTS) {
+  for (const [name, connect] of Object.entries(CLIENTS)) {
     for (const isConfigured of [false, true]) {
       describe(`${name} with ${isConfigured ? "the documented" : "its default"} cache settings`, () => {
-        for (const [transportName, transport] of Object.entries(transports)) {
+        for (const [transportName, transport] of Object.entries(TRANSPORTS)) {
           test(`shows the plain data over ${transportName}`, async (t) => {
             const warn = t.mock.method(console, "warn", () => {});
             const asked = named(questions("skillId"));

@@ -23,7 +23,7 @@ function readSchema(path) {
 
 for (const [path, baselines] of [
   ["/graphql", ["schema.graphql", "tests/fixtures/client-contract.graphql", "tests/fixtures/released-schema.graphql"]],
-  ["/subgraphs/1", ["subgraph.graphql"]],
+  ["/subgraphs/1", ["subgraph.graphql", "tests/fixtures/released-subgraph.graphql"]],
 ]) {
   describe(`the schema of ${path}, as graphql-js reads it`, () => {
     let agentdex, served;

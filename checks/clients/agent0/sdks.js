@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 import { DEFAULT_RPC_URLS, DEFAULT_SUBGRAPH_URLS, SDK } from "agent0-sdk";
+import { getAddress } from "viem";
 
 import { fenceIn } from "../../support/fence.js";
 import { Program } from "../../support/program.js";
@@ -37,7 +38,8 @@ export function configuration(serverUrl, nodeUrl, key) {
     rpcUrl: nodeUrl,
     overrideRpcUrls: Object.fromEntries(chains.map((chain) => [chain, nodeUrl])),
     subgraphOverrides: Object.fromEntries(chains.map((chain) => [chain, `${serverUrl}/subgraphs/${chain}${query}`])),
-    registryOverrides: { [CHAIN_ID]: { IDENTITY: CONTRACTS.identity, REPUTATION: CONTRACTS.reputation } },
+    // The Python SDK refuses an address without its checksum.
+    registryOverrides: { [CHAIN_ID]: { IDENTITY: getAddress(CONTRACTS.identity), REPUTATION: getAddress(CONTRACTS.reputation) } },
   };
 }
 
