@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
-use super::{Agent, Capability, CheckState, Origin, SkillSource, alphabetical, fold, fold_id, host_path};
+use super::{Agent, Capability, CheckState, Origin, SkillSource, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
@@ -60,8 +60,6 @@ pub enum Facet {
     /// The tags of its A2A skills.
     A2aTag,
     Approved,
-    /// The name as [`alphabetical`] spells it.
-    AlphabeticalName,
 }
 
 impl Facet {
@@ -101,7 +99,7 @@ impl Facet {
             Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
             Self::A2aTag => plain(&mut agent.a2a_skills().flat_map(|skill| &skill.tags)),
             Self::Approved => plain(&mut agent.approved.iter()),
-            Self::AlphabeticalName => agent.claims.name.iter().for_each(|name| emit(&alphabetical(name), "")),
+
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
             Self::Chain => emit(&agent.key.chain_id.to_string(), ""),
             Self::Origin => emit(agent.origin.name(), ""),
@@ -142,14 +140,6 @@ impl Facet {
                 agent.listed_reviewers.iter().for_each(|reviewer| emit(reviewer, &chain));
             }
             Self::CopyGroup => emit(&agent.copy_group.to_string(), ""),
-        }
-    }
-
-    /// What a value sorts by.
-    pub fn sort_text(self, key: &str, detail: &str) -> String {
-        match detail {
-            "" => fold(key).into_owned(),
-            chain => format!("{chain}:{key}"),
         }
     }
 }
@@ -323,6 +313,7 @@ pub enum TextField {
     McpEndpoint,
     WebEndpoint,
     Ens,
+    OverriddenName,
 }
 
 impl TextField {
@@ -336,6 +327,7 @@ impl TextField {
             Self::McpEndpoint => agent.endpoint("MCP"),
             Self::WebEndpoint => agent.endpoint("web"),
             Self::Ens => agent.endpoint("ENS"),
+            Self::OverriddenName => agent.overridden_name.as_deref(),
         }
     }
 }

@@ -39,7 +39,7 @@ pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use pattern::{Anchor, Comparison, Pattern};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
-pub use query::{Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
+pub use query::{Collation, Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
 pub use searched::{TextPart, embedded_name, embedded_texts};
 pub use sources::{ChainState, Fetched, Imported, Outcome, Reading, Sources, Target, TargetKind};

@@ -29,6 +29,8 @@ pub struct Agent {
     pub last_activity_at: i64,
     /// A registration was read, or a record describes the agent in its place.
     pub has_registration: bool,
+    /// The registration's own name, where on-chain metadata gives the agent another.
+    pub overridden_name: Option<String>,
     pub a2a_endpoint: Option<String>,
     /// Of its endpoints and interfaces, each once.
     pub hosts: Vec<String>,

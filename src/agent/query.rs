@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, Facet, Filter, Number};
+use super::{AgentKey, Facet, Filter, Number, alphabetical, fold};
 
 #[derive(Clone, Debug, Default)]
 pub struct Search {
@@ -47,8 +47,28 @@ pub enum Sort {
     Id,
     Number(Number),
     /// A facet with at most one value.
-    Text(Facet),
+    Text(Facet, Collation),
     Relevance,
+}
+
+/// How the values of a facet are put in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collation {
+    /// By code point, ignoring case. An account sorts by its chain first.
+    Folded,
+    /// Ignoring accents too.
+    Alphabetical,
+}
+
+impl Collation {
+    /// What a value sorts by.
+    pub fn sort_text(self, key: &str, detail: &str) -> String {
+        match (self, detail) {
+            (Self::Alphabetical, _) => alphabetical(key),
+            (Self::Folded, "") => fold(key).into_owned(),
+            (Self::Folded, chain) => format!("{chain}:{key}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

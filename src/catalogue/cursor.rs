@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use strum::IntoStaticStr;
 
 use super::error::{Result, bad_input};
-use crate::agent::{Direction, Facet, Number, Position, Sort, SortValue};
+use crate::agent::{Collation, Direction, Facet, Number, Position, Sort, SortValue};
 use crate::printable::excerpt;
 
 /// Cursors hold these names, so none may change.
@@ -38,13 +38,13 @@ impl Order {
     pub fn sort(self) -> Sort {
         match self {
             Self::AgentId => Sort::Id,
-            Self::AgentName => Sort::Text(Facet::Name),
+            Self::AgentName => Sort::Text(Facet::Name, Collation::Folded),
             Self::CreatedAtTime => Sort::Number(Number::CreatedAt),
             Self::CreatedAtBlock => Sort::Number(Number::CreatedAtBlock),
-            Self::AgentIdentityOwnerAccount => Sort::Text(Facet::Owner),
-            Self::EoaAgentIdentityOwnerAccount => Sort::Text(Facet::OwnerController),
-            Self::EoaAgentAccount => Sort::Text(Facet::AccountController),
-            Self::AgentCategory => Sort::Text(Facet::Category),
+            Self::AgentIdentityOwnerAccount => Sort::Text(Facet::Owner, Collation::Folded),
+            Self::EoaAgentIdentityOwnerAccount => Sort::Text(Facet::OwnerController, Collation::Folded),
+            Self::EoaAgentAccount => Sort::Text(Facet::AccountController, Collation::Folded),
+            Self::AgentCategory => Sort::Text(Facet::Category, Collation::Folded),
             Self::TrustLedgerScore => Sort::Number(Number::LedgerScore),
             Self::TrustLedgerBadgeCount => Sort::Number(Number::LedgerBadges),
             Self::TrustLedgerOverallRank => Sort::Number(Number::LedgerOverallRank),
@@ -54,7 +54,7 @@ impl Order {
             Self::AtiOverallScore => Sort::Number(Number::AtiScore),
             Self::Relevance => Sort::Relevance,
             Self::Rating => Sort::Number(Number::Rating),
-            Self::Alphabetical => Sort::Text(Facet::AlphabeticalName),
+            Self::Alphabetical => Sort::Text(Facet::Name, Collation::Alphabetical),
             Self::Completeness => Sort::Number(Number::Completeness),
         }
     }

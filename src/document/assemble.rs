@@ -32,6 +32,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let record = if registration.import_applies { imported } else { &nothing_imported };
 
     let checks = Subject { key, sources, registration: &registration, cards: &cards }.results();
+    let registered_name = registration.read.claims.name.clone();
     let claims = merged_claims(sources, record, &mut registration, &mut cards);
     // The servers are known only from the merged claims, so their tools are the last source.
     let (of_servers, mcp_server) = listed_tools(&claims.interfaces, sources, &mut warnings);
@@ -70,6 +71,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         is_callable: is_reachable && claims.active != Some(false),
         copy_group: CopyGroup::of(&claims, &hosts),
         hosts,
+        overridden_name: registered_name.filter(|name| claims.name.as_ref() != Some(name)),
         claims,
         owner_controller: controller(sources, &owner, imported.owner.as_ref(), &imported.owner_controller),
         account_controller: controller(sources, &account, imported_account, &imported.account_controller),

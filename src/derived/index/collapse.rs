@@ -64,7 +64,7 @@ impl Contest<'_> {
             (Some(scores), _) => Some(scores[part][doc as usize].to_bits().into()),
             (None, Sort::Number(number)) => segment.number_column(number)?.first(doc),
             (None, Sort::Id | Sort::Relevance) => segment.small_key(doc)?.0.try_into().ok(),
-            (None, Sort::Text(_)) => None,
+            (None, Sort::Text(..)) => None,
         }
     }
 
@@ -86,8 +86,8 @@ impl Contest<'_> {
         let segment = |member: Member| &self.parts[member.part as usize].segment;
         Ok(match (left.number, right.number, self.sort) {
             (Some(_), Some(_), _) | (_, _, Sort::Number(_)) => self.in_direction(left.number, right.number),
-            (_, _, Sort::Text(facet)) => {
-                let text = |member| Result::<_>::Ok(segment(member).table(facet)?.sort_text(facet, member.doc));
+            (_, _, Sort::Text(facet, collation)) => {
+                let text = |member| Result::<_>::Ok(segment(member).table(facet)?.sort_text(collation, member.doc));
                 self.in_direction(text(left)?, text(right)?)
             }
             (_, _, Sort::Id | Sort::Relevance) => {

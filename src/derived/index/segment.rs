@@ -59,7 +59,7 @@ impl Segment {
         self.orders.get_or_build(sort, || match sort {
             Sort::Id | Sort::Relevance => SortedDocs::by_key(self),
             Sort::Number(number) => Ok(self.sorted(Sort::Id)?.by_number(self, number)),
-            Sort::Text(facet) => self.sorted(Sort::Id)?.by_text(self, facet),
+            Sort::Text(facet, collation) => self.sorted(Sort::Id)?.by_text(self, facet, collation),
         })
     }
 

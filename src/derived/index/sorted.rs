@@ -5,7 +5,7 @@ use tantivy::DocId;
 use super::Result;
 use super::stored::StoredSegment;
 use super::terms::Keys;
-use crate::agent::{AgentKey, Direction, Facet, Number, Position, Sort, SortValue};
+use crate::agent::{AgentKey, Collation, Direction, Facet, Number, Position, Sort, SortValue};
 
 /// A segment's documents in ascending order, followed by those with no value, ascending by key.
 pub struct SortedDocs {
@@ -35,8 +35,8 @@ impl SortedDocs {
     }
 
     /// Sorts an order by key again, by a facet's text.
-    pub fn by_text(&self, segment: &StoredSegment, facet: Facet) -> Result<Self> {
-        let ranks = segment.text_ranks(facet)?;
+    pub fn by_text(&self, segment: &StoredSegment, facet: Facet, collation: Collation) -> Result<Self> {
+        let ranks = segment.text_ranks(facet, collation)?;
         Ok(Self::by_value(self, |doc| ranks[doc as usize]))
     }
 
@@ -109,12 +109,12 @@ impl StoredSegment {
     }
 
     /// For each document, how many distinct values sort before its own.
-    fn text_ranks(&self, facet: Facet) -> Result<Vec<Option<u32>>> {
+    fn text_ranks(&self, facet: Facet, collation: Collation) -> Result<Vec<Option<u32>>> {
         let mut ranks = vec![None; self.len() as usize];
         let mut texts: Vec<(String, u32)> = Vec::new();
         self.each_value(facet, Keys::All, |key, detail, postings| {
             let term = texts.len() as u32;
-            texts.push((facet.sort_text(key, detail), term));
+            texts.push((collation.sort_text(key, detail), term));
             postings.for_each(|doc| ranks[doc as usize] = Some(term))
         })?;
         texts.sort_unstable();
@@ -134,9 +134,9 @@ impl StoredSegment {
             Sort::Number(number) => {
                 value = self.number_column(number).and_then(|column| column.first(doc)).map(SortValue::Number)
             }
-            Sort::Text(facet) => {
+            Sort::Text(facet, collation) => {
                 facet.visit(&*self.agent(doc)?, &mut |key, detail| {
-                    value = Some(SortValue::Text(facet.sort_text(key, detail)))
+                    value = Some(SortValue::Text(collation.sort_text(key, detail)))
                 });
             }
         }

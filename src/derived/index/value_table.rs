@@ -53,10 +53,10 @@ impl ValueTable {
     }
 
     /// What a document sorts by, for a facet with at most one value.
-    pub fn sort_text(&self, facet: Facet, doc: u32) -> Option<String> {
+    pub fn sort_text(&self, collation: Collation, doc: u32) -> Option<String> {
         let values = &self.entries[self.starts[doc as usize] as usize..self.starts[doc as usize + 1] as usize];
         let (key, detail) = &self.values[*values.first()? as usize];
-        Some(facet.sort_text(key, detail))
+        Some(collation.sort_text(key, detail))
     }
 
     fn count_each(&self, docs: &RoaringBitmap) -> Vec<u32> {

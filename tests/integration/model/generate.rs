@@ -55,6 +55,10 @@ fn joined(lists: &[&Value]) -> Value {
 /// An import record, and the agent that it should give.
 pub fn imported(rng: &mut Rng) -> (Value, Value) {
     let chain_id = pick(rng, &[1, 8453, 1_i64 << 40]);
+    record_on(rng, chain_id)
+}
+
+pub fn record_on(rng: &mut Rng, chain_id: i64) -> (Value, Value) {
     let agent_id = if rng.u8(0..8) == 0 { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() };
     let mut agent = json!({"chainId": chain_id, "agentId": agent_id, "createdAtTime": rng.i64(0..6), "updatedAtTime": rng.i64(1..6), "reviewerCount": 0, "createdAtBlock": maybe(rng, &[1, 2, 3])});
     for name in NUMBERS {
@@ -169,6 +173,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         ("agentName" | "description" | "agentCategory" | "did", _) => {
             json!(pick(rng, &["amber", "Amber", "%", "_", "ÉTOILE", "dune", "birch", "."]))
         }
+        ("source", _) => json!(pick(rng, &["partner", "stranger"])),
         ("chainId", _) => json!(pick(rng, &[0, 1, 1_i64 << 40])),
         ("agentId", _) => json!(if rng.bool() { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() }),
         ("origin", _) => json!(pick(rng, &["IMPORT", "REST", "AGENTCHAT", "CHAIN"])),

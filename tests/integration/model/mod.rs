@@ -18,6 +18,9 @@ use crate::support::chat::Chatter;
 use crate::support::*;
 
 const ROUNDS: usize = 20;
+const SOURCE_FILE: &str = "partner.jsonl";
+/// Only the source has agents on it.
+const SOURCE_CHAIN: i64 = 10;
 const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String, $mode: TextMode, $collapse: Boolean) {
     searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse) {
         total hasMore endCursor agents { id } chainCounts { chainId count }
@@ -47,6 +50,17 @@ async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model
     model.retain(|id, _| !doomed.contains(id));
     Stretch::end(catalogue).await;
     api.settled().await;
+}
+
+/// The next `index` replaces the source's agents with these.
+fn rewrite_source(rng: &mut Rng, catalogue: &Catalogue, model: &mut Model) {
+    let (records, agents): (Vec<Value>, Vec<Value>) = (0..3).map(|_| generate::record_on(rng, SOURCE_CHAIN)).unzip();
+    catalogue.write_records(SOURCE_FILE, &records);
+    model.retain(|_, agent| agent["source"].is_null());
+    for mut agent in agents {
+        agent["source"] = "partner".into();
+        model.insert(agent["id"].as_str().unwrap().to_owned(), agent);
+    }
 }
 
 /// The groups' ids are the product's own, but which agents share one is checked.
@@ -156,7 +170,8 @@ async fn every_search_agrees_with_a_plain_scan() {
     for seed in [1, 2] {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
         let (catalogue, api) = Catalogue::serving(OPEN, &[]).await;
-        let mut on_chain = OnChain::start(&catalogue).await;
+        let source = format!("[[source]]\nname = 'partner'\nkind = 'file'\nurl = {:?}", catalogue.path(SOURCE_FILE));
+        let mut on_chain = OnChain::start(&catalogue, &source).await;
         let names = async |type_name: &str, list: &str| -> Vec<String> {
             serde_json::from_value(pluck(
                 &api.field(&format!("{{ __type(name: {type_name:?}) {{ {list} {{ name }} }} }}")).await[list],
@@ -169,6 +184,7 @@ async fn every_search_agrees_with_a_plain_scan() {
         let mut unproven: BTreeSet<&String> = filters.iter().collect();
         for round in 0..ROUNDS {
             let mut stretch = Stretch::begin(&api).await;
+            rewrite_source(&mut rng, &catalogue, &mut model);
             on_chain.change_something(&mut rng, &catalogue, &api, &mut model).await;
             change_something(&mut rng, &catalogue, &api, &mut model).await;
             learn_copy_groups(&api, &mut model).await;

@@ -16,10 +16,10 @@ pub struct OnChain {
 }
 
 impl OnChain {
-    pub async fn start(catalogue: &Catalogue) -> Self {
+    pub async fn start(catalogue: &Catalogue, other_settings: &str) -> Self {
         let node = Node::recorded(Habits::default()).await;
         node.chain().truncate(1);
-        catalogue.configure(&node.settings());
+        catalogue.configure(&format!("{}\n{other_settings}", node.settings()));
         Self { node, ledger: Ledger::default(), registered: 0 }
     }
 

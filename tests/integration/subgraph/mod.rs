@@ -48,6 +48,11 @@ async fn an_agent_shows_its_token_and_its_registration() {
     );
     assert_eq!(field(&api, query, json!({"id": "31337:8"})).await["registrationFile"], Value::Null);
     assert_eq!(field(&api, query, json!({"id": "1:7"})).await, Value::Null);
+    // On-chain metadata calls this one `roster-clerk`.
+    assert_eq!(field(&api, query, json!({"id": "31337:1"})).await["registrationFile"]["name"], "Roster Clerk");
+    for (name, expected) in [("Roster Clerk", json!(["1"])), ("roster-clerk", json!([]))] {
+        assert_eq!(agent_ids(&api, json!({"registrationFile_": {"name": name}})).await, expected);
+    }
     assert_eq!(agent_ids(&api, json!({"operators_contains": [address(0xdef)]})).await, json!(["7"]));
     assert_eq!(field(&api, "{ _meta { block { number } } }", json!({})).await["block"]["number"], 32);
 

@@ -144,9 +144,9 @@ impl AgentRegistrationFile {
         self.0.key.to_string()
     }
 
-    /// From on-chain metadata, else the registration, else the card.
+    /// The registration's own name, else the one from on-chain metadata or the card.
     async fn name(&self, ctx: &Context<'_>) -> Result<Option<&str>> {
-        charged_text(ctx, self.0.claims.name.as_deref())
+        charged_text(ctx, self.0.overridden_name.as_deref().or(self.0.claims.name.as_deref()))
     }
 
     /// From the registration, else the card.

@@ -17,6 +17,7 @@ pub enum AgentField {
     Owner,
     Wallet,
     RegistrationFile,
+    Name,
     Number(Number),
     Text(TextField),
     /// With neither flag it is null.
@@ -63,7 +64,7 @@ impl Entity for AgentRegistrationFile {
             let active = AgentField::Boolean { if_true: Flag::Active, if_false: Flag::Inactive };
             let x402 = AgentField::Boolean { if_true: Flag::X402, if_false: Flag::RefusesX402 };
             FilterTable::new(AgentRegistrationFile::FILTER_NAME)
-                .with_field("name", AgentField::Text(TextField::Name), Scalar::Text)
+                .with_field("name", AgentField::Name, Scalar::Text)
                 .with_field("description", AgentField::Text(TextField::Description), Scalar::Text)
                 .with_field("ens", AgentField::Text(TextField::Ens), Scalar::Text)
                 .with_field("did", AgentField::Text(TextField::Did), Scalar::Text)
@@ -103,6 +104,7 @@ fn translate(chain_id: i64, condition: &Condition<AgentField>) -> Filter {
                 Filter::All(vec![Filter::flag(Flag::LacksWallet, false), by_address(Facet::Account, test)])
             }
             AgentField::RegistrationFile => Filter::flag(Flag::LacksRegistration, false),
+            AgentField::Name => by_name(test),
             AgentField::Number(number) => by_number(number, test),
             AgentField::Text(field) => Filter::Text(field, pattern_of(test)),
             AgentField::Boolean { if_true, if_false } => {
@@ -129,6 +131,12 @@ fn by_id(chain_id: i64, test: &Test) -> Filter {
         },
         _ => constant(true),
     }
+}
+
+fn by_name(test: &Test) -> Filter {
+    let is_overridden = Filter::Text(TextField::OverriddenName, Pattern::Anything);
+    let by_usual_name = Filter::All(vec![is_overridden.negated(), Filter::Text(TextField::Name, pattern_of(test))]);
+    Filter::Any(vec![by_usual_name, Filter::Text(TextField::OverriddenName, pattern_of(test))])
 }
 
 fn by_address(facet: Facet, test: &Test) -> Filter {

@@ -11,7 +11,7 @@ use super::filter_type::{Where, read_where};
 use super::metadata::AgentMetadata;
 use super::record_filter::{RecordField, walk_for};
 use super::scalars::Bytes;
-use crate::agent::{AgentKey, ChainRecord, Direction, Facet, Number, RecordKind, Search, Sort};
+use crate::agent::{AgentKey, ChainRecord, Collation, Direction, Facet, Number, RecordKind, Search, Sort};
 use crate::api::graphql::charges::charge_list;
 use crate::api::graphql::{Scope, app};
 use crate::api::wire::offset;
@@ -49,20 +49,21 @@ enum AgentOrder {
     LastActivity,
     /// The amount of feedback.
     TotalFeedback,
-    /// The registration file's name, ignoring case. Agents without one come last.
+    /// The name, ignoring case. Here one in on-chain metadata comes before the file's.
+    /// Agents without one come last.
     Name,
 }
 
 impl AgentOrder {
     fn sort(self) -> Sort {
         match self {
-            Self::Id => Sort::Text(Facet::Id),
+            Self::Id => Sort::Text(Facet::Id, Collation::Folded),
             Self::AgentId | Self::ChainId => Sort::Id,
             Self::CreatedAt => Sort::Number(Number::CreatedAt),
             Self::UpdatedAt => Sort::Number(Number::UpdatedAt),
             Self::LastActivity => Sort::Number(Number::LastActivityAt),
             Self::TotalFeedback => Sort::Number(Number::TotalFeedback),
-            Self::Name => Sort::Text(Facet::Name),
+            Self::Name => Sort::Text(Facet::Name, Collation::Folded),
         }
     }
 }
