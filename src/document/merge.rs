@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assemble, json};
-use crate::agent::{AgentKey, Health, Imported, Scores, Sources};
+use super::json;
+use crate::agent::{Health, Imported, Scores};
 use crate::limits;
 
 /// `later`, with whatever it does not mention taken from `earlier`.
@@ -75,16 +75,4 @@ pub fn lost_documents(later: &Imported, earlier: &Imported) -> Vec<&'static str>
     let pairs = has(earlier).into_iter().zip(has(later));
     let names = ["`agentUri`", "`rawJson`", "`agentCardJson`"];
     names.into_iter().zip(pairs).filter(|(_, (had, has))| *had && !has).map(|(name, _)| name).collect()
-}
-
-/// Whether the agent has no text, no skill and nothing to fetch.
-pub fn gives_empty_agent(key: &AgentKey, sources: &Sources) -> bool {
-    let Some(record) = sources.record() else { return false };
-    // Nearly every entry passes this, which spares reading its documents.
-    let has_name = record.name.is_some() || record.registration.iter().any(|text| text.contains("\"name\""));
-    if has_name || record.uri.is_some() || sources.chain.as_ref().is_some_and(|chain| chain.current_uri().is_some()) {
-        return false;
-    }
-    let claims = assemble(key, sources).agent.claims;
-    claims.name.is_none() && claims.description.is_none() && claims.skills.is_empty() && claims.endpoints.is_empty()
 }

@@ -141,6 +141,18 @@ async fn what_could_be_misread_draws_one_warning_for_each_kind() {
             "empty agent, and these fields were not read: `blurb`, `titel`",
         ),
         (
+            rows(|id| json!({"chainId": 2, "agentId": id, "agentUri": "{\"name\":\u{a0}\"n\"}"})),
+            "empty agent; agent 2:0: not valid JSON",
+        ),
+        (
+            rows(|id| json!({"chainId": 3, "agentId": id, "rawJson": "{\"name\": \"cut o"})),
+            "empty agent; agent 3:0: not valid JSON",
+        ),
+        (
+            rows(|id| json!({"chainId": 4, "agentId": id, "agentUri": "to do"})),
+            "empty agent; agent 4:0: `to do` is not",
+        ),
+        (
             rows(|id| json!({"id": id, "name": "n", "ledger": "base"})),
             "(not read either: `ledger`); the record has no `chainId`",
         ),

@@ -6,7 +6,7 @@ use tantivy::postings::TermInfo;
 use super::Result;
 use super::stored::StoredSegment;
 use super::terms::Keys;
-use crate::agent::{Facet, Matcher};
+use crate::agent::{Collation, Facet, Matcher};
 
 /// One facet of a segment turned around: from each document to its values.
 pub struct ValueTable {

@@ -25,7 +25,7 @@ use self::identity::claim_refused;
 pub use self::identity::{Item, settle_url};
 use self::remarks::Remarks;
 use crate::agent::{AgentKey, Imported, Sources};
-use crate::document::{EntryContext, Notice, gives_empty_agent, lost_documents, merged};
+use crate::document::{EntryContext, Notice, empty_agent, lost_documents, merged};
 use crate::store::{Edits, Effect, Result, Store, StoreError, Txn};
 
 #[derive(Clone, Copy, Default)]
@@ -155,10 +155,11 @@ impl Importer {
             None => imported,
         };
         sources.imported = Some(imported);
-        if gives_empty_agent(key, sources) {
-            let cause =
+        if let Some(empty) = empty_agent(key, sources) {
+            let unread =
                 if unread.is_empty() { String::new() } else { format!(", and these fields were not read: {unread}") };
-            warnings.push(format!("the entry gives an empty agent{cause}; agent {key}"));
+            let cause = empty.cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+            warnings.push(format!("the entry gives an empty agent{unread}; agent {key}{cause}"));
         }
         warnings
     }
