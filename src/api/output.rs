@@ -70,10 +70,6 @@ impl Output {
         self.length == 0
     }
 
-    pub fn pieces(&self) -> impl Iterator<Item = &Vec<u8>> {
-        self.full_pieces.iter().chain([&self.last_piece])
-    }
-
     #[cold]
     fn begin_piece(&mut self) {
         self.full_pieces.push(std::mem::replace(&mut self.last_piece, Vec::with_capacity(PIECE_BYTES)));

@@ -1,5 +1,6 @@
 //! Lets a client that already has the answer to a GET query skip its download.
 
+use async_graphql::Value;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -8,8 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::api::output::Output;
 
 /// The answer with its tag, or 304 if the request names that tag.
-pub fn respond_unless_known(request: &Parts, answer: Output) -> Response {
-    let tag = tag_of(request, &answer);
+pub fn respond_unless_known(request: &Parts, data: &Value, answer: Output) -> Response {
+    let tag = tag_of(request, data);
     let lists = request.headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
     let is_known = lists
         .flat_map(|list| list.split(','))
@@ -24,13 +25,39 @@ pub fn respond_unless_known(request: &Parts, answer: Output) -> Response {
 }
 
 /// It covers every place where a key can be, so that two keys never share a tag.
-fn tag_of(request: &Parts, answer: &Output) -> String {
+fn tag_of(request: &Parts, data: &Value) -> String {
     let mut hash = Sha256::new();
     for name in ["authorization", "x-api-key"] {
         hash.update(request.headers.get(name).map_or(&[][..], HeaderValue::as_bytes));
         hash.update("\n");
     }
     hash.update(request.uri.query().unwrap_or_default());
-    answer.pieces().for_each(|piece| hash.update(piece));
+    add_value(&mut hash, data);
     format!("\"{}\"", hex::encode(&hash.finalize()[..16]))
+}
+
+/// Fields are answered in the order in which they finish, so they are hashed in the order of their names.
+fn add_value(hash: &mut Sha256, value: &Value) {
+    match value {
+        Value::Object(fields) => {
+            let mut fields = Vec::from_iter(fields);
+            fields.sort_unstable_by_key(|(name, _)| *name);
+            hash.update("{");
+            for (name, value) in fields {
+                hash.update(format!("{name}:"));
+                add_value(hash, value);
+            }
+            hash.update("}");
+        }
+        Value::List(items) => {
+            hash.update("[");
+            items.iter().for_each(|item| add_value(hash, item));
+            hash.update("]");
+        }
+        Value::String(text) => {
+            hash.update(format!("\"{}\"", text.len()));
+            hash.update(text);
+        }
+        other => hash.update(format!("{other},")),
+    }
 }

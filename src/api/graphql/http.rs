@@ -114,7 +114,7 @@ async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<R
     let mut output = batch.app.output();
     let mut response = match write_result(&mut output, &result) {
         Err(error) => error_body(error).into_response(),
-        Ok(()) if !is_post && result.errors.is_empty() => respond_unless_known(head, output),
+        Ok(()) if !is_post && result.errors.is_empty() => respond_unless_known(head, &result.data, output),
         Ok(()) => output.into_response(),
     };
     if has_failed_with(&result, Kind::Unavailable.code()) {
