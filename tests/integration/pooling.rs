@@ -33,7 +33,7 @@ async fn session_mode_works_and_transaction_mode_is_refused_by_name() {
     catalogue.import(&[record(1, &["a"])]).await;
     let api = catalogue.serve().await;
     assert_eq!(api.post("/api/v1/agents", &rest_agent("r", "x")).await.status, 201);
-    assert_eq!(api.ids(json!({})).await, json!(["1", "rest:r"]));
+    assert_eq!(api.ids(json!({})).await, json!(["rest:r", "1"]));
 
     let (catalogue, _pooler, _folder) = behind_pgbouncer("transaction").await;
     for _ in 0..3 {

@@ -107,9 +107,17 @@ async fn a_dead_workers_fetch_is_taken_over_when_its_lease_ends() {
         () = eventually("the first worker asks", async || host.requests().len() == 1) => {}
     }
     host.put("/card.json", card(&["a"]));
-    assert_eq!(catalogue.crawl().await["fetched"], 0);
-    catalogue.advance(15);
-    assert_eq!(catalogue.crawl().await["fetched"], 1);
+    catalogue.import(&[record_with_endpoint(2, &host.put("/free.json", card(&["b"])))]).await;
+    let lease_ends = async {
+        eventually("the second worker does the rest", async || {
+            api.ids(json!({"a2aSkills_in": ["b"]})).await == json!(["2"])
+        })
+        .await;
+        assert_eq!(host.hits("/card.json"), 1);
+        catalogue.advance(15);
+    };
+    let (round, ()) = tokio::join!(catalogue.crawl(), lease_ends);
+    assert_eq!(round["fetched"], 2);
     assert_eq!(api.ids(json!({"a2aSkills_in": ["a"]})).await, json!(["1"]));
 }
 
