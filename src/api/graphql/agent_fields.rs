@@ -120,7 +120,6 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::CardState
         | Facet::A2aTag
         | Facet::Approved
-        | Facet::AlphabeticalName
         | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })
