@@ -77,6 +77,9 @@ function expectedSummary(agent) {
   });
 }
 
+/** It selects the registration file's wallet, but reads the agent's. Its `searchAgents` gives all of these. */
+const UNSELECTED_BY_PYTHON_GET_AGENT = ["walletAddress", "web", "email", "oasfSkills", "oasfDomains"];
+
 function expectedFeedback({ agentId, client, index, value, tag1, tag2, endpoint, uri, createdAt, revokedAt, responses }) {
   return plain({
     ...inlineDocument(uri),
@@ -202,7 +205,9 @@ describe("a catalogue synced from the recorded logs", () => {
 
       test("getAgent gives every field", async () => {
         for (const token of WITH_REGISTRATION) {
-          assert.deepEqual(plain(await sdk.call("getAgent", agentId(token))), expectedSummary(AGENTS[token]));
+          const expected = expectedSummary(AGENTS[token]);
+          if (language === "Python") UNSELECTED_BY_PYTHON_GET_AGENT.forEach((field) => delete expected[field]);
+          assert.deepEqual(plain(await sdk.call("getAgent", agentId(token))), expected);
         }
         const unread = await sdk.call("getAgent", "9");
         assert.deepEqual([unread.agentURI, unread.agentURIType], [AGENTS[9].uri, "https"]);
@@ -287,11 +292,11 @@ describe("a catalogue synced from the recorded logs", () => {
     test("get what the SDKs ask for and drop", async () => {
       const [revoked] = AGENTS[3].feedback;
       const answer = await ask(`{
-        agent(id: "${agentId(1)}") { registrationFile { a2aVersion mcpVersion } }
+        agent(id: "${agentId(1)}") { registrationFile { a2aVersion mcpVersion agentWallet } }
         feedback(id: "${feedbackId(revoked)}") { revokedAt }
         _meta { block { number } hasIndexingErrors } }`);
       assert.deepEqual(answer, {
-        agent: { registrationFile: { a2aVersion: "0.3.0", mcpVersion: "2025-06-18" } },
+        agent: { registrationFile: { a2aVersion: "0.3.0", mcpVersion: "2025-06-18", agentWallet: walletOf(AGENTS[1]) } },
         feedback: { revokedAt: String(revoked.revokedAt) },
         _meta: { block: { number: BLOCKS.length - 1 }, hasIndexingErrors: false },
       });
