@@ -10,6 +10,8 @@ use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
 const MAX_KEY_BYTES: usize = 8192;
+/// Test registrations fill in every field, but seldom with this much.
+const FULL_DESCRIPTION_BYTES: usize = 100;
 
 /// A property with any number of values. Each value is a key, which filters compare, and a
 /// detail that qualifies it: a skill's spelling, an account's chain.
@@ -289,7 +291,9 @@ fn completeness(agent: &Agent) -> i64 {
     let points = [
         agent.claims.name.is_some(),
         agent.claims.description.is_some(),
+        agent.claims.description.as_ref().is_some_and(|text| text.len() >= FULL_DESCRIPTION_BYTES),
         !agent.claims.skills.is_empty(),
+        agent.claims.skills.iter().any(|skill| skill.description.is_some()),
         agent.is_callable,
         agent.checks.iter().any(|result| result.state == CheckState::Passed),
     ];

@@ -47,7 +47,7 @@ pub enum AgentOrderBy {
     Rating,
     /// The name, ignoring case and Latin accents.
     Alphabetical,
-    /// A point each for a name, a description, a skill, being `callable` and a passed check.
+    /// A point each for a name, a description, one of 100 bytes or more, a skill, a described skill, being `callable` and a passed check.
     Completeness,
 }
 

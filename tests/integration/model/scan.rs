@@ -88,6 +88,7 @@ fn sorted_value(agent: &Value, order: &str) -> Value {
     match order {
         "alphabetical" => json!(agent["agentName"].as_str().map(|name| name.to_lowercase().replace('é', "e"))),
         "completeness" => {
+            // No generated agent has a long description, or a described skill.
             let parts = ["agentName", "description", "skills", "checks"];
             let given = parts.iter().filter(|part| !values(&agent[**part]).is_empty()).count();
             json!(given + usize::from(agent["callable"] == true))
