@@ -19,7 +19,7 @@ export function callingPanel(agent) {
     caveat && h("p", { class: "notice warn" }, caveat),
     agent.interfaces.length === 0 && agent.a2aEndpoint && facts([["Card", addressLink(agent.a2aEndpoint)]]),
     agent.interfaces.map((entry, index) => interfaceView(entry, agent, index === 0)),
-    agent.documentationUrl && facts([["Documentation", addressLink(agent.documentationUrl)]]),
+    agent.documentationUrl && facts([["Docs", addressLink(agent.documentationUrl)]]),
   );
 }
 

@@ -13,13 +13,16 @@ const STATES = /** @type {const} */ ({
 });
 
 /** @param {import("./query.js").Agent} agent */
-export function checksPanel({ evidence }) {
+export function checksPanel({ evidence, a2aEndpoint }) {
   const steps = evidence.map(({ check, state, detail }) => {
     const { tone, iconName, outcome } = STATES[state];
+    // The server's advice on signing would be for a card that does not exist.
+    const hasNothingToSign = check === "CARD_SIGNATURE" && state === "ABSENT" && a2aEndpoint === null;
+    const explanation = hasNothingToSign ? "no A2A card is known" : detail;
     return step(
       { tone, iconName, headline: `${CHECKS[check] ?? check}: ${outcome}` },
       state === "PASSED" && h("p", {}, `${CHECK_CLAIMS[check]}.`),
-      detail && h("p", { class: "muted" }, withCode(detail)),
+      explanation && h("p", { class: "muted" }, withCode(explanation)),
     );
   });
   return panel(

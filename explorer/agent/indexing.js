@@ -62,7 +62,9 @@ function verdict(agent) {
   if (isRegistrationUnread(agent)) return `${found} Its registration, which may list skills, has not been read.`;
   if (isUnread(indexing.card)) return `${found} Its card, which may list skills, has not been read.`;
   if (skills.length === 0 && isUnread(indexing.mcp)) return `${found} Its MCP server's tools have not been read.`;
-  if (agent.chainId === OFF_CHAIN && agent.origin !== "IMPORT") return found;
+  // An agent that is found by other skills, or that registered here, may have no use for A2A.
+  const mayWantA2a = agent.a2aEndpoint !== null || (skills.length === 0 && ["CHAIN", "IMPORT"].includes(agent.origin));
+  if (!mayWantA2a) return found;
   return `${found} A2A skills belong under \`a2aSkills\` on the registration's A2A service, or under \`skills\` on the card.`;
 }
 

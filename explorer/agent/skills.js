@@ -33,6 +33,21 @@ export function skillsPanel({ skills }) {
   return others.length > 0 && panel({ title: "Skills", count: others.length }, skillList(others, "skills"));
 }
 
+/** @param {HTMLElement[]} items */
+const names = (items) =>
+  h(
+    "ul",
+    { class: "names" },
+    items.map((item) => h("li", {}, item)),
+  );
+
+/** @param {string} name */
+const code = (name) => h("code", {}, name);
+
+/** @param {Skill} skill */
+const skillLink = ({ skillId }) =>
+  h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
+
 /** @param {Agent} agent */
 export function mcpPanel({ skills, mcpPrompts, mcpResources }) {
   const tools = skills.filter(({ sources }) => sources.includes("MCP"));
@@ -40,18 +55,13 @@ export function mcpPanel({ skills, mcpPrompts, mcpResources }) {
   /** @type {(title: string, count: number, ...body: import("../ui/dom.js").Child[]) => HTMLElement | false} */
   const part = (title, count, ...body) =>
     count > 0 && h("div", { class: "part" }, h("h3", {}, title, h("span", { class: "count" }, number(count))), body);
-  /** @param {string[]} values */
-  const names = (values) =>
-    h(
-      "ul",
-      { class: "names" },
-      values.map((name) => h("li", {}, h("code", {}, name))),
-    );
+  // Until the server has been asked, the registration gives nothing but names.
+  const areOnlyNamed = tools.every(({ description }) => !description);
   return panel(
     { title: "MCP" },
-    part("Tools", tools.length, ...skillList(tools, "tools")),
-    part("Prompts", mcpPrompts.length, names(mcpPrompts)),
-    part("Resources", mcpResources.length, names(mcpResources)),
+    part("Tools", tools.length, ...(areOnlyNamed ? [names(tools.map(skillLink))] : skillList(tools, "tools"))),
+    part("Prompts", mcpPrompts.length, names(mcpPrompts.map(code))),
+    part("Resources", mcpResources.length, names(mcpResources.map(code))),
   );
 }
 
@@ -72,12 +82,13 @@ function skillList(skills, noun) {
 }
 
 /** @param {Skill} skill */
-function skillRow({ skillId, name, description, tags, examples, rate, currency, sources }) {
+function skillRow(skill) {
+  const { skillId, name, description, tags, examples, rate, currency, sources } = skill;
   const badges = sources.map((source) => {
     const [label, meaning] = SOURCES[source] ?? [source];
     return h("span", { class: "badge", title: meaning }, label);
   });
-  const link = h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
+  const link = skillLink(skill);
   const hasName = name && name !== skillId;
   const notes = [
     ...examples.slice(0, EXAMPLES_SHOWN).map((example) => `Example: ${example}`),

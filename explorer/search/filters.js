@@ -105,7 +105,7 @@ function ratingPills(search, change) {
     const checked = rating === search.rating;
     const onchange = () => change({ rating });
     const radio = h("input", { type: "radio", name: "rating", checked, "data-focus": `rating:${rating}`, onchange });
-    return h("label", {}, radio, rating ? `${rating}+` : "Rated or not");
+    return h("label", {}, radio, rating ? `${rating}+` : "Any");
   });
   return h("div", { class: "pills" }, options);
 }

@@ -80,11 +80,15 @@ export function statusPage() {
 
 /** @param {{ status: Status, catalogue: Catalogue }} answer */
 function view({ status, catalogue }) {
-  return [
-    tiles(status, catalogue),
+  const sideBySide = [
     chainsPanel(status.chains, catalogue.chainCounts),
     sourcesPanel(status.sources),
     embeddingPanel(status.embedding),
+  ];
+  for (const panel of sideBySide) panel.classList.add("third");
+  return [
+    tiles(status, catalogue),
+    ...sideBySide,
     failuresPanel(status.failures, status.failingFetches),
     status.agents ? charts(catalogue) : emptyCatalogue(),
     h("p", { class: "small" }, `agentdex ${status.version}`),

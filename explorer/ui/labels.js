@@ -12,7 +12,7 @@ export const ORIGINS = {
 };
 
 /** @type {Record<string, string>} */
-export const HEALTHS = { ONLINE: "Online", DEGRADED: "Degraded", OFFLINE: "Offline", UNKNOWN: "Not checked" };
+export const HEALTHS = { ONLINE: "Online", DEGRADED: "Degraded", OFFLINE: "Offline", UNKNOWN: "Health unknown" };
 
 /** @type {Record<string, string>} */
 export const CHECKS = { BACK_REFERENCE: "Back-reference", DOMAIN: "Domain", CARD_SIGNATURE: "Card signature" };
