@@ -56,7 +56,7 @@ describe("finding an agent in the explorer", () => {
   let agentdex, browser;
   before(async () => {
     browser = await launchChromium();
-    agentdex = await startAgentdex();
+    agentdex = await startAgentdex({ flags: ["--open-registration"] });
     await agentdex.import([...CATALOGUE, ...COPIES, ...NAMELESS, ...OTHERS]);
     const capabilities = [{ type: "tool", name: "lint", permissions: [] }];
     const linter = { id: "linter", name: "Linter", capabilities, endpoint: { type: "http", url: "http://127.0.0.1/" } };

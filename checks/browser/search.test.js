@@ -119,13 +119,13 @@ describe("the explorer's search", () => {
   test("counts that arrive in the middle of a click do not swallow it", async (t) => {
     const page = await openPage(t, browser, "about:blank");
     await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 60_000);
     const held = [];
     await page.route("**/graphql", (route) =>
       route.request().postData().includes("skillCounts") ? held.push(route) : route.continue(),
     );
     await page.goto(agentdex.url);
     await showsAgents(page, FIRST_PAGE);
-    await page.clock.pauseAt(Date.now() + 60_000);
     await checkbox(page, "MCP").hover();
     await page.mouse.down();
     await held[0].continue();
