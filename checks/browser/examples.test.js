@@ -84,17 +84,24 @@ describe("the examples", () => {
     assert.equal(await page.getByLabel("To agent").inputValue(), "8453:400");
   });
 
-  test("the dropdown's recipe, which the manual repeats, adds an agent to the demo and removes it", async (t) => {
-    const demo = await startAgentdex({ flags: ["--demo"], fetches: true });
-    t.after(() => demo.close());
-    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${demo.url}/graphql`);
-    await assertContains(page.getByRole("status"), /^7 agents/);
+  test("the dropdown's recipe, which the manual repeats, brings an agent that leaves by itself", async (t) => {
+    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
     const recipe = await page.locator("#recipe").textContent();
-    assert.ok(readFileSync(new URL("../../docs/explorer-and-mcp.md", import.meta.url), "utf8").includes(recipe));
-    const [add, remove] = recipe.replaceAll("http://127.0.0.1:4000", demo.url).split("\n");
-    await promisify(execFile)("sh", ["-c", add]);
-    await assertContains(page.locator("#agent option").nth(1), /^Newcomer \(0:rest:newcomer\)$/);
-    await promisify(execFile)("sh", ["-c", remove]);
+    assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(recipe));
+    const [serve, announce] = recipe.split("\n");
+    const demo = await startAgentdex({ flags: serve.replace("agentdex serve ", "").split(" "), fetches: true });
+    t.after(() => demo.close());
+    await page.goto(`${example("dropdown/index.html")}?endpoint=${demo.url}/graphql`);
+    await assertContains(page.getByRole("status"), /^7 agents/);
+
+    // The check sets the lease, so that a slow machine cannot miss the agent and a fast one need not wait.
+    function announceFor(seconds) {
+      const command = announce.replace("http://127.0.0.1:4000", demo.url).replace('"ttl": 20', `"ttl": ${seconds}`);
+      return promisify(execFile)("sh", ["-c", command]);
+    }
+    await announceFor(600);
+    await assertContains(page.locator("#agent option").nth(1), /^Newcomer \(0:announce:newcomer\)$/);
+    await announceFor(1);
     await assertContains(page.getByRole("status"), /^7 agents/);
   });
 
