@@ -194,6 +194,7 @@ describe("how to call an agent", () => {
       await page.goto(`${agentdex.url}/?agent=8453:${30 + index}`);
       await assertContains(panel(page, "How to call it"), wording);
       assert.equal(await page.getByRole("button", { name: "Copy the request" }).count(), requests);
+      assert.doesNotMatch(await panel(page, "How to call it").textContent(), /--insecure/);
     }
   });
 
@@ -211,6 +212,8 @@ describe("how to call an agent", () => {
       panel(page, "Checks"),
       /Back-reference: passed.*names agent 100.*Domain: passed.*vouches for it in.*Card signature: passed.*jwks\.json/,
     );
+    // This one is on https, with a certificate of the demo's own.
+    assert.match(await call(page), /I am a sample agent/);
     await assertAccessible(page);
     await page.goto(`${demo.url}/?agent=11155111:105`);
     await assertContains(panel(page, "Checks"), /Back-reference: failed.*and not this agent; add.*Domain: not claimed/);

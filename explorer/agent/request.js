@@ -30,14 +30,18 @@ export function requestFor(entry, agent) {
   // A card's logins are those of its A2A addresses.
   const login = entry.protocol === "A2A" ? loginArgument(agent.securitySchemes) : {};
   const querySuffix = login.query ? `${quoted(url.search ? "&" : "?")}${login.query}` : "";
+  // No public authority certifies this address, and the demo's agents are on it.
+  const isSelfCertified = url.protocol === "https:" && url.hostname === "127.0.0.1";
   const lines = [
     // Without the flag, curl would read brackets as a range of addresses.
     `curl ${/[[\]]/.test(url.href) ? "--globoff " : ""}${quoted(url.href)}${querySuffix}`,
+    ...(isSelfCertified ? ["--insecure"] : []),
     ...(call.headers ?? []).map((header) => `-H ${quoted(header)}`),
     ...(login.option ? [login.option] : []),
     call.body ? `-d ${quotedJson(call.body)}` : "--no-buffer",
   ];
-  return { command: command(lines), purpose: call.purpose };
+  const caveat = isSelfCertified ? " The address is on your own machine, so its certificate is not checked." : "";
+  return { command: command(lines), purpose: call.purpose + caveat };
 }
 
 /** @type {(entry: Interface, agent: Agent) => Call | string} A string says why there is no call. */
