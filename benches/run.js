@@ -9,20 +9,46 @@ import { capped } from "./chain/capped.js";
 import { following } from "./chain/following.js";
 import { core } from "./core.js";
 import { crawl } from "./crawl/crawl.js";
+import { crowding } from "./crowding/crowding.js";
 import { peers, SYSTEMS } from "./peers/peers.js";
 import { ranking } from "./ranking/ranking.js";
 import { registry } from "./registry/registry.js";
 import { relevance } from "./relevance.js";
-import { soak } from "./soak.js";
+import { soak } from "./soak/soak.js";
 import { sources } from "./sources/sources.js";
 import { subgraph } from "./subgraph.js";
 import { describeMachine, versionOf } from "./support/machine.js";
 import { paragraph } from "./support/report.js";
 
-/** @typedef {{ agents?: number, seconds?: number, seed: number, keep?: string, only?: string[], model?: string }} Options */
+/**
+ * @typedef {object} Options
+ * @property {number} [agents]
+ * @property {number} [seconds]
+ * @property {number} [rounds]
+ * @property {number} seed
+ * @property {string} [keep]
+ * @property {boolean} [prepare]
+ * @property {string[]} [only]
+ * @property {string} [against]
+ * @property {string} [model]
+ */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
-const BENCHMARKS = { core, backfill, following, capped, peers, relevance, ranking, registry, crawl, sources, subgraph, soak };
+const BENCHMARKS = {
+  core,
+  backfill,
+  following,
+  capped,
+  peers,
+  relevance,
+  ranking,
+  registry,
+  crawl,
+  sources,
+  subgraph,
+  crowding,
+  soak,
+};
 
 const USAGE = `usage: node benches/run.js NAME... [options]
 
@@ -37,13 +63,17 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   crawl      fetching cards from slow, hanging and crowded hosts  20,000 agents
   sources    pulling from a mock MCP registry, and pulling again  a third of 60,000 servers, then all
   subgraph   the agent0 SDK's walk through all its pages          100,000 agents
-  soak       memory under reads, writes and fetches               20,000 agents, for 600 s
+  crowding   memory and a plain search beside the heaviest reads  10,000 agents, 5 s for each kind
+  soak       memory under reads, writes and fetches               20,000 agents, for 3,600 s
 
   --agents N       size of the corpus
-  --seconds S      length of each measurement (default 4; ranking: 2 a round), or of the times listed above
+  --seconds S      length of each measurement (default 4; a round of peers 1, of ranking 2), or of the times above
+  --rounds N       peers, core --against: how often the sides alternate (default 5 and 3)
   --seed N         of the corpus (default 1)
   --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
+  --prepare        peers: only fill the folder of --keep, and measure nothing
   --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable)
+  --against PATH   core: alternate with this other agentdex binary
   --model DIR      relevance: use this model, in place of downloading the default one
 
 Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config.
@@ -64,15 +94,27 @@ function readCommandLine() {
   const text = /** @type {const} */ ({ type: "string" });
   const { values, positionals: names } = parseArgs({
     allowPositionals: true,
-    options: { agents: text, seconds: text, seed: text, keep: text, model: text, only: { ...text, multiple: true } },
+    options: {
+      agents: text,
+      seconds: text,
+      rounds: text,
+      seed: text,
+      keep: text,
+      prepare: { type: "boolean" },
+      only: { ...text, multiple: true },
+      against: text,
+      model: text,
+    },
   });
   if (names.length === 0) throw new Error("name a benchmark");
   for (const name of names) if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark named ${name}`);
   for (const name of values.only ?? []) if (!SYSTEMS.includes(name)) throw new Error(`--only knows no system named ${name}`);
+  if (values.prepare && values.keep === undefined) throw new Error("--prepare needs --keep");
   const options = {
     ...values,
     agents: positive("agents", values.agents),
     seconds: positive("seconds", values.seconds),
+    rounds: positive("rounds", values.rounds),
     seed: positive("seed", values.seed) ?? 1,
   };
   return { names, options };

@@ -1,6 +1,7 @@
 import { send } from "../support/http.js";
 import { startMock } from "../support/mock.js";
 import { IDENTITY_REGISTRY } from "./generated.js";
+import { REPUTATION_REGISTRY } from "./recorded.js";
 
 /** As on Alchemy's free tier. */
 export const CAP_BLOCKS = 10;
@@ -20,6 +21,7 @@ export async function startNode(shape) {
     `id = ${shape.chainId}`,
     `rpc_url = "${url}"`,
     `identity_registry = "${IDENTITY_REGISTRY}"`,
+    ...(shape.records ? [`reputation_registry = "${REPUTATION_REGISTRY}"`] : []),
     `start_block = ${shape.firstBlock ?? 0}`,
   ];
   return {

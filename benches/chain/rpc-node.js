@@ -7,6 +7,7 @@ import { json } from "node:stream/consumers";
 import { listen } from "../../checks/support/loopback.js";
 import { Contracts } from "./contracts.js";
 import { blockOfHash, GeneratedChain, IDENTITY_REGISTRY, LOGS_PER_AGENT, quantity } from "./generated.js";
+import { RecordedChain } from "./recorded.js";
 
 /** As at the large providers. */
 const MAX_LOGS = 10_000;
@@ -15,6 +16,7 @@ const MAX_LOGS = 10_000;
  * @typedef {object} NodeTraits
  * @property {number} [maxRange] The most blocks that one `eth_getLogs` may span.
  * @property {boolean} [preparesLogs] Serialises them beforehand, so that it takes little CPU from agentdex.
+ * @property {import("./recorded.js").Records} [records] Makes it a `RecordedChain`.
  */
 
 /** @typedef {import("./generated.js").ChainShape & NodeTraits} NodeShape */
@@ -31,7 +33,8 @@ const MAX_LOGS = 10_000;
 /** @type {NodeShape} */
 const shape = JSON.parse(process.argv[2]);
 const { maxRange = Infinity } = shape;
-const chain = new GeneratedChain(shape);
+const recorded = shape.records && new RecordedChain(shape, shape.records);
+const chain = recorded ?? new GeneratedChain(shape);
 
 /** @type {Omit<Tally, "agents">} */
 const tally = { calls: 0, byMethod: {}, polls: [] };
@@ -66,10 +69,16 @@ function logs({ address = IDENTITY_REGISTRY, blockHash, fromBlock, toBlock }, he
     return error(-32600, `you can make eth_getLogs requests with up to a ${maxRange} block range. ${advice}`);
   }
   const firstId = chain.agentsAt(from - 1);
-  const agents = chain.agentsAt(to) - firstId;
-  if (agents === 0 || ![address].flat().includes(IDENTITY_REGISTRY)) return result([]);
-  if (agents * LOGS_PER_AGENT > MAX_LOGS) return error(-32005, `query returned more than ${MAX_LOGS} results`);
-  const [first, ...rest] = Array.from({ length: agents }, (_, place) => prepared[firstId + place] ?? serialise(firstId + place));
+  const addresses = [address].flat();
+  const agents = addresses.includes(IDENTITY_REGISTRY) ? chain.agentsAt(to) - firstId : 0;
+  const count = agents * LOGS_PER_AGENT + (recorded?.countRecords(from, to) ?? 0);
+  if (count > MAX_LOGS) return error(-32005, `query returned more than ${MAX_LOGS} results`);
+  const records = (recorded?.recordLogs(from, to) ?? []).filter((log) => addresses.includes(log.address));
+  const [first, ...rest] = [
+    ...Array.from({ length: agents }, (_, place) => prepared[firstId + place] ?? serialise(firstId + place)),
+    ...records.map((log) => Buffer.from(`,${JSON.stringify(log)}`)),
+  ];
+  if (!first) return result([]);
   return ['"result":[', first.subarray(1), ...rest, "]"];
 }
 

@@ -1,6 +1,7 @@
 // Agents whose cards are on loopback hosts.
 
 import { agentRecord } from "../corpus/agents.js";
+import { send } from "../support/http.js";
 import { startMock } from "../support/mock.js";
 
 export const HOSTS = 200;
@@ -47,5 +48,7 @@ export async function startCardHosts({ hosts = HOSTS, hanging, delayMs = DELAY_M
     // Without an agent URI, the card is the only thing to fetch.
     return { ...agentRecord(index, { seed, revision, origin: urls[index % hosts] }), agentUri: undefined };
   };
-  return { program, recordOf };
+  /** How many cards the hosts have served, which each card's version tells. */
+  const served = async () => Number((await send("GET", urls[hosts - 1], {})).answer.version.split(".")[2]);
+  return { program, recordOf, served };
 }

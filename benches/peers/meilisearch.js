@@ -6,10 +6,10 @@ import { join } from "node:path";
 import { freePort } from "../../checks/support/loopback.js";
 import { writeCorpus } from "../corpus/agents.js";
 import { settle, watchHeap } from "../support/machine.js";
-import { BRIEF_FIELDS, FILTERS, PAGE_SIZE, RICHER, TOP_SKILLS } from "../support/questions.js";
-import { mib, paragraph, progress, stopwatch, table, whole } from "../support/report.js";
+import { BRIEF_FIELDS, PAGE_SIZE, TOP_SKILLS } from "../support/questions.js";
+import { mib, paragraph, progress, stopwatch, whole } from "../support/report.js";
 import { clientView } from "../support/scan.js";
-import { measure } from "../support/wrk.js";
+import { wrk } from "../support/wrk.js";
 import { Meilisearch } from "./meilisearch-server.js";
 import { describeLoad } from "./workspace.js";
 
@@ -77,31 +77,35 @@ async function load(meilisearch, workspace) {
   return seconds;
 }
 
-/** @param {import("./peers.js").Contest} contest */
-export async function measureMeilisearch({ workspace, scan, seconds }) {
+/**
+ * Starts it, and loads the corpus unless an earlier run has.
+ *
+ * @param {import("./workspace.js").Workspace} workspace
+ */
+export async function loadMeilisearch(workspace) {
   const { path, earlier, finish } = workspace.item("meilisearch");
   const meilisearch = new Meilisearch(path, await freePort());
   await meilisearch.ready();
   const heap = watchHeap(meilisearch.server.pid);
   const loaded = earlier ?? finish(await load(meilisearch, workspace));
-  paragraph(`Load until searchable: ${describeLoad(loaded)}${earlier ? "" : `, with a peak heap of ${mib(heap.peak())}`}.`);
-  await settle(meilisearch.server);
+  const peak = earlier ? "" : `, with a peak heap of ${mib(heap.peak())}`;
+  paragraph(`Meilisearch's load until searchable: ${describeLoad(loaded)}${peak}.`);
+  return { meilisearch, loaded };
+}
 
-  /** @type {Map<string, number>} */
-  const rates = new Map();
-  const row = table("Requests/s", "With `page`", "With `offset`");
-  for (const workload of [...FILTERS, ...RICHER]) {
+/**
+ * @param {Meilisearch} meilisearch
+ * @param {import("../support/scan.js").Scan} scan
+ * @returns {import("./rates.js").Entrant}
+ */
+export function meilisearchEntrant(meilisearch, scan) {
+  return async (workload) => {
     // Faster than `attributesToRetrieve`, which decodes every displayed field before it chooses.
     await meilisearch.configure({ displayedAttributes: workload.questions[0].fields ?? BRIEF_FIELDS });
     await scan.verify("Meilisearch", workload, (question) => ask(meilisearch, question));
-    const forms = [];
-    for (const paging of /** @type {const} */ (["page", "offset"])) {
+    return /** @type {const} */ (["page", "offset"]).map((paging) => {
       const bodies = workload.questions.map((question) => searchRequest(question, paging));
-      forms.push((await measure(meilisearch.searchUrl, bodies, { seconds })).rate);
-    }
-    row(workload.name, ...forms.map(whole));
-    rates.set(workload.name, Math.max(...forms));
-  }
-  await meilisearch.server.stop("SIGINT");
-  return { loaded, rates };
+      return async (seconds) => (await wrk(meilisearch.searchUrl, bodies, { seconds })).rate;
+    });
+  };
 }

@@ -6,9 +6,8 @@ import { join } from "node:path";
 import { removeFolder, temporaryFolder } from "../../checks/support/program.js";
 import { agentTraits, lines } from "../corpus/agents.js";
 import { SKILLS } from "../corpus/vocabulary.js";
-import { settle } from "../support/machine.js";
 import { FILTERS, PAGE_SIZE } from "../support/questions.js";
-import { paragraph, progress, stopwatch, table, whole } from "../support/report.js";
+import { paragraph, progress, stopwatch, whole } from "../support/report.js";
 import { CONNECTIONS, WARM_UP_SECONDS } from "../support/wrk.js";
 import { startPostgres } from "./postgresql-server.js";
 import { describeLoad } from "./workspace.js";
@@ -122,23 +121,28 @@ async function pgbench(postgres, questions, seconds) {
   return spans.reduce((sum, { length, rate }) => sum + length * rate, 0) / spans.reduce((sum, { length }) => sum + length, 0);
 }
 
-/** @param {import("./peers.js").Contest} contest */
-export async function measurePostgresql({ workspace, scan, seconds }) {
+/**
+ * Starts it, and loads the corpus unless an earlier run has.
+ *
+ * @param {import("./workspace.js").Workspace} workspace
+ */
+export async function loadPostgresql(workspace) {
   const { path, earlier, finish } = workspace.item("postgresql");
   const postgres = await startPostgres(path);
   const loaded = earlier ?? finish(await load(postgres, workspace));
-  paragraph(`Load of only the columns that these queries need, with no text index: ${describeLoad(loaded)}.`);
-  await settle(postgres.server);
+  paragraph(`PostgreSQL's load of only the columns that these queries need, with no text index: ${describeLoad(loaded)}.`);
+  return postgres;
+}
 
-  /** @type {Map<string, number>} */
-  const rates = new Map();
-  const row = table("Workload", "Requests/s");
-  for (const workload of FILTERS) {
+/**
+ * @param {Postgres} postgres
+ * @param {import("../support/scan.js").Scan} scan
+ * @returns {import("./rates.js").Entrant}
+ */
+export function postgresqlEntrant(postgres, scan) {
+  return async (workload) => {
+    if (!FILTERS.includes(workload)) return [];
     await scan.verify("PostgreSQL", workload, (question) => ask(postgres, question));
-    const rate = await pgbench(postgres, workload.questions, seconds);
-    row(workload.name, whole(rate));
-    rates.set(workload.name, rate);
-  }
-  await postgres.server.stop("SIGINT");
-  return { rates };
+    return [(seconds) => pgbench(postgres, workload.questions, seconds)];
+  };
 }

@@ -5,6 +5,17 @@ import { Agent, request } from "node:http";
 // Idle connections are dropped before the server would drop them.
 const agent = new Agent({ keepAlive: true, timeout: 2000 });
 
+export class StatusError extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /**
  * Throws unless the status is 2xx. The time runs until the answer's last byte, before parsing.
  *
@@ -27,6 +38,6 @@ export async function send(method, url, headers, body) {
   });
   const elapsedMs = performance.now() - start;
   const text = Buffer.concat(chunks).toString();
-  if (status < 200 || status > 299) throw new Error(`${method} ${url} gave ${status}: ${text.slice(0, 500)}`);
+  if (status < 200 || status > 299) throw new StatusError(status, `${method} ${url} gave ${status}: ${text.slice(0, 500)}`);
   return { answer: text ? JSON.parse(text) : null, elapsedMs };
 }

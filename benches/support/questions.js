@@ -59,6 +59,12 @@ export const FILTERS = [...NEWEST_FIRST, ...filters("agentId")];
 /** The dropdown's query for a skill that a fifth of the agents have. */
 export const DROPDOWN = NEWEST_FIRST[0];
 
+/** @type {Workload} */
+export const SKILL_COUNTS = {
+  name: `Top ${TOP_SKILLS} skill counts within a skill`,
+  questions: COMMON_SKILLS.map((skill) => ({ skills: [skill] })),
+};
+
 /** @type {Workload[]} */
 export const RICHER = [
   { name: "All 43 fields", questions: DROPDOWN.questions.map((question) => ({ ...question, fields: ALL_FIELDS })) },
@@ -70,7 +76,7 @@ export const RICHER = [
       return { skills: [pick(random, COMMON_SKILLS)], text: [...words].join(" "), fields: BRIEF_FIELDS };
     }),
   },
-  { name: `Top ${TOP_SKILLS} skill counts within a skill`, questions: COMMON_SKILLS.map((skill) => ({ skills: [skill] })) },
+  SKILL_COUNTS,
 ];
 
 /**

@@ -33,7 +33,7 @@ export const secs = (value) => `${value.toFixed(value < 10 ? 2 : 1)} s`;
 /** @param {number} bytes */
 export const mib = (bytes) => `${whole(bytes / 2 ** 20)} MiB`;
 /** @param {number} ratio */
-export const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 0)}×`;
+export const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 1)}×`;
 
 /**
  * @param {string} target

@@ -1,7 +1,7 @@
 -- For wrk: posts the lines of a file in turn, and prints the result as one line of JSON.
 
 local requests, position, threads = {}, 0, {}
-refused = 0
+refused, unavailable = 0, 0
 
 function setup(thread)
   table.insert(threads, thread)
@@ -20,20 +20,24 @@ function request()
 end
 
 function response(status, _, body)
+  if status == 503 then
+    unavailable = unavailable + 1
   -- GraphQL reports errors with status 200.
-  if status < 200 or status > 299 or body:find('errors":[', 1, true) then
+  elseif status < 200 or status > 299 or body:find('errors":[', 1, true) then
     refused = refused + 1
   end
 end
 
 function done(summary, latency)
   local errors = summary.errors
-  local failures = errors.connect + errors.read + errors.write + errors.timeout
+  local failures = errors.connect + errors.read + errors.write
+  local overloads = errors.timeout
   for _, thread in ipairs(threads) do
     failures = failures + thread:get("refused")
+    overloads = overloads + thread:get("unavailable")
   end
   print(string.format(
-    '{"requests":%d,"failures":%d,"rate":%f,"medianMs":%f,"p99Ms":%f}',
-    summary.requests, failures, summary.requests / summary.duration * 1e6,
+    '{"requests":%d,"failures":%d,"overloads":%d,"rate":%f,"medianMs":%f,"p99Ms":%f}',
+    summary.requests, failures, overloads, summary.requests / summary.duration * 1e6,
     latency:percentile(50) / 1000, latency:percentile(99) / 1000))
 end
