@@ -7,6 +7,7 @@ mod m004_reputation;
 mod m005_providers;
 mod m006_sources;
 mod m007_records_by_agent;
+mod m008_shared_texts;
 
 pub struct Migration {
     pub name: &'static str,
@@ -16,7 +17,7 @@ pub struct Migration {
 /// Its tables must be filled from the stored feedback.
 pub const REPUTATION: &str = "m004_reputation";
 
-pub const MIGRATIONS: [Migration; 7] = [
+pub const MIGRATIONS: [Migration; 8] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
@@ -24,6 +25,7 @@ pub const MIGRATIONS: [Migration; 7] = [
     Migration { name: "m005_providers", sql: m005_providers::SQL },
     Migration { name: "m006_sources", sql: m006_sources::SQL },
     Migration { name: "m007_records_by_agent", sql: m007_records_by_agent::SQL },
+    Migration { name: "m008_shared_texts", sql: m008_shared_texts::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Account, Agent, AgentKey, Anchor, Comparison, Facet, Flag, Number, Pattern, TextField, VersionRange, fold, fold_id,
+    Account, AgentKey, Anchor, Comparison, Facet, Flag, KeyList, Number, Pattern, TextField, VersionRange, fold, fold_id,
     host_path, named_host, offer_terms, skill_name, sortable_float,
 };
 
@@ -22,6 +22,8 @@ pub enum Filter {
     /// Inclusive bounds. An agent without the number never matches.
     Range(Number, i64, i64),
     Text(TextField, Pattern),
+    /// What [`Self::has_any`] or [`Self::has_all`] gives, in less memory. See [`Self::packed`].
+    HasKeys(Facet, KeyList),
 }
 
 impl Default for Filter {
@@ -116,28 +118,12 @@ impl Filter {
         Self::Not(Box::new(self))
     }
 
-    /// The same answer that the index gives, for one agent in memory.
-    pub fn matches(&self, agent: &Agent) -> bool {
-        match self {
-            Self::All(parts) => parts.iter().all(|part| part.matches(agent)),
-            Self::Any(parts) => parts.iter().any(|part| part.matches(agent)),
-            Self::Not(part) => !part.matches(agent),
-            Self::Has(facet, matcher) => {
-                let mut found = false;
-                facet.visit(agent, &mut |key, detail| found |= matcher.accepts(key, detail));
-                found
-            }
-            Self::Range(number, min, max) => number.of(agent).is_some_and(|value| (*min..=*max).contains(&value)),
-            Self::Text(field, pattern) => field.of(agent).is_some_and(|text| pattern.accepts(text)),
-        }
-    }
-
     /// Visits each condition that is not made of others.
     pub fn visit_leaves(&self, visit: &mut dyn FnMut(&Self)) {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.visit_leaves(visit)),
             Self::Not(part) => part.visit_leaves(visit),
-            Self::Has(..) | Self::Range(..) | Self::Text(..) => visit(self),
+            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) => visit(self),
         }
     }
 
@@ -145,7 +131,7 @@ impl Filter {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.replace_leaves(replacement)),
             Self::Not(part) => part.replace_leaves(replacement),
-            Self::Has(..) | Self::Range(..) | Self::Text(..) => {
+            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) => {
                 if let Some(replaced) = replacement(self) {
                     *self = replaced;
                 }
@@ -159,10 +145,24 @@ impl Filter {
             Self::All(parts) | Self::Any(parts) => parts.iter().map(|part| part.weight().max(1)).sum(),
             Self::Not(part) => part.weight().max(1),
             Self::Has(_, Matcher::Key(_) | Matcher::Exact(..)) => 1,
+            Self::HasKeys(_, list) => list.keys().count(),
             Self::Has(_, Matcher::Under(_)) => 5,
             Self::Range(..) => 50,
             Self::Has(..) | Self::Text(..) => 500,
         }
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let content = match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::bytes).sum(),
+            Self::Not(part) => part.bytes(),
+            Self::Has(_, matcher) => matcher.size(),
+            Self::HasKeys(_, list) => list.bytes(),
+            Self::Range(..) => 0,
+            Self::Text(_, pattern) => pattern.size(),
+        };
+        size_of::<Self>() + content
     }
 }
 

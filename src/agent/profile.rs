@@ -98,6 +98,12 @@ pub struct Documents {
     pub ati_bundle: Option<String>,
 }
 
+impl Documents {
+    pub fn bytes(&self) -> usize {
+        self.uri.iter().chain(&self.registration).chain(&self.cards).chain(&self.ati_bundle).map(String::len).sum()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Skill {
     pub id: String,

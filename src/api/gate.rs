@@ -14,6 +14,7 @@ use tracing::Instrument;
 
 use super::App;
 use super::access::{Credential, Peer};
+use crate::catalogue::budget::{Held, expect_slow_job};
 use crate::catalogue::error::{Kind, RequestError, Result};
 
 pub const REQUEST_ID: &str = "x-request-id";
@@ -22,6 +23,9 @@ pub const SEARCHABLE: &str = "x-agentdex-searchable";
 const SMALL_BODY_BYTES: u64 = 16 << 10;
 /// An oversized body is read on for this much, so that its sender gets to see the refusal.
 const DRAINED_BYTES: usize = 16 << 20;
+/// `0,` is two bytes, and becomes a value of 72 that is then copied.
+const PARSED_BYTES_PER_BYTE: usize = 64;
+pub const QUICKLY_PARSED_BYTES: usize = 32 << 10;
 
 /// Puts an error into one protocol's shape.
 pub type Render = fn(RequestError) -> Response;
@@ -51,7 +55,7 @@ pub fn wants_websocket(method: &Method, headers: &HeaderMap) -> bool {
         && headers.get(header::UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-/// Hands the handler a `Caller` and a body that is already in memory.
+/// Runs the handler as a job of the budget, with a `Caller` and a body that is already in memory.
 pub async fn admit(State((app, render)): State<(Arc<App>, Render)>, request: Request, next: Next) -> Response {
     try_admit(&app, request, next).await.unwrap_or_else(render)
 }
@@ -78,11 +82,24 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     let _place = app.request_places.try_acquire().map_err(|_| overloaded())?;
     let has_unsearchable_write = caller.has_unsearchable_write.clone();
     head.extensions.insert(caller);
-    let mut response = next.run(Request::from_parts(head, body.into())).await;
+    let handling = async move {
+        let _parsed_body = room_to_parse(body.len() + head.uri.query().map_or(0, str::len)).await?;
+        Ok::<_, RequestError>(next.run(Request::from_parts(head, body.into())).await)
+    };
+    let mut response = app.account().run(handling).await?;
     if has_unsearchable_write.load(Ordering::Relaxed) {
         response.headers_mut().insert(SEARCHABLE, HeaderValue::from_static("false"));
     }
     Ok(response)
+}
+
+/// Waits for the memory that a request's text takes once it is parsed.
+pub async fn room_to_parse(text_bytes: usize) -> Result<Held> {
+    let held = Held::wait_for(PARSED_BYTES_PER_BYTE * text_bytes).await?;
+    if text_bytes > QUICKLY_PARSED_BYTES {
+        expect_slow_job().await;
+    }
+    Ok(held)
 }
 
 /// Browsers do not apply CORS to WebSockets, and MCP asks servers to check the origin themselves.

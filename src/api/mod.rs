@@ -11,6 +11,7 @@ mod mcp;
 mod output;
 mod pages;
 mod rest;
+mod rows;
 mod rtfs;
 mod wire;
 
@@ -27,6 +28,7 @@ use axum::routing::{get, post};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
@@ -35,6 +37,7 @@ use self::access::{Access, Caller};
 use self::gate::Render;
 use self::output::Output;
 use crate::agent::AgentKey;
+use crate::catalogue::budget::Account;
 use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::catalogue::{Catalogue, ListingWrite, Written};
 use crate::clock::Clock;
@@ -77,6 +80,11 @@ impl App {
         self.catalogue.clock()
     }
 
+    /// For a new request or socket.
+    fn account(&self) -> Account {
+        Account::new(&self.catalogue.budget)
+    }
+
     fn output(&self) -> Output {
         Output::new(self.settings().server.max_response_bytes)
     }
@@ -88,7 +96,14 @@ impl App {
 
     /// A registry write in this caller's name.
     async fn write_listing(&self, caller: &Caller, key: AgentKey, write: ListingWrite) -> Result<Written> {
-        let written = self.catalogue.write_listing(self.access.may_write(caller)?, key, write).await?;
+        let (catalogue, writer) = (self.catalogue.clone(), self.access.may_write(caller)?);
+        // Writes that wait for the database must leave places for searches.
+        if self.request_places.available_permits() < self.settings().server.max_concurrent_requests / 4 {
+            return Err(gate::overloaded());
+        }
+        // In a task of its own, it never holds the write lock while its request waits in the slow lane.
+        let writing = AbortOnDropHandle::new(tokio::spawn(async move { catalogue.write_listing(writer, key, write).await }));
+        let written = writing.await.map_err(|_| Kind::Internal.because("the write failed unexpectedly"))??;
         caller.note_write(written.is_searchable);
         Ok(written)
     }

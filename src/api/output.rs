@@ -1,19 +1,20 @@
-//! A JSON response body that refuses to grow past the limit.
+//! JSON on its way to a client. It refuses to grow past the limit, and its memory counts against the budget
+//! until the last of it has been sent.
 
 use std::convert::Infallible;
 use std::io::{self, Write};
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use serde::ser::{Error as _, SerializeSeq};
-use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::Serialize;
 
+use crate::catalogue::budget::Held;
 use crate::catalogue::error::{Kind, RequestError, Result};
 
+const FIRST_CAPACITY: usize = 512;
 /// A large body is kept in pieces, since one buffer would need three times its size while it doubles.
-const PIECE_BYTES: usize = 4 << 20;
+const PIECE_BYTES: usize = 64 << 10;
 
 pub fn response_too_large(limit: usize) -> RequestError {
     Kind::OverLimit.because(format!(
@@ -21,11 +22,36 @@ pub fn response_too_large(limit: usize) -> RequestError {
     ))
 }
 
+struct Piece {
+    bytes: Vec<u8>,
+    held: Held,
+}
+
+impl Piece {
+    fn empty() -> Self {
+        Self { bytes: Vec::new(), held: Held::nothing() }
+    }
+
+    fn grow_to(&mut self, capacity: usize) -> Result<()> {
+        self.held.add(capacity - self.bytes.capacity())?;
+        self.bytes.reserve_exact(capacity - self.bytes.len());
+        Ok(())
+    }
+}
+
+impl AsRef<[u8]> for Piece {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
 pub struct Output {
-    full_pieces: Vec<Vec<u8>>,
-    last_piece: Vec<u8>,
+    full_pieces: Vec<Bytes>,
+    last_piece: Piece,
     length: usize,
     limit: usize,
+    /// Why a write failed, which `io::Error` could not say.
+    failure: Option<RequestError>,
 }
 
 impl Write for Output {
@@ -35,15 +61,10 @@ impl Write for Output {
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.length + bytes.len() > self.limit {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        if self.last_piece.len() + bytes.len() > PIECE_BYTES {
-            self.begin_piece();
-        }
-        self.length += bytes.len();
-        self.last_piece.extend_from_slice(bytes);
-        Ok(())
+        self.push(bytes).map_err(|failure| {
+            self.failure = Some(failure);
+            io::ErrorKind::Other.into()
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -53,17 +74,39 @@ impl Write for Output {
 
 impl Output {
     pub fn new(limit: usize) -> Self {
-        Self { full_pieces: Vec::new(), last_piece: Vec::with_capacity(8192), length: 0, limit }
+        Self { full_pieces: Vec::new(), last_piece: Piece::empty(), length: 0, limit, failure: None }
     }
 
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut *self, value).map_err(|error| {
-            if error.is_io() { response_too_large(self.limit) } else { Kind::Internal.because(error.to_string()) }
-        })
+        let written = serde_json::to_writer(&mut *self, value);
+        written.map_err(|error| self.failure.take().unwrap_or_else(|| Kind::Internal.because(error.to_string())))
     }
 
-    pub fn punctuate(&mut self, mark: u8) -> Result<()> {
-        self.write_all(&[mark]).map_err(|_| response_too_large(self.limit))
+    /// Adds text that is JSON already.
+    #[inline]
+    pub fn push(&mut self, json: &[u8]) -> Result<()> {
+        let last = &self.last_piece.bytes;
+        if self.length + json.len() > self.limit || last.len() + json.len() > last.capacity() {
+            self.make_room(json.len())?;
+        }
+        self.length += json.len();
+        self.last_piece.bytes.extend_from_slice(json);
+        Ok(())
+    }
+
+    /// Adds a piece of another output. A large one is not copied.
+    pub fn push_piece(&mut self, piece: Bytes) -> Result<()> {
+        if piece.len() < PIECE_BYTES / 2 || self.length + piece.len() > self.limit {
+            return self.push(&piece);
+        }
+        self.end_piece();
+        self.length += piece.len();
+        self.full_pieces.push(piece);
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.length
     }
 
     pub fn is_empty(&self) -> bool {
@@ -71,32 +114,50 @@ impl Output {
     }
 
     #[cold]
-    fn begin_piece(&mut self) {
-        self.full_pieces.push(std::mem::replace(&mut self.last_piece, Vec::with_capacity(PIECE_BYTES)));
+    fn make_room(&mut self, more: usize) -> Result<()> {
+        if self.length + more > self.limit {
+            return Err(response_too_large(self.limit));
+        }
+        let last = &self.last_piece.bytes;
+        let needed = last.len() + more;
+        if needed <= PIECE_BYTES {
+            return self.last_piece.grow_to(needed.max(4 * last.capacity()).clamp(FIRST_CAPACITY, PIECE_BYTES));
+        }
+        self.end_piece();
+        self.last_piece.grow_to(more.max(PIECE_BYTES))
+    }
+
+    fn end_piece(&mut self) {
+        if !self.last_piece.bytes.is_empty() {
+            self.full_pieces.push(Bytes::from_owner(std::mem::replace(&mut self.last_piece, Piece::empty())));
+        }
+    }
+
+    pub fn into_pieces(mut self) -> Vec<Bytes> {
+        self.end_piece();
+        self.full_pieces
+    }
+
+    /// All of it in one buffer.
+    pub fn joined(self) -> Result<Bytes> {
+        if self.full_pieces.is_empty() {
+            return Ok(Bytes::from_owner(self.last_piece));
+        }
+        let mut whole = Piece::empty();
+        whole.grow_to(self.length)?;
+        self.into_pieces().into_iter().for_each(|piece| whole.bytes.extend_from_slice(&piece));
+        Ok(Bytes::from_owner(whole))
     }
 }
 
 impl IntoResponse for Output {
     fn into_response(self) -> Response {
-        let json = [(header::CONTENT_TYPE, "application/json")];
+        let (json, length) = ([(header::CONTENT_TYPE, "application/json")], self.length);
         if self.full_pieces.is_empty() {
-            return (json, self.last_piece).into_response();
+            return (json, Body::from(Bytes::from_owner(self.last_piece))).into_response();
         }
-        let pieces = self.full_pieces.into_iter().chain([self.last_piece]).map(Ok::<_, Infallible>);
+        let pieces = self.into_pieces().into_iter().map(Ok::<_, Infallible>);
         let body = Body::from_stream(futures_util::stream::iter(pieces));
-        (json, [(header::CONTENT_LENGTH, self.length)], body).into_response()
+        (json, [(header::CONTENT_LENGTH, length)], body).into_response()
     }
-}
-
-pub fn render(row: impl Serialize) -> Result<Box<RawValue>> {
-    serde_json::value::to_raw_value(&row).map_err(|error| Kind::Internal.because(error.to_string()))
-}
-
-/// Makes and writes one row at a time, so that a page is never in memory but as its JSON.
-pub fn write_rows<S: Serializer>(to: S, rows: impl Iterator<Item = Result<impl Serialize>>) -> Result<S::Ok, S::Error> {
-    let mut list = to.serialize_seq(None)?;
-    for row in rows {
-        list.serialize_element(&row.map_err(|error| S::Error::custom(error.message))?)?;
-    }
-    list.end()
 }

@@ -37,8 +37,9 @@ impl Catalogue {
             let page =
                 self.search_in(&snapshot, Search { first: search.first.min(EXPORT_PAGE), ..search.clone() }).await?;
             for hit in &page.hits {
-                let sources = self.store.sources(&hit.agent.key).await?.unwrap_or_default();
-                exported(&hit.agent.key, &sources).into_iter().try_for_each(&mut write)?;
+                let key = hit.key()?;
+                let sources = self.store.sources(&key).await?.unwrap_or_default();
+                exported(&key, &sources).into_iter().try_for_each(&mut write)?;
             }
             let left = if page.has_more { search.first - page.hits.len() } else { 0 };
             search = Search { first: left, skip: 0, after: page.end, ..search };

@@ -72,6 +72,7 @@ impl From<StoreError> for RequestError {
             StoreError::File { cause, .. } if cause.kind() == std::io::ErrorKind::StorageFull => {
                 Kind::Unavailable.because("the database's disk is full")
             }
+            StoreError::NoTurnToWrite(_) => Kind::Unavailable.because(error.to_string()),
             StoreError::Newer(_) => Kind::Unavailable
                 .because("a newer agentdex has upgraded the database; this server must be upgraded too"),
             StoreError::Database(_)

@@ -2,13 +2,17 @@
 //! up nobody and queues nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::Stream;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Catalogue;
+use super::budget::pause;
 use super::error::{Kind, RequestError, Result};
 use crate::agent::{Agent, AgentKey, Documents, Sources};
 use crate::document::assemble;
@@ -16,7 +20,11 @@ use crate::printable::excerpt;
 use crate::store::{LogEntry, LogPosition, StoreError};
 
 const ENTRIES_PER_READ: i64 = 200;
-const CACHE_BYTES: u64 = 16 << 20;
+/// A short URI can unpack to a large agent, so a batch ends once its agents take this much.
+const BATCH_BYTES: usize = 2 << 20;
+const CACHE_BYTES: u64 = 32 << 20;
+/// An agent in memory, against the size of its documents.
+const BYTES_PER_DOCUMENT_BYTE: usize = 3;
 
 /// An agent on either side of one log entry; `None` where it did not exist or was blocked.
 pub struct AgentChange {
@@ -25,6 +33,8 @@ pub struct AgentChange {
     pub key: AgentKey,
     pub before: Option<Agent>,
     pub after: Option<(Arc<Agent>, Arc<Documents>)>,
+    /// About how much memory it takes.
+    pub bytes: usize,
 }
 
 #[derive(Clone)]
@@ -38,16 +48,20 @@ struct ByBytes;
 
 impl Weighter<LogPosition, Batch> for ByBytes {
     fn weight(&self, _: &LogPosition, batch: &Batch) -> u64 {
-        (2 * batch.bytes + batch.changes.len() * 2 * size_of::<Agent>()) as u64
+        batch.bytes as u64
     }
 }
 
-/// Readers at the same position share one read of the log.
-pub struct Feed(Cache<LogPosition, Batch, ByBytes>);
+pub struct Feed {
+    /// Readers at the same position share one read of the log.
+    batches: Cache<LogPosition, Batch, ByBytes>,
+    /// Readers at many positions must leave connections and cores for the index and for searches.
+    read_places: Semaphore,
+}
 
 impl Default for Feed {
     fn default() -> Self {
-        Self(Cache::with_weighter(64, CACHE_BYTES, ByBytes))
+        Self { batches: Cache::with_weighter(32, CACHE_BYTES, ByBytes), read_places: Semaphore::new(1) }
     }
 }
 
@@ -60,9 +74,29 @@ fn present(change: LogEntry) -> Result<Arc<AgentChange>> {
         let sources: Option<Sources> = text.as_deref().map(serde_json::from_str).transpose()?;
         Ok(sources.filter(Sources::is_shown).map(|sources| assemble(&change.key, &sources)))
     };
-    let before = side(&change.before)?.map(|side| side.agent);
-    let after = side(&change.after)?.map(|side| (Arc::new(side.agent), Arc::new(side.documents)));
-    Ok(Arc::new(AgentChange { position: change.position, logged_at: change.logged_at, key: change.key, before, after }))
+    let (before, after) = (side(&change.before)?, side(&change.after)?);
+    let document_bytes: usize = before.iter().chain(&after).map(|side| side.documents.bytes()).sum();
+    Ok(Arc::new(AgentChange {
+        position: change.position,
+        logged_at: change.logged_at,
+        bytes: size_of::<AgentChange>() + BYTES_PER_DOCUMENT_BYTE * document_bytes.max(change.bytes()),
+        key: change.key,
+        before: before.map(|side| side.agent),
+        after: after.map(|side| (Arc::new(side.agent), Arc::new(side.documents))),
+    }))
+}
+
+fn present_some(entries: Vec<LogEntry>) -> Result<Batch> {
+    let mut batch = Batch { changes: Vec::new(), bytes: 0 };
+    for entry in entries {
+        let change = present(entry)?;
+        batch.bytes += change.bytes;
+        batch.changes.push(change);
+        if batch.bytes >= BATCH_BYTES {
+            break;
+        }
+    }
+    Ok(batch)
 }
 
 impl Catalogue {
@@ -83,12 +117,18 @@ impl Catalogue {
     ) -> impl Stream<Item = Result<Arc<AgentChange>>> + Send + 'static {
         async_stream::try_stream! {
             while let Some(Some(searchable)) = stop.run_until_cancelled(self.next_searchable(position)).await {
-                let Batch { changes, .. } = self.read_batch(position, searchable).await?;
+                let Batch { mut changes, bytes } = self.read_batch(position, searchable).await?;
+                // A reader keeps its batch for as long as it takes over it. Without room, it keeps one change at a time.
+                let room = self.budget.standing_room(bytes);
+                if room.is_err() {
+                    changes.truncate(1);
+                }
                 for change in changes {
+                    pause().await;
                     position = change.position;
-                    let offered_at = self.clock().now_ms();
+                    let offered_at = self.clock().steady();
                     yield change;
-                    if self.clock().now_ms() - offered_at > i64::from(self.settings.server.client_timeout_ms / 3) {
+                    if self.clock().steady() - offered_at > Duration::from_millis(self.settings.server.client_timeout_ms.into()) / 3 {
                         Err(Kind::SlowSubscriber.because(format!("dropped for reading too slowly; resume after `{position}`")))?;
                     }
                 }
@@ -105,20 +145,23 @@ impl Catalogue {
         Some(waiting.await.ok()?.as_ref()?.position.seq)
     }
 
-    async fn read_batch(&self, from: LogPosition, searchable: i64) -> Result<Batch> {
-        let read = async {
-            let count = (searchable - from.seq).min(ENTRIES_PER_READ);
-            let changes = self
-                .store
-                .changes_after(from, count, true)
-                .await?
-                .map(|changes| changes.entries)
-                .filter(|changes| !changes.is_empty())
-                .ok_or_else(expired)?;
-            let bytes = changes.iter().map(LogEntry::bytes).sum();
-            let changes = self.compute(move || changes.into_iter().map(present).collect()).await?;
-            Ok(Batch { changes, bytes })
-        };
-        self.feed.0.get_or_insert_async(&from, read).await
+    async fn read_batch(self: &Arc<Self>, from: LogPosition, searchable: i64) -> Result<Batch> {
+        if let Some(batch) = self.feed.batches.get(&from) {
+            return Ok(batch);
+        }
+        // Other readers wait for this read, so it must go on even while its own reader is held up.
+        let catalogue = self.clone();
+        let reading = tokio::spawn(async move {
+            let read = async {
+                let _place = catalogue.feed.read_places.acquire().await;
+                let count = (searchable - from.seq).min(ENTRIES_PER_READ);
+                let page = catalogue.store.changes_after(from, count, true).await?;
+                let entries = page.map(|page| page.entries).filter(|entries| !entries.is_empty()).ok_or_else(expired)?;
+                catalogue.compute(move || present_some(entries)).await
+            };
+            catalogue.feed.batches.get_or_insert_async(&from, read).await
+        });
+        let read = AbortOnDropHandle::new(reading).await;
+        read.unwrap_or_else(|_| Err(Kind::Internal.because("reading the changes failed unexpectedly")))
     }
 }

@@ -149,6 +149,7 @@ impl Catalogue {
     async fn chains_that_may_have(&self, agent_id: &str) -> Result<BTreeSet<i64>> {
         let filter = Filter::has(Facet::Id, &AgentId::canonical(agent_id));
         let page = self.search(Search { filter, first: MAX_CHAINS_WITH_ONE_ID, ..Search::default() }).await?;
-        Ok(page.hits.iter().map(|hit| hit.agent.key.chain_id).chain(self.running_ingest()?.followed_chains()).collect())
+        let keys: Vec<AgentKey> = page.hits.iter().map(super::Hit::key).collect::<Result<_, _>>()?;
+        Ok(keys.iter().map(|key| key.chain_id).chain(self.running_ingest()?.followed_chains()).collect())
     }
 }

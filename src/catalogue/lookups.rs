@@ -2,26 +2,49 @@
 
 use std::collections::HashMap;
 
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+
 use super::error::Result;
 use super::{Catalogue, FailingFetch, FetchPlace, FetchTimes, RecordQuery};
 use crate::agent::{Agent, AgentKey, ChainRecord, Health, Target};
 
+/// Records are read one at a time, since each may be large.
+type Records<'a> = BoxStream<'a, Result<(AgentKey, ChainRecord)>>;
+
+/// Where the store may have seen an agent alive.
+pub struct SignsOfLife {
+    pub key: AgentKey,
+    is_listed: bool,
+    probes: Vec<Target>,
+}
+
+impl SignsOfLife {
+    pub fn of(agent: &Agent) -> Self {
+        let probes = if agent.health == Health::Unknown { Vec::new() } else { agent.probes.clone() };
+        Self { key: agent.key.clone(), is_listed: agent.listing.is_some(), probes }
+    }
+}
+
 impl Catalogue {
-    pub async fn records(&self, query: &RecordQuery) -> Result<Vec<(AgentKey, ChainRecord)>> {
-        Ok(self.store.records(query).await?)
+    pub fn records(&self, query: &RecordQuery) -> Records<'_> {
+        self.store.records(query).err_into().boxed()
     }
 
     pub async fn count_records(&self, query: &RecordQuery) -> Result<u64> {
         Ok(self.store.count_records(query).await?)
     }
 
-    /// Each agent's metadata, sorted by key.
-    pub async fn metadata_of(&self, keys: &[&AgentKey]) -> Result<HashMap<AgentKey, Vec<ChainRecord>>> {
-        Ok(self.store.metadata_of(keys).await?)
+    /// The agents' metadata, each agent's sorted by key.
+    pub fn metadata_of(&self, keys: &[AgentKey]) -> Records<'_> {
+        self.store.metadata_of(keys).err_into().boxed()
     }
 
     pub async fn fetch_times(&self, targets: &[&Target]) -> Result<HashMap<Target, FetchTimes>> {
-        Ok(self.store.fetch_times(targets).await?)
+        if targets.is_empty() {
+            return Ok(HashMap::new());
+        }
+        self.outage.look_up(async { Ok(self.store.fetch_times(targets).await?) }).await
     }
 
     pub async fn failing_fetches(
@@ -35,12 +58,14 @@ impl Catalogue {
     }
 
     /// When each agent last wrote to its registry or answered a fetch, in Unix milliseconds.
-    pub async fn last_seen(&self, agents: &[&Agent]) -> Result<HashMap<AgentKey, i64>> {
-        let listed: Vec<&AgentKey> =
-            agents.iter().filter(|agent| agent.listing.is_some()).map(|agent| &agent.key).collect();
-        let was_checked = |agent: &&&Agent| agent.health != Health::Unknown;
-        let probes: Vec<&Target> = agents.iter().filter(was_checked).flat_map(|agent| &agent.probes).collect();
-        let (presences, times) = (self.store.presences(&listed).await?, self.store.fetch_times(&probes).await?);
+    pub async fn last_seen(&self, agents: &[SignsOfLife]) -> Result<HashMap<AgentKey, i64>> {
+        let listed: Vec<&AgentKey> = agents.iter().filter(|agent| agent.is_listed).map(|agent| &agent.key).collect();
+        let probes: Vec<&Target> = agents.iter().flat_map(|agent| &agent.probes).collect();
+        let presences = match listed.is_empty() {
+            true => HashMap::new(),
+            false => self.outage.look_up(async { Ok(self.store.presences(&listed).await?) }).await?,
+        };
+        let times = self.fetch_times(&probes).await?;
         let seen = agents.iter().filter_map(|agent| {
             let answers = agent.probes.iter().filter_map(|probe| Some(times.get(probe)?.succeeded_at? * 1000));
             Some((

@@ -1,6 +1,7 @@
 //! The one door. Every API and every command reaches the store, the index and ingest through here.
 
 mod admin;
+pub mod budget;
 mod cursor;
 pub mod error;
 mod feed;
@@ -9,6 +10,7 @@ mod ingesting;
 mod limits;
 mod lookups;
 mod meaning;
+mod outage;
 mod record_search;
 mod registry;
 mod reputation;
@@ -16,14 +18,17 @@ mod search;
 mod status;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 
 pub use self::cursor::{Order, decode_cursor, encode_cursor};
-use self::error::{Kind, Result};
+use self::budget::Budget;
+use self::error::Result;
 pub use self::feed::AgentChange;
 pub use self::ingesting::{Refreshed, RoundReport};
 pub use self::limits::{check_list_length, check_weight};
+pub use self::lookups::SignsOfLife;
 pub use self::meaning::EmbeddingStatus;
 pub use self::record_search::{FoundRecord, RecordSearch};
 pub use self::registry::{ListingWrite, Writer, Written};
@@ -38,7 +43,7 @@ use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, RecordOrder,
+    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition, RecordOrder,
     RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};
@@ -48,7 +53,9 @@ const SQLITE_FILE: &str = "catalogue.sqlite";
 pub struct Catalogue {
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
+    pub budget: Arc<Budget>,
     store: Store,
+    outage: outage::OutageWatch,
     index_folder: IndexFolder,
     published: Published,
     feed: feed::Feed,
@@ -57,7 +64,6 @@ pub struct Catalogue {
     ingest: OnceCell<Ingest>,
     /// Set up at first use too. It holds `None` without search by meaning.
     vectors: OnceCell<Option<Arc<Vectors>>>,
-    heavy_work: Arc<Semaphore>,
 }
 
 impl Catalogue {
@@ -67,9 +73,12 @@ impl Catalogue {
             Some(url) => Location::Postgres(url.clone()),
             None => Location::Sqlite(settings.data.join(SQLITE_FILE)),
         };
-        let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+        let write_timeout = Duration::from_millis(settings.write_timeout_ms.into());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self {
-            store: Store::open(&location, clock, settings.fetch.refresh_seconds.into()).await?,
+            budget: Budget::new((settings.server.memory_budget_mib as usize) << 20, cores),
+            store: Store::open(&location, clock, settings.fetch.refresh_seconds.into(), write_timeout).await?,
+            outage: outage::OutageWatch::default(),
             index_folder: IndexFolder::new(&settings.data, u64::from(settings.index.cache_mib) << 20),
             metrics: Arc::default(),
             published: Published::default(),
@@ -77,7 +86,6 @@ impl Catalogue {
             page_ends: record_search::PageEnds::default(),
             ingest: OnceCell::new(),
             vectors: OnceCell::new(),
-            heavy_work: Arc::new(Semaphore::new(threads)),
             settings,
         })
     }
@@ -93,13 +101,7 @@ impl Catalogue {
 
     /// Runs slow work off the threads that serve requests, a few jobs at a time.
     pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        let turn = self.heavy_work.clone().acquire_owned().await;
-        let job = tokio::task::spawn_blocking(move || {
-            // The turn lasts as long as the work, even if the caller has gone.
-            let _turn = turn;
-            work()
-        });
-        job.await.unwrap_or_else(|_| Err(Kind::Internal.because("the search failed unexpectedly")))
+        self.budget.compute(work).await
     }
 
     pub async fn close(&self) -> anyhow::Result<()> {

@@ -23,6 +23,7 @@ pub struct RecordSearch<Test> {
 }
 
 pub struct FoundRecord {
+    pub key: AgentKey,
     pub agent: Hit,
     pub record: ChainRecord,
 }
@@ -64,11 +65,11 @@ impl Catalogue {
             place = Some(last.place.clone());
             step.retain(|walked| test(&walked.agent, &walked.record));
             let agents = self.agents_of(snapshot, walk.chain_id, &step).await?;
-            for WalkedRecord { agent, record, place } in step {
-                let Some(agent) = agents.get(&agent) else { continue };
+            for WalkedRecord { agent: key, record, place } in step {
+                let Some(agent) = agents.get(&key) else { continue };
                 passed += 1;
                 if passed > skip {
-                    take(FoundRecord { agent: agent.clone(), record })?;
+                    take(FoundRecord { key, agent: agent.clone(), record })?;
                 }
                 if passed == wanted {
                     self.page_ends.0.insert(end_after(passed), place);
@@ -88,6 +89,6 @@ impl Catalogue {
         let ids = Filter::among(Facet::Id, records.iter().map(|walked| walked.agent.id.to_string()));
         let filter = Filter::All(vec![ids, Filter::chain(chain_id)]);
         let page = self.search_in(snapshot, Search { filter, first: records.len(), ..Search::default() }).await?;
-        Ok(page.hits.into_iter().map(|hit| (hit.agent.key.clone(), hit)).collect())
+        page.hits.into_iter().map(|hit| Ok((hit.key()?, hit))).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::error::Result;
-use super::{AgentChange, Catalogue, Snapshot, check_list_length};
+use super::{AgentChange, Catalogue, Hit, Snapshot, check_list_length};
 use crate::agent::{Account, Agent, AgentKey, Facet, Filter, Flag, Matcher, Search, TagTotal, median};
 
 const SHOWN_TAGS: usize = 100;
@@ -69,7 +69,7 @@ impl Catalogue {
         let with_unlisted =
             Search { filter: Filter::flag(Flag::HasUnlistedReviewers, true), first: usize::MAX, ..Search::default() };
         let agents: Vec<AgentKey> =
-            snapshot.search(&with_unlisted, None)?.hits.iter().map(|hit| hit.agent.key.clone()).collect();
+            snapshot.search(&with_unlisted, None)?.hits.iter().map(Hit::key).collect::<Result<_, _>>()?;
         self.complete_for(&agents, filter).await
     }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::budget::{expect_slow_job, pause};
 use super::error::{Kind, Result};
 use super::{Catalogue, Hit, Page, Snapshot, check_weight};
 use crate::agent::{
@@ -22,6 +23,11 @@ fn is_light(search: &Search) -> bool {
         && !search.collapses_copies
         && search.skip.saturating_add(search.first) <= 250
         && search.filter.weight() <= 20
+}
+
+/// Several scans of the index, or a page far larger than a person reads.
+fn is_slow(search: &Search) -> bool {
+    search.filter.weight() > 5000 || search.first > 2000
 }
 
 /// A search that needs every word must not drop any. The others use as many as the limit allows.
@@ -75,7 +81,11 @@ impl Catalogue {
         check_weight(search.filter.weight())?;
         search.text.iter().try_for_each(check_word_count)?;
         self.complete_reviewers(snapshot, &mut search.filter).await?;
+        if is_slow(&search) {
+            expect_slow_job().await;
+        }
         if is_light(&search) {
+            pause().await;
             return Ok(snapshot.search(&search, None)?);
         }
         let by_best_match = search.text.as_ref().filter(|query| query.mode != TextMode::AllWords);

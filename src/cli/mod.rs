@@ -9,6 +9,7 @@ mod flags;
 mod format;
 mod health;
 mod ingest;
+mod open_files;
 mod query;
 mod serve;
 mod skills;
@@ -113,13 +114,18 @@ async fn execute(
     output: &mut (dyn Write + Send),
     owns_process: bool,
 ) -> anyhow::Result<bool> {
-    let (settings, picked) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
+    let (mut settings, picked) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
     check_picks(&command, &picked)?;
     let stop = tokio_util::sync::CancellationToken::new();
     if owns_process {
         start_logging(settings.log_format);
         if matches!(command, Command::Serve { .. } | Command::Index { .. } | Command::Backup { .. }) {
-            serve::prepare_process(stop.clone())?;
+            serve::stop_on_signal(stop.clone())?;
+        }
+        match command {
+            Command::Serve { .. } => open_files::fit_to_limit(&mut settings, true),
+            Command::Index { .. } => open_files::fit_to_limit(&mut settings, false),
+            _ => {}
         }
     }
     let mut run = Invocation { settings, picked, clock, output };

@@ -62,13 +62,12 @@ pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> any
     if let Some(notice) = &page.notice {
         complain(&format!("warning: {}", printable(notice)));
     }
-    let agents = page.hits.iter().map(|hit| &*hit.agent);
     if arguments.format.json {
-        return run.print_json(
-            &json!({"agents": agents.map(row).collect::<Vec<_>>(), "total": page.total, "hasMore": page.has_more}),
-        );
+        let rows = page.hits.iter().map(|hit| Ok(row(&*hit.agent()?))).collect::<anyhow::Result<Vec<_>>>()?;
+        return run.print_json(&json!({"agents": rows, "total": page.total, "hasMore": page.has_more}));
     }
-    for agent in agents {
+    for hit in &page.hits {
+        let agent = hit.agent()?;
         let skills: Vec<&str> = agent.claims.skills.iter().map(|skill| skill.id.as_str()).collect();
         let name = shortened(agent.claims.name.as_deref().unwrap_or("(no name)"), 32);
         writeln!(

@@ -5,11 +5,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Invocation, demo};
 use crate::server::Server;
 
-/// Raises the limit on open files, and turns the first SIGTERM or SIGINT into `stop`.
-pub fn prepare_process(stop: CancellationToken) -> std::io::Result<()> {
-    if let Err(error) = rlimit::increase_nofile_limit(65_536) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
+/// Turns the first SIGTERM or SIGINT into `stop`.
+pub fn stop_on_signal(stop: CancellationToken) -> std::io::Result<()> {
     #[cfg(unix)]
     let mut terminations = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     #[cfg(windows)]

@@ -18,11 +18,13 @@ use crate::api::{self, App};
 /// How long requests in progress get to finish at shutdown.
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 const MAX_HEAD_BYTES: usize = 128 << 10;
+const CONCURRENT_REFUSALS: usize = 64;
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 42\r\n\r\nthe server is at its limit of connections\n";
 
 pub async fn accept(app: Arc<App>, listener: TcpListener) {
     let (router, connections) = (api::router(&app), TaskTracker::new());
     let places = Arc::new(Semaphore::new(app.settings().server.max_connections));
+    let refusal_places = Arc::new(Semaphore::new(CONCURRENT_REFUSALS));
     while let Some(accepted) = app.stop.run_until_cancelled(listener.accept()).await {
         match (accepted, places.clone().try_acquire_owned()) {
             (Ok((stream, address)), Ok(place)) => {
@@ -34,7 +36,13 @@ pub async fn accept(app: Arc<App>, listener: TcpListener) {
                 ));
             }
             (Ok((stream, _)), Err(_)) => {
-                drop(connections.spawn(tokio::time::timeout(Duration::from_secs(1), turn_away(stream))))
+                // Each takes a file, so beyond these few a client is closed without a word.
+                if let Ok(place) = refusal_places.clone().try_acquire_owned() {
+                    connections.spawn(async move {
+                        let _place = place;
+                        tokio::time::timeout(Duration::from_secs(1), turn_away(stream)).await
+                    });
+                }
             }
             (Err(error), _) => {
                 tracing::warn!(%error, "cannot accept a connection");

@@ -27,6 +27,8 @@ const YEAR_SECONDS: u64 = 365 * 86_400;
 table!(Settings {
     data: PathBuf = "./agentdex-data".into(),
     database_url: Option<String> = None,
+    /// How long a write waits for its turn at the database.
+    write_timeout_ms: u32 = 30_000,
     listen: String = "127.0.0.1:4000".into(),
     no_fetch: bool = false,
     #[serde(alias = "allow_networks", deserialize_with = "parsed_list")]
@@ -98,6 +100,8 @@ table!(ServerSettings {
     max_body_bytes: usize = 1 << 20,
     max_page_size: usize = 10_000,
     max_response_bytes: usize = 256 << 20,
+    /// What requests and subscriptions share.
+    memory_budget_mib: u32 = 384,
     max_concurrent_requests: usize = 512,
     max_connections: usize = 10_000,
     client_timeout_ms: u32 = 30_000,
@@ -239,6 +243,8 @@ impl Settings {
             ("server.max_body_bytes", server.max_body_bytes as u64, 1 << 30),
             ("server.max_page_size", server.max_page_size as u64, 1_000_000),
             ("server.max_response_bytes", server.max_response_bytes as u64, 1 << 32),
+            ("server.memory_budget_mib", server.memory_budget_mib.into(), 1 << 20),
+            ("write_timeout_ms", self.write_timeout_ms.into(), 3_600_000),
             ("server.max_concurrent_requests", server.max_concurrent_requests as u64, 1_000_000),
             ("server.max_connections", server.max_connections as u64, 1_000_000),
             ("server.client_timeout_ms", server.client_timeout_ms.into(), 3_600_000),

@@ -1,4 +1,4 @@
-//! Whole-catalogue jobs: removing, backing up, and copying to another database.
+//! Whole-catalogue jobs: removing, shrinking, backing up, and copying to another database.
 
 use std::path::Path;
 
@@ -10,10 +10,12 @@ use sea_orm::{
 use super::entities::{
     agents, block_sweeps, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes,
     embedding_models, embeddings, fetch_links, fetches, host_pauses, presences, pulled_agents, pulls, reviewers,
-    tag_totals,
+    shared_texts, tag_totals,
 };
 use super::{Result, Store, StoreError, bulk};
 use crate::agent::AgentKey;
+
+const LEAST_FREED_BYTES: i64 = 4 << 20;
 
 impl Store {
     /// Removes agents with everything known of them, and gives how many there were.
@@ -47,6 +49,23 @@ impl Store {
                 return txn.commit().await.map(|_| removed);
             }
         }
+    }
+
+    /// Rewrites a SQLite file that is more than half free. Less than that is soon used again, and not
+    /// worth the wait of every writer. PostgreSQL sees to its own files.
+    pub(super) async fn shrink_file(&self) -> Result<()> {
+        if self.turnstile.is_none() {
+            return Ok(());
+        }
+        let is_mostly_free = format!(
+            "SELECT 1 FROM pragma_freelist_count, pragma_page_count, pragma_page_size
+             WHERE 2 * freelist_count > page_count AND freelist_count * page_size > {LEAST_FREED_BYTES}"
+        );
+        if self.reader.query_one_raw(Statement::from_string(DbBackend::Sqlite, is_mostly_free)).await?.is_some() {
+            let _place = self.write_queue.lock().await;
+            self.writer.execute_unprepared("VACUUM; PRAGMA wal_checkpoint(PASSIVE)").await?;
+        }
+        Ok(())
     }
 
     /// Writes a consistent copy of a SQLite catalogue, while others go on using it.
@@ -88,6 +107,7 @@ impl Store {
         copy_table::<chain_records::Entity>(&from, to).await?;
         copy_table::<reviewers::Entity>(&from, to).await?;
         copy_table::<tag_totals::Entity>(&from, to).await?;
+        copy_table::<shared_texts::Entity>(&from, to).await?;
         let copied = copy_table::<agents::Entity>(&from, to).await?;
         txn.commit().await.map(|_| copied)
     }

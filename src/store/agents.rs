@@ -11,6 +11,7 @@ use super::entities::{agents, changes, presences};
 use super::fetch_links::{NewLink, Queued};
 use super::keys::stored_key;
 use super::log::{self, LogPosition};
+use super::shared_texts::{self, NewUses};
 use super::{BYTES_PER_READ, Result, Store, Txn, bulk, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target, TargetKind};
 use crate::document::{self, Plan};
@@ -28,11 +29,20 @@ pub struct StoredAgent {
     pub key: AgentKey,
     pub seq: i64,
     pub sources: String,
+    /// The row's own text, where it differs by naming shared texts.
+    as_stored: Option<String>,
 }
 
 impl StoredAgent {
-    fn from_row(row: agents::Model) -> Result<Self> {
-        Ok(Self { key: stored_key(row.chain_id, &row.agent_id)?, seq: row.seq, sources: row.sources })
+    async fn from_rows(db: &impl ConnectionTrait, rows: Vec<agents::Model>) -> Result<Vec<Self>> {
+        let mut agents = Vec::with_capacity(rows.len());
+        for row in rows {
+            let as_stored = shared_texts::names_any(&row.sources).then(|| row.sources.clone());
+            let key = stored_key(row.chain_id, &row.agent_id)?;
+            agents.push(Self { key, seq: row.seq, sources: row.sources, as_stored });
+        }
+        shared_texts::restore(db, agents.iter_mut().map(|agent| &mut agent.sources).collect()).await?;
+        Ok(agents)
     }
 
     pub fn parse(&self) -> Result<Sources> {
@@ -84,7 +94,7 @@ pub(super) async fn find<'a>(
         let on_chain = agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id));
         found.extend(bulk::find_in(db, on_chain, agents::Column::AgentId, &ids).await?);
     }
-    found.into_iter().map(StoredAgent::from_row).collect()
+    StoredAgent::from_rows(db, found).await
 }
 
 impl Store {
@@ -99,15 +109,17 @@ impl Store {
             select = select.filter(agents::Column::ChainId.eq(chain_id));
         }
         let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
-        let mut rows = std::pin::pin!(select.stream(&self.reader).await?);
+        let mut rows = Box::pin(select.stream(&self.reader).await?);
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < BYTES_PER_READ
             && let Some(row) = rows.try_next().await?
         {
-            bytes += row.sources.len();
-            page.push(StoredAgent::from_row(row)?);
+            bytes += shared_texts::whole_length(&row.sources);
+            page.push(row);
         }
-        Ok(page)
+        // Its connection is needed for the texts.
+        drop(rows);
+        StoredAgent::from_rows(&self.reader, page).await
     }
 
     /// Blocked agents included.
@@ -206,7 +218,7 @@ impl Txn<'_> {
     async fn write_and_log(&mut self, touched: Vec<(AgentKey, Edit)>) -> Result<Vec<Effect>> {
         let (now, tag) = (self.store.clock.now(), random_tag());
         let head = log::head(&self.db).await?;
-        let mut seq = head.seq;
+        let (mut seq, mut new_uses) = (head.seq, NewUses::default());
         let (mut written, mut removed, mut entries, mut effects) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (key, Edit { stored, before, mut after, .. }) in touched {
             seq += 1;
@@ -223,7 +235,8 @@ impl Txn<'_> {
                 chain_id: row.chain_id,
                 agent_id: row.agent_id.clone(),
                 previous_seq: stored.as_ref().map(|stored| stored.seq),
-                sources_before: stored.map(|stored| stored.sources),
+                // The entry takes over the row's uses of shared texts.
+                sources_before: stored.map(|stored| stored.as_stored.unwrap_or(stored.sources)),
             });
             if effect == Effect::Removed {
                 removed.push(row);
@@ -232,7 +245,7 @@ impl Txn<'_> {
                 if effect == Effect::Added {
                     after.first_stored_at = now;
                 }
-                written.push(agents::Model { seq, sources: serde_json::to_string(&after)?, ..row });
+                written.push(agents::Model { seq, sources: new_uses.take_from(serde_json::to_string(&after)?), ..row });
             }
             effects.push(effect);
             self.last_logged = Some(seq);
@@ -242,6 +255,7 @@ impl Txn<'_> {
             off_chain.map(|row| presences::Model { agent_id: row.agent_id.clone(), ..Default::default() }).collect();
         bulk::delete(&self.db, &gone).await?;
         bulk::delete(&self.db, &removed).await?;
+        new_uses.save(&self.db).await?;
         bulk::upsert(&self.db, &written).await?;
         bulk::upsert(&self.db, &entries).await?;
         self.carry_plan(head, LogPosition { seq, tag }).await?;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use futures_util::stream::BoxStream;
+use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, EntityTrait, Order, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::entities::chain_records::{self, Column};
@@ -30,17 +32,37 @@ pub struct RecordQuery {
 
 impl RecordQuery {
     fn select(&self) -> Select<chain_records::Entity> {
-        let mut select = chain_records::Entity::find().filter(Column::Kind.eq(self.kind.name()));
+        let mut select = chain_records::Entity::find();
         if let Some(chain_id) = self.chain_id {
             select = select.filter(Column::ChainId.eq(chain_id));
         }
-        if let Some(agent_id) = &self.agent_id {
-            // Only tokens have records, and other text could hold a NUL.
-            let token = AgentId::token(agent_id.trim()).map(|id| id.to_string());
-            select = select.filter(Column::AgentId.eq(token.unwrap_or_default()));
-        }
-        select
+        let Some(agent_id) = &self.agent_id else { return select.filter(Column::Kind.eq(self.kind.name())) };
+        // Only tokens have records, and other text could hold a NUL.
+        let token = AgentId::token(agent_id.trim()).map(|id| id.to_string());
+        select.filter(Column::AgentId.eq(token.unwrap_or_default())).filter(match self.chain_id {
+            Some(_) => Column::Kind.eq(self.kind.name()),
+            None => is_of_kind_unindexed(self.kind),
+        })
     }
+
+    fn page(&self) -> Select<chain_records::Entity> {
+        let leading: &[Column] = match self.order {
+            RecordOrder::Time => &[Column::BlockTime, Column::Block, Column::LogIndex],
+            RecordOrder::Block => &[Column::Block, Column::LogIndex],
+            RecordOrder::Score => &[Column::Score, Column::BlockTime, Column::Block, Column::LogIndex],
+            RecordOrder::Name => &[Column::Name, Column::AgentId],
+        };
+        let order = if self.direction == Direction::Ascending { Order::Asc } else { Order::Desc };
+        let columns = leading.iter().chain(&[Column::ChainId]);
+        let select = columns.fold(self.select(), |select, column| select.order_by(*column, order.clone()));
+        select.offset(self.skip as u64).limit(self.first as u64)
+    }
+}
+
+/// For a search among some agents' records. The index by kind and time would tempt the database to pass
+/// over everyone's, and it cannot be used for an expression.
+pub(super) fn is_of_kind_unindexed(kind: RecordKind) -> Expr {
+    Expr::cust("(kind || '')").eq(kind.name())
 }
 
 fn row_of(key: &RecordKey) -> chain_records::Model {
@@ -58,40 +80,42 @@ pub(super) fn read(row: &chain_records::Model) -> Result<(AgentKey, ChainRecord)
 }
 
 impl Store {
-    pub async fn records(&self, query: &RecordQuery) -> Result<Vec<(AgentKey, ChainRecord)>> {
-        let leading: &[Column] = match query.order {
-            RecordOrder::Time => &[Column::BlockTime, Column::Block, Column::LogIndex],
-            RecordOrder::Block => &[Column::Block, Column::LogIndex],
-            RecordOrder::Score => &[Column::Score, Column::BlockTime, Column::Block, Column::LogIndex],
-            RecordOrder::Name => &[Column::Name, Column::AgentId],
-        };
-        let order = if query.direction == Direction::Ascending { Order::Asc } else { Order::Desc };
-        let columns = leading.iter().chain(&[Column::ChainId]);
-        let select = columns.fold(query.select(), |select, column| select.order_by(*column, order.clone()));
-        select.offset(query.skip as u64).limit(query.first as u64).all(&self.reader).await?.iter().map(read).collect()
+    pub fn records(&self, query: &RecordQuery) -> BoxStream<'_, Result<(AgentKey, ChainRecord)>> {
+        self.stream_records(vec![query.page()])
     }
 
     pub async fn count_records(&self, query: &RecordQuery) -> Result<u64> {
-        Ok(query.select().count(&self.reader).await?)
+        Ok(query.select().count(&self.scanner).await?)
     }
 
-    /// Each agent's metadata, sorted by key.
-    pub async fn metadata_of(&self, keys: &[&AgentKey]) -> Result<HashMap<AgentKey, Vec<ChainRecord>>> {
+    /// The agents' metadata, each agent's sorted by key.
+    pub fn metadata_of(&self, keys: &[AgentKey]) -> BoxStream<'_, Result<(AgentKey, ChainRecord)>> {
         let mut by_chain: BTreeMap<i64, Vec<String>> = BTreeMap::new();
         for key in keys {
             by_chain.entry(key.chain_id).or_default().push(key.id.to_string());
         }
-        let mut found: HashMap<AgentKey, Vec<ChainRecord>> = HashMap::new();
+        let mut selects = Vec::new();
         for (chain_id, ids) in by_chain {
             let select = chain_records::Entity::find().filter(Column::Kind.eq(RecordKind::Metadata.name()));
             let select =
                 select.filter(Column::ChainId.eq(chain_id)).order_by_asc(Column::AgentId).order_by_asc(Column::Name);
-            for row in bulk::find_in(&self.reader, select, Column::AgentId, &ids).await? {
-                let (key, record) = read(&row)?;
-                found.entry(key).or_default().push(record);
-            }
+            let of_agents = |ids: &[String]| select.clone().filter(Column::AgentId.is_in(ids.iter().cloned()));
+            selects.extend(ids.chunks(bulk::ROWS_PER_STATEMENT).map(of_agents));
         }
-        Ok(found)
+        self.stream_records(selects)
+    }
+
+    fn stream_records(
+        &self,
+        selects: Vec<Select<chain_records::Entity>>,
+    ) -> BoxStream<'_, Result<(AgentKey, ChainRecord)>> {
+        Box::pin(async_stream::try_stream! {
+            for select in selects {
+                for await row in select.stream(&self.scanner).await? {
+                    yield read(&row?)?;
+                }
+            }
+        })
     }
 }
 
@@ -130,5 +154,34 @@ impl Txn<'_> {
         }
         bulk::delete(&self.db, &deleted).await?;
         bulk::upsert(&self.db, &written).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sea_orm::{ConnectionTrait, DbBackend, QueryTrait};
+
+    use super::*;
+    use crate::clock::Clock;
+    use crate::store::Location;
+
+    #[tokio::test]
+    async fn one_agents_records_are_found_without_passing_over_those_of_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let location = Location::Sqlite(folder.path().join("catalogue.sqlite"));
+        let store = Store::open(&location, Clock::default(), 1, std::time::Duration::from_secs(30)).await.unwrap();
+        for chain_id in [None, Some(1)] {
+            for order in [RecordOrder::Time, RecordOrder::Block, RecordOrder::Score, RecordOrder::Name] {
+                let (kind, agent_id, direction) = (RecordKind::Feedback, Some("7".to_owned()), Direction::Descending);
+                let query = RecordQuery { kind, chain_id, agent_id, order, direction, skip: 0, first: 1 };
+                for select in [query.page(), query.select()] {
+                    let mut statement = select.build(DbBackend::Sqlite);
+                    statement.sql.insert_str(0, "EXPLAIN QUERY PLAN ");
+                    let steps = store.scanner.query_all_raw(statement).await.unwrap();
+                    let first_step: String = steps[0].try_get("", "detail").unwrap();
+                    assert!(first_step.contains("(agent_id=?"), "{query:?}: {first_step}");
+                }
+            }
+        }
     }
 }

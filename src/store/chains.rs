@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::{Deserialize, Serialize};
 
 use super::entities::{chain_checkpoints, chain_undos, chains};
+use super::shared_texts::{self, NewUses};
 use super::tallying::{FeedbackChanges, in_force};
 use super::{Coverage, Result, Store, StoreError, SyncState, Txn, bulk};
 use crate::agent::{AgentKey, ChainRecord, ChainState, RecordKey};
@@ -88,8 +90,17 @@ impl Txn<'_> {
         let checkpoints =
             chain_checkpoints::Entity::delete_many().filter(chain_checkpoints::Column::ChainId.eq(chain_id));
         checkpoints.filter(chain_checkpoints::Column::Block.gt(block)).exec(&self.db).await?;
-        let undos = chain_undos::Entity::delete_many().filter(chain_undos::Column::ChainId.eq(chain_id));
-        undos.filter(chain_undos::Column::Block.gt(block)).exec(&self.db).await?;
+        self.delete_undos(chain_id, chain_undos::Column::Block.gt(block)).await
+    }
+
+    async fn delete_undos(&self, chain_id: i64, of_blocks: Expr) -> Result<()> {
+        use chain_undos::Column;
+        let is_deleted = Condition::all().add(Column::ChainId.eq(chain_id)).add(of_blocks);
+        let sharing = chain_undos::Entity::find().filter(is_deleted.clone());
+        let sharing = sharing.filter(Column::Earlier.like(shared_texts::NAMES_A_TEXT)).select_only();
+        let sharing: Vec<String> = sharing.column(Column::Earlier).into_tuple().all(&self.db).await?;
+        shared_texts::release(&self.db, &sharing).await?;
+        chain_undos::Entity::delete_many().filter(is_deleted).exec(&self.db).await?;
         Ok(())
     }
 
@@ -103,9 +114,7 @@ impl Txn<'_> {
         };
         let checkpoints = chain_checkpoints::Entity::delete_many().filter(of_chain);
         checkpoints.filter(chain_checkpoints::Column::Block.lt(anchor.block)).exec(&self.db).await?;
-        let undos = chain_undos::Entity::delete_many().filter(chain_undos::Column::ChainId.eq(chain_id));
-        undos.filter(chain_undos::Column::Block.lte(anchor.block)).exec(&self.db).await?;
-        Ok(())
+        self.delete_undos(chain_id, chain_undos::Column::Block.lte(anchor.block)).await
     }
 }
 
@@ -116,7 +125,8 @@ impl Txn<'_> {
         let undos = chain_undos::Entity::find().filter(chain_undos::Column::ChainId.eq(cursor.chain_id));
         let undos = undos.filter(chain_undos::Column::Block.gt(block));
         let (mut states, mut records, mut skipped_logs) = (BTreeMap::new(), BTreeMap::new(), 0);
-        for undo in undos.order_by_desc(chain_undos::Column::Block).all(&self.db).await? {
+        for mut undo in undos.order_by_desc(chain_undos::Column::Block).all(&self.db).await? {
+            shared_texts::restore(&self.db, vec![&mut undo.earlier]).await?;
             let earlier: Earlier = serde_json::from_str(&undo.earlier)?;
             states.extend(earlier.agents);
             records.extend(earlier.records);
@@ -214,6 +224,9 @@ impl Store {
             earlier_records.extend(created.map(|key| (key.clone(), None)).collect::<Vec<_>>());
             let (agents, records) = (agents.into_iter().collect(), earlier_records.into_iter().collect());
             let earlier = serde_json::to_string(&Earlier { agents, records, skipped_logs: step.skipped_logs })?;
+            let mut new_uses = NewUses::default();
+            let earlier = new_uses.take_from(earlier);
+            new_uses.save(&txn.db).await?;
             bulk::upsert(&txn.db, &[chain_undos::Model { chain_id, block: step.to_block, earlier }]).await?;
         }
         edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());

@@ -1,6 +1,6 @@
 //! Opens the database and brings its schema up to date.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use crate::clock::Clock;
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
 const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];
+const LOCK_POLL: Duration = Duration::from_millis(1);
 
 #[derive(Clone)]
 pub enum Location {
@@ -21,26 +22,37 @@ pub enum Location {
     Postgres(String),
 }
 
+/// Each has a pool of connections.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Writer,
+    Reader,
+    Scanner,
+}
+
 impl Store {
     /// `refresh_seconds` is how long the fetch of a URI may wait when its document was imported.
-    pub async fn open(location: &Location, clock: Clock, refresh_seconds: i64) -> Result<Self> {
-        let (reader, writer, turnstile) = match location {
+    pub async fn open(location: &Location, clock: Clock, refresh_seconds: i64, write_timeout: Duration) -> Result<Self> {
+        let (reader, scanner, writer, turnstile) = match location {
             Location::Sqlite(path) => {
                 let turnstile = path.with_extension("turnstile");
                 // Switching a new file to WAL mode fails, without waiting, if two processes try at once.
                 let _turn = lock_file(&turnstile).await?;
-                let writer = connect_sqlite(path, 1, 64).await?;
-                (connect_sqlite(path, 4, 4).await?, writer, Some(Arc::new(turnstile)))
+                let connect = |role| connect_sqlite(path, role, write_timeout);
+                let writer = connect(Role::Writer).await?;
+                (connect(Role::Reader).await?, connect(Role::Scanner).await?, writer, Some(Arc::new(turnstile)))
             }
             Location::Postgres(url) => {
-                let writer = connect_postgres(url, 2).await?;
+                let writer = connect_postgres(url, Role::Writer).await?;
                 refuse_shared_sessions(&writer).await?;
-                (connect_postgres(url, 8).await?, writer, None)
+                (connect_postgres(url, Role::Reader).await?, connect_postgres(url, Role::Scanner).await?, writer, None)
             }
         };
         let store = Self {
             reader,
+            scanner,
             writer,
+            write_timeout,
             turnstile,
             write_queue: Arc::default(),
             logged: Arc::default(),
@@ -52,22 +64,32 @@ impl Store {
     }
 }
 
-/// Waits for the file's lock, which lasts until the file is dropped.
+/// Waits for the file's lock, which lasts until the file is dropped. It polls, since a blocked thread could not give up.
 pub(super) async fn lock_file(path: &Path) -> Result<File> {
-    let owned = path.to_owned();
-    let locked = tokio::task::spawn_blocking(move || {
-        std::fs::create_dir_all(owned.parent().unwrap_or(Path::new(".")))?;
-        let file = File::options().create(true).append(true).open(&owned)?;
-        file.lock().map(|()| file)
-    });
-    let locked = locked.await.unwrap_or_else(|stopped| Err(std::io::Error::other(stopped)));
-    locked.map_err(|cause| StoreError::File { path: path.parent().unwrap_or(path).to_owned(), cause })
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let failed = |cause| StoreError::File { path: folder.to_owned(), cause };
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    let file = File::options().create(true).append(true).open(path).map_err(failed)?;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_POLL).await,
+            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+        }
+    }
 }
 
-async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result<DatabaseConnection> {
+async fn connect_sqlite(path: &Path, role: Role, write_timeout: Duration) -> Result<DatabaseConnection> {
+    // A scan's rows may be large, so few are read ahead.
+    let (connections, cache_mib, rows_ahead) = match role {
+        Role::Writer => (1, 64, 1024),
+        Role::Reader => (4, 4, 1024),
+        Role::Scanner => (2, 4, 16),
+    };
     let file = path.to_owned();
     let mut options = ConnectOptions::new("sqlite:catalogue");
     options.max_connections(connections).sqlx_logging(false).test_before_acquire(false);
+    options.connect_lazy(role == Role::Scanner);
     options.map_sqlx_sqlite_opts(move |sqlite| {
         sqlite
             .filename(&file)
@@ -75,9 +97,10 @@ async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result
             .page_size(8192)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(30))
+            // Longer than our own limit, whose error names the cause.
+            .busy_timeout(write_timeout + Duration::from_secs(30))
             .statement_cache_capacity(32)
-            .row_buffer_size(1024)
+            .row_buffer_size(rows_ahead)
             .pragma("cache_size", format!("-{}", cache_mib * 1024))
             // Pages that are written again before a checkpoint reach the main file only once.
             .pragma("wal_autocheckpoint", "16384")
@@ -86,8 +109,13 @@ async fn connect_sqlite(path: &Path, connections: u32, cache_mib: u32) -> Result
     Database::connect(options).await.map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))
 }
 
-async fn connect_postgres(url: &str, connections: u32) -> Result<DatabaseConnection> {
+async fn connect_postgres(url: &str, role: Role) -> Result<DatabaseConnection> {
+    let connections = match role {
+        Role::Writer | Role::Scanner => 2,
+        Role::Reader => 6,
+    };
     let mut options = ConnectOptions::new(url);
+    options.connect_lazy(role == Role::Scanner);
     options.max_connections(connections).sqlx_logging(false).acquire_timeout(Duration::from_secs(3));
     // PgBouncer refuses this parameter, and floats travel in binary anyway.
     options.map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None));

@@ -27,7 +27,7 @@ entity! {
         pub agent_id: String,
         /// The log entry that made this state.
         pub seq: i64,
-        /// `Sources` as JSON.
+        /// `Sources` as JSON, with its long texts in `shared_texts`.
         pub sources: String,
     }
 }
@@ -309,5 +309,17 @@ entity! {
         pub chain_id: i64,
         #[sea_orm(primary_key, auto_increment = false)]
         pub agent_id: String,
+    }
+}
+
+entity! {
+    shared_texts, "shared_texts" {
+        /// The length and the SHA-256 of `literal`.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        /// How often agents, log entries and undo entries name it.
+        pub uses: i64,
+        /// A JSON string, with its quotes.
+        pub literal: String,
     }
 }

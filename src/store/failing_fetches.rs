@@ -51,14 +51,14 @@ impl Store {
             chain_id: place.agent.chain_id,
             agent_id: place.agent.id.to_string(),
         });
-        let links = bulk::page_after(&self.reader, links, last.as_ref(), limit as u64).await?;
+        let links = bulk::page_after(&self.scanner, links, last.as_ref(), limit as u64).await?;
 
         let mut ids: Vec<i64> = links.iter().map(|link| link.fetch_id).collect();
         ids.dedup();
         let mut failures: HashMap<i64, (Target, Option<String>)> = HashMap::new();
         // A row holds its last good document, so only a few are read at a time.
         for chunk in ids.chunks(ROWS_PER_READ) {
-            for row in bulk::find_in(&self.reader, fetches::Entity::find(), fetches::Column::Id, chunk).await? {
+            for row in bulk::find_in(&self.scanner, fetches::Entity::find(), fetches::Column::Id, chunk).await? {
                 failures.insert(row.id, (target_of(&row.target)?, memory_of(&row)?.outcome.error));
             }
         }

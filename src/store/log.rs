@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entities::changes;
 use super::keys::stored_key;
-use super::{BYTES_PER_READ, Result, Store, StoreError};
+use super::{BYTES_PER_READ, Result, Store, StoreError, shared_texts};
 use crate::agent::AgentKey;
 
 /// One entry of one database's log.
@@ -90,7 +90,7 @@ impl Store {
         );
         let bounds = [from.seq.into(), from.seq.saturating_add(limit).into()];
         let statement = Statement::from_sql_and_values(self.reader.get_database_backend(), sql, bounds);
-        let mut rows = std::pin::pin!(self.reader.stream_raw(statement).await?);
+        let mut rows = Box::pin(self.reader.stream_raw(statement).await?);
         let position = |row: &sea_orm::QueryResult| -> Result<LogPosition> {
             Ok(LogPosition { seq: row.try_get_by_index(0)?, tag: row.try_get_by_index(1)? })
         };
@@ -109,30 +109,42 @@ impl Store {
                 before: row.try_get_by_index(6)?,
                 after: row.try_get_by_index(7)?,
             };
-            bytes += change.bytes();
+            bytes += change.before.iter().chain(&change.after).map(|side| shared_texts::whole_length(side)).sum::<usize>();
             entries.push(change);
         }
+        // Its connection is needed for the texts.
+        drop(rows);
+        let sides = entries.iter_mut().flat_map(|entry| entry.before.iter_mut().chain(&mut entry.after)).collect();
+        shared_texts::restore(&self.reader, sides).await?;
         Ok(Some(LogPage { is_full: bytes >= BYTES_PER_READ || entries.len() as i64 == limit, entries }))
     }
 
     /// Deletes the entries older than `retention_seconds`, except the newest of them: a reader
     /// that stands there has missed nothing.
     pub async fn prune_log(&self, retention_seconds: i64) -> Result<u64> {
+        use changes::Column;
         let cutoff = self.clock.now() - retention_seconds;
         let mut pruned = 0;
         loop {
-            let oldest = changes::Entity::find().order_by_asc(changes::Column::Seq).limit(2000).select_only();
-            let oldest: Vec<(i64, i64)> = oldest
-                .columns([changes::Column::Seq, changes::Column::LoggedAt])
-                .into_tuple()
-                .all(&self.reader)
-                .await?;
+            let oldest = changes::Entity::find().order_by_asc(Column::Seq).limit(2000).select_only();
+            let oldest: Vec<(i64, i64)> =
+                oldest.columns([Column::Seq, Column::LoggedAt]).into_tuple().all(&self.reader).await?;
             let expired = oldest.iter().take_while(|(_, logged_at)| *logged_at < cutoff);
-            let Some((keep_from, _)) = expired.skip(1).last() else { return Ok(pruned) };
+            let Some((keep_from, _)) = expired.skip(1).last() else { break };
             let txn = self.begin().await?;
-            let stale = changes::Entity::delete_many().filter(changes::Column::Seq.lt(*keep_from));
-            pruned += stale.exec(&txn.db).await?.rows_affected;
+            let is_stale = Column::Seq.lt(*keep_from);
+            let sharing = changes::Entity::find().filter(is_stale.clone());
+            let sharing = sharing.filter(Column::SourcesBefore.like(shared_texts::NAMES_A_TEXT)).select_only();
+            let sharing: Vec<String> = sharing.column(Column::SourcesBefore).into_tuple().all(&txn.db).await?;
+            shared_texts::release(&txn.db, &sharing).await?;
+            pruned += changes::Entity::delete_many().filter(is_stale).exec(&txn.db).await?.rows_affected;
             txn.commit().await?;
         }
+        if pruned > 0
+            && let Err(error) = self.shrink_file().await
+        {
+            tracing::warn!(%error, "cannot give the database's free space back to the disk");
+        }
+        Ok(pruned)
     }
 }

@@ -25,10 +25,12 @@ mod pulls;
 mod readings;
 mod record_walk;
 mod reputation;
+mod shared_texts;
 mod tallying;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, RuntimeErr, SqliteTransactionMode,
@@ -70,6 +72,8 @@ pub enum StoreError {
     Database(String),
     #[error("the database's disk is full")]
     DiskFull,
+    #[error("no turn to write came within the limit of {0:?}; a suspended `import` or `index` may hold the database")]
+    NoTurnToWrite(Duration),
     #[error("cannot use {path}: {cause}")]
     File { path: PathBuf, cause: std::io::Error },
     #[error("the database was written by a newer agentdex ({0}) and was left untouched; upgrade agentdex")]
@@ -109,10 +113,13 @@ impl From<serde_json::Error> for StoreError {
 #[derive(Clone)]
 pub struct Store {
     reader: DatabaseConnection,
+    /// For the reads whose length a client decides. Status and indexing never wait behind those.
+    scanner: DatabaseConnection,
     writer: DatabaseConnection,
     /// SQLite only: a file whose lock makes processes take turns at writing.
     turnstile: Option<Arc<PathBuf>>,
     write_queue: Arc<Mutex<()>>,
+    write_timeout: Duration,
     logged: Arc<Notify>,
     clock: Clock,
     refresh_seconds: i64,
@@ -139,7 +146,8 @@ impl Store {
 
     /// Fails once a newer release has upgraded the database, since this one would drop what it does not know.
     pub async fn begin(&self) -> Result<Txn<'_>> {
-        let txn = self.lock().await?;
+        let locked = tokio::time::timeout(self.write_timeout, self.lock()).await;
+        let txn = locked.map_err(|_| StoreError::NoTurnToWrite(self.write_timeout))??;
         format::check(&txn.db).await?;
         Ok(txn)
     }
@@ -164,6 +172,7 @@ impl Store {
     /// Waits for the connections to close, which lets SQLite fold its log into the main file.
     pub async fn close(&self) -> Result<()> {
         self.reader.close_by_ref().await?;
+        self.scanner.close_by_ref().await?;
         Ok(self.writer.close_by_ref().await?)
     }
 }

@@ -1,15 +1,17 @@
 //! Reads one chain's records of one kind in order, a step at a time.
 
+use futures_util::TryStreamExt;
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, EntityTrait, ModelTrait, Order, QueryFilter, QueryOrder, QuerySelect, Value};
 
-use super::chain_records::read;
+use super::chain_records::{is_of_kind_unindexed, read};
 use super::entities::chain_records::{self, Column};
 use super::{Result, Store};
 use crate::agent::{AgentId, AgentKey, ChainRecord, Direction, RecordKind};
 
-/// A record can be large, so this bounds a step's memory.
 const RECORDS_PER_STEP: u64 = 200;
+/// A record can be large, so a step also ends once it has this much.
+const BYTES_PER_STEP: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WalkOrder {
@@ -49,12 +51,17 @@ impl Store {
             WalkOrder::Time => &[Column::BlockTime, Column::Block, Column::LogIndex],
         };
         let is_ascending = walk.direction == Direction::Ascending;
-        let mut select = chain_records::Entity::find()
-            .filter(Column::Kind.eq(walk.kind.name()))
-            .filter(Column::ChainId.eq(walk.chain_id));
+        let mut select = chain_records::Entity::find().filter(Column::ChainId.eq(walk.chain_id));
         if let Some(agents) = &walk.agents {
             select = select.filter(Column::AgentId.is_in(agents.iter().map(AgentId::to_string)));
         }
+        // Only the index by agent has the order by key, and only that index finds several agents' records.
+        let needs_index_by_agent =
+            walk.order == WalkOrder::Key || walk.agents.as_ref().is_some_and(|agents| agents.len() > 1);
+        select = select.filter(match needs_index_by_agent {
+            true => is_of_kind_unindexed(walk.kind),
+            false => Column::Kind.eq(walk.kind.name()),
+        });
         let row = Expr::tuple(columns.iter().map(|column| Expr::col(*column)));
         if let Some(WalkPlace(values)) = after {
             let place = Expr::tuple(values.iter().cloned().map(Expr::val));
@@ -68,15 +75,16 @@ impl Store {
         for column in columns {
             select = select.order_by(*column, if is_ascending { Order::Asc } else { Order::Desc });
         }
-        let rows = select.limit(RECORDS_PER_STEP).all(&self.reader).await?;
-        let walked = rows.iter().map(|row| {
-            let (agent, record) = read(row)?;
-            Ok(WalkedRecord {
-                agent,
-                record,
-                place: WalkPlace(columns.iter().map(|column| row.get(*column)).collect()),
-            })
-        });
-        walked.collect()
+        let mut rows = std::pin::pin!(select.limit(RECORDS_PER_STEP).stream(&self.scanner).await?);
+        let (mut walked, mut bytes) = (Vec::new(), 0);
+        while bytes < BYTES_PER_STEP
+            && let Some(row) = rows.try_next().await?
+        {
+            bytes += row.body.len();
+            let (agent, record) = read(&row)?;
+            let place = WalkPlace(columns.iter().map(|column| row.get(*column)).collect());
+            walked.push(WalkedRecord { agent, record, place });
+        }
+        Ok(walked)
     }
 }

@@ -87,14 +87,15 @@ pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
                 .count_all(Facet::Skill, &unpriced)?;
         let mut rows = Vec::new();
         for hit in &page.hits {
-            if rows.len() < limit {
-                let skills = if hit.agent.origin == Origin::Agentchat {
-                    offers(hit, &offer)?
-                } else {
-                    other_skills(&hit.agent, &unpriced)
-                };
-                rows.extend(skills.into_iter().take(limit - rows.len()).map(|skill| row(&hit.agent, skill)));
+            if rows.len() == limit {
+                break;
             }
+            let agent = hit.agent()?;
+            let skills = match agent.origin {
+                Origin::Agentchat => offers(hit, &agent, &offer)?,
+                _ => other_skills(&agent, &unpriced),
+            };
+            rows.extend(skills.into_iter().take(limit - rows.len()).map(|skill| row(&agent, skill)));
         }
         Ok((rows, total))
     };
@@ -102,10 +103,10 @@ pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
 }
 
 /// As they were registered, with any extra keys.
-fn offers(hit: &Hit, wanted: &Matcher) -> Result<Vec<Value>> {
+fn offers(hit: &Hit, agent: &Agent, wanted: &Matcher) -> Result<Vec<Value>> {
     let registered: Vec<Value> =
         hit.documents()?.registration.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-    let offers = hit.agent.listing.iter().flat_map(|listing| &listing.capabilities).zip(registered);
+    let offers = agent.listing.iter().flat_map(|listing| &listing.capabilities).zip(registered);
     Ok(offers
         .filter(|(offer, _)| wanted.accepts(&Facet::Offer.key(&offer.name), &offer_detail(0, offer)))
         .map(|(_, skill)| skill)

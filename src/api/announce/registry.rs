@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Envelope;
-use super::rows::{Found, row};
+use super::rows::{Found, row, row_of_hit};
 use crate::agent::{AgentKey, Capability, Direction, Endpoint, Facet, Filter, Listing, Origin, Search};
 use crate::api::access::Caller;
 use crate::api::ids::{origin_filter, own_key, shown_id};
+use crate::api::rows::Rows;
 use crate::api::{App, wire};
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{ListingWrite, Written, check_list_length};
@@ -142,5 +143,5 @@ pub async fn query(app: &App, payload: &Value) -> Result<Found> {
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
-    Ok(Found { agents: page.hits, total: page.total })
+    Ok(Found { agents: Rows::of(app, &page.hits, row_of_hit).await?, total: page.total })
 }

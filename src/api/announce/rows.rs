@@ -1,18 +1,20 @@
 //! Writes any agents as the announce protocol's rows.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::agent::{Agent, Endpoint, Origin};
 use crate::api::ids::shown_id;
-use crate::api::output::{render, write_rows};
+use crate::api::rows::{Rows, render};
+use crate::catalogue::error::Result;
 use crate::catalogue::{Hit, RowFormat};
 
 #[derive(Serialize)]
 pub struct Found {
-    #[serde(serialize_with = "write_agents")]
-    pub agents: Vec<Hit>,
+    pub agents: Rows,
     pub total: u64,
 }
 
@@ -28,11 +30,8 @@ pub struct Row<'a> {
     origin: Origin,
 }
 
-fn write_agents<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(
-        to,
-        hits.iter().map(|hit| hit.rendered(RowFormat { name: "announce", variant: None }, || render(row(&hit.agent)))),
-    )
+pub fn row_of_hit(hit: &Hit) -> Result<Arc<RawValue>> {
+    hit.rendered(RowFormat { name: "announce", variant: None }, || render(row(&*hit.agent()?)))
 }
 
 pub fn row(agent: &Agent) -> Row<'_> {

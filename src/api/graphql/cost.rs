@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
-use async_graphql::parser::types::{Directive, ExecutableDocument, Field, OperationType, Selection, SelectionSet};
+use async_graphql::parser::types::{Directive, ExecutableDocument, Field, OperationDefinition, OperationType, Selection, SelectionSet};
 use async_graphql::{Name, Positioned, Request, ServerError, Value, Variables};
 use async_graphql_value::Value as Written;
 
@@ -114,7 +114,7 @@ struct Meter<'a> {
     fragments: HashMap<&'a Name, Option<Size>>,
 }
 
-fn bytes_of(value: &Value) -> u64 {
+pub fn bytes_of(value: &Value) -> u64 {
     BYTES_PER_VALUE
         + match value {
             Value::String(text) => text.len() as u64,
@@ -134,21 +134,24 @@ fn check_argument_bytes(bytes: u64) -> Result<()> {
     Ok(())
 }
 
+pub fn chosen_operation<'a>(
+    document: &'a ExecutableDocument,
+    wanted: Option<&str>,
+) -> Option<&'a Positioned<OperationDefinition>> {
+    let chosen = document.operations.iter().find(|(name, _)| wanted.is_none() || name.map(Name::as_str) == wanted);
+    chosen.map(|(_, operation)| operation)
+}
+
 /// Also fills in variables' defaults, which async-graphql overlooks in validation and in `@skip`.
-/// Adds the request to `usage`, and gives the kind of the operation that will run.
+/// Adds the request to `usage`, and gives its cost.
 pub fn check(
     document: &ExecutableDocument,
     request: &mut Request,
     prices: PriceList,
     usage: &Usage,
     max_page: usize,
-) -> Result<Option<OperationType>> {
-    let wanted = request.operation_name.as_deref();
-    let chosen = document
-        .operations
-        .iter()
-        .find(|(name, _)| wanted.is_none() || name.map(Name::as_str) == wanted)
-        .map(|(_, operation)| &operation.node);
+) -> Result<u64> {
+    let chosen = chosen_operation(document, request.operation_name.as_deref()).map(|operation| &operation.node);
     for definition in chosen.iter().flat_map(|operation| &operation.variable_definitions) {
         if let Some(default) = &definition.node.default_value {
             request.variables.entry(definition.node.name.node.clone()).or_insert_with(|| default.node.clone());
@@ -198,7 +201,7 @@ pub fn check(
         )))
     } else {
         usage.cost.fetch_add(cost, Ordering::Relaxed);
-        Ok(chosen.map(|operation| operation.ty))
+        Ok(cost)
     }
 }
 

@@ -9,8 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::api::output::Output;
 
 /// The answer with its tag, or 304 if the request names that tag.
-pub fn respond_unless_known(request: &Parts, data: &Value, answer: Output) -> Response {
-    let tag = tag_of(request, data);
+pub fn respond_unless_known(request: &Parts, tag: String, answer: Output) -> Response {
     let lists = request.headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
     let is_known = lists
         .flat_map(|list| list.split(','))
@@ -25,7 +24,7 @@ pub fn respond_unless_known(request: &Parts, data: &Value, answer: Output) -> Re
 }
 
 /// It covers every place where a key can be, so that two keys never share a tag.
-fn tag_of(request: &Parts, data: &Value) -> String {
+pub fn tag_of(request: &Parts, data: &Value) -> String {
     let mut hash = Sha256::new();
     for name in ["authorization", "x-api-key"] {
         hash.update(request.headers.get(name).map_or(&[][..], HeaderValue::as_bytes));
@@ -54,6 +53,7 @@ fn add_value(hash: &mut Sha256, value: &Value) {
             items.iter().for_each(|item| add_value(hash, item));
             hash.update("]");
         }
+        Value::Binary(json) => hash.update(json),
         Value::String(text) => {
             hash.update(format!("\"{}\"", text.len()));
             hash.update(text);

@@ -43,3 +43,8 @@ pub fn never_ran(response: &Response) -> bool {
 pub fn has_failed_with(response: &Response, wanted_code: &str) -> bool {
     response.data == Value::Null && response.errors.iter().any(|error| error.extensions == code(wanted_code))
 }
+
+/// Gives an error the path of the field that is being resolved.
+pub fn at_path<'a>(ctx: &'a async_graphql::ContextSelectionSet<'_>) -> impl Fn(RequestError) -> ServerError + 'a {
+    |error| ctx.set_error_path(error.into())
+}

@@ -2,7 +2,8 @@
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 
-use super::app;
+use super::lists::List;
+use super::{Scope, app};
 use super::charges::charge_list;
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{self, FetchPlace};
@@ -56,15 +57,16 @@ impl FailureQuery {
         #[graphql(desc = "The group's `cause`.")] cause: String,
         #[graphql(desc = "The page size; 100 by default.")] first: Option<i64>,
         #[graphql(desc = "The last `cursor` of the page before.")] after: Option<String>,
-    ) -> Result<Vec<FailingFetch>> {
+    ) -> Result<List<FailingFetch>> {
         let first = app(ctx).catalogue.page_size("first", first, 100)?;
         let after = after.as_deref().map(read_cursor).transpose()?;
+        let _turn = Scope::of(ctx).store_turn.lock().await;
         let found = app(ctx).catalogue.failing_fetches(&host, &cause, after.as_ref(), first).await?;
         let fetches: Vec<FailingFetch> = found.into_iter().map(Into::into).collect();
         let text_bytes = |fetch: &FailingFetch| {
             2 * fetch.cursor.len() + fetch.address.len() + fetch.error.as_ref().map_or(0, String::len)
         };
         charge_list(ctx, fetches.len(), fetches.iter().map(text_bytes).sum())?;
-        Ok(fetches)
+        Ok(fetches.into())
     }
 }

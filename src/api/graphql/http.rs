@@ -16,13 +16,14 @@ use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::SizeAbove;
 
-use super::entity_tags::respond_unless_known;
+use super::entity_tags::{respond_unless_known, tag_of};
 use super::errors::{failed, has_failed_with, never_ran};
 use super::request::{Batch, Endpoint, Parameters, Prepared};
+use super::writing::write_response;
 use super::{persisted, socket, subgraph};
 use crate::api::access::Caller;
-use crate::api::output::Output;
 use crate::api::{App, gate, wire};
+use crate::catalogue::budget::{check_job, pause};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::limits::REQUESTS_PER_BATCH;
 
@@ -111,22 +112,26 @@ async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<R
         return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], error_body(error)).into_response());
     }
     let result = execute(prepared).await;
+    let tag = (!is_post && result.errors.is_empty()).then(|| tag_of(head, &result.data));
+    let is_unavailable = has_failed_with(&result, Kind::Unavailable.code());
+    let (asks_for_text, never_ran) = (has_failed_with(&result, persisted::NOT_FOUND), never_ran(&result));
     let mut output = batch.app.output();
-    let mut response = match write_result(&mut output, &result) {
-        Err(error) => error_body(error).into_response(),
-        Ok(()) if !is_post && result.errors.is_empty() => respond_unless_known(head, &result.data, output),
-        Ok(()) => output.into_response(),
+    let mut response = match (write_response(&mut output, result), tag) {
+        (Err(error), _) if error.kind == Kind::Unavailable => return Err(error),
+        (Err(error), _) => error_body(error).into_response(),
+        (Ok(()), Some(tag)) => respond_unless_known(head, tag, output),
+        (Ok(()), None) => output.into_response(),
     };
-    if has_failed_with(&result, Kind::Unavailable.code()) {
+    if is_unavailable {
         return Ok(Kind::Unavailable.respond(response));
     }
     let accepted = head.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
     // Asking for a persisted query's text is a step of that protocol, and no fault of the request.
     if accepted.is_some_and(|accepted| accepted.contains(RESPONSE_TYPE))
-        && !has_failed_with(&result, persisted::NOT_FOUND)
+        && !asks_for_text
     {
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(RESPONSE_TYPE));
-        if never_ran(&result) {
+        if never_ran {
             *response.status_mut() = StatusCode::BAD_REQUEST;
         }
     }
@@ -150,11 +155,12 @@ async fn answer_all(batch: &Batch, requests: &[Value]) -> Result<Response> {
             Ok(parameters) => execute(batch.prepare(parameters).await).await,
             Err(error) => failed(error),
         };
-        output.punctuate(if index == 0 { b'[' } else { b',' })?;
-        write_result(&mut output, &result)?;
-        tokio::task::yield_now().await;
+        check_job()?;
+        output.push(if index == 0 { b"[" } else { b"," })?;
+        write_response(&mut output, result)?;
+        pause().await;
     }
-    output.punctuate(b']')?;
+    output.push(b"]")?;
     Ok(output.into_response())
 }
 
@@ -166,8 +172,4 @@ async fn execute(prepared: Result<Prepared, ServerError>) -> async_graphql::Resp
         Ok(prepared) => prepared.execute().await,
         Err(error) => failed(error),
     }
-}
-
-fn write_result(output: &mut Output, result: &async_graphql::Response) -> Result<()> {
-    if never_ran(result) { output.append(&json!({"errors": result.errors})) } else { output.append(result) }
 }

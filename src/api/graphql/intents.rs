@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 
+use super::lists::List;
 use super::matches::{RankedBy, SemanticAgentMatch};
 use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, app};
@@ -64,7 +65,7 @@ struct SemanticAgentSearchResult {
     /// All matches, not only those returned.
     total: u64,
     /// Best first.
-    matches: Vec<SemanticAgentMatch>,
+    matches: List<SemanticAgentMatch>,
     /// What the text was compared by.
     ranked_by: RankedBy,
     /// Why meaning could not be used, on a server that should use it.

@@ -6,6 +6,7 @@ use async_graphql::{Context, Enum, Object};
 
 use super::agent::AgentNode;
 use super::charges::charge_list;
+use super::lists::{Lazy, List};
 use crate::agent::fold_id;
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
@@ -29,14 +30,14 @@ pub struct SemanticAgentMatch {
     page: Arc<Page>,
     /// The hit's place on the page.
     index: usize,
-    node: AgentNode,
+    node: Lazy<AgentNode>,
     /// The A2A skills that the search asked for, in their compared form.
     required_skills: Arc<[String]>,
     has_text: bool,
 }
 
 impl SemanticAgentMatch {
-    pub fn all(page: &Arc<Page>, required_skills: &[String], has_text: bool) -> Vec<Self> {
+    pub fn all(page: &Arc<Page>, required_skills: &[String], has_text: bool) -> List<Self> {
         let required_skills: Arc<[String]> = required_skills.iter().map(|id| fold_id(id).into_owned()).collect();
         let of_node = |(index, node)| Self {
             page: page.clone(),
@@ -58,21 +59,21 @@ impl SemanticAgentMatch {
     }
 
     /// What matched, in words.
-    async fn match_reasons(&self, ctx: &Context<'_>) -> Result<Option<Vec<String>>> {
+    async fn match_reasons(&self, ctx: &Context<'_>) -> Result<Option<List<String>>> {
         let (page, index, required) = (self.page.clone(), self.index, self.required_skills.clone());
         let explain = move || {
-            let agent = &page.hits[index].agent;
+            let agent = page.hits[index].agent()?;
             let offered = agent.a2a_skills().filter(|skill| required.contains(&fold_id(&skill.id).into_owned()));
             let by_skill = offered.map(|skill| format!("offers the skill {}", skill.id));
-            Ok(by_skill.chain(page.explainer.reasons(agent)).collect::<Vec<_>>())
+            Ok(by_skill.chain(page.explainer.reasons(&agent)).collect::<Vec<_>>())
         };
         let reasons = super::app(ctx).catalogue.compute(explain).await?;
         charge_list(ctx, reasons.len(), reasons.iter().map(String::len).sum())?;
-        Ok(Some(reasons))
+        Ok(Some(reasons.into()))
     }
 
     /// Never null.
-    async fn agent(&self) -> Option<&AgentNode> {
+    async fn agent(&self) -> Option<&Lazy<AgentNode>> {
         Some(&self.node)
     }
 }

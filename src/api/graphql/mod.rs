@@ -3,6 +3,7 @@
 mod advanced;
 mod agent;
 mod agent_fields;
+mod agent_list;
 mod calling;
 mod charges;
 mod cost;
@@ -11,14 +12,18 @@ mod entity_tags;
 mod errors;
 mod failures;
 mod filter_types;
+mod flatten;
 mod http;
 mod intents;
+mod lists;
+mod loading;
 mod matches;
 mod mutation;
 mod paging;
 mod persisted;
 mod prices;
 mod query;
+mod record_list;
 mod record_types;
 mod records;
 mod request;
@@ -32,20 +37,26 @@ mod subscription;
 mod taxonomy;
 mod trust;
 mod types;
+mod validation;
+mod watching;
 mod where_input;
+mod writing;
 
 use std::sync::Arc;
 
 use async_graphql::parser::types::ExecutableDocument;
-use async_graphql::{Context, MergedObject, SDLExportOptions, Schema};
+use async_graphql::{Context, MergedObject, SDLExportOptions};
 use quick_cache::sync::Cache;
 
 pub use self::http::{refuse, routes};
 use self::persisted::PersistedQueries;
 use self::scope::Scope;
+use self::validation::ValidatedSchema;
 use super::App;
 
 const KEPT_QUERIES: usize = 512;
+/// A longer text is parsed and validated anew each time.
+const LONGEST_KEPT_QUERY: usize = 4096;
 
 /// Everything that can be read.
 #[derive(MergedObject, Default)]
@@ -58,7 +69,7 @@ struct Query(
 );
 
 pub struct Engine {
-    schema: Schema<Query, mutation::Mutation, subscription::Subscription>,
+    schema: ValidatedSchema<Query, mutation::Mutation, subscription::Subscription>,
     subgraph: subgraph::Schema,
     /// Parsed query texts. No answer is ever kept.
     parsed: Cache<String, Arc<ExecutableDocument>>,
@@ -67,10 +78,9 @@ pub struct Engine {
 
 impl Default for Engine {
     fn default() -> Self {
-        let schema = Schema::build(Query::default(), mutation::Mutation, subscription::Subscription);
         Self {
-            schema: schema.limit_recursive_depth(cost::MAX_NESTING).finish(),
-            subgraph: subgraph::schema(),
+            schema: ValidatedSchema::default(),
+            subgraph: ValidatedSchema::default(),
             parsed: Cache::new(KEPT_QUERIES),
             persisted: PersistedQueries::default(),
         }
@@ -82,11 +92,11 @@ fn file_style() -> SDLExportOptions {
 }
 
 pub fn schema_text() -> String {
-    Engine::default().schema.sdl_with_options(file_style())
+    Engine::default().schema.executor.sdl_with_options(file_style())
 }
 
 pub fn subgraph_schema_text() -> String {
-    subgraph::schema().sdl_with_options(file_style())
+    subgraph::Schema::default().executor.sdl_with_options(file_style())
 }
 
 fn app<'a>(ctx: &Context<'a>) -> &'a Arc<App> {

@@ -52,6 +52,7 @@ impl IndexAgentResult {
     }
 }
 
+#[derive(Default)]
 pub struct Mutation;
 
 /// Everything that can be asked of the indexer.

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, Json, Object, SimpleObject};
 
-use super::agent::{AgentList, AgentNode};
+use super::agent::AgentNode;
+use super::agent_list::AgentList;
+use super::lists::{Lazy, List};
 use super::paging::{AgentOrderBy, ListArguments, OrderDirection, named};
 use super::results::AgentSearchResult;
 use super::status::Status;
@@ -33,7 +35,7 @@ impl ListArguments {
     }
 
     async fn list(self, ctx: &Context<'_>, filter: Filter) -> Result<AgentList> {
-        Ok(AgentList(AgentNode::all(&self.search(ctx, filter).await?.hits)))
+        Ok(AgentList::of(&self.search(ctx, filter).await?.hits))
     }
 }
 
@@ -52,7 +54,7 @@ fn simple_filter(
     Filter::All(conditions.into_iter().flatten().collect())
 }
 
-async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<AgentNode>> {
+async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<Lazy<AgentNode>>> {
     let search = Search {
         filter,
         sort: Sort::Number(Number::CreatedAt),
@@ -77,7 +79,7 @@ enum TextModeInput {
 #[derive(SimpleObject)]
 struct AgentAdvancedSearchResult {
     /// The page. No item is ever null; the Agentic Trust client detects this field by the type.
-    agents: Vec<Option<AgentNode>>,
+    agents: List<Option<Lazy<AgentNode>>>,
     /// Matches before paging.
     total: u64,
 }
@@ -138,7 +140,7 @@ impl AgentQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The chain; 0 for an off-chain agent.")] chain_id: i64,
         #[graphql(desc = "The token id in decimal, or the off-chain id.")] agent_id: String,
-    ) -> Result<Option<AgentNode>> {
+    ) -> Result<Option<Lazy<AgentNode>>> {
         let Ok(key) = AgentKey::new(chain_id, &agent_id) else { return Ok(None) };
         oldest(ctx, Filter::key(&key)).await
     }
@@ -148,7 +150,7 @@ impl AgentQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Trimmed, and compared ignoring case.")] agent_name: String,
-    ) -> Result<Option<AgentNode>> {
+    ) -> Result<Option<Lazy<AgentNode>>> {
         oldest(ctx, Filter::has(Facet::Name, &agent_name)).await
     }
 
@@ -281,6 +283,7 @@ impl AgentQuery {
     /// Counts, backlog and lag.
     async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
         let (scope, app) = (Scope::of(ctx), app(ctx));
+        let _turn = scope.store_turn.lock().await;
         let status = app.catalogue.status(scope.snapshot().await?).await?;
         Ok(Status::new(status, !app.settings().no_fetch))
     }

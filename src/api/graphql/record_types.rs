@@ -2,11 +2,12 @@
 
 use async_graphql::{ID, SimpleObject};
 
+use super::lists::List;
 use crate::agent::{AgentKey, ChainRecord, FeedbackResponse, RecordBody};
 use crate::document::{AgentUri, json};
 
 /// A chain record as GraphQL shows it.
-pub trait Shown: Sized {
+pub trait Shown: async_graphql::OutputType + Sized {
     /// `None` for a record of another kind.
     fn new(agent: &AgentKey, record: ChainRecord) -> Option<Self>;
 
@@ -117,7 +118,7 @@ pub struct RepFeedback {
     /// The responses appended to it.
     response_count: Option<i64>,
     /// The first of those responses, oldest first. Anyone may respond, so only a limited number are kept.
-    responses: Vec<RepFeedbackResponse>,
+    responses: List<RepFeedbackResponse>,
 }
 
 /// An answer to a reputation entry, by the agent's owner or anyone else.
@@ -175,7 +176,7 @@ impl Shown for RepFeedback {
         let of_response = |response: &RepFeedbackResponse| response.responder.len() + length(&[&response.response_uri]);
         self.tag1.len()
             + self.tag2.len()
-            + self.responses.iter().map(of_response).sum::<usize>()
+            + self.responses.items().iter().map(of_response).sum::<usize>()
             + length(&[&self.endpoint, &self.feedback_uri, &self.feedback_json, &self.comment])
     }
 }

@@ -4,10 +4,10 @@
 
 use async_graphql::{Context, Enum, InputObject, Object, SimpleObject};
 
-use super::app;
-use super::charges::charge_list;
+use super::record_list::RecordList;
+use super::{Scope, app};
 use super::paging::ListArguments;
-use super::record_types::{AgentMetadata, RepFeedback, Shown, ValidationRequest};
+use super::record_types::{AgentMetadata, RepFeedback, ValidationRequest};
 use crate::agent::{Direction, RecordKind};
 use crate::api::wire::offset;
 use crate::catalogue::error::Result;
@@ -31,16 +31,6 @@ struct FeedbackWhereInput {
     agent_id: Option<String>,
 }
 
-async fn read_page<T: Shown>(ctx: &Context<'_>, query: &RecordQuery) -> Result<Vec<T>> {
-    let mut shown = Vec::new();
-    for (agent, record) in app(ctx).catalogue.records(query).await? {
-        let Some(item) = T::new(&agent, record) else { continue };
-        charge_list(ctx, 1, item.text_bytes())?;
-        shown.push(item);
-    }
-    Ok(shown)
-}
-
 /// A page that is read when its entries are selected.
 struct CountedPage {
     query: RecordQuery,
@@ -62,6 +52,7 @@ impl CountedPage {
         };
         let (first, skip) = (app(ctx).catalogue.page_size("first", first, 100)?, offset("skip", skip)?);
         let query = RecordQuery { kind, chain_id, agent_id, order, direction, first, skip };
+        let _turn = Scope::of(ctx).store_turn.lock().await;
         Ok(Self { total: app(ctx).catalogue.count_records(&query).await?, query })
     }
 
@@ -76,8 +67,8 @@ struct AgentMetadataSearchResult(CountedPage);
 #[Object]
 impl AgentMetadataSearchResult {
     /// The page, sorted by key.
-    async fn entries(&self, ctx: &Context<'_>) -> Result<Vec<AgentMetadata>> {
-        read_page(ctx, &self.0.query).await
+    async fn entries(&self) -> RecordList<AgentMetadata> {
+        RecordList::of(self.0.query.clone())
     }
 
     /// Entries before paging.
@@ -97,8 +88,8 @@ struct FeedbackSearchResult(CountedPage);
 #[Object]
 impl FeedbackSearchResult {
     /// The page, newest first. Revoked feedback is listed and flagged.
-    async fn feedbacks(&self, ctx: &Context<'_>) -> Result<Vec<RepFeedback>> {
-        read_page(ctx, &self.0.query).await
+    async fn feedbacks(&self) -> RecordList<RepFeedback> {
+        RecordList::of(self.0.query.clone())
     }
 
     /// Feedback before paging.
@@ -112,13 +103,13 @@ impl FeedbackSearchResult {
     }
 }
 
-async fn list<T: Shown>(
+fn list<T>(
     ctx: &Context<'_>,
     kind: RecordKind,
     chain_id: Option<i64>,
     agent_id: Option<String>,
     arguments: ListArguments,
-) -> Result<Vec<T>> {
+) -> Result<RecordList<T>> {
     // The Agentic Trust client passes whichever column its own screen sorts by, and must get no error for it.
     let order = match arguments.order_by.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
         "blocknumber" => RecordOrder::Block,
@@ -127,7 +118,7 @@ async fn list<T: Shown>(
     };
     let direction = arguments.direction_or(Direction::Descending)?;
     let (first, skip) = (arguments.limit_or(ctx, 100)?, arguments.skip()?);
-    read_page(ctx, &RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }).await
+    Ok(RecordList::of(RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }))
 }
 
 /// Exists only so that the Agentic Trust client's probe validates.
@@ -230,9 +221,8 @@ impl RecordFields {
         #[graphql(desc = "Entries to pass over.")] offset: Option<i64>,
         #[graphql(desc = "`blockNumber` or `score`; anything else sorts by time.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
-    ) -> Result<Vec<RepFeedback>> {
+    ) -> Result<RecordList<RepFeedback>> {
         list(ctx, RecordKind::Feedback, chain_id, agent_id, ListArguments { limit, offset, order_by, order_direction })
-            .await
     }
 
     /// Reputation entries as a counted page.
@@ -257,7 +247,7 @@ impl RecordFields {
         #[graphql(desc = "Requests to pass over.")] offset: Option<i64>,
         #[graphql(desc = "`blockNumber`; anything else sorts by time.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
-    ) -> Result<Vec<ValidationRequest>> {
+    ) -> Result<RecordList<ValidationRequest>> {
         list(
             ctx,
             RecordKind::Validation,
@@ -265,6 +255,5 @@ impl RecordFields {
             agent_id,
             ListArguments { limit, offset, order_by, order_direction },
         )
-        .await
     }
 }

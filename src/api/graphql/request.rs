@@ -1,21 +1,27 @@
 //! Takes one request from its parameters to its response, whatever carried it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use async_graphql::parser::types::{ExecutableDocument, OperationType};
-use async_graphql::{Request, Response, ServerError, Variables};
+use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, Field, OperationDefinition, OperationType};
+use async_graphql::{Positioned, Request, Response, ServerError, Variables};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::errors::{failed, with_codes};
+use super::flatten::{fields_of, flattened};
 use super::persisted::PersistedQuery;
 use super::scope::{Scope, Usage};
-use super::{cost, prices, subgraph};
+use super::{LONGEST_KEPT_QUERY, cost, prices, subgraph};
 use crate::api::access::Caller;
 use crate::api::{App, wire};
-use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::budget::Held;
+use crate::catalogue::error::{Kind, Result, bad_input};
 
-/// Longer documents are parsed off the serving threads, and not kept.
-const LONGEST_KEPT_QUERY: usize = 4096;
+/// An argument is copied for validation and for execution, and then becomes a filter.
+const COPIES_OF_ARGUMENTS: u64 = 6;
+/// Introspection is answered as a tree of values, and its cost counts them generously.
+const INTROSPECTION_BYTES_PER_COST: u64 = 64;
 
 /// Which schema a request is for.
 #[derive(Clone, Copy)]
@@ -58,9 +64,21 @@ pub struct Batch {
 
 /// A request that is within the limits.
 pub struct Prepared {
-    pub request: Request,
+    request: Request,
+    document: Arc<ExecutableDocument>,
+    cost: u64,
     /// Of the operation that will run.
     pub kind: Option<OperationType>,
+    scope: Arc<Scope>,
+    endpoint: Endpoint,
+    arguments: Held,
+}
+
+/// A request that is valid too, with its operation flattened.
+#[derive(Clone)]
+pub struct Runnable {
+    pub operation: Positioned<OperationDefinition>,
+    pub variables: Variables,
     pub scope: Arc<Scope>,
     endpoint: Endpoint,
 }
@@ -85,13 +103,18 @@ impl Batch {
             Endpoint::Main => prices::PRICES,
             Endpoint::Subgraph(_) => subgraph::PRICES,
         };
-        let kind = cost::check(&document, &mut request, prices, usage, app.settings().server.max_page_size)?;
-        if let Endpoint::Subgraph(chain) = endpoint {
-            request = request.data(*chain);
-        }
-        request.set_parsed_query(Arc::unwrap_or_clone(document));
-        let scope = Arc::new(Scope::new(app.clone(), caller.clone(), usage.clone()));
-        Ok(Prepared { request: request.data(scope.clone()), kind, scope, endpoint: *endpoint })
+        let argument_bytes_before = usage.argument_bytes.load(Ordering::Relaxed);
+        let cost = cost::check(&document, &mut request, prices, usage, app.settings().server.max_page_size)?;
+        let argument_bytes = usage.argument_bytes.load(Ordering::Relaxed) - argument_bytes_before;
+        Ok(Prepared {
+            arguments: Held::of((COPIES_OF_ARGUMENTS * argument_bytes) as usize)?,
+            kind: cost::chosen_operation(&document, request.operation_name.as_deref()).map(|chosen| chosen.node.ty),
+            scope: Arc::new(Scope::new(app.clone(), caller.clone(), usage.clone())),
+            endpoint: *endpoint,
+            request,
+            document,
+            cost,
+        })
     }
 
     async fn parse(&self, query: &str) -> Result<Arc<ExecutableDocument>, ServerError> {
@@ -104,11 +127,45 @@ impl Batch {
 }
 
 impl Prepared {
+    /// The memory of its arguments counts for as long as the `Held` lasts.
+    pub async fn validated(self) -> Result<(Runnable, Held), Response> {
+        let Self { request, document, cost, scope, endpoint, arguments: held, .. } = self;
+        let engine = &scope.app.graphql;
+        let chosen = cost::chosen_operation(&document, request.operation_name.as_deref());
+        let definition = chosen.map(|chosen| &chosen.node);
+        let verdict = match endpoint {
+            Endpoint::Main => engine.schema.validate(&request, &document, definition).await,
+            Endpoint::Subgraph(_) => engine.subgraph.validate(&request, &document, definition).await,
+        };
+        verdict.map_err(with_codes)?;
+        let chosen = chosen.ok_or_else(|| failed(Kind::Internal.because("the document has no such operation")))?;
+        let operation = flattened(&document, chosen, &request.variables);
+        let is_introspection = |field: &Field| matches!(field.name.node.as_str(), "__schema" | "__type");
+        if fields_of(&operation.node.selection_set.node).any(is_introspection) {
+            held.add((INTROSPECTION_BYTES_PER_COST * cost) as usize).map_err(failed)?;
+        }
+        Ok((Runnable { operation, variables: request.variables, scope, endpoint }, held))
+    }
+
     pub async fn execute(self) -> Response {
-        let engine = &self.scope.app.graphql;
-        self.scope.finish(match self.endpoint {
-            Endpoint::Main => engine.schema.execute(self.request).await,
-            Endpoint::Subgraph(_) => engine.subgraph.execute(self.request).await,
+        let (runnable, _arguments) = match self.validated().await {
+            Ok(validated) => validated,
+            Err(refusal) => return refusal,
+        };
+        let (scope, endpoint) = (runnable.scope.clone(), runnable.endpoint);
+        let engine = &scope.app.graphql;
+        scope.finish(match endpoint {
+            Endpoint::Main => engine.schema.executor.execute(runnable.into_request()).await,
+            Endpoint::Subgraph(chain) => engine.subgraph.executor.execute(runnable.into_request().data(chain)).await,
         })
+    }
+}
+
+impl Runnable {
+    pub fn into_request(self) -> Request {
+        let mut request = Request::new("").variables(self.variables).data(self.scope);
+        let operations = DocumentOperations::Single(self.operation);
+        request.set_parsed_query(ExecutableDocument { operations, fragments: Default::default() });
+        request
     }
 }

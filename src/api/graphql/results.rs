@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Object};
 
-use super::agent::{AgentList, AgentNode};
+use super::agent_list::AgentList;
+use super::lists::List;
 use super::charges::charge_list;
 use super::count_types::{ChainCount, HealthCount, Protocol, ProtocolCount, SkillCount, TagCount};
 use super::matches::{RankedBy, SemanticAgentMatch};
@@ -32,7 +33,7 @@ impl AgentSearchResult {
         facet: Facet,
         under: Option<String>,
         first: Option<i64>,
-    ) -> Result<Vec<SkillCount>> {
+    ) -> Result<List<SkillCount>> {
         let counts = self
             .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).catalogue.page_size("first", first, 100)?)
             .await?;
@@ -45,11 +46,11 @@ impl AgentSearchResult {
 impl AgentSearchResult {
     /// The page.
     async fn agents(&self) -> AgentList {
-        AgentList(AgentNode::all(&self.page.hits))
+        AgentList::of(&self.page.hits)
     }
 
     /// The same page, with how well and why each agent matched `text`.
-    async fn matches(&self) -> Vec<SemanticAgentMatch> {
+    async fn matches(&self) -> List<SemanticAgentMatch> {
         SemanticAgentMatch::all(&self.page, &[], self.has_text)
     }
 
@@ -90,7 +91,7 @@ impl AgentSearchResult {
         ctx: &Context<'_>,
         #[graphql(desc = "Only skills at or below this path.")] under: Option<String>,
         #[graphql(desc = "The most skills to return; 100 by default.")] first: Option<i64>,
-    ) -> Result<Vec<SkillCount>> {
+    ) -> Result<List<SkillCount>> {
         self.count_skills(ctx, Facet::A2aSkill, under, first).await
     }
 
@@ -100,7 +101,7 @@ impl AgentSearchResult {
         ctx: &Context<'_>,
         #[graphql(desc = "Only skills at or below this path.")] under: Option<String>,
         #[graphql(desc = "The most skills to return; 100 by default.")] first: Option<i64>,
-    ) -> Result<Vec<SkillCount>> {
+    ) -> Result<List<SkillCount>> {
         self.count_skills(ctx, Facet::Skill, under, first).await
     }
 
@@ -123,14 +124,14 @@ impl AgentSearchResult {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The most tags to return; 100 by default.")] first: Option<i64>,
-    ) -> Result<Vec<TagCount>> {
+    ) -> Result<List<TagCount>> {
         let first = super::app(ctx).catalogue.page_size("first", first, 100)?;
         let counts = self.counts(ctx, Facet::Tag, "", first).await?;
         Ok(counts.into_iter().map(|(tag, count)| TagCount { tag, count }).collect())
     }
 
     /// The chains of all matches, largest count first.
-    async fn chain_counts(&self, ctx: &Context<'_>) -> Result<Vec<ChainCount>> {
+    async fn chain_counts(&self, ctx: &Context<'_>) -> Result<List<ChainCount>> {
         let counts = self.counts(ctx, Facet::Chain, "", usize::MAX).await?;
         let count = |(id, count): (String, u64)| {
             id.parse().ok().map(|chain_id| ChainCount { chain_id, name: chain_name(chain_id), count })

@@ -1,18 +1,20 @@
 //! What the resolvers of one request share.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use async_graphql::context::DataContext;
 use async_graphql::{Response, ServerError};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::errors::{code, failed, with_codes};
+use super::subscription::Watch;
 use crate::agent::Search;
 use crate::api::App;
 use crate::api::access::Caller;
 use crate::api::output::response_too_large;
-use crate::catalogue::error::Result;
+use crate::catalogue::budget::{Held, check_job};
+use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::catalogue::{Page, Snapshot, check_weight};
 
 /// How much of each limit is used up. The requests of a batch share one.
@@ -22,14 +24,11 @@ pub struct Usage {
     pub argument_bytes: AtomicU64,
     pub reputation_lookups: AtomicUsize,
     filter_weight: AtomicUsize,
-    response_bytes: AtomicUsize,
-}
-
-impl Usage {
-    pub fn begin_response(&self) {
-        self.response_bytes.store(0, Ordering::Relaxed);
-        self.reputation_lookups.store(0, Ordering::Relaxed);
-    }
+    /// The response's size by the texts that fields are about to give.
+    foreseen_bytes: AtomicUsize,
+    /// Its size by the JSON of its lists. That includes the keys, but comes later.
+    written_bytes: AtomicUsize,
+    is_too_large: AtomicBool,
 }
 
 pub struct Scope {
@@ -38,13 +37,17 @@ pub struct Scope {
     pub usage: Arc<Usage>,
     /// Fields ask the store one after another, so that one request takes one connection.
     pub store_turn: Mutex<()>,
+    /// Set for a subscription.
+    pub watch: OnceLock<Arc<Watch>>,
+    /// The memory of the response's values. Its lists count their own.
+    values: Held,
     /// Pinned at first use, so that every alias sees the same agents.
     snapshot: OnceCell<Arc<Snapshot>>,
 }
 
 impl Scope {
     pub fn new(app: Arc<App>, caller: Caller, usage: Arc<Usage>) -> Self {
-        Self { app, caller, usage, store_turn: Mutex::default(), snapshot: OnceCell::new() }
+        Self { app, caller, usage, store_turn: Mutex::default(), watch: OnceLock::new(), values: Held::nothing(), snapshot: OnceCell::new() }
     }
 
     pub fn of<'a>(ctx: &impl DataContext<'a>) -> &'a Arc<Self> {
@@ -64,20 +67,59 @@ impl Scope {
         self.app.catalogue.search_in(self.snapshot().await?, search).await
     }
 
-    /// Counts text towards the response's size before it is built, so that the limit bounds memory too.
-    pub fn charge(&self, bytes: usize) -> Result<()> {
-        let limit = self.app.settings().server.max_response_bytes;
-        if self.usage.response_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit {
-            Err(response_too_large(limit))
-        } else {
-            Ok(())
-        }
+    fn limit(&self) -> usize {
+        self.app.settings().server.max_response_bytes
     }
 
-    /// GraphQL goes on after a nullable field fails, so a response that ran over the limit still
+    /// Fails once the response is lost, so that its remaining fields are not even read.
+    pub fn check(&self) -> Result<()> {
+        if self.usage.is_too_large.load(Ordering::Relaxed) { Err(response_too_large(self.limit())) } else { check_job() }
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<()> {
+        if bytes > self.limit() {
+            self.usage.is_too_large.store(true, Ordering::Relaxed);
+        }
+        self.check()
+    }
+
+    /// Counts text towards the response's size and the memory budget, before it is built.
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.check_size(self.usage.foreseen_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes)?;
+        self.values.add(bytes)
+    }
+
+    /// The same for the text of one item of a list, which counts only until it has been written.
+    pub fn hold(&self, bytes: usize) -> Result<Held> {
+        self.check_size(bytes).and_then(|()| Held::of(bytes))
+    }
+
+    pub fn count_written(&self, bytes: usize) -> Result<()> {
+        self.check_size(self.usage.written_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes)
+    }
+
+    /// One list alone may have outgrown the limit.
+    pub fn note_failed_write(&self, error: &RequestError) {
+        self.usage.is_too_large.fetch_or(error.kind == Kind::OverLimit, Ordering::Relaxed);
+    }
+
+    /// Each event of a subscription is a response of its own.
+    pub fn begin_next_response(&self) {
+        let Usage { reputation_lookups, foreseen_bytes, written_bytes, is_too_large, .. } = &*self.usage;
+        for count in [reputation_lookups, foreseen_bytes, written_bytes] {
+            count.store(0, Ordering::Relaxed);
+        }
+        is_too_large.store(false, Ordering::Relaxed);
+        self.values.release();
+    }
+
+    /// GraphQL goes on after a nullable field fails, so a response that ran over a limit still
     /// holds all that fitted. It is dropped for the one error.
     pub fn finish(&self, mut response: Response) -> Response {
-        if let Err(too_large) = self.charge(0) {
+        if let Err(refusal) = check_job() {
+            return failed(refusal);
+        }
+        if let Err(too_large) = self.check() {
             let path = response
                 .errors
                 .into_iter()

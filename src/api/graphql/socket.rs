@@ -19,9 +19,11 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::errors::failed;
 use super::request::{Batch, Endpoint, Parameters, Prepared};
 use super::socket_messages::{CURRENT_PROTOCOL, Incoming, LEGACY_PROTOCOL, Outgoing};
+use super::watching::subscribe;
 use crate::api::access::{Caller, bearer};
 use crate::api::wire::{close, close_for, limit_socket, parse_body};
 use crate::api::{App, gate};
+use crate::catalogue::budget::Account;
 use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::limits::SUBSCRIPTIONS_PER_SOCKET;
 
@@ -35,6 +37,7 @@ const SECOND_INIT: u16 = 4429;
 
 /// Go on, or close the socket with this frame.
 type Step = ControlFlow<Message>;
+type Responses = BoxStream<'static, Response>;
 
 pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<axum::response::Response> {
     let upgrade =
@@ -45,13 +48,14 @@ pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<a
         == LEGACY_PROTOCOL;
     Ok(upgrade.on_upgrade(move |socket| {
         let (operations, running) = Default::default();
-        Session { app, caller, socket, is_legacy, is_admitted: false, operations, running }.serve()
+        Session { account: app.account(), app, caller, socket, is_legacy, is_admitted: false, operations, running }.serve()
     }))
 }
 
 struct Session {
     app: Arc<App>,
     caller: Caller,
+    account: Account,
     socket: WebSocket,
     is_legacy: bool,
     is_admitted: bool,
@@ -90,7 +94,7 @@ impl Session {
     }
 
     async fn send(&mut self, message: Outgoing) -> Step {
-        let sent = async { self.socket.send(message.to_frame()?).await };
+        let sent = async { self.socket.send(message.into_frame()?).await };
         if sent.await.is_ok() { Continue(()) } else { Break(Message::Close(None)) }
     }
 
@@ -112,12 +116,14 @@ impl Session {
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => return Continue(()),
             Some(Ok(frame)) => frame.into_data(),
         };
-        let message = parse_body(&data)
-            .and_then(|json| Incoming::deserialize(json).map_err(|error| bad_input(error.to_string())));
+        let frame_bytes = data.len();
+        let read = move || Incoming::deserialize(parse_body(&data)?).map_err(|error| bad_input(error.to_string()));
+        let message =
+            if frame_bytes > gate::QUICKLY_PARSED_BYTES { self.app.catalogue.compute(read).await } else { read() };
         match message {
             Err(error) => Break(close(BAD_MESSAGE, &error.message)),
             Ok(Incoming::ConnectionInit { payload }) => self.admit(&payload).await,
-            Ok(Incoming::Subscribe { id, payload }) => self.start(id, &payload).await,
+            Ok(Incoming::Subscribe { id, payload }) => self.start(id, payload, frame_bytes).await,
             Ok(Incoming::Complete { id }) => self.stop(id).await,
             Ok(Incoming::Ping { payload }) => self.send(Outgoing::Pong { payload }).await,
             Ok(Incoming::Pong) => Continue(()),
@@ -140,7 +146,7 @@ impl Session {
         self.send(Outgoing::ConnectionAck).await
     }
 
-    async fn start(&mut self, id: String, payload: &Value) -> Step {
+    async fn start(&mut self, id: String, payload: Value, frame_bytes: usize) -> Step {
         if !self.is_admitted {
             return Break(close(NOT_INITIALISED, "Unauthorized"));
         }
@@ -151,22 +157,39 @@ impl Session {
         if self.running.contains_key(&id) {
             return Break(close(DUPLICATE_ID, &format!("Subscriber for {id} already exists")));
         }
-        let parameters = match Parameters::read(payload) {
-            Ok(parameters) => parameters,
-            Err(error) => return Break(close(BAD_MESSAGE, &error.message)),
-        };
         if let Err(refusal) = self.check_room() {
-            self.send(Outgoing::result(id.clone(), failed(refusal), self.is_legacy)).await?;
+            self.send(Outgoing::without_data(id.clone(), failed(refusal), self.is_legacy)).await?;
             return if self.is_legacy { self.send(Outgoing::Complete { id }).await } else { Continue(()) };
         }
-        let (is_legacy, result_id) = (self.is_legacy, id.clone());
-        let messages = responses(Batch::new(self.app.clone(), self.caller.clone(), Endpoint::Main), parameters)
-            .map(move |response| Outgoing::result(result_id.clone(), response, is_legacy))
-            .chain(stream::iter([Outgoing::Complete { id: id.clone() }]));
+        let batch = Batch::new(self.app.clone(), self.caller.clone(), Endpoint::Main);
+        // The next frame waits until this one is in its small form, so that only one is ever large.
+        let responses = match self.account.clone().run(open(batch, payload, frame_bytes)).await {
+            Ok(responses) => responses,
+            Err(malformed) => return Break(close(BAD_MESSAGE, &malformed.message)),
+        };
+        let messages = self.messages(id.clone(), responses);
         let (messages, handle) = stream::abortable(messages.boxed());
         self.operations.push(messages);
         self.running.insert(id, handle);
         Continue(())
+    }
+
+    /// Each response is a job of its own.
+    fn messages(&self, id: String, mut responses: Responses) -> impl Stream<Item = Outgoing> + use<> {
+        let (app, account, is_legacy) = (self.app.clone(), self.account.clone(), self.is_legacy);
+        async_stream::stream! {
+            loop {
+                let (app, result_id) = (app.clone(), id.clone());
+                let next = async move {
+                    let response = responses.next().await?;
+                    Some((Outgoing::result(result_id, response, is_legacy, app.output()), responses))
+                };
+                let Some((message, rest)) = account.run_detached(next).await else { break };
+                responses = rest;
+                yield message;
+            }
+            yield Outgoing::Complete { id };
+        }
     }
 
     /// Only the older protocol confirms it. The current one lets the client use the id again at once.
@@ -196,22 +219,27 @@ fn keys_in(payload: &Value) -> impl Iterator<Item = &str> {
     })
 }
 
-fn responses(batch: Batch, parameters: Parameters) -> impl Stream<Item = Response> {
-    async_stream::stream! {
-        match batch.prepare(parameters).await {
-            Err(error) => yield failed(error),
-            Ok(Prepared { request, kind: Some(OperationType::Subscription), scope, .. }) => {
-                for await response in batch.app.graphql.schema.execute_stream(request) {
-                    yield scope.finish(response);
-                }
-            }
-            Ok(prepared) => {
-                let response = match batch.app.request_places.try_acquire() {
+/// Fails only for a malformed payload. Any other refusal is the operation's one response.
+async fn open(batch: Batch, payload: Value, frame_bytes: usize) -> Result<Responses> {
+    let only = |response| Ok(stream::iter([response]).boxed());
+    let _parsed = match gate::room_to_parse(frame_bytes).await {
+        Ok(held) => held,
+        Err(refusal) => return only(failed(refusal)),
+    };
+    let parameters = Parameters::read(&payload)?;
+    match batch.prepare(parameters).await {
+        Err(error) => only(failed(error)),
+        Ok(prepared @ Prepared { kind: Some(OperationType::Subscription), .. }) => {
+            subscribe(prepared).await.or_else(only)
+        }
+        Ok(prepared) => {
+            let response = async move {
+                match batch.app.request_places.try_acquire() {
                     Ok(_place) => prepared.execute().await,
                     Err(_) => failed(gate::overloaded()),
-                };
-                yield response;
-            }
+                }
+            };
+            Ok(stream::once(response).boxed())
         }
     }
 }

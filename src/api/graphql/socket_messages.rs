@@ -1,11 +1,14 @@
 //! The messages of graphql-transport-ws, and of the older graphql-ws.
 
 use async_graphql::{Response, ServerError};
-use axum::extract::ws::Message;
+use axum::extract::ws::{Message, Utf8Bytes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::errors::never_ran;
+use super::errors::{failed, never_ran};
+use super::writing::write_response;
+use crate::api::output::Output;
+use crate::catalogue::error::{Kind, Result};
 
 pub const CURRENT_PROTOCOL: &str = "graphql-transport-ws";
 pub const LEGACY_PROTOCOL: &str = "graphql-ws";
@@ -59,6 +62,9 @@ pub enum Outgoing {
         id: String,
         payload: Response,
     },
+    /// `Next` or `Data`, as JSON.
+    #[serde(skip)]
+    Written(Utf8Bytes),
     /// The older protocol's `Ping`.
     #[serde(rename = "ka")]
     KeepAlive,
@@ -69,7 +75,18 @@ pub enum Outgoing {
 }
 
 impl Outgoing {
-    pub fn result(id: String, response: Response, is_legacy: bool) -> Self {
+    pub fn result(id: String, response: Response, is_legacy: bool, output: Output) -> Self {
+        if response.data == async_graphql::Value::Null {
+            return Self::without_data(id, response, is_legacy);
+        }
+        let kind = if is_legacy { "data" } else { "next" };
+        match write_message(output, kind, &id, response) {
+            Ok(text) => Self::Written(text),
+            Err(error) => Self::without_data(id, failed(error), is_legacy),
+        }
+    }
+
+    pub fn without_data(id: String, response: Response, is_legacy: bool) -> Self {
         if is_legacy {
             Self::Data { id, payload: response }
         } else if never_ran(&response) {
@@ -86,7 +103,17 @@ impl Outgoing {
         }
     }
 
-    pub fn to_frame(&self) -> Result<Message, axum::Error> {
-        serde_json::to_string(self).map(Message::text).map_err(axum::Error::new)
+    pub fn into_frame(self) -> Result<Message, axum::Error> {
+        match self {
+            Self::Written(text) => Ok(Message::Text(text)),
+            message => serde_json::to_string(&message).map(Message::text).map_err(axum::Error::new),
+        }
     }
+}
+
+fn write_message(mut output: Output, kind: &str, id: &str, response: Response) -> Result<Utf8Bytes> {
+    output.push(format!(r#"{{"type":"{kind}","id":{},"payload":"#, Value::from(id)).as_bytes())?;
+    write_response(&mut output, response)?;
+    output.push(b"}")?;
+    output.joined()?.try_into().map_err(|_| Kind::Internal.because("the response is not UTF-8"))
 }

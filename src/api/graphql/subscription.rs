@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, SimpleObject};
-use futures_util::{Stream, TryStreamExt};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 
 use super::Scope;
 use super::agent::AgentNode;
 use super::where_input::{AgentWhereInput, to_filter};
 use crate::agent::{Agent, Filter, TextMode, TextQuery};
-use crate::catalogue;
-use crate::catalogue::{NeededWords, check_weight, check_word_count};
+use crate::catalogue::budget::expect_slow_job;
+use crate::catalogue::error::Result;
+use crate::catalogue::{self, Catalogue, LogPosition, NeededWords, check_weight, check_word_count};
+
+/// Beyond these, testing one change is too much for a thread that serves requests.
+const LIGHT_FILTER_WEIGHT: usize = 2000;
+const LIGHT_CHANGE_BYTES: usize = 256 << 10;
 
 /// What a change means under the subscription's filter.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -41,20 +47,51 @@ struct AgentChange {
     agent: Option<AgentNode>,
 }
 
-fn seen_through(filter: &Filter, words: Option<&NeededWords>, change: &catalogue::AgentChange) -> Option<AgentChange> {
-    let matches = |agent: &Agent| filter.matches(agent) && words.is_none_or(|words| words.are_in(agent));
-    let matched = change.before.as_ref().is_some_and(matches);
-    let kind = match (matched, change.after.as_ref().is_some_and(|(agent, _)| matches(agent))) {
-        (false, false) => return None,
-        (false, true) => AgentChangeKind::Entered,
-        (true, true) => AgentChangeKind::Updated,
-        (true, false) => AgentChangeKind::Left,
-    };
-    let agent = change.after.clone().map(|(agent, documents)| AgentNode::with_documents(agent, documents));
-    let agent_key = ID::from(change.key.to_string());
-    Some(AgentChange { cursor: change.position.to_string(), kind, id: agent_key.clone(), agent_key, agent })
+/// What one subscription looks for, and from where.
+pub struct Watch {
+    filter: Filter,
+    weight: usize,
+    words: Option<NeededWords>,
+    text_bytes: usize,
+    start: LogPosition,
 }
 
+impl Watch {
+    pub fn bytes(&self) -> usize {
+        self.filter.bytes() + 2 * self.text_bytes
+    }
+
+    async fn see(&self, catalogue: &Catalogue, change: &catalogue::AgentChange) -> Result<Option<AgentChange>> {
+        if self.weight > LIGHT_FILTER_WEIGHT || change.bytes > LIGHT_CHANGE_BYTES {
+            expect_slow_job().await;
+        }
+        let filter = catalogue.filter_for(&self.filter, change).await?;
+        let matches =
+            |agent: &Agent| filter.matches(agent) && self.words.as_ref().is_none_or(|words| words.are_in(agent));
+        let matched = change.before.as_ref().is_some_and(matches);
+        let kind = match (matched, change.after.as_ref().is_some_and(|(agent, _)| matches(agent))) {
+            (false, false) => return Ok(None),
+            (false, true) => AgentChangeKind::Entered,
+            (true, true) => AgentChangeKind::Updated,
+            (true, false) => AgentChangeKind::Left,
+        };
+        let agent = change.after.clone().map(|(agent, documents)| AgentNode::from_feed(agent, documents));
+        let agent_key = ID::from(change.key.to_string());
+        Ok(Some(AgentChange { cursor: change.position.to_string(), kind, id: agent_key.clone(), agent_key, agent }))
+    }
+
+    fn follow(self: Arc<Self>, scope: &Scope) -> BoxStream<'static, async_graphql::Result<AgentChange>> {
+        let catalogue = scope.app.catalogue.clone();
+        let changes = catalogue.clone().changes(self.start, scope.app.stop.clone());
+        let seen = changes.try_filter_map(move |change| {
+            let (watch, catalogue) = (self.clone(), catalogue.clone());
+            async move { watch.see(&catalogue, &change).await }
+        });
+        seen.err_into().boxed()
+    }
+}
+
+#[derive(Default)]
 pub struct Subscription;
 
 /// Everything that can be followed, over a WebSocket with graphql-transport-ws.
@@ -71,21 +108,24 @@ impl Subscription {
             desc = "A `changeCursor` or a change's `cursor`; from now by default. One that is too old gives `CURSOR_EXPIRED`."
         )]
         after: Option<String>,
-    ) -> async_graphql::Result<impl Stream<Item = async_graphql::Result<AgentChange>> + use<>> {
-        let (scope, filter) = (Scope::of(ctx).clone(), to_filter(conditions)?);
+    ) -> async_graphql::Result<BoxStream<'static, async_graphql::Result<AgentChange>>> {
+        let scope = Scope::of(ctx);
+        // `watching.rs` runs this twice, and the second time without the arguments.
+        if let Some(watch) = scope.watch.get() {
+            return Ok(watch.clone().follow(scope));
+        }
+        let filter = to_filter(conditions)?;
         check_weight(filter.weight())?;
         let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
         text.iter().try_for_each(check_word_count)?;
-        let words = text.map(|query| Arc::new(NeededWords::of(&query.text)));
-        let start = scope.app.catalogue.feed_start("after", after.as_deref()).await?;
-        let filter = Arc::new(filter);
-        let changes =
-            scope.app.catalogue.clone().changes(start, scope.app.stop.clone()).try_filter_map(move |change| {
-                // Each event is a response of its own.
-                scope.usage.begin_response();
-                let (catalogue, filter, words) = (scope.app.catalogue.clone(), filter.clone(), words.clone());
-                async move { Ok(seen_through(&*catalogue.filter_for(&filter, &change).await?, words.as_deref(), &change)) }
-            });
-        Ok(changes.map_err(async_graphql::Error::from))
+        let watch = Watch {
+            weight: filter.weight(),
+            filter: filter.packed(),
+            words: text.as_ref().map(|query| NeededWords::of(&query.text)),
+            text_bytes: text.map_or(0, |query| query.text.len()),
+            start: scope.app.catalogue.feed_start("after", after.as_deref()).await?,
+        };
+        scope.watch.get_or_init(|| Arc::new(watch));
+        Ok(stream::empty().boxed())
     }
 }

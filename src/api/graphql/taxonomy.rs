@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use async_graphql::{Context, Object, SimpleObject};
 
 use super::charges::charge_list;
+use super::lists::List;
 use super::paging::ListArguments;
 use super::{Scope, app};
 use crate::agent::{Direction, Facet, Matcher, Search, fold_id};
@@ -109,7 +110,7 @@ impl Wanted {
     }
 }
 
-async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArguments) -> Result<Vec<Node<T>>> {
+async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArguments) -> Result<List<Node<T>>> {
     let (limit, skip) = (arguments.limit_or(ctx, 1000)?, arguments.skip()?);
     let direction = arguments.direction_or(Direction::Ascending)?;
     let order_by = arguments.order_by;
@@ -138,7 +139,7 @@ async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArgume
         Ok(nodes.into_iter().skip(skip).take(limit).collect::<Vec<_>>())
     };
     let nodes = app(ctx).catalogue.compute(work).await?;
-    charge_list(ctx, nodes.len(), nodes.iter().map(|node| 3 * node.key.len()).sum()).map(|()| nodes)
+    charge_list(ctx, nodes.len(), nodes.iter().map(|node| 3 * node.key.len()).sum()).map(|()| nodes.into())
 }
 
 #[derive(Default)]
@@ -158,7 +159,7 @@ impl TaxonomyQuery {
         #[graphql(desc = "Nodes to pass over.")] offset: Option<i64>,
         #[graphql(desc = "A field of the result; `key` by default.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `ASC` by default.")] order_direction: Option<String>,
-    ) -> Result<Vec<Node<Skills>>> {
+    ) -> Result<List<Node<Skills>>> {
         nodes(
             ctx,
             Wanted { key, name_key, category, extends_key },
@@ -179,7 +180,7 @@ impl TaxonomyQuery {
         #[graphql(desc = "Nodes to pass over.")] offset: Option<i64>,
         #[graphql(desc = "A field of the result; `key` by default.")] order_by: Option<String>,
         #[graphql(desc = "`ASC` or `DESC` in any case; `ASC` by default.")] order_direction: Option<String>,
-    ) -> Result<Vec<Node<Domains>>> {
+    ) -> Result<List<Node<Domains>>> {
         nodes(
             ctx,
             Wanted { key, name_key, category, extends_key },

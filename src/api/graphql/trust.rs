@@ -8,6 +8,7 @@ use tokio::sync::{MutexGuard, OnceCell};
 
 use super::Scope;
 use super::charges::charge_list;
+use super::lists::List;
 use crate::agent::{self, Agent};
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Rating, Reviewers};
@@ -75,7 +76,7 @@ async fn store_turn(scope: &Scope) -> Result<MutexGuard<'_, ()>> {
     }
     let turn = scope.store_turn.lock().await;
     // The response may have outgrown its limit during the wait.
-    scope.charge(0)?;
+    scope.check()?;
     Ok(turn)
 }
 
@@ -114,7 +115,7 @@ impl Reputation {
     }
 
     /// Its 100 commonest tags, ratings or not, the commonest first.
-    async fn tags(&self, ctx: &Context<'_>) -> Result<Vec<TagSummary>> {
+    async fn tags(&self, ctx: &Context<'_>) -> Result<List<TagSummary>> {
         let scope = Scope::of(ctx);
         let _turn = store_turn(scope).await?;
         let totals = scope.app.catalogue.tag_totals(&self.agent, self.reviewers.as_ref()).await?;

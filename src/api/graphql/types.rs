@@ -2,6 +2,7 @@
 
 use async_graphql::{Enum, SimpleObject};
 
+use super::lists::List;
 use crate::agent;
 use crate::catalogue::FetchTimes;
 
@@ -98,9 +99,9 @@ pub struct Skill {
     /// What it does.
     description: Option<String>,
     /// Its tags.
-    tags: Vec<String>,
+    tags: List<String>,
     /// Requests that it can handle, as examples.
-    examples: Vec<String>,
+    examples: List<String>,
     /// The price, where the agent names one.
     rate: Option<f64>,
     /// The currency of `rate`.
@@ -117,8 +118,8 @@ impl From<&agent::Skill> for Skill {
             id,
             name,
             description,
-            tags,
-            examples,
+            tags: tags.into(),
+            examples: examples.into(),
             rate,
             currency,
             sources: sources.into_iter().map(Into::into).collect(),
@@ -145,7 +146,7 @@ pub struct IndexingReport {
     /// Asking its MCP server for its tools. Of several, the one in the worst state.
     pub mcp: FetchReport,
     /// What looked wrong in the documents.
-    pub warnings: Vec<String>,
+    pub warnings: List<String>,
 }
 
 /// The history of one document. Times are Unix seconds.

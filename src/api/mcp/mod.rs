@@ -21,8 +21,12 @@ use self::results::{Brief, Details, Found, SkillCount, Skills};
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Facet, Search, TextMode, TextQuery};
 use crate::catalogue::error::{Kind, Result, bad_input};
-use crate::catalogue::{Order, decode_cursor, encode_cursor};
+use crate::catalogue::budget::{Held, check_job};
+use crate::catalogue::{Hit, Order, decode_cursor, encode_cursor};
 use crate::printable::excerpt;
+
+/// A search result as a tree of values, and as the text that is sent beside it.
+const BYTES_PER_BRIEF: usize = 8 << 10;
 
 #[derive(Clone)]
 pub struct Tools(Arc<App>);
@@ -63,21 +67,19 @@ impl Tools {
         };
         let snapshot = catalogue.snapshot().await?;
         let page = catalogue.search_in(&snapshot, search).await?;
-        let copy_counts =
-            catalogue.copy_counts(snapshot, page.hits.iter().map(|hit| hit.agent.copy_group).collect()).await?;
+        let copy_counts = catalogue.copy_counts(snapshot, page.hits.iter().map(Hit::copy_group).collect()).await?;
+        let _briefs = Held::of(BYTES_PER_BRIEF * page.hits.len())?;
         let present = move || {
             let wanted_skills = arguments.skills.unwrap_or_default();
-            let agents = page.hits.iter().map(|hit| {
-                Brief::new(
-                    &hit.agent,
-                    &wanted_skills,
-                    copy_counts[&hit.agent.copy_group],
-                    page.explainer.reasons(&hit.agent),
-                )
-            });
+            let mut agents = Vec::with_capacity(page.hits.len());
+            for hit in &page.hits {
+                check_job()?;
+                let (agent, copy_count) = (hit.agent()?, copy_counts[&hit.copy_group()]);
+                agents.push(Brief::new(&agent, &wanted_skills, copy_count, page.explainer.reasons(&agent)));
+            }
             let next_cursor =
                 page.end.as_ref().filter(|_| page.has_more).map(|end| encode_cursor(order, direction, end));
-            Ok(json!(Found { agents: agents.collect(), total: page.total, next_cursor, notice: page.notice.clone() }))
+            Ok(json!(Found { agents, total: page.total, next_cursor, notice: page.notice.clone() }))
         };
         catalogue.compute(present).await
     }
@@ -86,7 +88,7 @@ impl Tools {
         let key: AgentKey = id.parse().map_err(|error| bad_input(format!("`id`: {error}")))?;
         let not_found = || Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id)));
         let hit = self.0.catalogue.find(&key).await?.ok_or_else(not_found)?;
-        Ok(json!(Details::new(&hit.agent)))
+        Ok(json!(Details::new(&*hit.agent()?)))
     }
 
     async fn list_skills(&self, ListSkills { under, limit }: ListSkills) -> Result<Value> {
@@ -149,9 +151,13 @@ impl ServerHandler for Tools {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        match self.run(&request.name, &request.arguments.unwrap_or_default().into()).await {
+        // rmcp calls this in a task of its own, outside the request's job.
+        let (tools, name, arguments) = (self.clone(), request.name.clone(), request.arguments.unwrap_or_default());
+        let job = self.0.account().run(async move { tools.run(&name, &arguments.into()).await });
+        let ended = context.ct.run_until_cancelled(job).await;
+        match ended.unwrap_or_else(|| Err(Kind::Unavailable.because("the call was cancelled"))) {
             Ok(Some(result)) => Ok(CallToolResult::structured(result).into()),
             Ok(None) => Err(ErrorData::invalid_params(format!("there is no tool `{}`", excerpt(&request.name)), None)),
             Err(error) => Ok(CallToolResult::error(vec![ContentBlock::text(error.message)]).into()),

@@ -18,10 +18,11 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use self::model::{AgentPage, Criteria, HEALTH_NAMES, HealthUpdate, Registration, RestAgent, SeenHit, one_of};
 use super::access::Caller;
 use super::ids::{key_shown_as, own_key};
+use super::rows::Rows;
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Documents, Origin, Search};
-use crate::catalogue::Hit;
-use crate::catalogue::ListingWrite;
+use crate::catalogue::budget::pause;
+use crate::catalogue::{Hit, ListingWrite, SignsOfLife};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::printable::excerpt;
 
@@ -57,10 +58,16 @@ fn registered_key(id: &str) -> Result<AgentKey> {
     own_key(Origin::Rest, "id", id).map_err(|_| not_found(id))
 }
 
-async fn with_last_seen(app: &App, hits: Vec<Hit>) -> Vec<SeenHit> {
+async fn with_last_seen(app: &App, hits: Vec<Hit>) -> Result<Vec<SeenHit>> {
+    let mut signs = Vec::with_capacity(hits.len());
+    for hit in &hits {
+        signs.push(SignsOfLife::of(&*hit.agent()?));
+        pause().await;
+    }
     // Without the database the search still stands, and `last_seen` falls back to the registration.
-    let seen = app.catalogue.last_seen(&Vec::from_iter(hits.iter().map(|hit| &*hit.agent))).await.unwrap_or_default();
-    hits.into_iter().map(|hit| SeenHit { last_seen_ms: seen.get(&hit.agent.key).copied(), hit }).collect()
+    let seen = app.catalogue.last_seen(&signs).await.unwrap_or_default();
+    let with_time = |(hit, signs): (Hit, SignsOfLife)| SeenHit { last_seen_ms: seen.get(&signs.key).copied(), hit };
+    Ok(hits.into_iter().zip(signs).map(with_time).collect())
 }
 
 /// Register an agent.
@@ -123,8 +130,8 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         [(header::LINK, format!("<{}?{query}>; rel=\"next\"", uri.path()))]
     });
-    Ok((next, app.json(&AgentPage { agents: with_last_seen(&app, page.hits).await, total: page.total })?)
-        .into_response())
+    let agents = Rows::of(&app, &with_last_seen(&app, page.hits).await?, SeenHit::row).await?;
+    Ok((next, app.json(&AgentPage { agents, total: page.total })?).into_response())
 }
 
 /// The same as listing. Without a query string, the filters may come as a JSON body.
@@ -144,7 +151,7 @@ async fn discover(app: State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Respons
 async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Json<RestAgent>> {
     let key = key_shown_as(Origin::Rest, &id).ok_or_else(|| not_found(&id))?;
     let hit = app.catalogue.find(&key).await?;
-    with_last_seen(&app, Vec::from_iter(hit)).await.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
+    with_last_seen(&app, Vec::from_iter(hit)).await?.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
 }
 
 /// Remove one of this registry's agents.

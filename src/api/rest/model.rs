@@ -1,7 +1,10 @@
 //! The REST registry's wire types, and their translation to and from the catalogue.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use url::Url;
 use utoipa::{IntoParams, ToSchema};
 
@@ -9,7 +12,7 @@ use crate::agent::{
     self, Agent, Documents, Facet, Filter, Listing, Matcher, Origin, TrustLevel, VersionRange, parse_version,
 };
 use crate::api::ids::{origin_filter, shown_id};
-use crate::api::output::{render, write_rows};
+use crate::api::rows::{Rows, render};
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{Hit, RowFormat};
 use crate::clock::rfc3339;
@@ -234,24 +237,21 @@ pub struct SeenHit {
 
 impl SeenHit {
     pub fn present(&self) -> Result<RestAgent> {
-        let documents = (self.hit.agent.origin == Origin::Rest).then(|| self.hit.documents()).transpose()?;
-        Ok(RestAgent::new(&self.hit.agent, documents.as_ref(), self.last_seen_ms))
+        let agent = self.hit.agent()?;
+        let documents = (agent.origin == Origin::Rest).then(|| self.hit.documents()).transpose()?;
+        Ok(RestAgent::new(&agent, documents.as_ref(), self.last_seen_ms))
     }
-}
 
-fn write_agents<S: serde::Serializer>(hits: &[SeenHit], to: S) -> Result<S::Ok, S::Error> {
-    let row = |seen: &SeenHit| {
-        seen.hit.rendered(RowFormat { name: "rest", variant: seen.last_seen_ms }, || render(seen.present()?))
-    };
-    write_rows(to, hits.iter().map(row))
+    pub fn row(&self) -> Result<Arc<RawValue>> {
+        self.hit.rendered(RowFormat { name: "rest", variant: self.last_seen_ms }, || render(self.present()?))
+    }
 }
 
 /// One page of agents, ordered by id.
 #[derive(Serialize, ToSchema)]
 pub struct AgentPage {
-    #[serde(serialize_with = "write_agents")]
     #[schema(value_type = Vec<RestAgent>)]
-    pub agents: Vec<SeenHit>,
+    pub agents: Rows,
     /// Matches before paging.
     pub total: u64,
 }

@@ -79,8 +79,7 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(texts: impl Iterator<Item = T>) -> 
     texts.filter(|text| seen.insert(text.clone())).collect()
 }
 
-pub fn present(hit: &Hit) -> Result<Card<'_>> {
-    let agent = &*hit.agent;
+pub fn present<'a>(hit: &Hit, agent: &'a Agent) -> Result<Card<'a>> {
     let documents = (agent.origin == Origin::Rtfs).then(|| hit.documents()).transpose()?;
     let registered = documents.and_then(|documents| serde_json::from_str(&documents.registration?).ok());
     let ([own_capabilities, own_communication, own_metadata, ..], others) = split(

@@ -1,13 +1,16 @@
 //! The four RTFS methods.
 
-use serde::{Deserialize, Serialize, Serializer};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{CallError, INVALID_CARD, card};
 use crate::agent::{Direction, Endpoint, Facet, Filter, Matcher, Number, Origin, Search, TextField, VersionRange};
 use crate::api::access::Caller;
 use crate::api::ids::{key_shown_as, origin_filter, own_key};
-use crate::api::output::{render, write_rows};
+use crate::api::rows::{Rows, render};
 use crate::api::{App, wire};
 use crate::catalogue::ListingWrite;
 use crate::catalogue::check_list_length;
@@ -133,17 +136,13 @@ fn version_filter(capabilities: &[&String], range: &VersionRange) -> Filter {
 
 #[derive(Serialize)]
 pub struct Discovered {
-    #[serde(serialize_with = "write_cards")]
-    agents: Vec<Hit>,
+    agents: Rows,
     total_count: u64,
     total: u64,
 }
 
-fn write_cards<S: Serializer>(hits: &[Hit], to: S) -> Result<S::Ok, S::Error> {
-    write_rows(
-        to,
-        hits.iter().map(|hit| hit.rendered(RowFormat { name: "rtfs", variant: None }, || render(card::present(hit)?))),
-    )
+fn card_row(hit: &Hit) -> Result<Arc<RawValue>> {
+    hit.rendered(RowFormat { name: "rtfs", variant: None }, || render(card::present(hit, &*hit.agent()?)?))
 }
 
 pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
@@ -157,5 +156,5 @@ pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
         ..Search::default()
     };
     let page = app.catalogue.search(search).await?;
-    Ok(Discovered { agents: page.hits, total_count: page.total, total: page.total })
+    Ok(Discovered { agents: Rows::of(app, &page.hits, card_row).await?, total_count: page.total, total: page.total })
 }

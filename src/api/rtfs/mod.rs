@@ -108,7 +108,7 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
     let mut output = app.output();
     for request in calls {
         let (Some(id), outcome) = call(app, caller, request).await else { continue };
-        output.punctuate(if output.is_empty() { b'[' } else { b',' })?;
+        output.push(if output.is_empty() { b"[" } else { b"," })?;
         match outcome {
             Ok(result) => output.append(&success(id, result))?,
             Err(error) => output.append(&error.answer(id))?,
@@ -117,7 +117,7 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
     if output.is_empty() {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    output.punctuate(b']')?;
+    output.push(b"]")?;
     Ok(output.into_response())
 }
 

@@ -52,12 +52,7 @@ pub struct ByBytes;
 
 impl Weighter<(u64, Filter), Docs> for ByBytes {
     fn weight(&self, (_, filter): &(u64, Filter), docs: &Docs) -> u64 {
-        let key_bytes = match filter {
-            Filter::Text(_, pattern) => pattern.size(),
-            Filter::Has(_, matcher) => matcher.size(),
-            _ => 0,
-        };
-        (ENTRY_OVERHEAD_BYTES + key_bytes + docs.serialized_size()) as u64
+        (ENTRY_OVERHEAD_BYTES + filter.bytes() + docs.serialized_size()) as u64
     }
 }
 

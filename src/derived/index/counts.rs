@@ -1,8 +1,8 @@
 //! Counts the values of a facet among the matches.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use roaring::RoaringBitmap;
 
 use super::Result;
@@ -48,11 +48,16 @@ pub fn count_values<'a>(
     first: usize,
 ) -> Result<Vec<(String, u64)>> {
     let counted = count_by_segment(parts, facet)?;
-    let mut totals: HashMap<&str, u64> = HashMap::new();
+    let most_values = counted.iter().map(|(_, counts)| counts.len()).max().unwrap_or(0);
+    let mut totals: HashMap<&str, u64> = HashMap::with_capacity(most_values);
     accepted(&counted, matcher).for_each(|(key, count)| *totals.entry(key).or_default() += count);
     let mut largest: Vec<(&str, u64)> = totals.into_iter().collect();
-    largest.sort_unstable_by(|left, right| right.1.cmp(&left.1).then(left.0.cmp(right.0)));
-    largest.truncate(first);
+    let largest_first = |left: &(&str, u64), right: &(&str, u64)| right.1.cmp(&left.1).then(left.0.cmp(right.0));
+    if largest.len() > first {
+        largest.select_nth_unstable_by(first, largest_first);
+        largest.truncate(first);
+    }
+    largest.sort_unstable_by(largest_first);
 
     let shown = largest.into_iter().map(|(key, total)| {
         let mut details: HashMap<&str, u32> = HashMap::new();

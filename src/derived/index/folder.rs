@@ -14,6 +14,9 @@ use super::tokenizer::WordTokenizer;
 use super::{IndexError, Result, Snapshot};
 use crate::store::Bookmark;
 
+/// With less than this free, a failure to write is put down to the disk.
+const LITTLE_SPACE_MIB: u64 = 256;
+
 #[derive(Clone)]
 pub struct IndexFolder {
     path: PathBuf,
@@ -33,6 +36,16 @@ impl IndexFolder {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    /// tantivy often reports only that one of its threads died, so a full disk is found by looking.
+    pub(super) fn with_likely_cause(&self, error: IndexError) -> IndexError {
+        match (error, free_mib(&self.path)) {
+            (IndexError::Tantivy(cause), Some(free_mib)) if free_mib < LITTLE_SPACE_MIB => {
+                IndexError::LacksSpace { free_mib, cause }
+            }
+            (error, _) => error,
         }
     }
 
@@ -85,4 +98,15 @@ impl IndexFolder {
         index.tokenizers().register(layout::TOKENIZER, WordTokenizer::default());
         Ok(index)
     }
+}
+
+#[cfg(unix)]
+fn free_mib(path: &Path) -> Option<u64> {
+    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize) >> 20)
+}
+
+#[cfg(not(unix))]
+fn free_mib(_: &Path) -> Option<u64> {
+    None
 }

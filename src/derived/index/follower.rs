@@ -117,8 +117,12 @@ impl Follower {
         }
     }
 
-    /// Applies entries for a while and commits them. During a rebuild, searches keep the old snapshot.
     fn step(&mut self) -> Result<()> {
+        self.apply_and_commit().map_err(|error| self.folder.with_likely_cause(error))
+    }
+
+    /// Applies entries for a while and commits them. During a rebuild, searches keep the old snapshot.
+    fn apply_and_commit(&mut self) -> Result<()> {
         let started = Instant::now();
         loop {
             let has_more = self.apply_next_batch()?;

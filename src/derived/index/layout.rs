@@ -19,6 +19,8 @@ pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
 const MAX_COLUMN_BYTES: usize = 32 * 1024;
+/// Usual rows are read faster as they are. A larger one may have come from a short gzip URI, and must not fill the disk.
+const LARGEST_PLAIN_ROW_BYTES: usize = 8 * 1024;
 
 pub const CHAIN_COLUMN: &str = "chain";
 /// The token id where it fits, which spares the look-up of a row to compare two agents.
@@ -35,6 +37,8 @@ pub struct Layout {
     pub terms: Field,
     words: Vec<Field>,
     pub row: Field,
+    /// In place of a large `row`.
+    pub packed_row: Field,
     pub documents: Field,
     chain: Field,
     small_id: Field,
@@ -56,6 +60,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
             .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
             .collect(),
         row: schema.add_bytes_field("row", STORED),
+        packed_row: schema.add_bytes_field("packed_row", STORED),
         documents: schema.add_bytes_field("documents", STORED),
         chain: schema.add_i64_field(CHAIN_COLUMN, FAST),
         small_id: schema.add_u64_field(SMALL_ID_COLUMN, FAST),
@@ -129,7 +134,12 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     for part in TextPart::VARIANTS {
         part.visit(agent, |text| document.add_text(layout.words(*part), text));
     }
-    document.add_bytes(layout.row, &postcard::to_stdvec(agent)?);
+    let row = postcard::to_stdvec(agent)?;
+    if row.len() > LARGEST_PLAIN_ROW_BYTES {
+        document.add_bytes(layout.packed_row, &lz4_flex::compress_prepend_size(&row));
+    } else {
+        document.add_bytes(layout.row, &row);
+    }
     // Packed on their own, so that reading a row never unpacks the documents.
     document.add_bytes(layout.documents, &lz4_flex::compress_prepend_size(&postcard::to_stdvec(documents)?));
     Ok(document)

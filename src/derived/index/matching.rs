@@ -41,6 +41,7 @@ impl Segment {
             }
             Filter::Not(part) => Ok(Arc::new(self.everything() - &*self.matching(part)?)),
             Filter::Has(facet, matcher) => self.cached(filter, || self.having(*facet, matcher)),
+            Filter::HasKeys(facet, list) => self.matching(&list.unpacked(*facet)),
             Filter::Range(number, min, max) => self.cached(filter, || Ok(self.within(*number, *min, *max))),
             Filter::Text(field, pattern) => self.cached(filter, || self.containing(*field, pattern)),
         }

@@ -45,6 +45,8 @@ pub type Result<T, E = IndexError> = std::result::Result<T, E>;
 pub enum IndexError {
     #[error("index error: {0}")]
     Tantivy(String),
+    #[error("the index cannot be written, and its disk has only {free_mib} MiB of space left: {cause}")]
+    LacksSpace { free_mib: u64, cause: String },
     #[error("the index is damaged: {0}")]
     Damaged(String),
     #[error(transparent)]

@@ -12,22 +12,34 @@ use super::counts::{count_all, count_values};
 use super::explain::Explainer;
 use super::parts::Part;
 use super::segment::Segment;
-use crate::agent::{Agent, Documents, Facet, Matcher, Position};
+use crate::agent::{Agent, AgentKey, CopyGroup, Documents, Facet, Matcher, Position};
 use crate::store::LogPosition;
 
-/// One agent of a page.
+/// One agent of a page. Its row is read only when it is used, since a page of large rows would fill the memory.
 #[derive(Clone)]
 pub struct Hit {
-    pub agent: Arc<Agent>,
     /// From 0 to 1 under relevance order, and otherwise 0.
     pub relevance: f64,
-    segment: Arc<Segment>,
-    doc: DocId,
+    pub(super) segment: Arc<Segment>,
+    pub(super) doc: DocId,
 }
 
 impl Hit {
-    pub(super) fn read(segment: Arc<Segment>, doc: DocId, relevance: f64) -> Result<Self> {
-        Ok(Self { agent: segment.agent(doc)?, relevance, segment, doc })
+    pub fn agent(&self) -> Result<Arc<Agent>> {
+        self.segment.agent(self.doc)
+    }
+
+    /// The agent, and about how much memory it takes.
+    pub fn agent_with_bytes(&self) -> Result<(Arc<Agent>, usize)> {
+        self.segment.agent_with_bytes(self.doc)
+    }
+
+    pub fn key(&self) -> Result<AgentKey> {
+        self.segment.key(self.doc)
+    }
+
+    pub fn copy_group(&self) -> CopyGroup {
+        CopyGroup(self.segment.copy_group(self.doc))
     }
 
     pub fn documents(&self) -> Result<Documents> {

@@ -101,10 +101,10 @@ impl Snapshot {
 
         let hits = selected.iter().map(|found| {
             let relevance = if sort == Sort::Relevance { ranking.relevance(&found.position) } else { 0.0 };
-            Hit::read(self.parts[found.part].segment.clone(), found.doc, relevance)
+            Hit { relevance, segment: self.parts[found.part].segment.clone(), doc: found.doc }
         });
         Ok(Page {
-            hits: hits.collect::<Result<_>>()?,
+            hits: hits.collect(),
             total,
             has_more,
             end: selected.pop().map(|last| last.position),

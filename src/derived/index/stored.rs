@@ -1,5 +1,6 @@
 //! Reads what one immutable tantivy segment stores: rows, columns and terms.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,20 +17,20 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
 use super::layout::{self, LAYOUT};
 use super::terms::{self, Keys};
 use super::{IndexError, Result};
-use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Number};
+use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Number, Skill};
 
 /// What a cache entry takes besides its content.
 pub const ENTRY_OVERHEAD_BYTES: usize = 400;
 
-/// Decoded agents by segment and document, each with its stored size.
-pub type RowCache = Cache<(u64, DocId), (Arc<Agent>, u32), RowBytes>;
+/// Decoded agents by segment and document, each with about how much memory it takes.
+pub type RowCache = Cache<(u64, DocId), (Arc<Agent>, usize), RowBytes>;
 
 #[derive(Clone)]
 pub struct RowBytes;
 
-impl Weighter<(u64, DocId), (Arc<Agent>, u32)> for RowBytes {
-    fn weight(&self, _: &(u64, DocId), (_, stored_bytes): &(Arc<Agent>, u32)) -> u64 {
-        (size_of::<Agent>() + ENTRY_OVERHEAD_BYTES) as u64 + 3 * u64::from(*stored_bytes)
+impl Weighter<(u64, DocId), (Arc<Agent>, usize)> for RowBytes {
+    fn weight(&self, _: &(u64, DocId), (_, bytes): &(Arc<Agent>, usize)) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + bytes) as u64
     }
 }
 
@@ -87,19 +88,28 @@ impl StoredSegment {
     }
 
     pub fn agent(&self, doc: DocId) -> Result<Arc<Agent>> {
-        if let Some((agent, _)) = self.rows.get(&(self.serial, doc)) {
-            return Ok(agent);
+        Ok(self.agent_with_bytes(doc)?.0)
+    }
+
+    pub fn agent_with_bytes(&self, doc: DocId) -> Result<(Arc<Agent>, usize)> {
+        if let Some(cached) = self.rows.get(&(self.serial, doc)) {
+            return Ok(cached);
         }
         let stored = self.store.get(doc)?;
-        let bytes = stored_bytes(&stored, LAYOUT.row)?;
-        let agent: Arc<Agent> = Arc::new(postcard::from_bytes(bytes)?);
-        self.rows.insert((self.serial, doc), (agent.clone(), bytes.len() as u32));
-        Ok(agent)
+        let row = match stored_bytes(&stored, LAYOUT.packed_row) {
+            Some(packed) => Cow::Owned(lz4_flex::decompress_size_prepended(packed)?),
+            None => Cow::Borrowed(stored_bytes(&stored, LAYOUT.row).ok_or_else(missing_row)?),
+        };
+        let agent: Arc<Agent> = Arc::new(postcard::from_bytes(&row)?);
+        let bytes = size_of::<Agent>() + agent.claims.skills.len() * size_of::<Skill>() + 3 * row.len();
+        self.rows.insert((self.serial, doc), (agent.clone(), bytes));
+        Ok((agent, bytes))
     }
 
     pub fn documents(&self, doc: DocId) -> Result<Documents> {
         let stored = self.store.get(doc)?;
-        Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(stored_bytes(&stored, LAYOUT.documents)?)?)?)
+        let packed = stored_bytes(&stored, LAYOUT.documents).ok_or_else(missing_row)?;
+        Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(packed)?)?)
     }
 
     /// Visits the key and detail of a facet's values, in the order of their terms.
@@ -131,9 +141,12 @@ impl StoredSegment {
     }
 }
 
-fn stored_bytes(stored: &TantivyDocument, field: Field) -> Result<&[u8]> {
-    let bytes = stored.get_first(field).and_then(|value| value.as_bytes());
-    bytes.ok_or_else(|| IndexError::Damaged("a row is missing".to_owned()))
+fn stored_bytes(stored: &TantivyDocument, field: Field) -> Option<&[u8]> {
+    stored.get_first(field).and_then(|value| value.as_bytes())
+}
+
+fn missing_row() -> IndexError {
+    IndexError::Damaged("a row is missing".to_owned())
 }
 
 /// The documents that have one term, read only if asked for.

@@ -8,6 +8,9 @@ use super::stored::StoredSegment;
 use super::terms::Keys;
 use crate::agent::{Collation, Facet, Matcher};
 
+const COPIED_VALUES: usize = 16;
+const GATHERED_VALUES: usize = 2048;
+
 /// One facet of a segment turned around: from each document to its values.
 pub struct ValueTable {
     /// Key and detail.
@@ -59,12 +62,30 @@ impl ValueTable {
         Some(collation.sort_text(key, detail))
     }
 
+    /// A loop over each document's few values would mispredict its end nearly every time. So a run of fixed
+    /// length is copied, the next document overwrites what was too much, and the counting is one long loop.
     fn count_each(&self, docs: &RoaringBitmap) -> Vec<u32> {
         let mut counts = vec![0; self.values.len()];
-        docs.iter().for_each(|doc| {
-            let range = self.starts[doc as usize] as usize..self.starts[doc as usize + 1] as usize;
-            self.entries[range].iter().for_each(|value| counts[*value as usize] += 1);
-        });
+        let mut add = |values: &[u32]| values.iter().for_each(|value| counts[*value as usize] += 1);
+        let (mut gathered, mut length) = ([0; GATHERED_VALUES + COPIED_VALUES], 0);
+        let (mut docs, mut some_docs) = (docs.iter(), [0; 256]);
+        while let found @ [_, ..] = docs.next_many(&mut some_docs) {
+            for doc in found {
+                let (start, end) = (self.starts[*doc as usize] as usize, self.starts[*doc as usize + 1] as usize);
+                match self.entries[start..].first_chunk::<COPIED_VALUES>() {
+                    Some(run) if end - start <= COPIED_VALUES => {
+                        gathered[length..length + COPIED_VALUES].copy_from_slice(run);
+                        length += end - start;
+                    }
+                    _ => add(&self.entries[start..end]),
+                }
+                if length >= GATHERED_VALUES {
+                    add(&gathered[..length]);
+                    length = 0;
+                }
+            }
+        }
+        add(&gathered[..length]);
         counts
     }
 

@@ -8,7 +8,11 @@ use crate::derived::follow::{Batch, Revision};
 use crate::document::assemble;
 use crate::store::{Bookmark, StoreError};
 
-const MAX_QUEUED_BYTES: usize = 256 << 20;
+const MAX_QUEUED_BYTES: usize = 64 << 20;
+/// An agent on its way into the index, against the size of its documents: its row, terms and words.
+const BYTES_PER_DOCUMENT_BYTE: usize = 6;
+/// tantivy's own limit on the number of queued agents is enough for those up to this size.
+const SMALL_AGENT_BYTES: usize = 8 << 10;
 const WRITER_MEMORY_BYTES: usize = 128 << 20;
 
 pub struct Writer {
@@ -17,7 +21,7 @@ pub struct Writer {
     /// Covers everything that was handed over, committed or not.
     pub bookmark: Bookmark,
     pub has_uncommitted: bool,
-    /// Of the sources handed over since tantivy's queue was last empty.
+    /// Of the large agents handed over since tantivy's queue was last empty.
     queued_bytes: usize,
 }
 
@@ -52,12 +56,14 @@ impl Writer {
             self.writer.prepare_commit()?;
             self.queued_bytes = 0;
         }
-        self.queued_bytes += revision.sources.as_ref().map_or(0, String::len);
         if revision.replaces_earlier {
             self.writer.delete_term(layout::key_term(&revision.key));
         }
         if let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) {
-            self.writer.add_document(layout::to_document(&assemble(&revision.key, &sources))?)?;
+            let assembled = assemble(&revision.key, &sources);
+            let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
+            self.queued_bytes += (BYTES_PER_DOCUMENT_BYTE * text_bytes).saturating_sub(SMALL_AGENT_BYTES);
+            self.writer.add_document(layout::to_document(&assembled)?)?;
         }
         Ok(())
     }

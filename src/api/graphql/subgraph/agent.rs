@@ -9,11 +9,16 @@ use super::scalars::{BigInt, Bytes};
 use crate::agent::{self, Account, Interface, SkillSource, fold_id};
 use crate::api::graphql::Scope;
 use crate::api::graphql::charges::{charged_text, charged_texts};
+use crate::api::graphql::lists::{Lazy, List};
 use crate::catalogue::Hit;
+use crate::catalogue::budget::Held;
 use crate::catalogue::error::Result;
 use crate::document::{AgentUri, gateway_path};
 
-pub struct Agent(pub Hit);
+pub struct Agent {
+    hit: Hit,
+    agent: Arc<agent::Agent>,
+}
 
 pub struct AgentRegistrationFile(Arc<agent::Agent>);
 
@@ -40,11 +45,18 @@ fn wallet_of(ctx: &Context<'_>, agent: &agent::Agent) -> Result<Option<Bytes>> {
 }
 
 impl Agent {
+    pub fn lazy(hit: Hit) -> Lazy<Self> {
+        Lazy::new(move |_| {
+            let (agent, bytes) = hit.agent_with_bytes()?;
+            Ok((Self { hit: hit.clone(), agent }, Held::of(bytes)?))
+        })
+    }
+
     fn uri(&self, ctx: &Context<'_>) -> Result<Option<String>> {
         let scope = Scope::of(ctx);
         // Once the response is too large, no more documents are unpacked.
-        scope.charge(0)?;
-        let uri = self.0.documents()?.uri.filter(|uri| !uri.is_empty());
+        scope.check()?;
+        let uri = self.hit.documents()?.uri.filter(|uri| !uri.is_empty());
         scope.charge(uri.as_ref().map_or(0, String::len)).map(|()| uri)
     }
 }
@@ -54,17 +66,17 @@ impl Agent {
 impl Agent {
     /// `CHAIN:AGENTID`.
     async fn id(&self) -> ID {
-        self.0.agent.key.to_string().into()
+        self.agent.key.to_string().into()
     }
 
     /// The chain.
     async fn chain_id(&self) -> BigInt {
-        BigInt::of(self.0.agent.key.chain_id)
+        BigInt::of(self.agent.key.chain_id)
     }
 
     /// The token id.
     async fn agent_id(&self) -> BigInt {
-        BigInt::of(&self.0.agent.key.id)
+        BigInt::of(&self.agent.key.id)
     }
 
     /// Where its registration lives. Null if it names no place.
@@ -81,42 +93,42 @@ impl Agent {
 
     /// The token holder. Null for an imported agent whose record names none.
     async fn owner(&self, ctx: &Context<'_>) -> Result<Option<Bytes>> {
-        address_of(ctx, self.0.agent.owner.as_ref())
+        address_of(ctx, self.agent.owner.as_ref())
     }
 
     /// Its wallet. Null if none is set.
     async fn agent_wallet(&self, ctx: &Context<'_>) -> Result<Option<Bytes>> {
-        wallet_of(ctx, &self.0.agent)
+        wallet_of(ctx, &self.agent)
     }
 
     /// The address that the holder has approved for this token, if any.
     async fn operators(&self) -> Vec<Bytes> {
-        self.0.agent.approved.iter().cloned().map(Bytes).collect()
+        self.agent.approved.iter().cloned().map(Bytes).collect()
     }
 
     /// When it was registered, or else first stored.
     async fn created_at(&self) -> BigInt {
-        BigInt::of(self.0.agent.created_at)
+        BigInt::of(self.agent.created_at)
     }
 
     /// Its last event on chain, or else its last change here.
     async fn updated_at(&self) -> BigInt {
-        BigInt::of(self.0.agent.updated_at)
+        BigInt::of(self.agent.updated_at)
     }
 
     /// The amount of feedback that is not revoked.
     async fn total_feedback(&self) -> BigInt {
-        BigInt::of(self.0.agent.total_feedback())
+        BigInt::of(self.agent.total_feedback())
     }
 
     /// When it last got feedback, or else `createdAt`.
     async fn last_activity(&self) -> BigInt {
-        BigInt::of(self.0.agent.last_activity_at)
+        BigInt::of(self.agent.last_activity_at)
     }
 
     /// Null until a document or a record has described the agent.
     async fn registration_file(&self) -> Option<AgentRegistrationFile> {
-        self.0.agent.has_registration.then(|| AgentRegistrationFile(self.0.agent.clone()))
+        self.agent.has_registration.then(|| AgentRegistrationFile(self.agent.clone()))
     }
 }
 
@@ -171,7 +183,7 @@ impl AgentRegistrationFile {
     }
 
     /// The trust models that it supports.
-    async fn supported_trusts(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn supported_trusts(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, &self.0.claims.supported_trust)
     }
 
@@ -224,33 +236,33 @@ impl AgentRegistrationFile {
     }
 
     /// The OASF skills declared.
-    async fn oasf_skills(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn oasf_skills(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, self.oasf_skill_ids())
     }
 
     /// The OASF domains declared.
-    async fn oasf_domains(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn oasf_domains(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, &self.0.claims.oasf_domains)
     }
 
     /// The MCP tools declared, and those that its servers listed.
-    async fn mcp_tools(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn mcp_tools(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, &self.0.claims.mcp_tools)
     }
 
     /// The MCP prompts declared.
-    async fn mcp_prompts(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn mcp_prompts(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, &self.0.claims.mcp_prompts)
     }
 
     /// The MCP resources declared.
-    async fn mcp_resources(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn mcp_resources(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         charged_texts(ctx, &self.0.claims.mcp_resources)
     }
 
     /// The ids of its A2A skills and then their tags, since the SDKs register tags here.
     #[graphql(name = "a2aSkills")]
-    async fn a2a_skills(&self, ctx: &Context<'_>) -> Result<Vec<&String>> {
+    async fn a2a_skills(&self, ctx: &Context<'_>) -> Result<List<&String>> {
         let ids = self.0.a2a_skills().map(|skill| &skill.id);
         let tags = self.0.a2a_skills().flat_map(|skill| &skill.tags);
         let mut seen = HashSet::new();

@@ -9,6 +9,7 @@ use crate::agent::{self, AgentKey, RecordBody};
 use crate::api::graphql::charges::charge_list;
 use crate::api::graphql::record_types::{filled, inline_document};
 use crate::api::graphql::{Scope, app};
+use crate::api::graphql::lists::{Lazy, List};
 use crate::catalogue::FoundRecord;
 use crate::catalogue::error::Result;
 use crate::document::json;
@@ -24,7 +25,7 @@ pub struct Feedback {
     /// `CHAIN:AGENTID:CLIENT:INDEX`.
     id: ID,
     /// Whom it is about.
-    agent: Agent,
+    agent: Lazy<Agent>,
     /// Who gave it.
     client_address: Bytes,
     /// Its number among this client's feedback for this agent, from 1.
@@ -54,11 +55,11 @@ pub struct Feedback {
 
 impl Feedback {
     /// `None` for a record of another kind.
-    pub fn new(FoundRecord { agent, record }: FoundRecord) -> Option<Self> {
+    pub fn new(FoundRecord { key, agent, record }: FoundRecord) -> Option<Self> {
         let RecordBody::Feedback(feedback) = record.body else { return None };
         Some(Self {
-            id: feedback_id(&agent.agent.key, &feedback).into(),
-            agent: Agent(agent),
+            id: feedback_id(&key, &feedback).into(),
+            agent: Agent::lazy(agent),
             value: BigDecimal::of_scaled(feedback.scaled_value()),
             client_address: Bytes(feedback.client),
             feedback_index: BigInt::of(feedback.index),
@@ -92,7 +93,7 @@ impl Feedback {
     /// The details when they are inside the URI. Other URIs are never fetched, and give null.
     async fn feedback_file(&self, ctx: &Context<'_>) -> Result<Option<FeedbackFile>> {
         // Once the response is too large, no more documents are unpacked.
-        Scope::of(ctx).charge(0)?;
+        Scope::of(ctx).check()?;
         let Some(text) = self.feedback_uri.as_deref().and_then(inline_document) else { return Ok(None) };
         charge_list(ctx, 1, text.len())?;
         Ok(json::parse(&text).ok().filter(Value::is_object).map(|file| FeedbackFile::new(self, &file)))
@@ -103,7 +104,7 @@ impl Feedback {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The most to return.")] first: Option<i64>,
-    ) -> Result<Vec<FeedbackResponse>> {
+    ) -> Result<List<FeedbackResponse>> {
         let wanted = self.first_responses.iter().take(app(ctx).catalogue.page_size("first", first, 100)?);
         // The URI has two spellings, and the rest is about as long as two ids.
         let bytes = wanted.clone().map(|response| 2 * (response.uri.len() + self.id.len())).sum();
@@ -129,7 +130,7 @@ pub struct FeedbackFile {
     mcp_resource: Option<String>,
     /// The A2A skills that it is about.
     #[graphql(name = "a2aSkills")]
-    a2a_skills: Vec<String>,
+    a2a_skills: List<String>,
     /// The A2A context that it is about.
     #[graphql(name = "a2aContextId")]
     a2a_context_id: Option<String>,
@@ -137,9 +138,9 @@ pub struct FeedbackFile {
     #[graphql(name = "a2aTaskId")]
     a2a_task_id: Option<String>,
     /// The OASF skills that it is about.
-    oasf_skills: Vec<String>,
+    oasf_skills: List<String>,
     /// The OASF domains that it is about.
-    oasf_domains: Vec<String>,
+    oasf_domains: List<String>,
     /// Who paid, as declared.
     proof_of_payment_from_address: Option<String>,
     /// Who was paid, as declared.

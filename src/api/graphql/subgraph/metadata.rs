@@ -5,6 +5,7 @@ use async_graphql::{ID, SimpleObject};
 use super::agent::Agent;
 use super::scalars::{BigInt, Bytes};
 use crate::agent::{AgentKey, Metadata, RecordBody};
+use crate::api::graphql::lists::Lazy;
 use crate::catalogue::FoundRecord;
 
 pub fn metadata_id(agent: &AgentKey, entry: &Metadata) -> String {
@@ -17,7 +18,7 @@ pub struct AgentMetadata {
     /// `CHAIN:AGENTID:KEY`.
     id: ID,
     /// Whose entry it is.
-    agent: Agent,
+    agent: Lazy<Agent>,
     /// The key.
     key: String,
     /// The value.
@@ -28,11 +29,11 @@ pub struct AgentMetadata {
 
 impl AgentMetadata {
     /// `None` for a record of another kind.
-    pub fn new(FoundRecord { agent, record }: FoundRecord) -> Option<Self> {
+    pub fn new(FoundRecord { key, agent, record }: FoundRecord) -> Option<Self> {
         let RecordBody::Metadata(entry) = record.body else { return None };
         Some(Self {
-            id: metadata_id(&agent.agent.key, &entry).into(),
-            agent: Agent(agent),
+            id: metadata_id(&key, &entry).into(),
+            agent: Agent::lazy(agent),
             value: Bytes(entry.value.to_string()),
             key: entry.key,
             updated_at: BigInt::of(record.event.time),

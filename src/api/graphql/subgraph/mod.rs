@@ -13,20 +13,16 @@ mod variables;
 
 use async_graphql::{EmptyMutation, EmptySubscription};
 
-use super::cost::MAX_NESTING;
 use super::prices::{Price, PriceList, SCAN, SEARCH, page, single};
+use super::validation::ValidatedSchema;
 
-pub type Schema = async_graphql::Schema<query::Query, EmptyMutation, EmptySubscription>;
+pub type Schema = ValidatedSchema<query::Query, EmptyMutation, EmptySubscription>;
 
 /// The chain that a request's path names.
 #[derive(Clone, Copy)]
 pub struct Chain(pub i64);
 
 pub const PRICES: PriceList = PriceList { of_root: root_price, of_object: object_price };
-
-pub fn schema() -> Schema {
-    Schema::build(query::Query, EmptyMutation, EmptySubscription).limit_recursive_depth(MAX_NESTING).finish()
-}
 
 fn root_price(name: &str) -> Option<Price> {
     Some(match name {

@@ -13,6 +13,7 @@ use super::record_filter::{RecordField, walk_for};
 use super::scalars::Bytes;
 use crate::agent::{AgentKey, ChainRecord, Collation, Direction, Facet, Number, RecordKind, Search, Sort};
 use crate::api::graphql::charges::charge_list;
+use crate::api::graphql::lists::{Lazy, List};
 use crate::api::graphql::{Scope, app};
 use crate::api::wire::offset;
 use crate::catalogue::error::Result;
@@ -153,13 +154,13 @@ async fn find_agents(
     condition: &Condition<AgentField>,
     sort: Sort,
     paging: Paging,
-) -> Result<Vec<Agent>> {
+) -> Result<Vec<Lazy<Agent>>> {
     let Paging { first, skip, direction } = paging;
     let search =
         Search { filter: to_filter(chain_id(ctx), condition), sort, direction, skip, first, ..Search::default() };
     let hits = Scope::of(ctx).search(search).await?.hits;
     charge_list(ctx, hits.len(), 0)?;
-    Ok(hits.into_iter().map(Agent).collect())
+    Ok(hits.into_iter().map(Agent::lazy).collect())
 }
 
 /// One list of records.
@@ -192,7 +193,7 @@ impl RecordList {
         let mut shown = Vec::new();
         let take = |found| {
             let Some(item) = show(found) else { return Ok(()) };
-            charge_list(ctx, 1, text_bytes(&item))?;
+            charge_list(ctx, 1, text_bytes(&item) + size_of::<T>())?;
             shown.push(item);
             Ok(())
         };
@@ -206,6 +207,7 @@ impl RecordList {
     }
 }
 
+#[derive(Default)]
 pub struct Query;
 
 /// One chain's agents, as the agent0 subgraph shows them.
@@ -220,14 +222,14 @@ impl Query {
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "`id` by default.")] order_by: Option<AgentOrder>,
         #[graphql(desc = "`asc` by default.")] order_direction: Option<OrderDirection>,
-    ) -> Result<Vec<Agent>> {
+    ) -> Result<List<Lazy<Agent>>> {
         let (condition, _) = read_where(ctx, conditions)?;
         let sort = order_by.unwrap_or(AgentOrder::Id).sort();
-        find_agents(ctx, &condition, sort, Paging::new(ctx, first, skip, order_direction)?).await
+        find_agents(ctx, &condition, sort, Paging::new(ctx, first, skip, order_direction)?).await.map(List::from)
     }
 
     /// The agent with this id, or null.
-    async fn agent(&self, ctx: &Context<'_>, #[graphql(desc = "`CHAIN:AGENTID`.")] id: ID) -> Result<Option<Agent>> {
+    async fn agent(&self, ctx: &Context<'_>, #[graphql(desc = "`CHAIN:AGENTID`.")] id: ID) -> Result<Option<Lazy<Agent>>> {
         Ok(find_agents(ctx, &has_id(AgentField::Id, &id), Sort::Id, Paging::ONE).await?.pop())
     }
 
@@ -242,11 +244,11 @@ impl Query {
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "`id` by default.")] order_by: Option<FeedbackOrder>,
         #[graphql(desc = "`asc` by default.")] order_direction: Option<OrderDirection>,
-    ) -> Result<Vec<Feedback>> {
+    ) -> Result<List<Feedback>> {
         let (condition, written) = read_where(ctx, conditions)?;
         let order = if order_by == Some(FeedbackOrder::CreatedAt) { WalkOrder::Time } else { WalkOrder::Key };
         let paging = Paging::new(ctx, first, skip, order_direction)?;
-        RecordList { condition, written, order, paging }.feedback(ctx).await
+        RecordList { condition, written, order, paging }.feedback(ctx).await.map(List::from)
     }
 
     /// The feedback with this id, or null.
@@ -272,16 +274,17 @@ impl Query {
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "`id` by default.")] order_by: Option<MetadataOrder>,
         #[graphql(desc = "`asc` by default.")] order_direction: Option<OrderDirection>,
-    ) -> Result<Vec<AgentMetadata>> {
+    ) -> Result<List<AgentMetadata>> {
         let (condition, written) = read_where(ctx, conditions)?;
         let order = if order_by == Some(MetadataOrder::UpdatedAt) { WalkOrder::Time } else { WalkOrder::Key };
         let list = RecordList { condition, written, order, paging: Paging::new(ctx, first, skip, order_direction)? };
-        list.find(ctx, RecordKind::Metadata, AgentMetadata::new, AgentMetadata::text_bytes).await
+        list.find(ctx, RecordKind::Metadata, AgentMetadata::new, AgentMetadata::text_bytes).await.map(List::from)
     }
 
     /// How far the chain has been read.
     #[graphql(name = "_meta")]
     async fn meta(&self, ctx: &Context<'_>) -> Result<Meta> {
+        let _turn = Scope::of(ctx).store_turn.lock().await;
         let status = app(ctx).catalogue.chain_status(chain_id(ctx)).await?;
         let number = status.as_ref().and_then(|status| status.indexed_block).unwrap_or(0);
         Ok(Meta {

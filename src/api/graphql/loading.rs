@@ -1,0 +1,137 @@
+//! What the agents of one page need from the store or from other agents. Each kind is loaded once for them all.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use tokio::sync::OnceCell;
+
+use super::Scope;
+use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, FetchState, FetchStatus, Origin, RecordBody, Target};
+use crate::catalogue::budget::{Held, pause};
+use crate::catalogue::error::Result;
+use crate::catalogue::{FetchTimes, Hit, SignsOfLife};
+
+#[derive(Default)]
+pub struct Times(HashMap<Target, FetchTimes>);
+
+impl Times {
+    pub fn of(&self, status: &FetchStatus) -> FetchTimes {
+        status.target.as_ref().and_then(|target| self.0.get(target)).copied().unwrap_or_default()
+    }
+}
+
+pub struct Metadata {
+    by_agent: HashMap<AgentKey, Vec<Arc<ChainRecord>>>,
+    _held: Held,
+}
+
+#[derive(Default)]
+pub struct Loader {
+    hits: Vec<Hit>,
+    /// In place of hits. A subscription outlives any one snapshot.
+    from_feed: Option<Arc<Agent>>,
+    copy_counts: OnceCell<Result<HashMap<CopyGroup, u64>>>,
+    card_times: OnceCell<Result<Times>>,
+    all_times: OnceCell<Result<Times>>,
+    metadata_keys: OnceCell<Result<Metadata>>,
+    metadata_values: OnceCell<Result<Metadata>>,
+    last_seen: OnceCell<Result<HashMap<AgentKey, i64>>>,
+}
+
+/// A failure is kept too, so that a database that is down is asked only once.
+async fn once<T>(cell: &OnceCell<Result<T>>, load: impl Future<Output = Result<T>>) -> Result<&T> {
+    cell.get_or_init(|| load).await.as_ref().map_err(Clone::clone)
+}
+
+impl Loader {
+    pub fn of_hits(hits: &[Hit]) -> Arc<Self> {
+        Arc::new(Self { hits: hits.to_vec(), ..Self::default() })
+    }
+
+    pub fn of_change(agent: Arc<Agent>) -> Arc<Self> {
+        Arc::new(Self { from_feed: Some(agent), ..Self::default() })
+    }
+
+    pub fn hits(&self) -> &[Hit] {
+        &self.hits
+    }
+
+    /// A little of each agent. Only one whole agent is in memory at a time.
+    async fn gather<T>(&self, pick: fn(&Agent) -> T) -> Result<Vec<T>> {
+        let mut picked = Vec::from_iter(self.from_feed.as_deref().map(pick));
+        for hit in &self.hits {
+            picked.push(pick(&*hit.agent()?));
+            pause().await;
+        }
+        Ok(picked)
+    }
+
+    async fn load_times(&self, scope: &Scope, pick: fn(&Agent) -> Vec<Target>) -> Result<Times> {
+        let targets = self.gather(pick).await?;
+        let targets: Vec<&Target> = targets.iter().flatten().collect();
+        let _turn = scope.store_turn.lock().await;
+        Ok(Times(scope.app.catalogue.fetch_times(&targets).await?))
+    }
+
+    pub async fn card_times(&self, scope: &Scope) -> Result<&Times> {
+        let once_tried =
+            |agent: &Agent| agent.card.target.iter().filter(|_| agent.card.state != FetchState::Pending).cloned().collect();
+        once(&self.card_times, self.load_times(scope, once_tried)).await
+    }
+
+    pub async fn all_times(&self, scope: &Scope) -> Result<&Times> {
+        let targets = |agent: &Agent| {
+            let documents = [&agent.registration, &agent.card, &agent.mcp_server];
+            documents.iter().filter_map(|status| status.target.clone()).collect()
+        };
+        once(&self.all_times, self.load_times(scope, targets)).await
+    }
+
+    /// In Unix milliseconds.
+    pub async fn last_seen(&self, scope: &Scope, key: &AgentKey) -> Result<Option<i64>> {
+        let load = async {
+            let signs = self.gather(SignsOfLife::of).await?;
+            let _turn = scope.store_turn.lock().await;
+            scope.app.catalogue.last_seen(&signs).await
+        };
+        Ok(once(&self.last_seen, load).await?.get(key).copied())
+    }
+
+    pub async fn copy_count(&self, scope: &Scope, group: CopyGroup) -> Result<u64> {
+        let load = async {
+            let (snapshot, groups) = match &self.from_feed {
+                Some(agent) => (scope.app.catalogue.snapshot().await?, HashSet::from([agent.copy_group])),
+                None => (scope.snapshot().await?.clone(), self.hits.iter().map(Hit::copy_group).collect()),
+            };
+            scope.app.catalogue.copy_counts(snapshot, groups).await
+        };
+        Ok(once(&self.copy_counts, load).await?.get(&group).map_or(1, |count| (*count).max(1)))
+    }
+
+    /// Values can be large, so they are dropped as they arrive unless they are wanted.
+    pub async fn metadata(&self, scope: &Scope, key: &AgentKey, with_values: bool) -> Result<&[Arc<ChainRecord>]> {
+        let cell = if with_values { &self.metadata_values } else { &self.metadata_keys };
+        let loaded = once(cell, self.load_metadata(scope, with_values)).await?;
+        Ok(loaded.by_agent.get(key).map_or(&[], Vec::as_slice))
+    }
+
+    async fn load_metadata(&self, scope: &Scope, with_values: bool) -> Result<Metadata> {
+        let keys = self.gather(|agent| (agent.origin == Origin::Chain).then(|| agent.key.clone())).await?;
+        let keys: Vec<AgentKey> = keys.into_iter().flatten().collect();
+        let (mut by_agent, held) = (HashMap::<_, Vec<_>>::new(), Held::nothing());
+        let _turn = scope.store_turn.lock().await;
+        let mut records = scope.app.catalogue.metadata_of(&keys);
+        while let Some((key, mut record)) = records.try_next().await? {
+            let RecordBody::Metadata(entry) = &mut record.body else { continue };
+            if !with_values {
+                entry.value = Default::default();
+            }
+            scope.charge(entry.key.len() + entry.value.len())?;
+            held.add(2 * size_of::<ChainRecord>())?;
+            by_agent.entry(key).or_default().push(Arc::new(record));
+            pause().await;
+        }
+        Ok(Metadata { by_agent, _held: held })
+    }
+}
