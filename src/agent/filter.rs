@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Account, AgentKey, Anchor, Comparison, Facet, Flag, KeyList, Number, Pattern, TextField, VersionRange, fold, fold_id,
-    host_path, named_host, offer_terms, skill_name, sortable_float,
+    Account, AgentKey, Anchor, Comparison, Facet, Flag, KeyList, Number, Pattern, TextField, VersionRange, fold,
+    fold_id, host_path, named_host, offer_terms, skill_name, sortable_float,
 };
 
 /// For more keys than this, one scan of a facet beats looking each up.

@@ -102,7 +102,8 @@ impl App {
             return Err(gate::overloaded());
         }
         // In a task of its own, it never holds the write lock while its request waits in the slow lane.
-        let writing = AbortOnDropHandle::new(tokio::spawn(async move { catalogue.write_listing(writer, key, write).await }));
+        let writing =
+            AbortOnDropHandle::new(tokio::spawn(async move { catalogue.write_listing(writer, key, write).await }));
         let written = writing.await.map_err(|_| Kind::Internal.because("the write failed unexpectedly"))??;
         caller.note_write(written.is_searchable);
         Ok(written)

@@ -156,7 +156,8 @@ impl Catalogue {
                 let _place = catalogue.feed.read_places.acquire().await;
                 let count = (searchable - from.seq).min(ENTRIES_PER_READ);
                 let page = catalogue.store.changes_after(from, count, true).await?;
-                let entries = page.map(|page| page.entries).filter(|entries| !entries.is_empty()).ok_or_else(expired)?;
+                let entries =
+                    page.map(|page| page.entries).filter(|entries| !entries.is_empty()).ok_or_else(expired)?;
                 catalogue.compute(move || present_some(entries)).await
             };
             catalogue.feed.batches.get_or_insert_async(&from, read).await

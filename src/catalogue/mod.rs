@@ -22,8 +22,8 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-pub use self::cursor::{Order, decode_cursor, encode_cursor};
 use self::budget::Budget;
+pub use self::cursor::{Order, decode_cursor, encode_cursor};
 use self::error::Result;
 pub use self::feed::AgentChange;
 pub use self::ingesting::{Refreshed, RoundReport};
@@ -43,8 +43,8 @@ use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition, RecordOrder,
-    RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
+    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition,
+    RecordOrder, RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};
 

@@ -32,7 +32,12 @@ enum Role {
 
 impl Store {
     /// `refresh_seconds` is how long the fetch of a URI may wait when its document was imported.
-    pub async fn open(location: &Location, clock: Clock, refresh_seconds: i64, write_timeout: Duration) -> Result<Self> {
+    pub async fn open(
+        location: &Location,
+        clock: Clock,
+        refresh_seconds: i64,
+        write_timeout: Duration,
+    ) -> Result<Self> {
         let (reader, scanner, writer, turnstile) = match location {
             Location::Sqlite(path) => {
                 let turnstile = path.with_extension("turnstile");

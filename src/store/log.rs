@@ -109,7 +109,8 @@ impl Store {
                 before: row.try_get_by_index(6)?,
                 after: row.try_get_by_index(7)?,
             };
-            bytes += change.before.iter().chain(&change.after).map(|side| shared_texts::whole_length(side)).sum::<usize>();
+            bytes +=
+                change.before.iter().chain(&change.after).map(|side| shared_texts::whole_length(side)).sum::<usize>();
             entries.push(change);
         }
         // Its connection is needed for the texts.

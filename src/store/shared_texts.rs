@@ -63,7 +63,8 @@ impl NewUses {
             } else {
                 let name = format!("{}-{}", literal.len(), hex::encode(Sha256::digest(literal)));
                 stored.push_str(&format!("{}{MARK}{name}{MARK}", &rest[..start]));
-                let unused = |name: &String| shared_texts::Model { name: name.clone(), uses: 0, literal: literal.into() };
+                let unused =
+                    |name: &String| shared_texts::Model { name: name.clone(), uses: 0, literal: literal.into() };
                 self.0.entry(name).or_insert_with_key(unused).uses += 1;
             }
             rest = &rest[end..];
@@ -92,7 +93,8 @@ async fn change_uses(db: &impl ConnectionTrait, changes: HashMap<String, i64>) -
     for (change, names) in by_change {
         for names in names.chunks(bulk::ROWS_PER_STATEMENT) {
             let is_named = Column::Name.is_in(names.iter().cloned());
-            let changed = shared_texts::Entity::update_many().col_expr(Column::Uses, Expr::col(Column::Uses).add(change));
+            let changed =
+                shared_texts::Entity::update_many().col_expr(Column::Uses, Expr::col(Column::Uses).add(change));
             changed.filter(is_named.clone()).exec(db).await?;
             if change < 0 {
                 shared_texts::Entity::delete_many().filter(is_named).filter(Column::Uses.lte(0)).exec(db).await?;
@@ -145,7 +147,8 @@ mod tests {
         let location = Location::Sqlite(folder.path().join("catalogue.sqlite"));
         let store = Store::open(&location, Clock::default(), 1, std::time::Duration::from_secs(30)).await.unwrap();
         let (db, mut rng) = (&store.writer, fastrand::Rng::with_seed(16));
-        let mut text = |length| String::from_iter((0..length).filter_map(|_| rng.choice(['a', '"', '\\', MARK, 'é', '\0'])));
+        let mut text =
+            |length| String::from_iter((0..length).filter_map(|_| rng.choice(['a', '"', '\\', MARK, 'é', '\0'])));
         let common = text(3000);
         let originals = Vec::from_iter(
             (0..40).map(|row| json!({"own": text(row * 40), "common": [common, common], "last": text(3)}).to_string()),

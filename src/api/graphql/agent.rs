@@ -189,9 +189,9 @@ impl Row {
                     self.documents.get_or_init(|| self.load_documents()).as_ref().map_err(Clone::clone)?;
                 read(documents)
             }
-            Source::CardReadAt => {
-                optional(card_times.and_then(|times| times.of(&agent.card).succeeded_at).or(agent.imported_card_read_at))
-            }
+            Source::CardReadAt => optional(
+                card_times.and_then(|times| times.of(&agent.card).succeeded_at).or(agent.imported_card_read_at),
+            ),
         })
     }
 }

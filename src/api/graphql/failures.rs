@@ -2,9 +2,9 @@
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 
+use super::charges::charge_list;
 use super::lists::List;
 use super::{Scope, app};
-use super::charges::charge_list;
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{self, FetchPlace};
 use crate::printable::excerpt;

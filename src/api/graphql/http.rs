@@ -127,9 +127,7 @@ async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<R
     }
     let accepted = head.headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
     // Asking for a persisted query's text is a step of that protocol, and no fault of the request.
-    if accepted.is_some_and(|accepted| accepted.contains(RESPONSE_TYPE))
-        && !asks_for_text
-    {
+    if accepted.is_some_and(|accepted| accepted.contains(RESPONSE_TYPE)) && !asks_for_text {
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(RESPONSE_TYPE));
         if never_ran {
             *response.status_mut() = StatusCode::BAD_REQUEST;

@@ -75,8 +75,9 @@ impl Loader {
     }
 
     pub async fn card_times(&self, scope: &Scope) -> Result<&Times> {
-        let once_tried =
-            |agent: &Agent| agent.card.target.iter().filter(|_| agent.card.state != FetchState::Pending).cloned().collect();
+        let once_tried = |agent: &Agent| {
+            agent.card.target.iter().filter(|_| agent.card.state != FetchState::Pending).cloned().collect()
+        };
         once(&self.card_times, self.load_times(scope, once_tried)).await
     }
 

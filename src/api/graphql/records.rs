@@ -4,10 +4,10 @@
 
 use async_graphql::{Context, Enum, InputObject, Object, SimpleObject};
 
-use super::record_list::RecordList;
-use super::{Scope, app};
 use super::paging::ListArguments;
+use super::record_list::RecordList;
 use super::record_types::{AgentMetadata, RepFeedback, ValidationRequest};
+use super::{Scope, app};
 use crate::agent::{Direction, RecordKind};
 use crate::api::wire::offset;
 use crate::catalogue::error::Result;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_graphql::{Context, Object};
 
 use super::agent_list::AgentList;
-use super::lists::List;
 use super::charges::charge_list;
 use super::count_types::{ChainCount, HealthCount, Protocol, ProtocolCount, SkillCount, TagCount};
+use super::lists::List;
 use super::matches::{RankedBy, SemanticAgentMatch};
 use crate::agent::{Direction, Facet, Health, chain_name};
 use crate::catalogue::Page;

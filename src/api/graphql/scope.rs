@@ -1,7 +1,7 @@
 //! What the resolvers of one request share.
 
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use async_graphql::context::DataContext;
 use async_graphql::{Response, ServerError};
@@ -47,7 +47,15 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(app: Arc<App>, caller: Caller, usage: Arc<Usage>) -> Self {
-        Self { app, caller, usage, store_turn: Mutex::default(), watch: OnceLock::new(), values: Held::nothing(), snapshot: OnceCell::new() }
+        Self {
+            app,
+            caller,
+            usage,
+            store_turn: Mutex::default(),
+            watch: OnceLock::new(),
+            values: Held::nothing(),
+            snapshot: OnceCell::new(),
+        }
     }
 
     pub fn of<'a>(ctx: &impl DataContext<'a>) -> &'a Arc<Self> {
@@ -73,7 +81,11 @@ impl Scope {
 
     /// Fails once the response is lost, so that its remaining fields are not even read.
     pub fn check(&self) -> Result<()> {
-        if self.usage.is_too_large.load(Ordering::Relaxed) { Err(response_too_large(self.limit())) } else { check_job() }
+        if self.usage.is_too_large.load(Ordering::Relaxed) {
+            Err(response_too_large(self.limit()))
+        } else {
+            check_job()
+        }
     }
 
     fn check_size(&self, bytes: usize) -> Result<()> {

@@ -48,7 +48,8 @@ pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<a
         == LEGACY_PROTOCOL;
     Ok(upgrade.on_upgrade(move |socket| {
         let (operations, running) = Default::default();
-        Session { account: app.account(), app, caller, socket, is_legacy, is_admitted: false, operations, running }.serve()
+        Session { account: app.account(), app, caller, socket, is_legacy, is_admitted: false, operations, running }
+            .serve()
     }))
 }
 

@@ -5,8 +5,8 @@
 
 use async_graphql::parser::types::{Selection, SelectionSet};
 use async_graphql::{Response, Value, Variables};
-use futures_util::stream::{self, BoxStream};
 use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
 
 use super::cost::bytes_of;
 use super::errors::failed;

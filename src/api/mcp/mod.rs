@@ -20,8 +20,8 @@ use self::arguments::{GetAgent, ListSkills, SearchAgents};
 use self::results::{Brief, Details, Found, SkillCount, Skills};
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Facet, Search, TextMode, TextQuery};
-use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::catalogue::budget::{Held, check_job};
+use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::catalogue::{Hit, Order, decode_cursor, encode_cursor};
 use crate::printable::excerpt;
 

@@ -22,8 +22,8 @@ use super::rows::Rows;
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Documents, Origin, Search};
 use crate::catalogue::budget::pause;
-use crate::catalogue::{Hit, ListingWrite, SignsOfLife};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
+use crate::catalogue::{Hit, ListingWrite, SignsOfLife};
 use crate::printable::excerpt;
 
 pub fn routes() -> Router<Arc<App>> {

@@ -229,7 +229,11 @@ impl Query {
     }
 
     /// The agent with this id, or null.
-    async fn agent(&self, ctx: &Context<'_>, #[graphql(desc = "`CHAIN:AGENTID`.")] id: ID) -> Result<Option<Lazy<Agent>>> {
+    async fn agent(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "`CHAIN:AGENTID`.")] id: ID,
+    ) -> Result<Option<Lazy<Agent>>> {
         Ok(find_agents(ctx, &has_id(AgentField::Id, &id), Sort::Id, Paging::ONE).await?.pop())
     }
 
