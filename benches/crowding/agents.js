@@ -11,8 +11,8 @@ export const SKILLS_PER_AGENT = 1000;
 export const COMMON_LONG_SKILL = "long/common";
 
 const FULL_AGENTS = 10_000;
-/** The commonest words, so that a text search with them ranks these agents first. */
-const PHRASE = FILLER_WORDS.slice(0, 100).join("_").slice(0, 470);
+/** The commonest words, so that a text search finds these agents, and then padding, which is quick to index. */
+const PHRASE = `${FILLER_WORDS.slice(0, 16).join("_")}_`.padEnd(470, "x");
 
 /** @typedef {ReturnType<typeof sizesFor>} Sizes */
 
