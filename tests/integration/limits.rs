@@ -17,12 +17,6 @@ fn padded(mut object: Value, size: usize) -> String {
     object.to_string()
 }
 
-fn gzip(input: impl Read) -> Vec<u8> {
-    let mut packed = Vec::new();
-    flate2::read::GzEncoder::new(input, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
-    packed
-}
-
 async fn with_skill(api: &Api, skill: &str) -> Value {
     api.ids(json!({"a2aSkills_in": [skill]})).await
 }

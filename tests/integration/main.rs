@@ -18,6 +18,7 @@ mod containers;
 mod contract;
 mod crashes;
 mod crawler;
+mod crowding;
 mod documents;
 mod exports;
 mod hosts;

@@ -174,6 +174,13 @@ async fn with_the_database_down_searches_answer_writes_fail_clearly_and_all_reco
         (json!(2), 200)
     );
     assert_mentions(api.get("/metrics").await.text, "agentdex_database_up 0");
+    // One search waits for the database, and the others are all answered meanwhile.
+    let search = || Box::pin(api.field("{ agents { agentCardReadAt } }"));
+    let (_, waiting) = futures_util::future::select(search(), search()).await.factor_first();
+    tokio::select! {
+        _ = futures_util::future::join_all((0..5).map(|_| search())) => {}
+        _ = waiting => panic!("the other searches waited for the database too"),
+    }
 
     catalogue.clock.advance(Duration::from_secs(5));
     switch.send(true).unwrap();

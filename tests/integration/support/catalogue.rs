@@ -169,7 +169,7 @@ impl Catalogue {
         std::fs::read_to_string(self.path("log")).unwrap()
     }
 
-    async fn connect(&self) -> sea_orm::DatabaseConnection {
+    pub async fn connect(&self) -> sea_orm::DatabaseConnection {
         let url = self
             .database_url
             .clone()

@@ -8,6 +8,7 @@ pub mod node;
 mod socket;
 mod tokens;
 
+use std::io::Read;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
@@ -89,4 +90,10 @@ pub fn json_fixture(name: &str) -> Value {
 pub fn assert_mentions(text: impl ToString, wanted: &str) {
     let text = text.to_string();
     assert!(text.contains(wanted), "`{wanted}` is not in: {}", &text[..text.floor_char_boundary(2000)]);
+}
+
+pub fn gzip(input: impl Read) -> Vec<u8> {
+    let mut packed = Vec::new();
+    flate2::read::GzEncoder::new(input, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    packed
 }

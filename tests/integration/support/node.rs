@@ -118,6 +118,11 @@ impl Chain {
         );
     }
 
+    pub fn set_metadata(&mut self, id: u64, key: &str, value: &[u8]) {
+        let entry = (key, alloy_primitives::Bytes::copy_from_slice(value)).abi_encode_params();
+        self.emit("identity", "MetadataSet(uint256,string,string,bytes)", &[word(id), keccak256(key)], entry);
+    }
+
     /// `value` has no decimals.
     pub fn give_feedback(&mut self, agent: u64, client: u64, index: u64, value: i128, tag: &str) {
         self.emit(
