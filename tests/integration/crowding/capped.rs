@@ -97,7 +97,10 @@ async fn a_socket_full_of_large_subscriptions_hears_of_a_large_agent_and_the_ser
     offered[0] = "s23_999".to_owned();
     catalogue.import(&[record(7, &Vec::from_iter(offered.iter().map(String::as_str)))]).await;
     for _ in 0..100 {
-        assert_eq!(socket.next().await["payload"]["data"]["agentChanges"], json!({"kind": "ENTERED", "agentKey": "1:7"}));
+        assert_eq!(
+            socket.next().await["payload"]["data"]["agentChanges"],
+            json!({"kind": "ENTERED", "agentKey": "1:7"})
+        );
     }
     catalogue.import(&Vec::from_iter((0..10).map(record_of_long_skills))).await;
     assert_eq!(api.settled().await.get("/health").await.status, 200);
@@ -109,7 +112,14 @@ async fn a_socket_full_of_large_subscriptions_hears_of_a_large_agent_and_the_ser
 /// The processor time that a process has used, in ticks.
 fn work_done(process: &Process) -> u64 {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.0.id())).unwrap();
-    stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    stat.rsplit(')')
+        .next()
+        .unwrap()
+        .split_whitespace()
+        .skip(11)
+        .take(2)
+        .map(|ticks| ticks.parse::<u64>().unwrap())
+        .sum()
 }
 
 #[tokio::test]
@@ -131,8 +141,11 @@ async fn match_reasons_are_worked_out_only_for_a_caller_who_selects_them_and_wai
     let (with_reasons, without) = (work_of("matchReasons").await, work_of("score").await);
     assert!(without < with_reasons / 4, "{without} against {with_reasons}");
 
-    let (before, impatient, endless) =
-        (work_done(&process), Api::new(api.address.clone(), None), repeated(200, |alias| format!("a{alias}: matchReasons")));
+    let (before, impatient, endless) = (
+        work_done(&process),
+        Api::new(api.address.clone(), None),
+        repeated(200, |alias| format!("a{alias}: matchReasons")),
+    );
     let endless = search(&endless);
     tokio::select! {
         reply = ask(&impatient, &endless) => panic!("{reply:?}"),

@@ -50,7 +50,8 @@ async fn idle_connections_leave_files_for_the_index() {
         idle.push(tokio::net::TcpStream::connect(&api.address).await.unwrap());
     }
     let newcomer = Api::new(api.address.clone(), None);
-    let is_turned_away = async || newcomer.request("GET", "/health").send().await.is_ok_and(|reply| reply.status() == 503);
+    let is_turned_away =
+        async || newcomer.request("GET", "/health").send().await.is_ok_and(|reply| reply.status() == 503);
     eventually("every place is taken", is_turned_away).await;
     catalogue.import(&[record(1, &["x"])]).await;
     assert_eq!(api.ids(json!({})).await, json!(["1"]));

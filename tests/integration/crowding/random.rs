@@ -47,11 +47,18 @@ fn root_field(rng: &mut Rng, is_subgraph: bool) -> String {
     let agent = selection(rng, &AGENT_FIELDS);
     match rng.u8(0..7) {
         0 => format!("agents(limit: {first}, orderDirection: \"ASC\") {agent}"),
-        1 => format!("searchAgentsGraph(first: {first}, collapseCopies: true) {{ skillCounts {{ id }} agents {agent} }}"),
-        2 => format!("semanticAgentSearch(input: {{text: \"long agent\", topK: {first}}}) {{ matches {{ agent {agent} }} }}"),
+        1 => {
+            format!("searchAgentsGraph(first: {first}, collapseCopies: true) {{ skillCounts {{ id }} agents {agent} }}")
+        }
+        2 => format!(
+            "semanticAgentSearch(input: {{text: \"long agent\", topK: {first}}}) {{ matches {{ agent {agent} }} }}"
+        ),
         3 => format!("searchAgentsAdvanced(query: \"n\", limit: {first}) {{ agents {agent} }}"),
         4 => format!("agent(chainId: 31337, agentId: \"1\") {agent}"),
-        5 => format!("feedbacks(limit: {first}, orderBy: \"score\") {}", selection(rng, &["tag1", "responses { responder }"])),
+        5 => format!(
+            "feedbacks(limit: {first}, orderBy: \"score\") {}",
+            selection(rng, &["tag1", "responses { responder }"])
+        ),
         _ => format!("agentMetadata(first: {first}) {{ total entries {} }}", selection(rng, &["key", "value"])),
     }
 }
@@ -67,7 +74,9 @@ async fn random_permitted_requests_in_parallel_leave_the_server_serving() {
     }
     let catalogue = Catalogue::on(None, &node.settings());
     catalogue.run(&["index"]).await;
-    catalogue.import(&Vec::from_iter((0..200).map(|id| record(id, &["x"])).chain((0..4).map(record_of_long_skills)))).await;
+    catalogue
+        .import(&Vec::from_iter((0..200).map(|id| record(id, &["x"])).chain((0..4).map(record_of_long_skills))))
+        .await;
     catalogue.configure("[server]\nmemory_budget_mib = 24\nmax_response_bytes = 16000000");
     let (_process, api) = serve_under_cap(&catalogue).await;
     let total = api.field("{ countAgents }").await;
@@ -76,7 +85,9 @@ async fn random_permitted_requests_in_parallel_leave_the_server_serving() {
         let (mut rng, mut answered) = (Rng::with_seed(seed), 0);
         for _ in 0..8 {
             let is_subgraph = rng.bool();
-            let fields = Vec::from_iter((0..rng.u8(1..4)).map(|alias| format!("f{alias}: {}", root_field(&mut rng, is_subgraph))));
+            let fields = Vec::from_iter(
+                (0..rng.u8(1..4)).map(|alias| format!("f{alias}: {}", root_field(&mut rng, is_subgraph))),
+            );
             let path = if is_subgraph { "/subgraphs/31337" } else { "/graphql" };
             let reply = api.post(path, &json!({"query": format!("{{ {} }}", fields.join(" "))})).await;
             let is_too_large = reply.text.len() < 1000 && reply.text.contains("limit of 16000000 bytes");
@@ -88,6 +99,7 @@ async fn random_permitted_requests_in_parallel_leave_the_server_serving() {
     let answered: usize = join_all((0..8).map(client)).await.into_iter().sum();
     assert!(answered >= 16, "only {answered} of 64 were answered");
     // Nothing is left counted: a request of more than the whole pool works alone.
-    let large = format!("{{ agent(chainId: 2, agentId: \"1\") {{ {} }} }}", repeated(25, |alias| format!("a{alias}: rawJson")));
+    let large =
+        format!("{{ agent(chainId: 2, agentId: \"1\") {{ {} }} }}", repeated(25, |alias| format!("a{alias}: rawJson")));
     assert!(is_answered(&api.post("/graphql", &json!({"query": large})).await));
 }
