@@ -100,7 +100,7 @@ describe("the examples", () => {
       return promisify(execFile)("sh", ["-c", command]);
     }
     await announceFor(600);
-    await assertContains(page.locator("#agent option").nth(1), /^Newcomer \(0:announce:newcomer\)$/);
+    await eventually(() => page.locator("#agent option").nth(1).textContent(), "Newcomer (0:announce:newcomer)");
     await announceFor(1);
     await assertContains(page.getByRole("status"), /^7 agents/);
   });

@@ -186,6 +186,14 @@ describe("finding an agent in the explorer", () => {
     await showsTotal(page, "301 agents");
   });
 
+  test("a page of agents that cannot be called leads to those that can", async (t) => {
+    const page = await open(t, "?sort=oldest&chain=8453");
+    await page.getByRole("link", { name: "Show the 1 callable agent" }).click();
+    await showsAgents(page, ["Émile"]);
+    assert.deepEqual(await chips(page), ["Base", "Callable"]);
+    assert.equal(await page.locator(".results-note").count(), 0);
+  });
+
   test("ticked skills, branches and chains stay in the panel when nothing matches", async (t) => {
     const page = await open(t, `?q=sourdough&skill=${ADD_MEMBER}&under=weather&chain=1&rating=75`);
     await showsTotal(page, "0 agents");

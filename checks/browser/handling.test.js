@@ -16,7 +16,7 @@ import {
   showsAgents,
   showsTotal,
 } from "./browser.js";
-import { CATALOGUE } from "./catalogue.js";
+import { CATALOGUE, record } from "./catalogue.js";
 
 describe("handling the explorer", () => {
   let agentdex, browser;
@@ -111,5 +111,17 @@ describe("handling the explorer", () => {
     assert.match(page.url(), /\?page=2&after=/);
     await page.getByRole("link", { name: "Worker 25" }).click();
     await page.getByRole("heading", { level: 1, name: "Worker 25" }).waitFor();
+  });
+
+  test("on a phone, a long description leaves how to call the agent in view", async (t) => {
+    const description = `${"It has much to say.\n\n".repeat(80)}The end.`;
+    await agentdex.import([record(500, "Talker", { skills: ["talk"], registration: { description } })]);
+    t.after(() => agentdex.run("remove", ["8453:500"]));
+    const page = await open(t, "?agent=8453:500", PHONE);
+    assert.equal(await isInReach(page.getByRole("heading", { name: "How to call it" })), true);
+    await page.getByRole("button", { name: "Show the whole description" }).press("Enter");
+    assert.equal(await page.locator(".description").textContent(), description);
+    await page.keyboard.press("Tab");
+    assert.match(await focused(page), /^A2A/);
   });
 });

@@ -330,7 +330,7 @@ describe("the explorer's search", () => {
   test("the status page counts agents, and its chart leads to them", async (t) => {
     const page = await open(t);
     await page.getByRole("link", { name: "Status" }).click();
-    await assertContains(page.locator(".tiles"), /^Agents45.*Fetching is off/);
+    await assertContains(page.locator(".tiles"), /^Agents45.*Online0Not known for 45 agents.*Fetching is off/);
     await page.getByRole("link", { name: `${ADD_MEMBER} 2` }).click();
     await showsAgents(page, ["Doorkeeper", "Recruiter"]);
   });

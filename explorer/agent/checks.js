@@ -22,7 +22,7 @@ export function checksPanel({ evidence, a2aEndpoint }) {
     return step(
       { tone, iconName, headline: `${CHECKS[check] ?? check}: ${outcome}` },
       state === "PASSED" && h("p", {}, `${CHECK_CLAIMS[check]}.`),
-      explanation && h("p", { class: "muted" }, withCode(explanation)),
+      explanation && h("p", { class: "muted" }, state === "PASSED" ? "Evidence: " : "Reason: ", withCode(explanation)),
     );
   });
   return panel(

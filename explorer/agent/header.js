@@ -3,8 +3,8 @@
 import { avatar, copiesLink, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
 import { focusAround } from "../ui/focus.js";
-import { shortened } from "../ui/format.js";
 import { webUrl } from "../ui/links.js";
+import { description } from "./description.js";
 
 /**
  * @param {import("./query.js").Agent} agent
@@ -38,7 +38,7 @@ export function agentHeader(agent, chains, action) {
       ),
     ),
     action,
-    agent.description && h("p", { class: "description", dir: "auto" }, shortened(agent.description, 2000)),
+    agent.description && description(agent.description),
   );
 }
 

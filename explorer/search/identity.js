@@ -76,19 +76,30 @@ export function agentIdIn(text) {
  */
 async function account(chainId, address, signal) {
   if (chainId && isChainId(chainId)) {
-    const where = { chainId: BigInt(chainId) };
-    const query = `{ sample: searchAgentsGraph(where: ${literal(where)}, first: 20) { agents { agentRegistry } } }`;
-    /** @type {{ sample: { agents: { agentRegistry: string | null }[] } }} */
-    const { sample } = await graphql(query, { signal });
-    const registry = `eip155:${chainId}:${address.toLowerCase()}`;
-    const isRegistry = sample.agents.some(({ agentRegistry }) => agentRegistry?.toLowerCase() === registry);
-    if (isRegistry) return { where, meaning: `the identity registry of chain ${chainId}` };
+    const isRegistry = (await registryOf(chainId, signal)) === `eip155:${chainId}:${address.toLowerCase()}`;
+    if (isRegistry) return { where: { chainId: BigInt(chainId) }, meaning: `the identity registry of chain ${chainId}` };
   }
   const value = chainId ? `${chainId}:${address}` : address;
   return {
     where: { or: ACCOUNT_ROLES.map((role) => ({ [role]: value })) },
     meaning: `an owner, a wallet or the controller of either, on ${chainId ? `chain ${chainId}` : "any chain"}`,
   };
+}
+
+/**
+ * A chain has one registry, but imported records may leave it out, and no filter finds those that name it.
+ * So this looks at the newest agents, and at the ones that say most.
+ * @type {(chainId: string, signal: AbortSignal) => Promise<string | undefined>}
+ */
+async function registryOf(chainId, signal) {
+  const where = literal({ chainId: BigInt(chainId) });
+  const samples = ["agentId", "completeness"].map(
+    (order) => `${order}: searchAgentsGraph(where: ${where}, orderBy: ${order}, first: 20) { agents { agentRegistry } }`,
+  );
+  /** @type {Record<string, { agents: { agentRegistry: string | null }[] }>} */
+  const answer = await graphql(`{ ${samples.join(" ")} }`, { signal });
+  const agents = Object.values(answer).flatMap((sample) => sample.agents);
+  return agents.find((agent) => agent.agentRegistry)?.agentRegistry?.toLowerCase();
 }
 
 /**

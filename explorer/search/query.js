@@ -27,6 +27,7 @@ import { SORTS, sortOf } from "./state.js";
  * @typedef {object} ResultsAnswer
  * @property {Results} results
  * @property {{ total: number }} unfolded
+ * @property {{ total: number }} callable
  * @property {{ total: number, agents: { createdAtTime: number }[], chainCounts: import("../ui/labels.js").NamedChain[] }} everyone
  */
 
@@ -53,6 +54,7 @@ export function resultsQuery(search, identity) {
       matches { matchReasons agent { ${SUMMARY_FIELDS} a2aSkills skills { skillId } } }
     }
     unfolded: ${searchField({ ...conditions(search, identity), first: 0 })} { total }
+    callable: ${searchField({ ...conditions({ ...search, callable: true }, identity), first: 0 })} { total }
     everyone: searchAgentsGraph(orderBy: createdAtTime, first: 1) {
       total agents { createdAtTime } chainCounts { chainId name }
     }

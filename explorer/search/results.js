@@ -31,6 +31,7 @@ export function resultsView(search, identity, answer) {
   return [
     ...notes,
     mayFold(search, identity) && foldingNote(search, rowCount(search, results), unfolded.total),
+    callableNote(search, answer),
     h("ol", { class: "card hits", "aria-label": "Agents" }, rows),
     pager(search, nextPage(search, context.isFolded, answer), pages),
   ];
@@ -60,6 +61,23 @@ function foldingNote(search, rows, agents) {
     : [`Copies are folded, which leaves ${counted(rows, "row")}. `, "Unfold copies"];
   const matters = search.unfolded || rows < agents;
   return matters && h("p", { class: "results-note" }, note, h("a", { href, "data-focus": "fold" }, action));
+}
+
+/**
+ * Most real agents name no address, so they can fill a page while those that do are further down.
+ * @type {(search: Search, answer: ResultsAnswer) => Child}
+ */
+function callableNote(search, { results, callable }) {
+  const callableRows = results.matches.filter(({ agent }) => agent.callable).length;
+  const areCrowdedOut = callableRows < results.matches.length / 2 && callable.total > callableRows;
+  if (!areCrowdedOut) return undefined;
+  const href = searchHref({ ...search, ...FIRST_PAGE, callable: true });
+  return h(
+    "p",
+    { class: "results-note" },
+    "Most agents on this page are not callable. ",
+    h("a", { href }, `Show the ${counted(callable.total, "callable agent")}`),
+  );
 }
 
 /** @type {(search: Search, next: Search | undefined, pages: number) => Child} */

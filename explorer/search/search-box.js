@@ -14,7 +14,7 @@ export function searchBox(onText) {
 
   const input = h("input", {
     type: "search",
-    placeholder: "Search by need, skill, name, id or owner",
+    placeholder: "A need, skill, name, id or owner",
     "aria-label": "Search agents",
     "data-focus": "search",
     autocomplete: "off",

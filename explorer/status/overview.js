@@ -15,11 +15,14 @@ const countWith = ({ healthCounts }, health) => healthCounts.find((entry) => ent
 export function tiles(status, catalogue) {
   const { agents, pendingFetches, indexLag } = status;
   const lagNote = indexLag ? `${counted(indexLag, "change")} not searchable yet` : "Every change is searchable";
+  // An agent that was never asked may well be online.
+  const unknown = countWith(catalogue, "UNKNOWN");
+  const onlineNote = unknown ? `Not known for ${counted(unknown, "agent")}` : "At their last check";
   return h(
     "dl",
     { class: "tiles" },
     tile("Agents", agents, "In the catalogue"),
-    tile("Online", countWith(catalogue, "ONLINE"), "At their last check"),
+    tile("Online", countWith(catalogue, "ONLINE"), onlineNote),
     tile("Fetch backlog", pendingFetches, ...backlogNote(status)),
     tile("Index lag", indexLag, lagNote),
   );
