@@ -150,7 +150,7 @@ describe("finding an agent in the explorer", () => {
       }
     }
     await searchBox(page).fill(`eip155:8453:${REGISTRY}`);
-    await assertContains(page.locator(".results-note"), /identity registry of chain 8453/);
+    await assertContains(page.locator(".results-note").first(), /identity registry of chain 8453/);
     await page.goto(`${agentdex.url}/?agent=did:8004:8453:100`);
     await page.getByRole("heading", { level: 1, name: "Émile" }).waitFor();
   });
