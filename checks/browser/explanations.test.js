@@ -70,6 +70,23 @@ describe("the explorer's explanations", () => {
     await assertAccessible(page);
   });
 
+  test("a check says nothing of a document that was never read", async (t) => {
+    const verdicts = (page) => panel(page, "Checks").locator("h3").allTextContents();
+    const unregistered = await open(t, 1);
+    await eventually(
+      () => verdicts(unregistered),
+      ["Back-reference: not known", "Domain: not known", "Card signature: not known"],
+    );
+    assert.doesNotMatch(await panel(unregistered, "Checks").textContent(), /add |give one/);
+
+    const cardless = await open(t, 4);
+    await assertContains(
+      panel(cardless, "Checks"),
+      /Back-reference: not claimed.*not knownReason: its card has not been/,
+    );
+    await assertContains(panel(await open(t, 7), "Checks"), /Card signature: not claimed/);
+  });
+
   test("a gateway's 404 is about pinning", async (t) => {
     await assertReport(await open(t, 2), /404.*gateways did not find the content.*pinned/, /agent-card\.json|Publish/);
   });

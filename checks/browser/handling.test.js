@@ -16,7 +16,7 @@ import {
   showsAgents,
   showsTotal,
 } from "./browser.js";
-import { CATALOGUE, record } from "./catalogue.js";
+import { CATALOGUE, REMOVE_MEMBER, record } from "./catalogue.js";
 
 describe("handling the explorer", () => {
   let agentdex, browser;
@@ -63,6 +63,12 @@ describe("handling the explorer", () => {
       assert.ok(x + width <= 320, `the header ends at ${x + width}`);
       await assertAccessible(page);
     }
+  });
+
+  test("on a phone, the status page shows the end of a skill's path", async (t) => {
+    const page = await open(t, "?view=status", PHONE);
+    const label = page.locator(".bars").getByText(REMOVE_MEMBER);
+    assert.equal(await label.evaluate((element) => element.scrollWidth <= element.clientWidth), true);
   });
 
   test("a copy is confirmed without covering or moving its button", async (t) => {

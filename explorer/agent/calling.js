@@ -66,8 +66,8 @@ function interfaceView(entry, agent, isPreferred) {
       "div",
       { class: "request-actions" },
       h("p", { class: "small" }, "command" in request ? request.purpose : request.whyNone),
-      copyButton("Copy the address", () => entry.url),
       "command" in request && copyButton("Copy the request", () => request.command, "terminal"),
+      copyButton("Copy the address", () => entry.url),
     ),
   );
 }

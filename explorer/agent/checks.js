@@ -2,8 +2,11 @@
 
 import { h } from "../ui/dom.js";
 import { withCode } from "../ui/format.js";
-import { CHECKS, CHECK_CLAIMS } from "../ui/labels.js";
+import { CHECKS, CHECK_CLAIMS, OFF_CHAIN } from "../ui/labels.js";
 import { panel, step } from "../ui/panel.js";
+import { isRegistrationUnread } from "./knowledge.js";
+
+/** @import { Agent } from "./query.js" */
 
 const STATES = /** @type {const} */ ({
   PASSED: { tone: "good", iconName: "check", outcome: "passed" },
@@ -12,15 +15,24 @@ const STATES = /** @type {const} */ ({
   ABSENT: { tone: "unknown", iconName: "dash", outcome: "not claimed" },
 });
 
-/** @param {import("./query.js").Agent} agent */
-export function checksPanel({ evidence, a2aEndpoint }) {
+/** @param {Agent} agent */
+export function checksPanel(agent) {
+  const { evidence, a2aEndpoint } = agent;
   const steps = evidence.map(({ check, state, detail }) => {
+    const name = CHECKS[check] ?? check;
+    const unread = state === "ABSENT" && unreadDocument(check, agent);
+    if (unread) {
+      return step(
+        { ...STATES.ABSENT, headline: `${name}: not known` },
+        h("p", { class: "muted" }, `Reason: its ${unread} has not been read`),
+      );
+    }
     const { tone, iconName, outcome } = STATES[state];
     // The server's advice on signing would be for a card that does not exist.
     const hasNothingToSign = check === "CARD_SIGNATURE" && state === "ABSENT" && a2aEndpoint === null;
     const explanation = hasNothingToSign ? "no A2A card is known" : detail;
     return step(
-      { tone, iconName, headline: `${CHECKS[check] ?? check}: ${outcome}` },
+      { tone, iconName, headline: `${name}: ${outcome}` },
       state === "PASSED" && h("p", {}, `${CHECK_CLAIMS[check]}.`),
       explanation && h("p", { class: "muted" }, state === "PASSED" ? "Evidence: " : "Reason: ", withCode(explanation)),
     );
@@ -30,4 +42,17 @@ export function checksPanel({ evidence, a2aEndpoint }) {
     h("p", { class: "small" }, "Each tests one of the agent's claims. None says that it is good or safe."),
     h("ol", { class: "steps" }, steps),
   );
+}
+
+/**
+ * The server finds no claim in a document that it could not read, though the agent may well make one there.
+ * @type {(check: string, agent: Agent) => "registration" | "card" | undefined}
+ */
+function unreadDocument(check, agent) {
+  const isOfCard = check === "CARD_SIGNATURE";
+  // Without a token, no registration could pass the other two.
+  if (!isOfCard && agent.chainId === OFF_CHAIN) return undefined;
+  if (isOfCard && agent.agentCardsJson.length > 0) return undefined;
+  if (isOfCard && agent.indexing.card.state === "FAILED") return "card";
+  return isRegistrationUnread(agent) ? "registration" : undefined;
 }

@@ -1,6 +1,6 @@
 import { hrefOf } from "../router.js";
 import { h } from "../ui/dom.js";
-import { number } from "../ui/format.js";
+import { number, shortened } from "../ui/format.js";
 
 /**
  * Horizontal bars, each a link to the search that lists its agents.
@@ -13,7 +13,7 @@ export function barChart(bars) {
     const link = h(
       "a",
       { href, title: label, "data-focus": `bar:${href}` },
-      h("span", { class: "name" }, label),
+      h("span", {}, wrappingAtSlashes(shortened(label, 160))),
       h("span", { class: "count" }, number(count)),
     );
     link.style.setProperty("--share", `${(count / longest) * 100}%`);
@@ -21,3 +21,9 @@ export function barChart(bars) {
   });
   return h("ol", { class: "bars" }, rows);
 }
+
+/**
+ * Skills differ at the end of their paths, which an ellipsis would hide on a phone.
+ * @param {string} label
+ */
+const wrappingAtSlashes = (label) => label.split(/(?<=\/)/).flatMap((segment) => [segment, h("wbr")]);

@@ -64,7 +64,7 @@ export function charts(catalogue) {
 
 /** @param {Status} status */
 function backlogNote({ fetching, oldestDueFetchAt }) {
-  if (!fetching) return ["Fetching is off (--no-fetch)"];
+  if (!fetching) return ["Fetching is off: ", h("code", {}, "--no-fetch")];
   return oldestDueFetchAt ? ["The oldest fell due ", time(oldestDueFetchAt)] : ["Nothing is waiting"];
 }
 
