@@ -13,7 +13,8 @@ async fn found(api: &Api, text: &str, mode: &str) -> Value {
 
 #[tokio::test]
 async fn everything_that_an_agent_declares_is_searched() {
-    let mut records: Vec<Value> = fixture("searchable-words.jsonl").lines().map(|line| line.parse().unwrap()).collect();
+    let mut records: Vec<Value> =
+        fixture("imports/searchable-words.jsonl").lines().map(|line| line.parse().unwrap()).collect();
     records.push(json!({
         "chainId": 7, "agentId": 6, "rawJson": {"name": "Six", "mcpPrompts": ["draft_sonnet"]},
         "agentCardJson": {"provider": {"organization": "Harbour Works"}, "skills": [{"id": "x", "examples": ["Book a ferry"]}]},
