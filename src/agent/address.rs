@@ -78,8 +78,12 @@ pub fn host_path(host: &str) -> String {
 
 fn parse_host(address: &str) -> Option<Host> {
     let url = Url::parse(address).ok().filter(|url| CALLABLE_SCHEMES.contains(&url.scheme()))?;
+    let host = url.host_str()?;
+    if url.is_special() && !host.ends_with('.') {
+        return url.host().map(|host| host.to_owned());
+    }
     // Parsed again, because a URL keeps the host of a scheme that it does not know as plain text.
-    Host::parse(url.host_str()?.trim_end_matches('.')).ok()
+    Host::parse(host.trim_end_matches('.')).ok()
 }
 
 fn is_public_name(name: &str) -> bool {

@@ -76,7 +76,8 @@ pub fn embedded_texts(claims: &Claims) -> Vec<EmbeddedText<'_>> {
     let description = claims.description.as_deref().map(|text| tidy(text, EMBEDDED_CHARS));
     let own = description.or_else(|| embedded_name(claims)).map(|text| EmbeddedText { text, skill: None });
     let of_skills = claims.skills.iter().filter_map(|skill| {
-        let text = format!("{}: {}", as_phrase(&skill.id), skill.description.as_ref()?);
+        let description = skill.description.as_ref()?;
+        let text = format!("{}: {description}", as_phrase(&skill.id));
         Some(EmbeddedText { text: tidy(&text, EMBEDDED_CHARS), skill: Some(skill) })
     });
     own.into_iter().chain(of_skills.take(EMBEDDED_SKILLS)).filter(|embedded| !embedded.text.is_empty()).collect()

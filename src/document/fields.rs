@@ -1,7 +1,6 @@
 //! Lenient readers for single fields: take what is usable, and warn about the rest.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::json::Object;
@@ -10,6 +9,7 @@ use crate::limits;
 use crate::printable::excerpt;
 
 const MAX_WARNINGS: usize = 20;
+const MOST_COMPARED_KEYS: usize = 24;
 
 #[derive(Clone, Debug, Default)]
 pub struct Warnings(pub Vec<String>);
@@ -35,8 +35,20 @@ pub fn non_blank(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
+/// An object is asked for dozens of names that it lacks. While it is small, comparing beats hashing.
+pub fn get<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
+    if object.len() > MOST_COMPARED_KEYS {
+        return object.get(key);
+    }
+    object.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
+}
+
+pub fn has_any(object: &Object, keys: &[&str]) -> bool {
+    keys.iter().any(|key| get(object, key).is_some())
+}
+
 pub fn present<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
-    object.get(key).filter(|value| !value.is_null())
+    get(object, key).filter(|value| !value.is_null())
 }
 
 pub fn first_present<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a Value> {
@@ -45,13 +57,13 @@ pub fn first_present<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a Value>
 
 /// The strings listed under any of `keys`. These only describe an agent, so anything else is passed over in silence.
 pub fn texts(object: &Object, keys: &[&str]) -> Vec<String> {
-    let listed = keys.iter().filter_map(|key| object.get(*key)).flat_map(items);
+    let listed = keys.iter().filter_map(|key| get(object, key)).flat_map(items);
     listed.filter_map(|item| non_blank(item.as_str()?)).take(limits::SKILLS_PER_AGENT).collect()
 }
 
 /// The first of `keys` that holds text which is not blank.
 pub fn text(object: &Object, keys: &[&str]) -> Option<String> {
-    keys.iter().find_map(|key| non_blank(object.get(*key)?.as_str()?))
+    keys.iter().find_map(|key| non_blank(get(object, key)?.as_str()?))
 }
 
 /// Like [`text`], with a warning when a key holds something else.
@@ -123,7 +135,7 @@ pub fn item_id(item: &Value, field: &str, warnings: &mut Warnings) -> Option<Str
 /// Appends the ids listed under any of `keys`.
 pub fn collect_ids(object: &Object, keys: &[&str], into: &mut Vec<String>, warnings: &mut Warnings) {
     for key in keys {
-        let listed = object.get(*key).map(items).unwrap_or_default();
+        let listed = get(object, key).map(items).unwrap_or_default();
         into.extend(listed.iter().filter_map(|item| item_id(item, key, warnings)));
     }
 }
@@ -144,7 +156,7 @@ pub fn more_ids(
 /// Keeps the first spelling of each id, up to the limit.
 pub fn deduplicate(ids: &mut Vec<String>, what: &str, warnings: &mut Warnings) {
     if ids.len() > 1 {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         ids.retain(|id| seen.insert(fold_id(id).into_owned()));
     }
     if ids.len() > limits::SKILLS_PER_AGENT {

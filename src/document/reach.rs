@@ -1,6 +1,6 @@
 //! At which addresses can an agent be called, and could a caller reach one?
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::agent::{AddressFault, Claims, Interface, Sources, address_fault, host_of};
 use crate::printable::shortened;
@@ -65,6 +65,6 @@ pub fn hosts(claims: &Claims) -> Vec<String> {
         .iter()
         .map(|interface| &interface.url)
         .chain(claims.endpoints.iter().map(|endpoint| &endpoint.url));
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     urls.filter_map(|url| host_of(url)).filter(|host| seen.insert(host.clone())).collect()
 }

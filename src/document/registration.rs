@@ -60,21 +60,22 @@ impl Registration {
         let mut claims = read_claims(&object, services, &mut warnings);
         add_scattered(&mut claims, &object, SkillSource::Declared);
         let is_card = a2a_endpoints.is_empty() && Card::is_unmistakable(&object);
-        let has_registrations = object.get("registrations").is_some_and(|list| !fields::items(list).is_empty());
+        let has_registrations =
+            fields::get(&object, "registrations").is_some_and(|list| !fields::items(list).is_empty());
         let named_agents = if has_registrations { named_agents(text) } else { Vec::new() };
         Ok(Self { claims, a2a_endpoints, is_card, has_registrations, named_agents, warnings })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {
-        let has_any = |keys: &[&str]| keys.iter().any(|key| object.contains_key(*key));
+        let has_any = |keys: &[&str]| fields::has_any(object, keys);
         [&SHARED_KEYS[..], &SERVICE_LISTS, &OWN_KEYS, &TRUST_KEYS, &X402_KEYS].into_iter().any(has_any)
     }
 
     /// Whether a document that could pass as a card is better read as a registration.
     pub(super) fn is_unmistakable(object: &Object) -> bool {
         let names_the_standard = fields::text(object, &["type"]).is_some_and(|kind| kind.contains("8004"));
-        let has_card_address = ["url"].iter().chain(&INTERFACE_LISTS).any(|key| object.contains_key(*key));
-        let has_own_field = SERVICE_LISTS.iter().chain(&OWN_KEYS).any(|key| object.contains_key(*key));
+        let has_card_address = fields::has_any(object, &["url"]) || fields::has_any(object, &INTERFACE_LISTS);
+        let has_own_field = fields::has_any(object, &SERVICE_LISTS) || fields::has_any(object, &OWN_KEYS);
         names_the_standard || (has_own_field && !has_card_address)
     }
 }
@@ -82,7 +83,7 @@ impl Registration {
 /// Joins the top-level fields with what the services said.
 fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> Claims {
     let mut tools = services.mcp_tools;
-    tools.extend(read_skills(object.get("mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
+    tools.extend(read_skills(fields::get(object, "mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
     let mut mcp_tools = tools.iter().map(|tool| tool.id.clone()).collect();
     fields::deduplicate(&mut mcp_tools, "MCP tools", warnings);
     let mut skills = with_top_level_skills(services.skills, object, warnings);
@@ -125,16 +126,18 @@ fn with_top_level_skills(mut skills: Vec<Skill>, object: &Object, warnings: &mut
         ("oasf_skills", SkillSource::Oasf),
         ("skills", SkillSource::Declared),
     ] {
-        skills.extend(read_skills(object.get(field), field, source, warnings));
+        skills.extend(read_skills(fields::get(object, field), field, source, warnings));
     }
-    let capabilities = object.get("capabilities").filter(|value| value.is_array());
+    let capabilities = fields::get(object, "capabilities").filter(|value| value.is_array());
     skills.extend(read_skills(capabilities, "capabilities", SkillSource::Declared, warnings));
     skills
 }
 
 fn category_attribute(object: &Object) -> Option<String> {
-    object.get("attributes")?.as_array()?.iter().filter_map(|attribute| attribute.as_object()).find_map(|attribute| {
-        let is_category = fields::text(attribute, &["trait_type"])?.eq_ignore_ascii_case("category");
-        fields::text(attribute, &["value"]).filter(|_| is_category)
-    })
+    fields::get(object, "attributes")?.as_array()?.iter().filter_map(|attribute| attribute.as_object()).find_map(
+        |attribute| {
+            let is_category = fields::text(attribute, &["trait_type"])?.eq_ignore_ascii_case("category");
+            fields::text(attribute, &["value"]).filter(|_| is_category)
+        },
+    )
 }

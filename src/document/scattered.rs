@@ -25,7 +25,7 @@ pub fn add_scattered(claims: &mut Claims, document: &Object, inner_skills: Skill
         ("oasf_skills", SkillSource::Oasf),
         ("mcpTools", SkillSource::Mcp),
     ];
-    for holder in HOLDERS.iter().filter_map(|key| document.get(*key)?.as_object()) {
+    for holder in HOLDERS.iter().filter_map(|key| fields::get(document, key)?.as_object()) {
         add_lists(claims, holder, &[inner_lists, TOP_LEVEL_SKILLS].concat());
         claims.tags.extend(fields::texts(holder, &["tags", "keywords"]));
     }
@@ -35,7 +35,7 @@ fn add_lists(claims: &mut Claims, object: &Object, lists: &[(&str, SkillSource)]
     // These places are free for any use, so what does not fit is passed over in silence.
     let unheard = &mut Warnings::default();
     for (key, source) in lists {
-        let list = object.get(*key).filter(|value| Value::is_array(value));
+        let list = fields::get(object, key).filter(|value| Value::is_array(value));
         let skills = read_skills(list, key, *source, unheard);
         if *source == SkillSource::Mcp {
             claims.mcp_tools.extend(skills.iter().map(|tool| tool.id.clone()));

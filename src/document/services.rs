@@ -36,7 +36,7 @@ impl Services {
     pub fn read(registration: &Object, warnings: &mut Warnings) -> Self {
         let mut services = Self::default();
         for list in SERVICE_LISTS {
-            match registration.get(list) {
+            match fields::get(registration, list) {
                 None => {}
                 Some(Value::Object(by_kind)) if !is_single_entry(by_kind) => {
                     for (kind, entries) in by_kind {
@@ -64,7 +64,7 @@ impl Services {
 
     /// `protocols` is often a list of bare names, and is a list of services only where it holds objects.
     fn read_protocols(&mut self, registration: &Object) {
-        let entries: Vec<(Option<&str>, &Value)> = match registration.get("protocols") {
+        let entries: Vec<(Option<&str>, &Value)> = match fields::get(registration, "protocols") {
             Some(Value::Object(by_kind)) => by_kind.iter().map(|(kind, entry)| (Some(kind.as_str()), entry)).collect(),
             Some(Value::Array(entries)) => entries.iter().map(|entry| (None, entry)).collect(),
             _ => Vec::new(),
@@ -82,28 +82,33 @@ impl Services {
             other => return warnings.ignored(list, other, "a list of objects or URLs"),
         };
         let kinds: Vec<&str> =
-            map_key.into_iter().chain(KIND_KEYS.iter().filter_map(|key| object.get(*key)?.as_str())).collect();
+            map_key.into_iter().chain(KIND_KEYS.iter().filter_map(|key| fields::get(object, key)?.as_str())).collect();
         let is = |wanted: &str| kinds.iter().any(|kind| kind.trim().eq_ignore_ascii_case(wanted));
         let is_unlabelled_card = kinds.is_empty() && url.as_deref().is_some_and(has_well_known_name);
         let is_a2a = is("a2a") || is_unlabelled_card;
 
-        self.skills.extend(read_skills(object.get("a2aSkills"), "a2aSkills", SkillSource::Registration, warnings));
+        self.skills.extend(read_skills(
+            fields::get(object, "a2aSkills"),
+            "a2aSkills",
+            SkillSource::Registration,
+            warnings,
+        ));
         let source = match (is_a2a, is("oasf")) {
             (true, _) => SkillSource::Registration,
             (false, true) => SkillSource::Oasf,
             (false, false) => SkillSource::Declared,
         };
-        self.skills.extend(read_skills(object.get("skills"), "skills", source, warnings));
+        self.skills.extend(read_skills(fields::get(object, "skills"), "skills", source, warnings));
         if is("oasf") {
             fields::collect_ids(object, &["domains"], &mut self.oasf_domains, warnings);
         }
         if is("mcp") {
             self.has_mcp = true;
-            self.mcp_tools.extend(read_skills(object.get("tools"), "tools", SkillSource::Mcp, warnings));
+            self.mcp_tools.extend(read_skills(fields::get(object, "tools"), "tools", SkillSource::Mcp, warnings));
             fields::collect_ids(object, &["prompts"], &mut self.mcp_prompts, warnings);
             fields::collect_ids(object, &["resources"], &mut self.mcp_resources, warnings);
         }
-        self.mcp_tools.extend(read_skills(object.get("mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
+        self.mcp_tools.extend(read_skills(fields::get(object, "mcpTools"), "mcpTools", SkillSource::Mcp, warnings));
         fields::collect_ids(object, &["mcpPrompts"], &mut self.mcp_prompts, warnings);
         fields::collect_ids(object, &["mcpResources"], &mut self.mcp_resources, warnings);
 

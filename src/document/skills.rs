@@ -1,7 +1,6 @@
 //! Reads skills, and merges an agent's skills from all their sources.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
 use super::fields::{self, Warnings};
@@ -32,7 +31,7 @@ pub fn bare_skill(id: String, source: SkillSource) -> Skill {
 pub fn merge(mut declared: Vec<Skill>, warnings: &mut Warnings) -> Vec<Skill> {
     declared.sort_by_key(|skill| !skill.is_a2a());
     let mut merged: Vec<Skill> = Vec::with_capacity(declared.len().min(limits::SKILLS_PER_AGENT));
-    let mut places: HashMap<String, usize> = HashMap::new();
+    let mut places: HashMap<String, usize> = HashMap::with_capacity(merged.capacity());
     for skill in declared {
         let folded = fold_id(&skill.id).into_owned();
         if let Some(&place) = places.get(&folded) {

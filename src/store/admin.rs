@@ -63,7 +63,10 @@ impl Store {
         );
         if self.reader.query_one_raw(Statement::from_string(DbBackend::Sqlite, is_mostly_free)).await?.is_some() {
             let _place = self.write_queue.lock().await;
-            self.writer.execute_unprepared("VACUUM; PRAGMA wal_checkpoint(PASSIVE)").await?;
+            // The rewritten copy may be far larger than the memory.
+            let rewritten = self.writer.execute_unprepared("PRAGMA temp_store = FILE; VACUUM").await;
+            self.writer.execute_unprepared("PRAGMA temp_store = MEMORY; PRAGMA wal_checkpoint(PASSIVE)").await?;
+            rewritten?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Reads and writes agents. Every change passes through [`Txn::save`], which keeps the change log,
 //! the fetch queue and the blocks in step with it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect};
@@ -57,7 +57,8 @@ fn row_of(key: &AgentKey) -> agents::Model {
 /// Agents loaded for changing. One that does not exist yet has empty sources.
 #[derive(Default)]
 pub struct Edits {
-    entries: BTreeMap<AgentKey, Edit>,
+    /// An edit is large, and is boxed so that sorting and filtering move little.
+    entries: BTreeMap<AgentKey, Box<Edit>>,
     /// Works out each agent's targets and blocks again, even if its sources are as they were.
     replans_all: bool,
 }
@@ -130,11 +131,12 @@ impl Store {
 
 impl Txn<'_> {
     pub async fn load(&self, keys: impl IntoIterator<Item = AgentKey>) -> Result<Edits> {
-        let mut entries: BTreeMap<_, _> = keys.into_iter().map(|key| (key, Edit::default())).collect();
+        let mut entries: BTreeMap<_, _> = keys.into_iter().map(|key| (key, Box::default())).collect();
         for stored in find(&self.db, entries.keys()).await? {
             let before = stored.parse()?;
             let key = stored.key.clone();
-            entries.insert(key, Edit { stored: Some(stored), after: before.clone(), before, plan: Plan::default() });
+            let edit = Edit { stored: Some(stored), after: before.clone(), before, plan: Plan::default() };
+            entries.insert(key, Box::new(edit));
         }
         Ok(Edits { entries, replans_all: false })
     }
@@ -144,7 +146,7 @@ impl Txn<'_> {
         let is_touched = |edit: &Edit| {
             (edit.stored.is_some() || edit.after.has_source()) && (edits.replans_all || edit.after != edit.before)
         };
-        let mut touched: Vec<(AgentKey, Edit)> =
+        let mut touched: Vec<(AgentKey, Box<Edit>)> =
             edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
         if touched.is_empty() {
             return Ok(Vec::new());
@@ -169,18 +171,18 @@ impl Txn<'_> {
 
     /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
     /// over what is known of them already. Gives those of the new targets that are in the queue.
-    async fn follow_plans(&self, touched: &mut [(AgentKey, Edit)]) -> Result<Queued> {
-        let mut queued = Queued::new();
-        let mut unsettled: Vec<&mut (AgentKey, Edit)> = touched.iter_mut().collect();
+    async fn follow_plans(&self, touched: &mut [(AgentKey, Box<Edit>)]) -> Result<Queued> {
+        let mut queued = Queued::default();
+        let mut unsettled: Vec<&mut (AgentKey, Box<Edit>)> = touched.iter_mut().collect();
         // A bare URL leads to a card, then a registration, then its cards, then their keys.
         for _ in 0..5 {
-            let mut new_targets = HashSet::new();
+            let mut new_targets = Vec::new();
             for (key, edit) in unsettled.iter_mut() {
                 edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
                 let is_new = |target: &&Target| edit.after.outcome(target.kind, &target.address).is_none();
                 new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
             }
-            queued.extend(self.queued(&Vec::from_iter(new_targets)).await?);
+            queued.extend(self.queued(&new_targets).await?);
             unsettled.retain_mut(|(key, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
@@ -201,7 +203,7 @@ impl Txn<'_> {
         Ok(queued)
     }
 
-    async fn relink(&self, touched: &[(AgentKey, Edit)], queued: &Queued) -> Result<()> {
+    async fn relink(&self, touched: &[(AgentKey, Box<Edit>)], queued: &Queued) -> Result<()> {
         let (mut linked, mut unlinked) = (Vec::new(), Vec::new());
         for (agent, edit) in touched {
             let link = |target| NewLink { agent, target, is_urgent: edit.plan.can_wait.as_ref() != Some(target) };
@@ -215,12 +217,13 @@ impl Txn<'_> {
         self.unlink(&unlinked).await
     }
 
-    async fn write_and_log(&mut self, touched: Vec<(AgentKey, Edit)>) -> Result<Vec<Effect>> {
+    async fn write_and_log(&mut self, touched: Vec<(AgentKey, Box<Edit>)>) -> Result<Vec<Effect>> {
         let (now, tag) = (self.store.clock.now(), random_tag());
         let head = log::head(&self.db).await?;
         let (mut seq, mut new_uses) = (head.seq, NewUses::default());
         let (mut written, mut removed, mut entries, mut effects) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (key, Edit { stored, before, mut after, .. }) in touched {
+        for (key, edit) in touched {
+            let Edit { stored, before, mut after, .. } = *edit;
             seq += 1;
             let row = row_of(&key);
             let effect = match (before.has_identity(), after.has_source()) {

@@ -1,9 +1,9 @@
 //! Statements over many rows, cut to fit the databases' limits on parameters.
 
-use sea_orm::sea_query::{Expr, ExprTrait, OnConflict, Query};
+use sea_orm::sea_query::{Expr, ExprTrait, InsertStatement, OnConflict, Query};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn,
-    QueryFilter, QueryOrder, QuerySelect, Select, Value,
+    QueryFilter, QueryOrder, QuerySelect, Select, Statement, Value,
 };
 
 use super::Result;
@@ -16,6 +16,24 @@ fn key_columns<E: EntityTrait>() -> Vec<E::Column> {
 
 /// Inserts the rows, replacing any that have the same key.
 pub async fn upsert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
+    let backend = db.get_database_backend();
+    let (mut sql, mut rows_in_sql) = (String::new(), 0);
+    for chunk in rows.chunks(ROWS_PER_STATEMENT) {
+        // Writing the SQL is costly, so chunks of the same length share it.
+        if chunk.len() != rows_in_sql {
+            sql = backend.build(&upsert_statement(chunk)).sql;
+            rows_in_sql = chunk.len();
+        }
+        db.execute_raw(Statement::from_sql_and_values(backend, &sql, chunk.iter().flat_map(values_of))).await?;
+    }
+    Ok(())
+}
+
+fn values_of<M: ModelTrait>(row: &M) -> impl Iterator<Item = Value> {
+    <M::Entity as EntityTrait>::Column::iter().map(|column| row.get(column))
+}
+
+fn upsert_statement<M: ModelTrait>(rows: &[M]) -> InsertStatement {
     let keys = key_columns::<M::Entity>();
     let columns: Vec<_> = <M::Entity as EntityTrait>::Column::iter().collect();
     let others: Vec<_> =
@@ -26,15 +44,12 @@ pub async fn upsert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Res
     } else {
         on_conflict.update_columns(others)
     };
-    for chunk in rows.chunks(ROWS_PER_STATEMENT) {
-        let mut insert = Query::insert();
-        insert.into_table(M::Entity::default()).columns(columns.clone()).on_conflict(on_conflict.clone());
-        for row in chunk {
-            insert.values_panic(columns.iter().map(|column| Expr::val(row.get(*column))));
-        }
-        db.execute(&insert).await?;
+    let mut insert = Query::insert();
+    insert.into_table(M::Entity::default()).columns(columns).on_conflict(on_conflict);
+    for row in rows {
+        insert.values_panic(values_of(row).map(Expr::val));
     }
-    Ok(())
+    insert
 }
 
 /// The rows of `select` whose `column` is one of `values`.

@@ -107,6 +107,8 @@ async fn connect_sqlite(path: &Path, role: Role, write_timeout: Duration) -> Res
             .statement_cache_capacity(32)
             .row_buffer_size(rows_ahead)
             .pragma("cache_size", format!("-{}", cache_mib * 1024))
+            // A statement over many rows keeps a journal of its own, which would otherwise go to a file.
+            .pragma("temp_store", if role == Role::Writer { "MEMORY" } else { "FILE" })
             // Pages that are written again before a checkpoint reach the main file only once.
             .pragma("wal_autocheckpoint", "16384")
             .pragma("journal_size_limit", (192 << 20).to_string())

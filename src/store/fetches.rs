@@ -1,7 +1,8 @@
 //! The fetch queue: what is due, and who holds it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use foldhash::HashSet;
 use sea_orm::sea_query::{Expr, LockBehavior, LockType};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait,
@@ -92,8 +93,11 @@ pub(super) fn digest(target: &str) -> i64 {
 }
 
 pub(super) async fn find(db: &impl ConnectionTrait, targets: &[String]) -> Result<Vec<fetches::Model>> {
-    let digests: HashSet<i64> = targets.iter().map(|target| digest(target)).collect();
-    let mut rows = bulk::find_in(db, fetches::Entity::find(), Column::Digest, &Vec::from_iter(digests)).await?;
+    let mut digests: Vec<i64> = targets.iter().map(|target| digest(target)).collect();
+    // In order, they walk the index once from end to end.
+    digests.sort_unstable();
+    digests.dedup();
+    let mut rows = bulk::find_in(db, fetches::Entity::find(), Column::Digest, &digests).await?;
     if !rows.is_empty() {
         let wanted: HashSet<&String> = targets.iter().collect();
         rows.retain(|row| wanted.contains(&row.target));

@@ -8,19 +8,22 @@ use tantivy::{TantivyDocument, Term};
 
 use super::{Result, terms};
 use crate::agent::{
-    AgentId, AgentKey, Claims, Facet, Flag, Number, TextField, TextPart, embedded_name, embedded_texts,
+    Agent, AgentId, AgentKey, Claims, Documents, Facet, Flag, Number, TextField, TextPart, embedded_name,
+    embedded_texts,
 };
 use crate::digest::digest;
 use crate::document::Assembled;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 8;
+const REVISION: u32 = 9;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
 const MAX_COLUMN_BYTES: usize = 32 * 1024;
 /// Usual rows are read faster as they are. A larger one may have come from a short gzip URI, and must not fill the disk.
 const LARGEST_PLAIN_ROW_BYTES: usize = 8 * 1024;
+/// Packing less than this takes time, and saves next to nothing.
+const LARGEST_PLAIN_DOCUMENTS_BYTES: usize = 2 * 1024;
 
 pub const CHAIN_COLUMN: &str = "chain";
 /// The token id where it fits, which spares the look-up of a row to compare two agents.
@@ -39,7 +42,12 @@ pub struct Layout {
     pub row: Field,
     /// In place of a large `row`.
     pub packed_row: Field,
-    pub documents: Field,
+    pub uri: Field,
+    pub registration: Field,
+    pub cards: Field,
+    pub ati_bundle: Field,
+    /// In place of those four, where they are large together.
+    pub packed_documents: Field,
     chain: Field,
     small_id: Field,
     copy_group: Field,
@@ -61,7 +69,11 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
             .collect(),
         row: schema.add_bytes_field("row", STORED),
         packed_row: schema.add_bytes_field("packed_row", STORED),
-        documents: schema.add_bytes_field("documents", STORED),
+        uri: schema.add_text_field("uri", STORED),
+        registration: schema.add_text_field("registration", STORED),
+        cards: schema.add_text_field("cards", STORED),
+        ati_bundle: schema.add_text_field("ati_bundle", STORED),
+        packed_documents: schema.add_bytes_field("packed_documents", STORED),
         chain: schema.add_i64_field(CHAIN_COLUMN, FAST),
         small_id: schema.add_u64_field(SMALL_ID_COLUMN, FAST),
         copy_group: schema.add_u64_field(COPY_GROUP_COLUMN, FAST),
@@ -102,7 +114,7 @@ pub fn key_term(key: &AgentKey) -> Term {
 
 pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<TantivyDocument> {
     let layout = &*LAYOUT;
-    let mut document = TantivyDocument::with_capacity(4096);
+    let mut document = TantivyDocument::with_capacity(6 * 1024);
     let mut term = Vec::new();
     for facet in Facet::VARIANTS.iter().copied() {
         facet.visit(agent, &mut |key, detail| {
@@ -134,13 +146,32 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     for part in TextPart::VARIANTS {
         part.visit(agent, |text| document.add_text(layout.words(*part), text));
     }
-    let row = postcard::to_stdvec(agent)?;
-    if row.len() > LARGEST_PLAIN_ROW_BYTES {
-        document.add_bytes(layout.packed_row, &lz4_flex::compress_prepend_size(&row));
-    } else {
-        document.add_bytes(layout.row, &row);
-    }
-    // Packed on their own, so that reading a row never unpacks the documents.
-    document.add_bytes(layout.documents, &lz4_flex::compress_prepend_size(&postcard::to_stdvec(documents)?));
+    store_row(&mut document, agent)?;
+    store_documents(&mut document, documents)?;
     Ok(document)
+}
+
+fn store_row(document: &mut TantivyDocument, agent: &Agent) -> Result<()> {
+    let row = postcard::to_extend(agent, Vec::with_capacity(2048))?;
+    if row.len() > LARGEST_PLAIN_ROW_BYTES {
+        document.add_bytes(LAYOUT.packed_row, &lz4_flex::compress_prepend_size(&row));
+    } else {
+        document.add_bytes(LAYOUT.row, &row);
+    }
+    Ok(())
+}
+
+/// They are apart from the row, so that reading a row never unpacks them.
+fn store_documents(document: &mut TantivyDocument, documents: &Documents) -> Result<()> {
+    if documents.bytes() > LARGEST_PLAIN_DOCUMENTS_BYTES {
+        let packed = lz4_flex::compress_prepend_size(&postcard::to_stdvec(documents)?);
+        document.add_bytes(LAYOUT.packed_documents, &packed);
+        return Ok(());
+    }
+    let Documents { uri, registration, cards, ati_bundle } = documents;
+    uri.iter().for_each(|text| document.add_text(LAYOUT.uri, text));
+    registration.iter().for_each(|text| document.add_text(LAYOUT.registration, text));
+    cards.iter().for_each(|text| document.add_text(LAYOUT.cards, text));
+    ati_bundle.iter().for_each(|text| document.add_text(LAYOUT.ati_bundle, text));
+    Ok(())
 }

@@ -108,8 +108,16 @@ impl StoredSegment {
 
     pub fn documents(&self, doc: DocId) -> Result<Documents> {
         let stored = self.store.get(doc)?;
-        let packed = stored_bytes(&stored, LAYOUT.documents).ok_or_else(missing_row)?;
-        Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(packed)?)?)
+        if let Some(packed) = stored_bytes(&stored, LAYOUT.packed_documents) {
+            return Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(packed)?)?);
+        }
+        let texts = |field| stored.get_all(field).filter_map(|value| value.as_str()).map(str::to_owned);
+        Ok(Documents {
+            uri: texts(LAYOUT.uri).next(),
+            registration: texts(LAYOUT.registration).next(),
+            cards: texts(LAYOUT.cards).collect(),
+            ati_bundle: texts(LAYOUT.ati_bundle).next(),
+        })
     }
 
     /// Visits the key and detail of a facet's values, in the order of their terms.

@@ -31,9 +31,10 @@ pub fn read_domain_proof(text: &str) -> Result<String, DocumentError> {
 fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
     let claims = &registration.read.claims;
     let to_call = registration.card_endpoints.iter().chain(claims.interfaces.iter().map(|interface| &interface.url));
-    let addresses = to_call.chain(claims.endpoints.iter().map(|endpoint| &endpoint.url));
+    let mut addresses: Vec<&String> = to_call.chain(claims.endpoints.iter().map(|endpoint| &endpoint.url)).collect();
+    addresses.dedup();
     let mut origins = Vec::new();
-    for origin in addresses.filter(|_| key.chain_id != 0).filter_map(|address| secure_origin(address)) {
+    for origin in addresses.into_iter().filter(|_| key.chain_id != 0).filter_map(|address| secure_origin(address)) {
         if origins.len() < MAX_DOMAINS && !origins.contains(&origin) {
             origins.push(origin);
         }

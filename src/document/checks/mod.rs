@@ -9,7 +9,7 @@ pub use self::domain::read_domain_proof;
 pub use self::signature::read_key_set;
 use super::chosen_cards::ChosenCards;
 use super::chosen_registration::ChosenRegistration;
-use crate::agent::{AgentKey, CheckResult, CheckState, Sources, Target};
+use crate::agent::{AgentKey, CheckResult, Sources, Target};
 
 /// What the checks look at.
 pub struct Subject<'a> {
@@ -22,17 +22,21 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     /// One result for each check.
     pub fn results(&self) -> Vec<CheckResult> {
-        let back_reference = back_reference::check(self.key, self.sources, self.registration);
-        let domain =
-            domain::check(self.key, self.sources, self.registration, back_reference.state == CheckState::Passed);
-        vec![back_reference, domain, signature::check(self.sources, self.cards)]
+        vec![
+            back_reference::check(self.key, self.sources, self.registration),
+            domain::check(self.key, self.sources, self.registration, self.names_itself()),
+            signature::check(self.sources, self.cards),
+        ]
     }
 
     /// What the checks need fetched.
     pub fn targets(&self) -> Vec<Target> {
-        let names_itself = self.registration.read.named_agents.iter().any(|named| named.is(self.key, self.sources));
-        let mut targets = domain::targets(self.key, self.sources, self.registration, names_itself);
+        let mut targets = domain::targets(self.key, self.sources, self.registration, self.names_itself());
         targets.extend(signature::targets(self.cards));
         targets
+    }
+
+    fn names_itself(&self) -> bool {
+        self.registration.read.named_agents.iter().any(|named| named.is(self.key, self.sources))
     }
 }

@@ -27,6 +27,8 @@ impl Cell<'_> {
 pub struct Row<'a> {
     as_written: BTreeMap<String, &'a RawValue>,
     cells: Vec<Cell<'a>>,
+    /// The first few of the names that mean nothing here.
+    unknown: Vec<String>,
 }
 
 fn is_blank(value: &RawValue) -> bool {
@@ -36,13 +38,16 @@ fn is_blank(value: &RawValue) -> bool {
 impl<'a> Row<'a> {
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         let as_written: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
-        let known = as_written.iter().filter_map(|(name, value)| {
-            let (field, rank) = ranked_field(name)?;
-            (value.get() != "null").then_some(Cell { field, rank, value })
-        });
-        let mut cells: Vec<Cell> = known.collect();
+        let (mut cells, mut unknown) = (Vec::with_capacity(as_written.len()), Vec::new());
+        for (name, value) in as_written.iter().filter(|(_, value)| value.get() != "null") {
+            match ranked_field(name) {
+                Some((field, rank)) => cells.push(Cell { field, rank, value }),
+                None if unknown.len() < MOST_NAMES_SHOWN => unknown.push(name.clone()),
+                None => {}
+            }
+        }
         cells.sort_by_key(|cell| (is_blank(cell.value), cell.rank));
-        Ok(Self { as_written, cells })
+        Ok(Self { as_written, cells, unknown })
     }
 
     pub fn cell(&self, name: &str) -> Option<&Cell<'a>> {
@@ -76,8 +81,6 @@ impl<'a> Row<'a> {
 
     /// The names of the fields that mean nothing here, for a message.
     pub fn unread(&self) -> String {
-        let is_unread = |name: &&String| self.written(name).is_some() && ranked_field(name).is_none();
-        let names = self.as_written.keys().filter(is_unread).take(MOST_NAMES_SHOWN);
-        names.map(|name| format!("`{}`", excerpt(name))).collect::<Vec<_>>().join(", ")
+        self.unknown.iter().map(|name| format!("`{}`", excerpt(name))).collect::<Vec<_>>().join(", ")
     }
 }
