@@ -54,14 +54,17 @@ impl Catalogue {
         mut take: impl FnMut(FoundRecord) -> Result<()>,
     ) -> Result<()> {
         let RecordSearch { walk, test, test_text, skip, first } = search;
+        if first == 0 {
+            return Ok(());
+        }
         let search_digest = digest(format!("{walk:?} {test_text}"));
         let end_after = |passed| PageEnd { search_digest, position: snapshot.position, passed };
         let mut place = self.page_ends.0.get(&end_after(skip));
         let mut passed = if place.is_some() { skip } else { 0 };
         let wanted = skip.saturating_add(first);
-        while first > 0 {
+        loop {
             let mut step = self.store.walk_records(&walk, place.as_ref()).await?;
-            let Some(last) = step.last() else { break };
+            let Some(last) = step.last() else { return Ok(()) };
             place = Some(last.place.clone());
             step.retain(|walked| test(&walked.agent, &walked.record));
             let agents = self.agents_of(snapshot, walk.chain_id, &step).await?;
@@ -77,7 +80,6 @@ impl Catalogue {
                 }
             }
         }
-        Ok(())
     }
 
     async fn agents_of(
