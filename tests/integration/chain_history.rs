@@ -127,6 +127,15 @@ async fn errors_of_a_good_primary_do_not_hand_the_backfill_to_a_pruned_fallback(
     let fallback = primary.twin(Habits { pruned_before: KEPT_FROM, ..Habits::default() }).await;
     let (catalogue, api) = Catalogue::serving(&primary.settings_with(&[&primary.url, &fallback.url]), &[]).await;
     eventually("the backfill ends", async || chain_status(&catalogue).await["state"] == "CURRENT").await;
+
+    // A failed poll rightly shows in the status, so the polls must succeed before it is compared.
+    primary.chain().habits.is_flaky = false;
+    let requests = || primary.chain().requests + fallback.chain().requests;
+    let after_some_polls = requests() + 10;
+    eventually("polls that succeed", async || {
+        requests() > after_some_polls && chain_status(&catalogue).await["state"] == "CURRENT"
+    })
+    .await;
     assert_equals_fresh_sync(&api, &primary).await;
     assert!(primary.chain().quirks > 3 && fallback.chain().requests > 0);
 }
