@@ -132,8 +132,17 @@ async fn an_index_that_fell_behind_the_pruned_log_is_rebuilt() {
     assert_eq!(catalogue.serve().await.ids(json!({})).await, json!(["2", "3", "4"]));
 }
 
-/// A relay to the database that cuts every connection while the switch is off. Gives its URL.
-async fn relay(database_url: &str, switch: watch::Receiver<bool>) -> (String, AbortOnDropHandle<()>) {
+#[derive(Clone, Copy, PartialEq)]
+enum Line {
+    Open,
+    /// Every connection is closed at once.
+    Cut,
+    /// New connections get no answer.
+    Silent,
+}
+
+/// A relay to the database, which behaves as the switch says. Gives its URL.
+async fn relay(database_url: &str, switch: watch::Receiver<Line>) -> (String, AbortOnDropHandle<()>) {
     let (mut url, listener) = (url::Url::parse(database_url).unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let database = url.socket_addrs(|| Some(5432)).unwrap();
     url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
@@ -141,7 +150,8 @@ async fn relay(database_url: &str, switch: watch::Receiver<bool>) -> (String, Ab
         while let Ok((mut client, _)) = listener.accept().await {
             let (mut switch, mut server) = (switch.clone(), TcpStream::connect(&database[..]).await.unwrap());
             tokio::spawn(async move {
-                tokio::select! { biased; _ = switch.wait_for(|is_on| !is_on) => {}, _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {} }
+                let _ = switch.wait_for(|line| *line != Line::Silent).await;
+                tokio::select! { biased; _ = switch.wait_for(|line| *line != Line::Open) => {}, _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {} }
             });
         }
     });
@@ -151,7 +161,7 @@ async fn relay(database_url: &str, switch: watch::Receiver<bool>) -> (String, Ab
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn with_the_database_down_searches_answer_writes_fail_clearly_and_all_recovers() {
-    let (switch, position) = watch::channel(true);
+    let (switch, position) = watch::channel(Line::Open);
     let (url, _relay) = relay(&new_database().await, position).await;
     let catalogue = Catalogue::on(Some(url), OPEN);
     let host = Host::start().await;
@@ -161,7 +171,7 @@ async fn with_the_database_down_searches_answer_writes_fail_clearly_and_all_reco
     let lease = rpc("register", json!({"agent_card": {"name": "brief", "capabilities": []}, "ttl_seconds": 5}));
     api.post("/rpc", &lease).await;
 
-    switch.send(false).unwrap();
+    switch.send(Line::Cut).unwrap();
     let refused = api.post("/api/v1/agents", &rest_agent("r", "x")).await;
     assert_eq!((refused.status, refused.text.as_str()), (503, "the database is unavailable; try again shortly\n"));
     assert_eq!(
@@ -174,7 +184,9 @@ async fn with_the_database_down_searches_answer_writes_fail_clearly_and_all_reco
         (json!(2), 200)
     );
     assert_mentions(api.get("/metrics").await.text, "agentdex_database_up 0");
+
     // One search waits for the database, and the others are all answered meanwhile.
+    switch.send(Line::Silent).unwrap();
     let search = || Box::pin(api.field("{ agents { agentCardReadAt } }"));
     let (_, waiting) = futures_util::future::select(search(), search()).await.factor_first();
     tokio::select! {
@@ -183,7 +195,7 @@ async fn with_the_database_down_searches_answer_writes_fail_clearly_and_all_reco
     }
 
     catalogue.clock.advance(Duration::from_secs(5));
-    switch.send(true).unwrap();
+    switch.send(Line::Open).unwrap();
     eventually("writes work again", async || api.post("/api/v1/agents", &rest_agent("r", "x")).await.status == 201)
         .await;
     eventually("the background tasks run again", async || api.ids(json!({})).await == json!(["rest:r", "1"])).await;
