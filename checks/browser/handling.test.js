@@ -16,7 +16,7 @@ import {
   showsAgents,
   showsTotal,
 } from "./browser.js";
-import { CATALOGUE, REMOVE_MEMBER, record } from "./catalogue.js";
+import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
 
 describe("handling the explorer", () => {
   let agentdex, browser;
@@ -66,8 +66,8 @@ describe("handling the explorer", () => {
   });
 
   test("on a phone, the status page shows the end of a skill's path", async (t) => {
-    const page = await open(t, "?view=status", PHONE);
-    const label = page.locator(".bars").getByText(REMOVE_MEMBER);
+    const page = await open(t, "?view=status", { ...PHONE, viewport: { width: 320, height: 568 } });
+    const label = page.locator(".bars").getByText(ADD_MEMBER);
     assert.equal(await label.evaluate((element) => element.scrollWidth <= element.clientWidth), true);
   });
 

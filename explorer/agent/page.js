@@ -4,6 +4,7 @@ import { graphql } from "../api.js";
 import { agentIdIn } from "../search/identity.js";
 import { displayName } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
+import { keepingFocus } from "../ui/focus.js";
 import { failure, placeholder, skeleton } from "../ui/states.js";
 import { callingPanel } from "./calling.js";
 import { cardsPanel } from "./cards.js";
@@ -37,7 +38,10 @@ export function agentPage() {
         /** @type {AgentAnswer} */
         const answer = await graphql(agentQuery(key), { signal });
         if (answer.agent) document.title = `${displayName(answer.agent)} · agentdex`;
-        fill(element, answer.agent ? view(answer.agent, answer, refresh, signal) : notFound(id, refresh));
+        // Building the view already takes the Refresh button off the page, and the focus with it.
+        keepingFocus(element, () =>
+          fill(element, answer.agent ? view(answer.agent, answer, refresh, signal) : notFound(id, refresh)),
+        );
         return answer;
       }
       fill(element, skeleton(3));
