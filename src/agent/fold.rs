@@ -9,11 +9,16 @@ use unicode_normalization::UnicodeNormalization;
 pub fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         Cow::Owned(text.nfd().default_case_fold().nfc().collect())
-    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    } else if has_capital(text) {
         Cow::Owned(text.to_ascii_lowercase())
     } else {
         Cow::Borrowed(text)
     }
+}
+
+/// Looking at every byte is faster than stopping at the first capital, since it takes many bytes at once.
+fn has_capital(text: &str) -> bool {
+    text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase())
 }
 
 /// The form in which skill ids and similar labels are compared.

@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::sqlx::{self, PgConnection};
-use sea_orm::{ConnectOptions, Database, DatabaseConnection};
+use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend};
 
-use super::{Result, Store, StoreError};
+use super::{Result, Store, StoreError, Txn};
 use crate::clock::Clock;
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
 const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];
 const LOCK_POLL: Duration = Duration::from_millis(1);
+const BULK_CACHE_MIB: u32 = 64;
 
 #[derive(Clone)]
 pub enum Location {
@@ -69,6 +70,17 @@ impl Store {
     }
 }
 
+impl Txn<'_> {
+    /// Thousands of new agents change pages all over SQLite's indexes. With the usual cache, those
+    /// would be written several times before the commit. The connection keeps the larger one.
+    pub async fn enlarge_cache(&self) -> Result<()> {
+        if self.db.get_database_backend() == DbBackend::Sqlite {
+            self.db.execute_unprepared(&format!("PRAGMA cache_size = -{}", BULK_CACHE_MIB * 1024)).await?;
+        }
+        Ok(())
+    }
+}
+
 /// Waits for the file's lock, which lasts until the file is dropped. It polls, since a blocked thread could not give up.
 pub(super) async fn lock_file(path: &Path) -> Result<File> {
     let folder = path.parent().unwrap_or(Path::new("."));
@@ -87,7 +99,7 @@ pub(super) async fn lock_file(path: &Path) -> Result<File> {
 async fn connect_sqlite(path: &Path, role: Role, write_timeout: Duration) -> Result<DatabaseConnection> {
     // A scan's rows may be large, so few are read ahead.
     let (connections, cache_mib, rows_ahead) = match role {
-        Role::Writer => (1, 64, 1024),
+        Role::Writer => (1, 16, 1024),
         Role::Reader => (4, 4, 1024),
         Role::Scanner => (2, 4, 16),
     };

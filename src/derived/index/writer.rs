@@ -1,7 +1,7 @@
 //! Hands agents to tantivy, and commits them together with the bookmark.
 
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::{Index, IndexWriter};
+use tantivy::{Index, IndexWriter, TantivyDocument, Term};
 
 use super::{Result, layout};
 use crate::derived::follow::{Batch, Revision};
@@ -13,6 +13,8 @@ const MAX_QUEUED_BYTES: usize = 64 << 20;
 const BYTES_PER_DOCUMENT_BYTE: usize = 6;
 /// tantivy's own limit on the number of queued agents is enough for those up to this size.
 const SMALL_AGENT_BYTES: usize = 8 << 10;
+/// Waking tantivy's thread for each agent takes time, and the kernel then keeps both threads on one core.
+const BYTES_PER_HANDOVER: usize = 4 << 20;
 const WRITER_MEMORY_BYTES: usize = 128 << 20;
 
 pub struct Writer {
@@ -23,6 +25,26 @@ pub struct Writer {
     pub has_uncommitted: bool,
     /// Of the large agents handed over since tantivy's queue was last empty.
     queued_bytes: usize,
+}
+
+/// What a revision does to the index.
+struct Replacement {
+    removed: Option<Term>,
+    added: Option<TantivyDocument>,
+    /// About how much memory the agent takes until it is indexed.
+    bytes: usize,
+}
+
+impl Replacement {
+    fn of(revision: &Revision) -> Result<Self> {
+        let removed = revision.replaces_earlier.then(|| layout::key_term(&revision.key));
+        let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) else {
+            return Ok(Self { removed, added: None, bytes: 0 });
+        };
+        let assembled = assemble(&revision.key, &sources);
+        let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
+        Ok(Self { removed, added: Some(layout::to_document(&assembled)?), bytes: BYTES_PER_DOCUMENT_BYTE * text_bytes })
+    }
 }
 
 impl Writer {
@@ -42,28 +64,40 @@ impl Writer {
     }
 
     pub fn apply(&mut self, batch: Batch) -> Result<()> {
-        for revision in &batch.revisions {
-            self.replace(revision)?;
-        }
+        self.replace(&batch.revisions)?;
         self.has_uncommitted |= batch.bookmark != self.bookmark;
         self.bookmark = batch.bookmark;
         Ok(())
     }
 
-    fn replace(&mut self, revision: &Revision) -> Result<()> {
-        // tantivy bounds its queue by count alone. Preparing a commit empties it and publishes nothing.
-        if self.queued_bytes > MAX_QUEUED_BYTES {
-            self.writer.prepare_commit()?;
-            self.queued_bytes = 0;
+    fn replace(&mut self, revisions: &[Revision]) -> Result<()> {
+        let (mut ready, mut ready_bytes) = (Vec::new(), 0);
+        for revision in revisions {
+            let replacement = Replacement::of(revision)?;
+            ready_bytes += replacement.bytes;
+            ready.push(replacement);
+            if ready_bytes >= BYTES_PER_HANDOVER {
+                self.hand_over(std::mem::take(&mut ready))?;
+                ready_bytes = 0;
+            }
         }
-        if revision.replaces_earlier {
-            self.writer.delete_term(layout::key_term(&revision.key));
-        }
-        if let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) {
-            let assembled = assemble(&revision.key, &sources);
-            let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
-            self.queued_bytes += (BYTES_PER_DOCUMENT_BYTE * text_bytes).saturating_sub(SMALL_AGENT_BYTES);
-            self.writer.add_document(layout::to_document(&assembled)?)?;
+        self.hand_over(ready)
+    }
+
+    fn hand_over(&mut self, replacements: Vec<Replacement>) -> Result<()> {
+        for Replacement { removed, added, bytes } in replacements {
+            // tantivy bounds its queue by count alone. Preparing a commit empties it and publishes nothing.
+            if self.queued_bytes > MAX_QUEUED_BYTES {
+                self.writer.prepare_commit()?;
+                self.queued_bytes = 0;
+            }
+            if let Some(term) = removed {
+                self.writer.delete_term(term);
+            }
+            if let Some(document) = added {
+                self.writer.add_document(document)?;
+            }
+            self.queued_bytes += bytes.saturating_sub(SMALL_AGENT_BYTES);
         }
         Ok(())
     }
@@ -98,7 +132,7 @@ mod tests {
         for ids in [&["1"][..], &["2", "3", "4", "5", "6", "7", "8", "9"]] {
             for id in ids {
                 let sources = Some(r#"{"imported": {}}"#.to_owned());
-                open.replace(&Revision { key: key(id), sources, replaces_earlier: false }).unwrap();
+                open.replace(&[Revision { key: key(id), sources, replaces_earlier: false }]).unwrap();
             }
             open.writer.delete_term(layout::key_term(&key("2")));
             open.commit().unwrap();

@@ -1,11 +1,9 @@
 //! `DOMAIN`: anyone can name any endpoint. Does the endpoint's domain vouch for the agent?
 
-use url::Url;
-
 use super::back_reference::wanted_entry;
 use crate::agent::{
     AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Outcome, Sources, Target, TargetKind,
-    address_fault,
+    address_fault, parse_start,
 };
 use crate::document::chosen_registration::ChosenRegistration;
 use crate::document::named_agents::{NamedAgent, named_agents};
@@ -43,7 +41,7 @@ fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
 }
 
 fn secure_origin(address: &str) -> Option<String> {
-    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "https" | "wss"))?;
+    let url = parse_start(address).filter(|url| matches!(url.scheme(), "https" | "wss"))?;
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     let origin = format!("https://{}{port}", url.host_str().filter(|host| host.len() <= 253)?);
     let is_unusable = origin.contains(['{', '}'])

@@ -83,6 +83,7 @@ impl Importer {
     async fn write(&mut self, store: &Store, batch: Vec<Arrival>) -> Result<()> {
         let keys: Vec<AgentKey> = batch.iter().flat_map(|arrival| &arrival.item).flat_map(Item::keys).collect();
         let mut txn = store.begin().await?;
+        txn.enlarge_cache().await?;
         let mut edits = txn.load(keys).await?;
         let mut registries = Registries::default();
         let (mut effects, mut accepted) = (Vec::new(), 0);
