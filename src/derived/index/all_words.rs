@@ -151,7 +151,7 @@ impl<'a> AllWords<'a> {
             for mut found in order::select(self.parts.iter().map(|part| &*part.segment).zip(set), within)? {
                 passed += 1;
                 if passed > window.skip {
-                    found.position.value = Some(SortValue::Number(rank * sign));
+                    found.score = Some(rank * sign);
                     selected.push(found);
                 }
             }

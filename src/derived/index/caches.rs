@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use quick_cache::{Equivalent, Weighter};
 use roaring::RoaringBitmap;
 use serde_json::value::RawValue;
 use tantivy::DocId;
@@ -22,6 +22,16 @@ pub struct RowFormat {
     pub name: &'static str,
     /// Anything besides the agent that the JSON depends on.
     pub variant: Option<i64>,
+}
+
+/// Finds an entry of [`Caches::matches`] without copying its filter.
+#[derive(Hash)]
+pub struct MatchKey<'a>(pub u64, pub &'a Filter);
+
+impl Equivalent<(u64, Filter)> for MatchKey<'_> {
+    fn equivalent(&self, (serial, filter): &(u64, Filter)) -> bool {
+        self.0 == *serial && self.1 == filter
+    }
 }
 
 /// Every key starts with a segment's serial number.

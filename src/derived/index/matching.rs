@@ -5,12 +5,15 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::Result;
-use super::caches::Docs;
+use super::caches::{Docs, MatchKey};
 use super::layout::{self, LAYOUT, OVERSIZED};
 use super::segment::Segment;
 use super::stored::{DocCollector, Postings};
 use super::terms::Keys;
 use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
+
+/// A short list of alternatives comes again with each page. A long one seldom does, and would crowd the cache.
+const HEAVIEST_KEPT_UNION: usize = 20;
 
 impl Segment {
     /// Deleted documents included.
@@ -27,18 +30,10 @@ impl Segment {
                 }
                 Ok(all.unwrap_or_else(|| Arc::new(self.everything())))
             }
-            Filter::Any(parts) => {
-                let mut any = Docs::default();
-                for part in parts {
-                    let docs = self.matching(part)?;
-                    if any.is_empty() {
-                        any = docs;
-                    } else if !docs.is_empty() {
-                        *Arc::make_mut(&mut any) |= &*docs;
-                    }
-                }
-                Ok(any)
+            Filter::Any(parts) if parts.len() > 1 && filter.weight() <= HEAVIEST_KEPT_UNION => {
+                self.cached(filter, || self.matching_any(parts).map(Arc::unwrap_or_clone))
             }
+            Filter::Any(parts) => self.matching_any(parts),
             Filter::Not(part) => Ok(Arc::new(self.everything() - &*self.matching(part)?)),
             Filter::Has(facet, matcher) => self.cached(filter, || self.having(*facet, matcher)),
             Filter::HasKeys(facet, list) => self.matching(&list.unpacked(*facet)),
@@ -47,13 +42,25 @@ impl Segment {
         }
     }
 
+    fn matching_any(&self, parts: &[Filter]) -> Result<Docs> {
+        let mut any: Option<Docs> = None;
+        for part in parts {
+            let docs = self.matching(part)?;
+            match &mut any {
+                Some(_) if docs.is_empty() => {}
+                Some(any) if !any.is_empty() => *Arc::make_mut(any) |= &*docs,
+                _ => any = Some(docs),
+            }
+        }
+        Ok(any.unwrap_or_default())
+    }
+
     fn cached(&self, filter: &Filter, find: impl FnOnce() -> Result<RoaringBitmap>) -> Result<Docs> {
-        let key = (self.serial, filter.clone());
-        if let Some(docs) = self.caches.matches.get(&key) {
+        if let Some(docs) = self.caches.matches.get(&MatchKey(self.serial, filter)) {
             return Ok(docs);
         }
         let docs = Arc::new(find()?);
-        self.caches.matches.insert(key, docs.clone());
+        self.caches.matches.insert((self.serial, filter.clone()), docs.clone());
         Ok(docs)
     }
 

@@ -12,6 +12,9 @@ use super::segment::Segment;
 use super::sorted::SortedDocs;
 use crate::agent::{Direction, Position, Sort};
 
+/// While a run stays in front, each look ahead goes this many times as far.
+const LEAD_GROWTH: usize = 4;
+
 /// Which part of an order to return.
 #[derive(Clone, Copy)]
 pub struct Window<'a> {
@@ -42,12 +45,12 @@ impl<'a> Run<'a> {
     }
 
     /// The next match or, until the run has begun, the segment's first document, which no match precedes.
-    fn head(&mut self) -> Result<Option<(DocId, Position)>> {
+    fn head(&mut self) -> Result<Option<Position>> {
         if self.has_begun {
             return self.peek(0);
         }
         let first = self.order.doc_at(0, self.window.direction);
-        Ok(Some((first, self.segment.position(first, self.window.sort)?)))
+        self.segment.position(first, self.window.sort).map(Some)
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -79,8 +82,8 @@ impl<'a> Run<'a> {
         self.next_step = self.segment.len();
     }
 
-    /// The match `ahead` places after the next unused one.
-    fn peek(&mut self, ahead: usize) -> Result<Option<(DocId, Position)>> {
+    /// Where the match stands that is `ahead` places after the next unused one.
+    fn peek(&mut self, ahead: usize) -> Result<Option<Position>> {
         if !self.has_begun {
             self.begin()?;
         }
@@ -92,12 +95,33 @@ impl<'a> Run<'a> {
                 self.found.push(doc);
             }
         }
-        self.found.get(place).map(|doc| Ok((*doc, self.segment.position(*doc, self.window.sort)?))).transpose()
+        self.found.get(place).map(|doc| self.segment.position(*doc, self.window.sort)).transpose()
+    }
+
+    /// How many of the next matches, up to `most`, are sure to come before `rival`. The first is known to.
+    fn lead_over(&mut self, rival: Option<&Position>, most: usize) -> Result<usize> {
+        let mut lead = 1;
+        while lead < most {
+            let longer = most.min(lead * LEAD_GROWTH);
+            let Some(end) = self.peek(longer - 1)? else { break };
+            if rival.is_some_and(|rival| end.compare(rival, self.window.direction).is_ge()) {
+                break;
+            }
+            lead = longer;
+        }
+        Ok(lead)
+    }
+
+    /// Uses up matches that have been peeked at.
+    fn take(&mut self, count: usize) -> impl Iterator<Item = Selected> {
+        let (part, docs) = (self.index, &self.found[self.used..self.used + count]);
+        self.used += count;
+        docs.iter().map(move |doc| Selected { part, doc: *doc, score: None })
     }
 }
 
-fn earliest(candidates: &[Option<(DocId, Position)>], direction: Direction) -> Option<usize> {
-    let present = candidates.iter().enumerate().filter_map(|(run, candidate)| Some((run, &candidate.as_ref()?.1)));
+fn earliest(candidates: &[Option<Position>], direction: Direction) -> Option<usize> {
+    let present = candidates.iter().enumerate().filter_map(|(run, candidate)| Some((run, candidate.as_ref()?)));
     present.min_by(|left, right| left.1.compare(right.1, direction)).map(|(run, _)| run)
 }
 
@@ -123,6 +147,7 @@ pub fn select<'a>(
     // Segments tend to hold agents of one period, so most never come to the front, and never begin.
     let mut heads = runs.iter_mut().map(Run::head).collect::<Result<Vec<_>>>()?;
     let mut selected = Vec::with_capacity(window.take.min(1024));
+    let mut last_leader = None;
     while selected.len() < window.take
         && let Some(run) = earliest(&heads, window.direction)
     {
@@ -130,13 +155,16 @@ pub fn select<'a>(
             heads[run] = runs[run].peek(0)?;
             continue;
         }
-        runs[run].used += 1;
-        let next = runs[run].peek(0)?;
-        selected.extend(std::mem::replace(&mut heads[run], next).map(|(doc, position)| Selected {
-            part: runs[run].index,
-            doc,
-            position,
-        }));
+        // A run that leads twice tends to go on leading, and most of its positions then need not be read.
+        let mut count = 1;
+        if last_leader == Some(run) {
+            heads[run] = None;
+            let rival = earliest(&heads, window.direction).and_then(|other| heads[other].as_ref());
+            count = runs[run].lead_over(rival, window.take - selected.len())?;
+        }
+        last_leader = Some(run);
+        selected.extend(runs[run].take(count));
+        heads[run] = runs[run].peek(0)?;
     }
     Ok(selected)
 }

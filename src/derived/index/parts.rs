@@ -7,7 +7,6 @@ use tantivy::DocId;
 
 use super::caches::Docs;
 use super::segment::Segment;
-use crate::agent::Position;
 
 #[derive(Clone)]
 pub struct Part {
@@ -30,5 +29,6 @@ pub struct Selected {
     /// Its segment's place among the parts.
     pub part: usize,
     pub doc: DocId,
-    pub position: Position,
+    /// What it sorts by under relevance order, as a cursor holds it.
+    pub score: Option<i64>,
 }

@@ -1,11 +1,11 @@
 //! A segment with what has been worked out about it so far. Nothing here knows about deletions, so
 //! it all stays valid for the segment's whole life.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use roaring::RoaringBitmap;
 use tantivy::SegmentReader;

@@ -100,20 +100,25 @@ impl Snapshot {
         selected.truncate(first);
 
         let hits = selected.iter().map(|found| {
-            let relevance = if sort == Sort::Relevance { ranking.relevance(&found.position) } else { 0.0 };
+            let relevance = found.score.map_or(0.0, |score| ranking.relevance(score));
             Hit { relevance, segment: self.parts[found.part].segment.clone(), doc: found.doc }
         });
         Ok(Page {
             hits: hits.collect(),
             total,
             has_more,
-            end: selected.pop().map(|last| last.position),
+            end: selected.last().map(|last| self.position_of(last, sort)).transpose()?,
             position: self.position,
             explainer: Explainer { sought: ranking.into_sought(), meaning },
             notice: None,
             parts: self.parts.clone(),
             matches,
         })
+    }
+
+    fn position_of(&self, found: &Selected, sort: Sort) -> Result<Position> {
+        let Position { value, key } = self.parts[found.part].segment.position(found.doc, sort)?;
+        Ok(Position { value: found.score.map(SortValue::Number).or(value), key })
     }
 
     fn matches_and_ranking<'a>(
@@ -190,11 +195,11 @@ enum Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    fn relevance(&self, position: &Position) -> f64 {
-        match (self, &position.value) {
-            (Self::AllWords(words), Some(SortValue::Number(score))) => *score as f64 / words.best_score() as f64,
-            (Self::BestMatch(..), Some(SortValue::Number(score))) => top_scores::from_sort_value(*score).min(1.0),
-            _ => 0.0,
+    fn relevance(&self, score: i64) -> f64 {
+        match self {
+            Self::None => 0.0,
+            Self::AllWords(words) => score as f64 / words.best_score() as f64,
+            Self::BestMatch(..) => top_scores::from_sort_value(score).min(1.0),
         }
     }
 

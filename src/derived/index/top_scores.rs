@@ -29,27 +29,20 @@ pub fn from_sort_value(value: i64) -> f64 {
 
 pub fn select(parts: &[Part], matches: &[Docs], ranking: &BestMatch, window: Window) -> Result<Vec<Selected>> {
     let wanted = window.skip.saturating_add(window.take);
-    let mut selected: Vec<Selected> = Vec::new();
-    for (index, docs) in matches.iter().enumerate().filter(|(_, docs)| !docs.is_empty()) {
+    let mut best: Vec<(Position, Selected)> = Vec::new();
+    for (part, docs) in matches.iter().enumerate().filter(|(_, docs)| !docs.is_empty()) {
         // What is selected so far tells how good a match of the next segment must be.
-        let to_beat = match selected.get(wanted - 1).and_then(|last| last.position.value.as_ref()) {
-            Some(SortValue::Number(value)) => Some(rank(*value, window.direction)),
-            _ => None,
-        };
-        let scores = ranking.scores(index);
-        for doc in best_of_segment(&parts[index], docs, &scores, window, to_beat)? {
-            let value = Some(SortValue::Number(to_sort_value(scores[doc as usize])));
-            selected.push(Selected {
-                part: index,
-                doc,
-                position: Position { value, key: parts[index].segment.key(doc)? },
-            });
+        let to_beat = best.get(wanted - 1).and_then(|(_, last)| last.score).map(|score| rank(score, window.direction));
+        let scores = ranking.scores(part);
+        for doc in best_of_segment(&parts[part], docs, &scores, window, to_beat)? {
+            let score = Some(to_sort_value(scores[doc as usize]));
+            let position = Position { value: score.map(SortValue::Number), key: parts[part].segment.key(doc)? };
+            best.push((position, Selected { part, doc, score }));
         }
-        selected.sort_by(|left, right| left.position.compare(&right.position, window.direction));
-        selected.truncate(wanted);
+        best.sort_by(|(left, _), (right, _)| left.compare(right, window.direction));
+        best.truncate(wanted);
     }
-    selected.drain(..window.skip.min(selected.len()));
-    Ok(selected)
+    Ok(best.into_iter().skip(window.skip).map(|(_, selected)| selected).collect())
 }
 
 /// Lower comes first.
