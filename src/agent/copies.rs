@@ -1,6 +1,5 @@
 //! When are two agents copies of each other?
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -16,15 +15,9 @@ pub struct CopyGroup(pub u64);
 
 impl CopyGroup {
     pub fn of(claims: &Claims, hosts: &[String]) -> Self {
-        let skills: BTreeSet<String> = claims.skills.iter().map(|skill| letters(&skill.id)).collect();
-        let hosts: BTreeSet<String> = hosts.iter().map(|host| letters(host)).collect();
         let mut compared = letters(claims.description.as_ref().or(claims.name.as_ref()).map_or("", String::as_str));
-        for (mark, texts) in [(" ", skills), ("/", hosts)] {
-            for text in texts {
-                compared.push_str(mark);
-                compared.push_str(&text);
-            }
-        }
+        append_set(&mut compared, b' ', claims.skills.iter().map(|skill| &skill.id));
+        append_set(&mut compared, b'/', hosts.iter());
         Self(digest(&compared))
     }
 }
@@ -44,12 +37,27 @@ impl fmt::Display for CopyGroup {
     }
 }
 
-fn letters(text: &str) -> String {
-    let mut letters = fold(text).into_owned();
-    letters.retain(|character| match character {
-        '\0'..='\x7f' => character.is_ascii_alphabetic(),
-        _ => character.is_alphabetic() || is_combining_mark(character) || is_pictograph(character),
-    });
+/// Appends the letters of each distinct text after a mark, in an order that does not depend on the given one.
+fn append_set<'a>(compared: &mut Vec<u8>, mark: u8, texts: impl Iterator<Item = &'a String>) {
+    let mut set: Vec<Vec<u8>> = texts.map(|text| letters(text)).collect();
+    set.sort_unstable();
+    set.dedup();
+    compared.reserve(set.iter().map(|text| 1 + text.len()).sum());
+    for text in set {
+        compared.push(mark);
+        compared.extend(text);
+    }
+}
+
+/// In UTF-8.
+fn letters(text: &str) -> Vec<u8> {
+    let mut folded = fold(text).into_owned();
+    if !folded.is_ascii() {
+        folded
+            .retain(|character| character.is_alphabetic() || is_combining_mark(character) || is_pictograph(character));
+    }
+    let mut letters = folded.into_bytes();
+    letters.retain(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
     letters
 }
 

@@ -353,7 +353,12 @@ impl Target {
         Self { kind, address: address.into() }
     }
 
-    /// Reads what `Display` wrote.
+    /// The stored form.
+    pub fn text(&self) -> String {
+        [self.kind.name(), " ", &self.address].concat()
+    }
+
+    /// Reads what [`Self::text`] wrote.
     pub fn parse(text: &str) -> Option<Self> {
         let (kind, address) = text.split_once(' ')?;
         Some(Self::new(kind.parse().ok()?, address))
@@ -393,11 +398,5 @@ impl Target {
 
     pub fn chain_host(chain_id: impl fmt::Display) -> String {
         format!("chain {chain_id}")
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.kind.name(), self.address)
     }
 }

@@ -43,6 +43,9 @@ pub fn query_words(text: &str) -> Vec<QueryWord> {
 /// Visits each word under which a text is indexed. A word in camelCase comes whole and in parts.
 pub fn visit_indexed_words(text: &str, mut visit: impl FnMut(&str)) {
     split(&without_accents(text), true, |word| {
+        if word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+            return visit(word);
+        }
         visit(&fold(word));
         for part in camel_case_parts(word) {
             visit(&fold(&word[part]));

@@ -109,6 +109,12 @@ impl Output {
         self.length
     }
 
+    /// What was added since it had that length, unless some of it lies in a full piece.
+    pub fn added_since(&self, length: usize) -> Option<&[u8]> {
+        let last = &self.last_piece.bytes;
+        Some(&last[last.len().checked_sub(self.length - length)?..])
+    }
+
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }

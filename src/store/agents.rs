@@ -71,6 +71,12 @@ struct Edit {
     plan: Plan,
 }
 
+impl Edit {
+    fn new_targets(&self) -> impl Iterator<Item = &Target> {
+        self.plan.targets.iter().filter(|target| self.after.outcome(target.kind, &target.address).is_none())
+    }
+}
+
 impl Edits {
     /// `None` for a key that was not loaded.
     pub fn get(&mut self, key: &AgentKey) -> Option<&mut Sources> {
@@ -176,13 +182,11 @@ impl Txn<'_> {
         let mut unsettled: Vec<&mut (AgentKey, Box<Edit>)> = touched.iter_mut().collect();
         // A bare URL leads to a card, then a registration, then its cards, then their keys.
         for _ in 0..5 {
-            let mut new_targets = Vec::new();
             for (key, edit) in unsettled.iter_mut() {
                 edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
-                let is_new = |target: &&Target| edit.after.outcome(target.kind, &target.address).is_none();
-                new_targets.extend(edit.plan.targets.iter().filter(is_new).map(Target::to_string));
             }
-            queued.extend(self.queued(&new_targets).await?);
+            let new_targets = unsettled.iter().flat_map(|(_, edit)| edit.new_targets()).collect();
+            queued.extend(self.queued(new_targets).await?);
             unsettled.retain_mut(|(key, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
@@ -221,7 +225,8 @@ impl Txn<'_> {
         let (now, tag) = (self.store.clock.now(), random_tag());
         let head = log::head(&self.db).await?;
         let (mut seq, mut new_uses) = (head.seq, NewUses::default());
-        let (mut written, mut removed, mut entries, mut effects) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut created, mut rewritten, mut removed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut entries, mut effects) = (Vec::new(), Vec::new());
         for (key, edit) in touched {
             let Edit { stored, before, mut after, .. } = *edit;
             seq += 1;
@@ -231,6 +236,7 @@ impl Txn<'_> {
                 (false, true) => Effect::Added,
                 (true, true) => Effect::Updated,
             };
+            let written = if stored.is_some() { &mut rewritten } else { &mut created };
             entries.push(changes::Model {
                 seq,
                 tag,
@@ -259,8 +265,9 @@ impl Txn<'_> {
         bulk::delete(&self.db, &gone).await?;
         bulk::delete(&self.db, &removed).await?;
         new_uses.save(&self.db).await?;
-        bulk::upsert(&self.db, &written).await?;
-        bulk::upsert(&self.db, &entries).await?;
+        bulk::insert(&self.db, &created).await?;
+        bulk::upsert(&self.db, &rewritten).await?;
+        bulk::insert(&self.db, &entries).await?;
         self.carry_plan(head, LogPosition { seq, tag }).await?;
         Ok(effects)
     }

@@ -1,9 +1,10 @@
 //! Statements over many rows, cut to fit the databases' limits on parameters.
+//! One that fails may leave some rows written, so its transaction must be dropped.
 
-use sea_orm::sea_query::{Expr, ExprTrait, InsertStatement, OnConflict, Query};
+use sea_orm::sea_query::{Expr, ExprTrait, OnConflict, Query};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn,
-    QueryFilter, QueryOrder, QuerySelect, Select, Statement, Value,
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, IdenStatic, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryFilter, QueryOrder, QuerySelect, Select, Statement, Value,
 };
 
 use super::Result;
@@ -16,12 +17,21 @@ fn key_columns<E: EntityTrait>() -> Vec<E::Column> {
 
 /// Inserts the rows, replacing any that have the same key.
 pub async fn upsert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
+    write(db, rows, Some(replacing::<M::Entity>())).await
+}
+
+/// Inserts rows whose keys are new, which SQLite does faster.
+pub async fn insert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
+    write(db, rows, None).await
+}
+
+async fn write<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M], on_conflict: Option<OnConflict>) -> Result<()> {
     let backend = db.get_database_backend();
     let (mut sql, mut rows_in_sql) = (String::new(), 0);
     for chunk in rows.chunks(ROWS_PER_STATEMENT) {
         // Writing the SQL is costly, so chunks of the same length share it.
         if chunk.len() != rows_in_sql {
-            sql = backend.build(&upsert_statement(chunk)).sql;
+            sql = insert_sql(backend, chunk, on_conflict.clone());
             rows_in_sql = chunk.len();
         }
         db.execute_raw(Statement::from_sql_and_values(backend, &sql, chunk.iter().flat_map(values_of))).await?;
@@ -33,23 +43,31 @@ fn values_of<M: ModelTrait>(row: &M) -> impl Iterator<Item = Value> {
     <M::Entity as EntityTrait>::Column::iter().map(|column| row.get(column))
 }
 
-fn upsert_statement<M: ModelTrait>(rows: &[M]) -> InsertStatement {
-    let keys = key_columns::<M::Entity>();
-    let columns: Vec<_> = <M::Entity as EntityTrait>::Column::iter().collect();
+fn replacing<E: EntityTrait>() -> OnConflict {
+    let keys = key_columns::<E>();
     let others: Vec<_> =
-        columns.iter().copied().filter(|column| keys.iter().all(|key| key.as_str() != column.as_str())).collect();
+        E::Column::iter().filter(|column| keys.iter().all(|key| key.as_str() != column.as_str())).collect();
     let mut on_conflict = OnConflict::columns(keys);
     if others.is_empty() {
         on_conflict.do_nothing()
     } else {
         on_conflict.update_columns(others)
     };
+    on_conflict
+}
+
+fn insert_sql<M: ModelTrait>(backend: DbBackend, rows: &[M], on_conflict: Option<OnConflict>) -> String {
     let mut insert = Query::insert();
-    insert.into_table(M::Entity::default()).columns(columns).on_conflict(on_conflict);
+    insert.into_table(M::Entity::default()).columns(<M::Entity as EntityTrait>::Column::iter());
     for row in rows {
         insert.values_panic(values_of(row).map(Expr::val));
     }
-    insert
+    if let Some(on_conflict) = on_conflict {
+        insert.on_conflict(on_conflict);
+    }
+    let sql = backend.build(&insert).sql;
+    // SQLite would otherwise copy each page that a statement changes, to undo that statement alone.
+    if backend == DbBackend::Sqlite { sql.replacen("INSERT", "INSERT OR FAIL", 1) } else { sql }
 }
 
 /// The rows of `select` whose `column` is one of `values`.

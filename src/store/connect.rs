@@ -75,10 +75,15 @@ impl Txn<'_> {
     /// would be written several times before the commit. The connection keeps the larger one.
     pub async fn enlarge_cache(&self) -> Result<()> {
         if self.db.get_database_backend() == DbBackend::Sqlite {
-            self.db.execute_unprepared(&format!("PRAGMA cache_size = -{}", BULK_CACHE_MIB * 1024)).await?;
+            self.db.execute_unprepared(&format!("PRAGMA cache_size = {}", cache_size(BULK_CACHE_MIB))).await?;
         }
         Ok(())
     }
+}
+
+/// SQLite reads a negative size as KiB.
+fn cache_size(mib: u32) -> String {
+    format!("-{}", mib * 1024)
 }
 
 /// Waits for the file's lock, which lasts until the file is dropped. It polls, since a blocked thread could not give up.
@@ -118,7 +123,7 @@ async fn connect_sqlite(path: &Path, role: Role, write_timeout: Duration) -> Res
             .busy_timeout(write_timeout + Duration::from_secs(30))
             .statement_cache_capacity(32)
             .row_buffer_size(rows_ahead)
-            .pragma("cache_size", format!("-{}", cache_mib * 1024))
+            .pragma("cache_size", cache_size(cache_mib))
             // A statement over many rows keeps a journal of its own, which would otherwise go to a file.
             .pragma("temp_store", if role == Role::Writer { "MEMORY" } else { "FILE" })
             // Pages that are written again before a checkpoint reach the main file only once.

@@ -6,7 +6,7 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 
 use super::entities::fetch_links;
 use super::entities::fetches::{self, Column};
-use super::fetches::{digest, find, memory_of, target_of};
+use super::fetches::{digest, memory_in, sorted_digests, target_of};
 use super::{Result, Txn, bulk};
 use crate::agent::{AgentKey, Outcome, Target, TargetKind};
 
@@ -29,9 +29,19 @@ fn link_row(fetch_id: i64, agent: &AgentKey) -> fetch_links::Model {
 }
 
 impl Txn<'_> {
-    pub(super) async fn queued(&self, targets: &[String]) -> Result<Queued> {
-        let rows = find(&self.db, targets).await?;
-        rows.iter().map(|row| Ok((target_of(&row.target)?, (row.id, memory_of(row)?.outcome)))).collect()
+    pub(super) async fn queued(&self, targets: HashSet<&Target>) -> Result<Queued> {
+        let mut queued = Queued::new();
+        for digests in sorted_digests(targets.iter().map(|target| target.text())).chunks(bulk::ROWS_PER_STATEMENT) {
+            let found = fetches::Entity::find().filter(Column::Digest.is_in(digests.iter().copied()));
+            let found = found.select_only().columns([Column::Id, Column::Target, Column::State]);
+            for (id, target, state) in found.into_tuple::<(i64, String, Option<String>)>().all(&self.db).await? {
+                let target = target_of(&target)?;
+                if targets.contains(&target) {
+                    queued.insert(target, (id, memory_in(state.as_deref())?.outcome));
+                }
+            }
+        }
+        Ok(queued)
     }
 
     /// Queues the targets that are not in `queued`: the urgent ones now, the others within one
@@ -59,7 +69,7 @@ impl Txn<'_> {
                 continue;
             }
             let place = *places.entry(*target).or_insert_with(|| {
-                let (id, host, target) = (first_id + rows.len() as i64, target.host(), target.to_string());
+                let (id, host, target) = (first_id + rows.len() as i64, target.host(), target.text());
                 rows.push(fetches::Model {
                     id,
                     digest: digest(&target),
@@ -89,7 +99,7 @@ impl Txn<'_> {
                 .add(Expr::cust(format!("due_at > attempted_at + {EVIDENCE_REST_SECONDS}")));
             fetches::Entity::update_many().col_expr(Column::DueAt, soon).filter(later).exec(&self.db).await?;
         }
-        bulk::upsert(&self.db, &rows).await?;
+        bulk::insert(&self.db, &rows).await?;
         // In the order of their key, the rows touch each page of the table once.
         link_rows.sort_by_key(|link| link.fetch_id);
         bulk::upsert(&self.db, &link_rows).await
@@ -98,8 +108,7 @@ impl Txn<'_> {
     /// Makes targets due now.
     pub(super) async fn fetch_again(&self, targets: &[&Target]) -> Result<()> {
         let now = self.store.clock.now();
-        let digests: HashSet<i64> = targets.iter().map(|target| digest(&target.to_string())).collect();
-        for chunk in Vec::from_iter(digests).chunks(bulk::ROWS_PER_STATEMENT) {
+        for chunk in sorted_digests(targets.iter().map(|target| target.text())).chunks(bulk::ROWS_PER_STATEMENT) {
             let due = fetches::Entity::update_many().col_expr(Column::DueAt, Expr::val(now));
             due.filter(Column::Digest.is_in(chunk.iter().copied()))
                 .filter(Column::DueAt.gt(now))
@@ -111,7 +120,7 @@ impl Txn<'_> {
 
     /// Also forgets the targets that no agent names any more.
     pub(super) async fn unlink(&self, links: &[(&AgentKey, &Target)]) -> Result<()> {
-        let queued = self.queued(&Vec::from_iter(links.iter().map(|(_, target)| target.to_string()))).await?;
+        let queued = self.queued(links.iter().map(|(_, target)| *target).collect()).await?;
         let rows: Vec<_> =
             links.iter().filter_map(|(agent, target)| Some(link_row(queued.get(target)?.0, agent))).collect();
         bulk::delete(&self.db, &rows).await?;

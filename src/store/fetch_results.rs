@@ -26,8 +26,7 @@ impl Store {
     /// target any more, or if its lease has passed to someone else.
     pub async fn complete(&self, answers: &[Completed], holder: i64) -> Result<()> {
         let now = self.clock.now();
-        let by_target: HashMap<String, &Completed> =
-            answers.iter().map(|done| (done.target.to_string(), done)).collect();
+        let by_target: HashMap<String, &Completed> = answers.iter().map(|done| (done.target.text(), done)).collect();
         let mut txn = self.begin().await?;
         let mut rows = find(&txn.db, &Vec::from_iter(by_target.keys().cloned())).await?;
         rows.retain(|row| row.lease_holder == Some(holder));
@@ -95,7 +94,7 @@ impl Txn<'_> {
         let mut edits = self.load(keys.collect::<Result<Vec<_>>>()?).await?;
         for (key, sources) in edits.iter_mut() {
             for entry in &mut sources.fetched {
-                if let Some(outcome) = news.get(&entry.target.to_string()) {
+                if let Some(outcome) = news.get(&entry.target.text()) {
                     entry.outcome = outcome.for_agent(entry.target.kind, key);
                 }
             }

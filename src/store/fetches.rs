@@ -75,7 +75,11 @@ pub struct FailureGroup {
 }
 
 pub(super) fn memory_of(row: &fetches::Model) -> Result<FetchMemory> {
-    Ok(row.state.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
+    memory_in(row.state.as_deref())
+}
+
+pub(super) fn memory_in(state: Option<&str>) -> Result<FetchMemory> {
+    Ok(state.map(serde_json::from_str).transpose()?.unwrap_or_default())
 }
 
 pub(super) fn target_of(text: &str) -> Result<Target> {
@@ -92,12 +96,16 @@ pub(super) fn digest(target: &str) -> i64 {
     (crate::digest::digest(target) >> 17) as i64
 }
 
-pub(super) async fn find(db: &impl ConnectionTrait, targets: &[String]) -> Result<Vec<fetches::Model>> {
-    let mut digests: Vec<i64> = targets.iter().map(|target| digest(target)).collect();
-    // In order, they walk the index once from end to end.
+/// In order, they walk the index once from end to end.
+pub(super) fn sorted_digests(targets: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<i64> {
+    let mut digests: Vec<i64> = targets.into_iter().map(|target| digest(target.as_ref())).collect();
     digests.sort_unstable();
     digests.dedup();
-    let mut rows = bulk::find_in(db, fetches::Entity::find(), Column::Digest, &digests).await?;
+    digests
+}
+
+pub(super) async fn find(db: &impl ConnectionTrait, targets: &[String]) -> Result<Vec<fetches::Model>> {
+    let mut rows = bulk::find_in(db, fetches::Entity::find(), Column::Digest, &sorted_digests(targets)).await?;
     if !rows.is_empty() {
         let wanted: HashSet<&String> = targets.iter().collect();
         rows.retain(|row| wanted.contains(&row.target));
@@ -186,7 +194,7 @@ impl Store {
 
     /// Leases these targets whether they are due or not. An earlier holder's answer is discarded.
     pub async fn claim_now(&self, targets: &[Target], holder: i64) -> Result<Vec<FetchJob>> {
-        let targets: Vec<String> = targets.iter().map(Target::to_string).collect();
+        let targets: Vec<String> = targets.iter().map(Target::text).collect();
         let txn = self.begin().await?;
         let jobs = lease(&txn.db, find(&txn.db, &targets).await?, holder, self.clock.now()).await?;
         txn.commit().await.map(|_| jobs)
@@ -198,7 +206,7 @@ impl Store {
             let txn = self.begin().await?;
             let extended =
                 fetches::Entity::update_many().col_expr(Column::LeasedUntil, Expr::val(self.clock.now() + seconds));
-            let held = Column::Digest.is_in(chunk.iter().map(|target| digest(&target.to_string())));
+            let held = Column::Digest.is_in(chunk.iter().map(|target| digest(&target.text())));
             extended.filter(held).filter(Column::LeaseHolder.eq(holder)).exec(&txn.db).await?;
             txn.commit().await?;
         }
@@ -224,8 +232,8 @@ impl Store {
     pub async fn fetch_times(&self, targets: &[&Target]) -> Result<HashMap<Target, FetchTimes>> {
         let mut times = HashMap::new();
         for chunk in targets.chunks(bulk::ROWS_PER_STATEMENT) {
-            let rows = fetches::Entity::find()
-                .filter(Column::Digest.is_in(chunk.iter().map(|target| digest(&target.to_string()))));
+            let rows =
+                fetches::Entity::find().filter(Column::Digest.is_in(chunk.iter().map(|target| digest(&target.text()))));
             let rows =
                 rows.select_only().columns([Column::Target, Column::AttemptedAt, Column::SucceededAt, Column::DueAt]);
             for (target, attempted_at, succeeded_at, due_at) in

@@ -4,17 +4,22 @@ use std::sync::Arc;
 
 use async_graphql::parser::types::{Field, SelectionSet};
 use async_graphql::{ContextSelectionSet, OutputType, Positioned, ServerResult, Value};
+use serde_json::value::RawValue;
 
 use super::Scope;
 use super::agent::{AgentNode, Row, times_for};
-use super::agent_fields::{ScalarField, scalar_field};
+use super::agent_fields::{ScalarField, Source, scalar_field};
 use super::errors::at_path;
 use super::flatten::fields_of;
 use super::lists::{ListWriter, shown_as};
-use super::loading::Loader;
+use super::loading::{Loader, Times};
 use crate::api::output::Output;
-use crate::catalogue::Hit;
 use crate::catalogue::error::Result;
+use crate::catalogue::{Hit, RowFormat};
+use crate::digest::digest;
+
+/// A longer row would push many others out of the cache.
+const LONGEST_KEPT_ROW_BYTES: usize = 1024;
 
 pub struct AgentList(Arc<Loader>);
 
@@ -36,6 +41,44 @@ fn scalar_columns(selections: &SelectionSet) -> Option<Vec<Column>> {
     fields_of(selections).enumerate().map(column).collect::<Option<Vec<_>>>().filter(|columns| !columns.is_empty())
 }
 
+/// Names the JSON that these columns give. `None` if one of them needs more than the agent's row.
+fn row_format(columns: &[Column]) -> Option<RowFormat> {
+    let needs_only_row = |field: &ScalarField| matches!(field.source, Source::Row(_));
+    if !columns.iter().filter_map(|column| column.field).all(needs_only_row) {
+        return None;
+    }
+    let shape: String =
+        columns.iter().flat_map(|column| [column.lead.as_str(), column.field.map_or("", |field| field.name)]).collect();
+    Some(RowFormat { name: "graphql", variant: Some(digest(shape) as i64) })
+}
+
+fn write_row(output: &mut Output, hit: &Hit, columns: &[Column], card_times: Option<&Times>) -> Result<()> {
+    let row = Row::new(hit, hit.agent()?);
+    for Column { lead, field } in columns {
+        output.push(lead.as_bytes())?;
+        match field {
+            Some(field) => output.append(&row.read(field, card_times)?)?,
+            None => output.append(&"Agent")?,
+        }
+    }
+    output.push(b"}")
+}
+
+/// A front end asks for the same few fields of the same first agents again and again.
+fn write_kept_row(output: &mut Output, hit: &Hit, columns: &[Column], format: RowFormat) -> Result<()> {
+    if let Some(json) = hit.kept_json(format) {
+        return output.push(json.get().as_bytes());
+    }
+    let start = output.len();
+    write_row(output, hit, columns, None)?;
+    if let Some(written) = output.added_since(start).filter(|written| written.len() <= LONGEST_KEPT_ROW_BYTES)
+        && let Ok(json) = serde_json::from_slice::<Box<RawValue>>(written)
+    {
+        hit.keep_json(format, json.into());
+    }
+    Ok(())
+}
+
 impl AgentList {
     pub fn of(hits: &[Hit]) -> Self {
         Self(Loader::of_hits(hits))
@@ -46,20 +89,14 @@ impl AgentList {
         for field in columns.iter().filter_map(|column| column.field) {
             card_times = card_times.or(times_for(field, &self.0, scope).await);
         }
+        let format = row_format(columns);
         let mut list = ListWriter::new(scope);
         for hit in self.0.hits() {
-            let write_row = |output: &mut Output| {
-                let row = Row::new(hit, hit.agent()?);
-                for Column { lead, field } in columns {
-                    output.push(lead.as_bytes())?;
-                    match field {
-                        Some(field) => output.append(&row.read(field, card_times)?)?,
-                        None => output.append(&"Agent")?,
-                    }
-                }
-                output.push(b"}").map(|()| 0)
+            let write = |output: &mut Output| match format {
+                Some(format) => write_kept_row(output, hit, columns, format),
+                None => write_row(output, hit, columns, card_times),
             };
-            list.push_with(write_row).await?;
+            list.push_with(|output| write(output).map(|()| 0)).await?;
         }
         list.finish()
     }

@@ -15,7 +15,7 @@ use crate::digest::digest;
 use crate::document::Assembled;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 10;
+const REVISION: u32 = 11;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -107,21 +107,14 @@ pub fn text_column(field: TextField) -> String {
 
 /// The term that only this agent has.
 pub fn key_term(key: &AgentKey) -> Term {
-    let mut term = Vec::new();
-    terms::write(&mut term, Facet::Id, &key.id.to_string(), &key.chain_id.to_string());
+    let term = terms::of(Facet::Id, &key.id.to_string(), &key.chain_id.to_string());
     Term::from_field_bytes(LAYOUT.terms, &term)
 }
 
 pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<TantivyDocument> {
     let layout = &*LAYOUT;
-    let mut document = TantivyDocument::with_capacity(6 * 1024);
-    let mut term = Vec::new();
-    for facet in Facet::VARIANTS.iter().copied() {
-        facet.visit(agent, &mut |key, detail| {
-            terms::write(&mut term, facet, key, detail);
-            document.add_bytes(layout.terms, &term);
-        });
-    }
+    let mut document = TantivyDocument::with_capacity(4 * 1024);
+    terms::visit(agent, |term| document.add_bytes(layout.terms, term));
     document.add_i64(layout.chain, agent.key.chain_id);
     if let AgentId::Token(id) = &agent.key.id
         && let Ok(small) = u64::try_from(id)

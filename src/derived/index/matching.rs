@@ -10,7 +10,7 @@ use super::layout::{self, LAYOUT, OVERSIZED};
 use super::segment::Segment;
 use super::stored::{DocCollector, Postings};
 use super::terms::Keys;
-use crate::agent::{Facet, Filter, Matcher, Number, Pattern, TextField};
+use crate::agent::{CopyGroup, Facet, Filter, Matcher, Number, Pattern, TextField};
 
 /// A short list of alternatives comes again with each page. A long one seldom does, and would crowd the cache.
 const HEAVIEST_KEPT_UNION: usize = 20;
@@ -35,6 +35,7 @@ impl Segment {
             }
             Filter::Any(parts) => self.matching_any(parts),
             Filter::Not(part) => Ok(Arc::new(self.everything() - &*self.matching(part)?)),
+            Filter::Has(Facet::CopyGroup, matcher) => self.cached(filter, || self.in_copy_group(matcher)),
             Filter::Has(facet, matcher) => self.cached(filter, || self.having(*facet, matcher)),
             Filter::HasKeys(facet, list) => self.matching(&list.unpacked(*facet)),
             Filter::Range(number, min, max) => self.cached(filter, || Ok(self.within(*number, *min, *max))),
@@ -43,16 +44,14 @@ impl Segment {
     }
 
     fn matching_any(&self, parts: &[Filter]) -> Result<Docs> {
-        let mut any: Option<Docs> = None;
-        for part in parts {
-            let docs = self.matching(part)?;
-            match &mut any {
-                Some(_) if docs.is_empty() => {}
-                Some(any) if !any.is_empty() => *Arc::make_mut(any) |= &*docs,
-                _ => any = Some(docs),
-            }
+        if let [only] = parts {
+            return self.matching(only);
         }
-        Ok(any.unwrap_or_default())
+        let mut any = RoaringBitmap::new();
+        for part in parts {
+            any |= &*self.matching(part)?;
+        }
+        Ok(Arc::new(any))
     }
 
     fn cached(&self, filter: &Filter, find: impl FnOnce() -> Result<RoaringBitmap>) -> Result<Docs> {
@@ -93,6 +92,15 @@ impl Segment {
             },
         )?;
         Ok(docs.finish())
+    }
+
+    /// Only a whole group can be asked for.
+    fn in_copy_group(&self, matcher: &Matcher) -> Result<RoaringBitmap> {
+        let named = matcher.prefix().parse::<CopyGroup>().ok();
+        let Some(group) = named.filter(|group| matcher.accepts(&group.to_string(), "")) else {
+            return Ok(RoaringBitmap::new());
+        };
+        Ok(self.copy_groups()?.members(self, group).iter().collect())
     }
 
     fn within(&self, number: Number, min: i64, max: i64) -> RoaringBitmap {

@@ -5,6 +5,7 @@ mod all_words;
 mod best_match;
 mod caches;
 mod collapse;
+mod copy_groups;
 mod counts;
 mod explain;
 mod folder;

@@ -147,7 +147,7 @@ pub fn select<'a>(
     // Segments tend to hold agents of one period, so most never come to the front, and never begin.
     let mut heads = runs.iter_mut().map(Run::head).collect::<Result<Vec<_>>>()?;
     let mut selected = Vec::with_capacity(window.take.min(1024));
-    let mut last_leader = None;
+    let mut last_leaders = [None; 2];
     while selected.len() < window.take
         && let Some(run) = earliest(&heads, window.direction)
     {
@@ -155,14 +155,14 @@ pub fn select<'a>(
             heads[run] = runs[run].peek(0)?;
             continue;
         }
-        // A run that leads twice tends to go on leading, and most of its positions then need not be read.
+        // A run that leads three times tends to go on leading, and most of its positions then need not be read.
         let mut count = 1;
-        if last_leader == Some(run) {
+        if last_leaders == [Some(run); 2] {
             heads[run] = None;
             let rival = earliest(&heads, window.direction).and_then(|other| heads[other].as_ref());
             count = runs[run].lead_over(rival, window.take - selected.len())?;
         }
-        last_leader = Some(run);
+        last_leaders = [last_leaders[1], Some(run)];
         selected.extend(runs[run].take(count));
         heads[run] = runs[run].peek(0)?;
     }

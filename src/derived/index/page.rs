@@ -52,13 +52,20 @@ impl Hit {
         format: RowFormat,
         render: impl FnOnce() -> Result<Box<RawValue>, E>,
     ) -> Result<Arc<RawValue>, E> {
-        let (cache, key) = (&self.segment.caches.rendered, (self.segment.serial, self.doc, format));
-        if let Some(json) = cache.get(&key) {
+        if let Some(json) = self.kept_json(format) {
             return Ok(json);
         }
         let json: Arc<RawValue> = render()?.into();
-        cache.insert(key, json.clone());
+        self.keep_json(format, json.clone());
         Ok(json)
+    }
+
+    pub fn kept_json(&self, format: RowFormat) -> Option<Arc<RawValue>> {
+        self.segment.caches.rendered.get(&(self.segment.serial, self.doc, format))
+    }
+
+    pub fn keep_json(&self, format: RowFormat, json: Arc<RawValue>) {
+        self.segment.caches.rendered.insert((self.segment.serial, self.doc, format), json);
     }
 }
 

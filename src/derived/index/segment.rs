@@ -12,6 +12,7 @@ use tantivy::SegmentReader;
 
 use super::Result;
 use super::caches::Caches;
+use super::copy_groups::CopyGroups;
 use super::sorted::SortedDocs;
 use super::stored::{DocCollector, StoredSegment};
 use super::terms::Keys;
@@ -28,6 +29,7 @@ pub struct Segment {
     pub caches: Arc<Caches>,
     orders: Memo<Sort, SortedDocs>,
     tables: Memo<Facet, ValueTable>,
+    copy_groups: Memo<(), CopyGroups>,
     callable: Memo<(), RoaringBitmap>,
     priors: Memo<(), Vec<f32>>,
     text_table: Mutex<Option<Arc<TextTable>>>,
@@ -49,6 +51,7 @@ impl Segment {
             caches,
             orders: Memo::default(),
             tables: Memo::default(),
+            copy_groups: Memo::default(),
             callable: Memo::default(),
             priors: Memo::default(),
             text_table: Mutex::default(),
@@ -65,6 +68,10 @@ impl Segment {
 
     pub fn table(&self, facet: Facet) -> Result<Arc<ValueTable>> {
         self.tables.get_or_build(facet, || ValueTable::build(self, facet))
+    }
+
+    pub fn copy_groups(&self) -> Result<Arc<CopyGroups>> {
+        self.copy_groups.get_or_build((), || Ok(CopyGroups::build(self)))
     }
 
     pub fn word_tiers(&self, sought: &Sought) -> Result<Arc<WordTiers>> {

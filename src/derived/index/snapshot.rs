@@ -16,12 +16,9 @@ use super::page::{Hit, Page};
 use super::parts::{self, Part, Selected};
 use super::segment::Segment;
 use super::stored::DocCollector;
-use super::terms::Keys;
 use super::word_forms::Sought;
 use super::{Result, top_scores};
-use crate::agent::{
-    CopyGroup, Direction, Facet, Filter, Number, Position, Search, Sort, SortValue, TextMode, TextQuery,
-};
+use crate::agent::{CopyGroup, Direction, Filter, Number, Position, Search, Sort, SortValue, TextMode, TextQuery};
 use crate::derived::vectors::Meaning;
 use crate::store::LogPosition;
 
@@ -173,15 +170,15 @@ impl Snapshot {
 
     /// How many agents are in a group of copies.
     pub fn copy_count(&self, group: CopyGroup) -> Result<u64> {
-        let (key, mut count) = (group.to_string(), 0);
+        let mut count = 0;
         for part in self.parts.iter() {
-            part.segment.each_value(Facet::CopyGroup, Keys::One(&key), |_, _, postings| {
-                if part.deleted.is_empty() {
-                    count += u64::from(postings.term.doc_freq);
-                    return Ok(());
-                }
-                postings.for_each(|doc| count += u64::from(!part.deleted.contains(doc)))
-            })?;
+            let groups = part.segment.copy_groups()?;
+            let members = groups.members(&part.segment, group);
+            count += if part.deleted.is_empty() {
+                members.len() as u64
+            } else {
+                members.iter().filter(|doc| !part.deleted.contains(**doc)).count() as u64
+            };
         }
         Ok(count)
     }

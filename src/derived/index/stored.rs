@@ -130,7 +130,7 @@ impl StoredSegment {
         let mut reader = terms::Reader::default();
         self.each_term(LAYOUT.terms, &terms::prefix(facet, keys), |term, postings| {
             let parts = reader.read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
-            if parts.facet == facet as u8 { visit(parts.key, parts.detail, postings) } else { Ok(()) }
+            if parts.is_value_of(facet) { visit(parts.key, parts.detail, postings) } else { Ok(()) }
         })
     }
 

@@ -1,55 +1,102 @@
-//! How a facet's value is spelled in the term dictionary: facet, key, separator, detail.
+//! How an agent's facets are spelled in the term dictionary: family, key, separator, roles, detail.
 //!
-//! The dictionary costs time for every byte that no other term shares, and addresses are long and
-//! random. So accounts and copy groups are packed. Accounts also put their facet after the key: an
-//! address that is owner, wallet and controller at once is then spelled out once.
+//! Each term costs time to index, and so does every byte that no other term shares. So addresses are
+//! packed, and facets that mostly have the same values are one family: an address that is owner,
+//! wallet and controller at once is one term with three roles.
 
-use crate::agent::Facet;
+use alloy_primitives::hex;
+use strum::VariantArray;
+
+use crate::agent::{Agent, Facet, Skill};
 
 /// It never occurs in UTF-8.
 pub const SEPARATOR: u8 = 0xff;
-/// Starts the terms of all account facets.
-const ACCOUNT: u8 = 0xfe;
-/// Starts a packed key. It never occurs in UTF-8.
+/// Starts a packed address. It never occurs in UTF-8.
 const PACKED: u8 = 0xfe;
 /// Stands for a detail that repeats the key, as the spelling of most skills does. It never occurs in UTF-8.
 const SAME_AS_KEY: u8 = 0xfe;
 const ADDRESS_BYTES: usize = 20;
-const GROUP_BYTES: usize = 8;
 
-fn is_account(facet: Facet) -> bool {
-    matches!(facet, Facet::Owner | Facet::Account | Facet::OwnerController | Facet::AccountController | Facet::Reviewer)
+/// One bit for each facet of a family.
+type Roles = u8;
+
+/// The first facet of this one's family, and its own role there.
+fn place(facet: Facet) -> (Facet, Roles) {
+    match facet {
+        Facet::OwnerController => (Facet::Owner, 1 << 1),
+        Facet::Account => (Facet::Owner, 1 << 2),
+        Facet::AccountController => (Facet::Owner, 1 << 3),
+        Facet::Reviewer => (Facet::Owner, 1 << 4),
+        Facet::A2aSkill => (Facet::Skill, 1 << 1),
+        first => (first, 1),
+    }
 }
 
-/// The bytes that hexadecimal digits in lower case spell.
-fn packed<const BYTES: usize>(digits: &str) -> Option<[u8; BYTES]> {
-    let is_usual = digits.len() == 2 * BYTES && !digits.bytes().any(|digit| digit.is_ascii_uppercase());
-    alloy_primitives::hex::FromHex::from_hex(digits).ok().filter(|_| is_usual)
+/// The first facet of the family that has the very same values in this agent.
+fn first_alike(facet: Facet, agent: &Agent) -> Facet {
+    match facet {
+        Facet::OwnerController if agent.owner_controller == agent.owner => Facet::Owner,
+        Facet::Account if agent.account == agent.owner => Facet::Owner,
+        Facet::AccountController if agent.account_controller == agent.owner => Facet::Owner,
+        Facet::AccountController if agent.account_controller == agent.account => Facet::Account,
+        Facet::A2aSkill if agent.claims.skills.iter().all(Skill::is_a2a) => Facet::Skill,
+        other => other,
+    }
 }
 
-pub fn write(term: &mut Vec<u8>, facet: Facet, key: &str, detail: &str) {
+/// Calls `visit` with each of the agent's terms.
+pub fn visit(agent: &Agent, mut visit: impl FnMut(&[u8])) {
+    let mut roles_by_facet = [0; Facet::VARIANTS.len()];
+    // Copy groups are found through their column.
+    for facet in Facet::VARIANTS.iter().filter(|facet| **facet != Facet::CopyGroup) {
+        roles_by_facet[first_alike(*facet, agent) as usize] |= place(*facet).1;
+    }
+    let mut term = Vec::with_capacity(128);
+    for (facet, roles) in Facet::VARIANTS.iter().zip(roles_by_facet).filter(|(_, roles)| *roles != 0) {
+        facet.visit(agent, &mut |key, detail| {
+            write(&mut term, *facet, roles, key, detail);
+            visit(&term);
+        });
+    }
+}
+
+/// The term of a value that has this role alone.
+pub fn of(facet: Facet, key: &str, detail: &str) -> Vec<u8> {
+    let mut term = Vec::new();
+    write(&mut term, facet, place(facet).1, key, detail);
+    term
+}
+
+fn write(term: &mut Vec<u8>, facet: Facet, roles: Roles, key: &str, detail: &str) {
     term.clear();
-    term.push(if is_account(facet) { ACCOUNT } else { facet as u8 });
-    if is_account(facet)
-        && let Some(address) = key.strip_prefix("0x").and_then(packed::<ADDRESS_BYTES>)
-    {
-        term.extend([PACKED].iter().chain(&address));
-    } else if facet == Facet::CopyGroup
-        && let Some(group) = packed::<GROUP_BYTES>(key)
-    {
-        term.extend([PACKED].iter().chain(&group));
-    } else {
-        term.extend(key.as_bytes());
-    }
-    term.push(SEPARATOR);
-    if is_account(facet) {
-        term.push(facet as u8);
-    }
+    write_start(term, facet, key);
+    term.push(roles);
     if detail == key && !detail.is_empty() {
         term.push(SAME_AS_KEY);
     } else {
-        term.extend(detail.as_bytes());
+        term.extend_from_slice(detail.as_bytes());
     }
+}
+
+fn write_start(term: &mut Vec<u8>, facet: Facet, key: &str) {
+    let (family, _) = place(facet);
+    term.push(family as u8);
+    if family == Facet::Owner
+        && let Some(address) = packed_address(key)
+    {
+        term.push(PACKED);
+        term.extend_from_slice(&address);
+    } else {
+        term.extend_from_slice(key.as_bytes());
+    }
+    term.push(SEPARATOR);
+}
+
+/// The bytes that `0x` and hexadecimal digits in lower case spell.
+fn packed_address(key: &str) -> Option<[u8; ADDRESS_BYTES]> {
+    let digits = key.strip_prefix("0x")?;
+    let is_usual = digits.len() == 2 * ADDRESS_BYTES && !digits.bytes().any(|digit| digit.is_ascii_uppercase());
+    hex::FromHex::from_hex(digits).ok().filter(|_| is_usual)
 }
 
 /// Which keys of a facet to visit.
@@ -63,14 +110,14 @@ pub enum Keys<'a> {
 
 /// What the terms of these keys start with.
 pub fn prefix(facet: Facet, keys: Keys) -> Vec<u8> {
+    let (family, _) = place(facet);
     let mut term = Vec::new();
     match keys {
-        Keys::One(key) => write(&mut term, facet, key, ""),
-        _ if is_account(facet) => term.push(ACCOUNT),
-        Keys::StartingWith(start) if facet != Facet::CopyGroup => {
-            term.extend([facet as u8].iter().chain(start.as_bytes()));
+        Keys::One(key) => write_start(&mut term, facet, key),
+        Keys::StartingWith(start) if family != Facet::Owner => {
+            term.extend([family as u8].iter().chain(start.as_bytes()))
         }
-        Keys::StartingWith(_) | Keys::All => term.push(facet as u8),
+        Keys::StartingWith(_) | Keys::All => term.push(family as u8),
     }
     term
 }
@@ -78,74 +125,101 @@ pub fn prefix(facet: Facet, keys: Keys) -> Vec<u8> {
 /// A term taken apart.
 #[derive(Debug, PartialEq)]
 pub struct Parts<'a> {
-    pub facet: u8,
+    roles: Roles,
     pub key: &'a str,
     pub detail: &'a str,
 }
 
-/// Reads terms, with room to unpack a key.
+impl Parts<'_> {
+    /// `facet` is one of the term's family.
+    pub fn is_value_of(&self, facet: Facet) -> bool {
+        self.roles & place(facet).1 != 0
+    }
+}
+
+/// Reads terms, with room to unpack an address.
 #[derive(Default)]
 pub struct Reader {
-    address: alloy_primitives::hex::Buffer<ADDRESS_BYTES, true>,
-    group: alloy_primitives::hex::Buffer<GROUP_BYTES, false>,
+    address: hex::Buffer<ADDRESS_BYTES, true>,
 }
 
 impl Reader {
     /// `None` for a malformed term.
     pub fn read<'a>(&'a mut self, term: &'a [u8]) -> Option<Parts<'a>> {
-        let (&first, value) = term.split_first()?;
-        let (key, rest) = match value {
-            [PACKED, rest @ ..] if first == ACCOUNT => {
+        let (key, rest) = match term.get(1..)? {
+            [PACKED, rest @ ..] => {
                 let (address, rest) = rest.split_first_chunk()?;
                 (&*self.address.format(address), rest)
             }
-            [PACKED, rest @ ..] => {
-                let (group, rest) = rest.split_first_chunk()?;
-                (&*self.group.format(group), rest)
-            }
-            _ => {
-                let (key, rest) = value.split_at(memchr::memchr(SEPARATOR, value)?);
+            plain => {
+                let (key, rest) = plain.split_at(memchr::memchr(SEPARATOR, plain)?);
                 (str::from_utf8(key).ok()?, rest)
             }
         };
-        let rest = rest.strip_prefix(&[SEPARATOR])?;
-        let (&facet, detail) = if first == ACCOUNT { rest.split_first()? } else { (&first, rest) };
+        let [SEPARATOR, roles, detail @ ..] = rest else { return None };
         let detail = if detail == [SAME_AS_KEY] { key } else { str::from_utf8(detail).ok()? };
-        Some(Parts { facet, key, detail })
+        Some(Parts { roles: *roles, key, detail })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use strum::VariantArray;
+    use serde_json::json;
 
     use super::*;
+    use crate::agent::AgentKey;
+    use crate::document::assemble;
 
     #[test]
     fn a_skill_that_is_spelled_as_its_key_is_written_once() {
-        let (mut term, id) = (Vec::new(), "long/".repeat(100));
-        write(&mut term, Facet::Skill, &id, &id);
-        assert_eq!(term.len(), id.len() + 3);
+        let id = "long/".repeat(100);
+        assert_eq!(of(Facet::Skill, &id, &id).len(), id.len() + 4);
     }
 
     #[test]
     fn every_key_reads_back_and_lies_under_its_prefixes() {
-        let bytes = ["ff", "fe", "00", "aB", "zz"];
-        let addresses = bytes.map(|byte| format!("0x{}", byte.repeat(ADDRESS_BYTES)));
-        let groups = bytes.map(|byte| byte.repeat(GROUP_BYTES));
-        let prefixed = [("0x0x", 19), ("0x0x", 20), ("0x", 7), ("0x", 8)];
-        let prefixed = prefixed.map(|(start, bytes)| start.to_owned() + &"ab".repeat(bytes));
-        let long_keys = addresses.iter().chain(&groups).chain(&prefixed).map(String::as_str);
-        let (mut term, mut reader) = (Vec::new(), Reader::default());
-        for key in long_keys.chain(["", "0x", "0xab", "þÿ"]) {
+        let addresses = ["ff", "fe", "00", "aB", "zz"].map(|byte| format!("0x{}", byte.repeat(ADDRESS_BYTES)));
+        let prefixed = [19, 20].map(|bytes| format!("0x0x{}", "ab".repeat(bytes)));
+        let mut reader = Reader::default();
+        for key in addresses.iter().chain(&prefixed).map(String::as_str).chain(["", "0x", "0xab", "þÿ"]) {
             for facet in Facet::VARIANTS.iter().copied() {
                 for detail in ["8453", "", key] {
-                    write(&mut term, facet, key, detail);
-                    assert_eq!(reader.read(&term), Some(Parts { facet: facet as u8, key, detail }));
+                    let term = of(facet, key, detail);
+                    assert_eq!(reader.read(&term), Some(Parts { roles: place(facet).1, key, detail }));
                     for keys in [Keys::All, Keys::One(key), Keys::StartingWith(&key[..key.len().min(4)])] {
                         assert!(term.starts_with(&prefix(facet, keys)), "{facet:?} {key}");
                     }
                 }
+            }
+        }
+    }
+
+    fn assert_terms_give_each_value_once(agent: &Agent) {
+        let mut reader = Reader::default();
+        for facet in Facet::VARIANTS.iter().copied().filter(|facet| *facet != Facet::CopyGroup) {
+            let (mut values, mut indexed) = (Vec::new(), Vec::new());
+            facet.visit(agent, &mut |key, detail| values.push(format!("{key} {detail}")));
+            visit(agent, |term| {
+                let parts = reader.read(term).unwrap();
+                if term.starts_with(&prefix(facet, Keys::All)) && parts.is_value_of(facet) {
+                    indexed.push(format!("{} {}", parts.key, parts.detail));
+                }
+            });
+            assert_eq!(indexed, values, "{facet:?} of {agent:?}");
+        }
+    }
+
+    #[test]
+    fn facets_keep_their_own_values_however_many_they_share() {
+        let accounts = [None, Some("1:0xa"), Some("2:0xa"), Some("1:0xb")];
+        for registration in [r#"{"a2aSkills": ["a", "B"]}"#, r#"{"a2aSkills": ["a"], "skills": ["b"]}"#] {
+            let sources = serde_json::from_value(json!({"imported": {"registration": registration}})).unwrap();
+            let mut agent = assemble(&AgentKey::new(1, "1").unwrap(), &sources).agent;
+            agent.listed_reviewers = vec!["0xa".to_owned()];
+            for choices in 0..256 {
+                [agent.owner, agent.account, agent.owner_controller, agent.account_controller] =
+                    [1, 4, 16, 64].map(|unit| accounts[choices / unit % 4].map(str::to_owned));
+                assert_terms_give_each_value_once(&agent);
             }
         }
     }
