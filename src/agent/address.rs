@@ -1,5 +1,6 @@
 //! Could anyone on the internet reach this address? Decided from its spelling alone.
 
+use std::cell::RefCell;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
@@ -78,9 +79,19 @@ pub fn host_path(host: &str) -> String {
 
 /// The start of a web address, with its scheme, host and port. Parsing the rest would take longer than those.
 pub fn parse_start(address: &str) -> Option<Url> {
+    thread_local! {
+        /// An agent's addresses tend to start alike, and each is asked about several times.
+        static LAST: RefCell<(String, Option<Url>)> = RefCell::default();
+    }
     // No scheme of the web has a dot, so the first slash after one lies beyond the host.
     let slash = address.find('.').and_then(|dot| Some(dot + address[dot..].find('/')?));
-    Url::parse(slash.map_or(address, |slash| &address[..=slash])).ok()
+    let start = slash.map_or(address, |slash| &address[..=slash]);
+    LAST.with_borrow_mut(|last| {
+        if last.0 != start {
+            *last = (start.to_owned(), Url::parse(start).ok());
+        }
+        last.1.clone()
+    })
 }
 
 fn parse_host(address: &str) -> Option<Host> {

@@ -91,6 +91,7 @@ pub fn embedded_name(claims: &Claims) -> Option<String> {
 }
 
 fn tidy(text: &str, max_chars: usize) -> String {
-    let end = text.char_indices().nth(max_chars).map_or(text.len(), |(at, _)| at);
+    let first_dropped = if text.len() > max_chars { text.char_indices().nth(max_chars) } else { None };
+    let end = first_dropped.map_or(text.len(), |(at, _)| at);
     text[..end].replace(char::is_control, " ").trim().to_owned()
 }

@@ -144,6 +144,10 @@ fn classify(character: char) -> Class {
 /// Unspaced scripts become overlapping pairs of characters. The index also gets each character
 /// alone, so that a search for one finds it.
 fn split(text: &str, for_index: bool, mut visit: impl FnMut(&str)) {
+    if text.is_ascii() {
+        let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        return words.for_each(|word| visit(&word[..word.len().min(MAX_WORD_BYTES)]));
+    }
     let mut characters =
         text.char_indices().map(|(at, character)| (at, at + character.len_utf8(), classify(character))).peekable();
     let mut previous = Class::Separator;

@@ -11,7 +11,7 @@ use tantivy::DocId;
 use super::Result;
 use super::caches::Docs;
 use super::parts::Part;
-use super::stored::DocCollector;
+use super::postings::DocCollector;
 use crate::agent::{Direction, Number, Sort};
 
 /// What decides between two copies.

@@ -29,6 +29,7 @@ pub const CHAIN_COLUMN: &str = "chain";
 /// The token id where it fits, which spares the look-up of a row to compare two agents.
 pub const SMALL_ID_COLUMN: &str = "small_id";
 
+pub const RARE_TERMS_COLUMN: &str = "rare_terms";
 pub const COPY_GROUP_COLUMN: &str = "copy_group";
 /// The digests under which the vectors of an agent's texts and name are kept.
 pub const TEXT_DIGESTS_COLUMN: &str = "text_digests";
@@ -36,8 +37,9 @@ pub const NAME_DIGEST_COLUMN: &str = "name_digest";
 
 pub struct Layout {
     pub schema: Schema,
-    /// Every facet's values, as [`terms`] spells them.
+    /// The facets' values, as [`terms`] spells them.
     pub terms: Field,
+    rare_terms: Field,
     words: Vec<Field>,
     pub row: Field,
     /// In place of a large `row`.
@@ -63,6 +65,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
     let words = TextOptions::default().set_indexing_options(indexing);
     Layout {
         terms: schema.add_bytes_field("terms", INDEXED),
+        rare_terms: schema.add_bytes_field(RARE_TERMS_COLUMN, FAST),
         words: TextPart::VARIANTS
             .iter()
             .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
@@ -114,7 +117,9 @@ pub fn key_term(key: &AgentKey) -> Term {
 pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<TantivyDocument> {
     let layout = &*LAYOUT;
     let mut document = TantivyDocument::with_capacity(4 * 1024);
-    terms::visit(agent, |term| document.add_bytes(layout.terms, term));
+    terms::visit(agent, |facet, term| {
+        document.add_bytes(if terms::is_rare(facet) { layout.rare_terms } else { layout.terms }, term);
+    });
     document.add_i64(layout.chain, agent.key.chain_id);
     if let AgentId::Token(id) = &agent.key.id
         && let Ok(small) = u64::try_from(id)

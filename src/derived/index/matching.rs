@@ -7,8 +7,8 @@ use roaring::RoaringBitmap;
 use super::Result;
 use super::caches::{Docs, MatchKey};
 use super::layout::{self, LAYOUT, OVERSIZED};
+use super::postings::{DocCollector, Postings};
 use super::segment::Segment;
-use super::stored::{DocCollector, Postings};
 use super::terms::Keys;
 use crate::agent::{CopyGroup, Facet, Filter, Matcher, Number, Pattern, TextField};
 
@@ -81,14 +81,14 @@ impl Segment {
             let index = self.reader.inverted_index(LAYOUT.terms)?;
             self.table(facet)?
                 .accepted_terms(matcher)
-                .try_for_each(|term| docs.add(&Postings { index: &index, term }))?;
+                .try_for_each(|term| docs.add(Postings::Indexed { index: &index, term }))?;
             return Ok(docs.finish());
         }
         self.each_value(
             facet,
             keys,
             |key, detail, postings| {
-                if matcher.accepts(key, detail) { docs.add(&postings) } else { Ok(()) }
+                if matcher.accepts(key, detail) { docs.add(postings) } else { Ok(()) }
             },
         )?;
         Ok(docs.finish())

@@ -17,6 +17,8 @@ mod needed_words;
 mod order;
 mod page;
 mod parts;
+mod postings;
+mod rare_terms;
 mod segment;
 mod snapshot;
 mod sorted;

@@ -13,8 +13,9 @@ use tantivy::SegmentReader;
 use super::Result;
 use super::caches::Caches;
 use super::copy_groups::CopyGroups;
+use super::postings::DocCollector;
 use super::sorted::SortedDocs;
-use super::stored::{DocCollector, StoredSegment};
+use super::stored::StoredSegment;
 use super::terms::Keys;
 use super::text_table::TextTable;
 use super::value_table::ValueTable;
@@ -88,7 +89,7 @@ impl Segment {
     pub fn callable(&self) -> Result<Arc<RoaringBitmap>> {
         self.callable.get_or_build((), || {
             let mut docs = DocCollector::new();
-            self.each_value(Facet::Flag, Keys::One(Flag::Callable.name()), |_, _, postings| docs.add(&postings))?;
+            self.each_value(Facet::Flag, Keys::One(Flag::Callable.name()), |_, _, postings| docs.add(postings))?;
             Ok(docs.finish())
         })
     }

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use roaring::RoaringBitmap;
 use strum::VariantArray;
 use tantivy::columnar::Column;
-use tantivy::postings::TermInfo;
-use tantivy::schema::{Field, IndexRecordOption, Value};
+use tantivy::schema::{Field, Value};
 use tantivy::store::StoreReader;
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument};
+use tantivy::{DocId, SegmentReader, TantivyDocument};
 
 use super::layout::{self, LAYOUT};
+use super::postings::Postings;
+use super::rare_terms::RareTerms;
 use super::terms::{self, Keys};
 use super::{IndexError, Result};
 use crate::agent::{Agent, AgentId, AgentKey, Documents, Facet, Number, Skill};
@@ -44,6 +44,7 @@ pub struct StoredSegment {
     small_id: Option<Column<u64>>,
     copy_group: Option<Column<u64>>,
     numbers: Vec<Option<Column<i64>>>,
+    rare_terms: Option<RareTerms>,
 }
 
 impl StoredSegment {
@@ -58,6 +59,7 @@ impl StoredSegment {
             small_id: columns.column_opt(layout::SMALL_ID_COLUMN)?,
             copy_group: columns.column_opt(layout::COPY_GROUP_COLUMN)?,
             numbers: numbers.collect::<Result<_, _>>()?,
+            rare_terms: columns.bytes(layout::RARE_TERMS_COLUMN)?.map(RareTerms::new),
             reader,
             rows,
         })
@@ -127,11 +129,16 @@ impl StoredSegment {
         keys: Keys,
         mut visit: impl FnMut(&str, &str, Postings) -> Result<()>,
     ) -> Result<()> {
-        let mut reader = terms::Reader::default();
-        self.each_term(LAYOUT.terms, &terms::prefix(facet, keys), |term, postings| {
+        let (prefix, mut reader) = (terms::prefix(facet, keys), terms::Reader::default());
+        let mut visit_term = |term: &[u8], postings: Postings| {
             let parts = reader.read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
             if parts.is_value_of(facet) { visit(parts.key, parts.detail, postings) } else { Ok(()) }
-        })
+        };
+        if !terms::is_rare(facet) {
+            return self.each_term(LAYOUT.terms, &prefix, visit_term);
+        }
+        let Some(rare_terms) = &self.rare_terms else { return Ok(()) };
+        rare_terms.each(&prefix, |term, docs| visit_term(term, Postings::Listed(docs)))
     }
 
     pub fn each_term(
@@ -143,7 +150,7 @@ impl StoredSegment {
         let index = self.reader.inverted_index(field)?;
         let mut terms = index.terms().range().ge(prefix).into_stream()?;
         while terms.advance() && terms.key().starts_with(prefix) {
-            visit(terms.key(), Postings { index: &index, term: terms.value() })?;
+            visit(terms.key(), Postings::Indexed { index: &index, term: terms.value() })?;
         }
         Ok(())
     }
@@ -155,58 +162,4 @@ fn stored_bytes(stored: &TantivyDocument, field: Field) -> Option<&[u8]> {
 
 fn missing_row() -> IndexError {
     IndexError::Damaged("a row is missing".to_owned())
-}
-
-/// The documents that have one term, read only if asked for.
-pub struct Postings<'a> {
-    pub index: &'a InvertedIndexReader,
-    pub term: &'a TermInfo,
-}
-
-impl Postings<'_> {
-    pub fn for_each(&self, mut visit: impl FnMut(DocId)) -> Result<()> {
-        let mut blocks = self.index.read_block_postings_from_terminfo(self.term, IndexRecordOption::Basic)?;
-        while !blocks.docs().is_empty() {
-            blocks.docs().iter().copied().for_each(&mut visit);
-            blocks.advance();
-        }
-        Ok(())
-    }
-
-    /// Also gives how often each document has the term.
-    pub fn for_each_with_frequency(&self, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
-        let mut blocks = self.index.read_block_postings_from_terminfo(self.term, IndexRecordOption::WithFreqs)?;
-        while !blocks.docs().is_empty() {
-            blocks.docs().iter().zip(blocks.freqs()).for_each(|(doc, frequency)| visit(*doc, *frequency));
-            blocks.advance();
-        }
-        Ok(())
-    }
-}
-
-/// Gathers documents in any order. A plain bit set takes them far faster than a roaring bitmap.
-pub struct DocCollector {
-    bits: Vec<u8>,
-}
-
-impl DocCollector {
-    pub fn new() -> Self {
-        Self { bits: Vec::new() }
-    }
-
-    pub fn insert(&mut self, doc: DocId) {
-        let byte = doc as usize / 8;
-        if byte >= self.bits.len() {
-            self.bits.resize((byte + 1).next_multiple_of(1024), 0);
-        }
-        self.bits[byte] |= 1 << (doc % 8);
-    }
-
-    pub fn add(&mut self, postings: &Postings) -> Result<()> {
-        postings.for_each(|doc| self.insert(doc))
-    }
-
-    pub fn finish(self) -> RoaringBitmap {
-        RoaringBitmap::from_lsb0_bytes(0, &self.bits)
-    }
 }

@@ -1,4 +1,4 @@
-//! How an agent's facets are spelled in the term dictionary: family, key, separator, roles, detail.
+//! How an agent's facets are spelled as terms: family, key, separator, roles, detail.
 //!
 //! Each term costs time to index, and so does every byte that no other term shares. So addresses are
 //! packed, and facets that mostly have the same values are one family: an address that is owner,
@@ -26,10 +26,18 @@ fn place(facet: Facet) -> (Facet, Roles) {
         Facet::OwnerController => (Facet::Owner, 1 << 1),
         Facet::Account => (Facet::Owner, 1 << 2),
         Facet::AccountController => (Facet::Owner, 1 << 3),
-        Facet::Reviewer => (Facet::Owner, 1 << 4),
         Facet::A2aSkill => (Facet::Skill, 1 << 1),
         first => (first, 1),
     }
+}
+
+/// Whether its terms lie among the [rare ones](super::rare_terms). An id does not, since tantivy deletes by it.
+pub fn is_rare(facet: Facet) -> bool {
+    matches!(place(facet).0, Facet::Name | Facet::Owner)
+}
+
+fn holds_addresses(facet: Facet) -> bool {
+    matches!(place(facet).0, Facet::Owner | Facet::Reviewer)
 }
 
 /// The first facet of the family that has the very same values in this agent.
@@ -44,8 +52,8 @@ fn first_alike(facet: Facet, agent: &Agent) -> Facet {
     }
 }
 
-/// Calls `visit` with each of the agent's terms.
-pub fn visit(agent: &Agent, mut visit: impl FnMut(&[u8])) {
+/// Calls `visit` with each of the agent's terms, and one of that term's facets.
+pub fn visit(agent: &Agent, mut visit: impl FnMut(Facet, &[u8])) {
     let mut roles_by_facet = [0; Facet::VARIANTS.len()];
     // Copy groups are found through their column.
     for facet in Facet::VARIANTS.iter().filter(|facet| **facet != Facet::CopyGroup) {
@@ -55,7 +63,7 @@ pub fn visit(agent: &Agent, mut visit: impl FnMut(&[u8])) {
     for (facet, roles) in Facet::VARIANTS.iter().zip(roles_by_facet).filter(|(_, roles)| *roles != 0) {
         facet.visit(agent, &mut |key, detail| {
             write(&mut term, *facet, roles, key, detail);
-            visit(&term);
+            visit(*facet, &term);
         });
     }
 }
@@ -81,7 +89,7 @@ fn write(term: &mut Vec<u8>, facet: Facet, roles: Roles, key: &str, detail: &str
 fn write_start(term: &mut Vec<u8>, facet: Facet, key: &str) {
     let (family, _) = place(facet);
     term.push(family as u8);
-    if family == Facet::Owner
+    if holds_addresses(facet)
         && let Some(address) = packed_address(key)
     {
         term.push(PACKED);
@@ -114,7 +122,7 @@ pub fn prefix(facet: Facet, keys: Keys) -> Vec<u8> {
     let mut term = Vec::new();
     match keys {
         Keys::One(key) => write_start(&mut term, facet, key),
-        Keys::StartingWith(start) if family != Facet::Owner => {
+        Keys::StartingWith(start) if !holds_addresses(facet) => {
             term.extend([family as u8].iter().chain(start.as_bytes()))
         }
         Keys::StartingWith(_) | Keys::All => term.push(family as u8),
@@ -199,7 +207,7 @@ mod tests {
         for facet in Facet::VARIANTS.iter().copied().filter(|facet| *facet != Facet::CopyGroup) {
             let (mut values, mut indexed) = (Vec::new(), Vec::new());
             facet.visit(agent, &mut |key, detail| values.push(format!("{key} {detail}")));
-            visit(agent, |term| {
+            visit(agent, |_, term| {
                 let parts = reader.read(term).unwrap();
                 if term.starts_with(&prefix(facet, Keys::All)) && parts.is_value_of(facet) {
                     indexed.push(format!("{} {}", parts.key, parts.detail));

@@ -4,6 +4,7 @@ use roaring::RoaringBitmap;
 use tantivy::postings::TermInfo;
 
 use super::Result;
+use super::postings::Postings;
 use super::stored::StoredSegment;
 use super::terms::Keys;
 use crate::agent::{Collation, Facet, Matcher};
@@ -15,6 +16,9 @@ const GATHERED_VALUES: usize = 2048;
 pub struct ValueTable {
     /// Key and detail.
     pub values: Vec<(Box<str>, Box<str>)>,
+    /// How many documents have each value.
+    totals: Vec<u32>,
+    /// Empty for a facet whose terms are rare.
     terms: Vec<TermInfo>,
     /// Document `d` has the values `entries[starts[d]..starts[d + 1]]`.
     starts: Vec<u32>,
@@ -31,11 +35,14 @@ impl ValueTable {
     }
 
     pub fn build(segment: &StoredSegment, facet: Facet) -> Result<Self> {
-        let (mut values, mut terms) = (Vec::new(), Vec::new());
+        let (mut values, mut totals, mut terms) = (Vec::new(), Vec::new(), Vec::new());
         let mut starts = vec![0u32; segment.len() as usize + 2];
         segment.each_value(facet, Keys::All, |key, detail, postings| {
             values.push((key.into(), detail.into()));
-            terms.push(postings.term.clone());
+            totals.push(postings.count());
+            if let Postings::Indexed { term, .. } = postings {
+                terms.push(term.clone());
+            }
             postings.for_each(|doc| starts[doc as usize + 2] += 1)
         })?;
         for index in 1..starts.len() {
@@ -52,7 +59,7 @@ impl ValueTable {
                 *slot += 1;
             })
         })?;
-        Ok(Self { values, terms, starts, entries })
+        Ok(Self { values, totals, terms, starts, entries })
     }
 
     /// What a document sorts by, for a facet with at most one value.
@@ -97,6 +104,6 @@ impl ValueTable {
         let mut others = RoaringBitmap::new();
         others.insert_range(0..len);
         let excluded = self.count_each(&(others - matches));
-        self.terms.iter().zip(excluded).map(|(term, excluded)| term.doc_freq - excluded).collect()
+        self.totals.iter().zip(excluded).map(|(total, excluded)| total - excluded).collect()
     }
 }

@@ -6,7 +6,8 @@ use tantivy::query::FuzzyTermQuery;
 
 use super::Result;
 use super::layout::LAYOUT;
-use super::stored::{Postings, StoredSegment};
+use super::postings::Postings;
+use super::stored::StoredSegment;
 use crate::agent::TextPart;
 
 const MIN_TYPO_CHARS: usize = 5;
@@ -86,7 +87,7 @@ impl<'a> WordForms<'a> {
             let mut terms = index.terms().search(&near).into_stream()?;
             while terms.advance() {
                 if !str::from_utf8(terms.key()).is_ok_and(|term| self.is_variant(term)) {
-                    visit(Closeness::Typo, Postings { index: &index, term: terms.value() })?;
+                    visit(Closeness::Typo, Postings::Indexed { index: &index, term: terms.value() })?;
                 }
             }
         }

@@ -4,7 +4,8 @@ use roaring::RoaringBitmap;
 use strum::VariantArray;
 
 use super::Result;
-use super::stored::{DocCollector, StoredSegment};
+use super::postings::DocCollector;
+use super::stored::StoredSegment;
 use super::word_forms::{Closeness, Sought, WordForms};
 use crate::agent::TextPart;
 
@@ -37,7 +38,7 @@ impl WordTiers {
         let mut found = TIER_POINTS.map(|_| DocCollector::new());
         let forms = WordForms::of(sought);
         for part in TextPart::VARIANTS {
-            forms.visit(segment, *part, |closeness, postings| found[tier(closeness, *part)].add(&postings))?;
+            forms.visit(segment, *part, |closeness, postings| found[tier(closeness, *part)].add(postings))?;
         }
         let mut tiers: Vec<RoaringBitmap> = found.into_iter().map(DocCollector::finish).collect();
         let mut any = RoaringBitmap::new();

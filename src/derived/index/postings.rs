@@ -1,0 +1,78 @@
+//! The documents of a term, and a set that gathers them.
+
+use roaring::RoaringBitmap;
+use tantivy::postings::TermInfo;
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocId, InvertedIndexReader};
+
+use super::Result;
+
+/// The documents that have one term.
+#[derive(Clone, Copy)]
+pub enum Postings<'a> {
+    /// Read only if asked for.
+    Indexed { index: &'a InvertedIndexReader, term: &'a TermInfo },
+    /// Of a rare term, which a document has once.
+    Listed(&'a [DocId]),
+}
+
+impl Postings<'_> {
+    pub fn count(self) -> u32 {
+        match self {
+            Self::Indexed { term, .. } => term.doc_freq,
+            Self::Listed(docs) => docs.len() as u32,
+        }
+    }
+
+    pub fn for_each(self, mut visit: impl FnMut(DocId)) -> Result<()> {
+        match self {
+            Self::Listed(docs) => docs.iter().copied().for_each(visit),
+            Self::Indexed { index, term } => {
+                let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+                while !blocks.docs().is_empty() {
+                    blocks.docs().iter().copied().for_each(&mut visit);
+                    blocks.advance();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Also gives how often each document has the term.
+    pub fn for_each_with_frequency(self, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
+        let Self::Indexed { index, term } = self else { return self.for_each(|doc| visit(doc, 1)) };
+        let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::WithFreqs)?;
+        while !blocks.docs().is_empty() {
+            blocks.docs().iter().zip(blocks.freqs()).for_each(|(doc, frequency)| visit(*doc, *frequency));
+            blocks.advance();
+        }
+        Ok(())
+    }
+}
+
+/// Gathers documents in any order. A plain bit set takes them far faster than a roaring bitmap.
+pub struct DocCollector {
+    bits: Vec<u8>,
+}
+
+impl DocCollector {
+    pub fn new() -> Self {
+        Self { bits: Vec::new() }
+    }
+
+    pub fn insert(&mut self, doc: DocId) {
+        let byte = doc as usize / 8;
+        if byte >= self.bits.len() {
+            self.bits.resize((byte + 1).next_multiple_of(1024), 0);
+        }
+        self.bits[byte] |= 1 << (doc % 8);
+    }
+
+    pub fn add(&mut self, postings: Postings) -> Result<()> {
+        postings.for_each(|doc| self.insert(doc))
+    }
+
+    pub fn finish(self) -> RoaringBitmap {
+        RoaringBitmap::from_lsb0_bytes(0, &self.bits)
+    }
+}
