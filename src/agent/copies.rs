@@ -49,7 +49,7 @@ fn append_set<'a>(compared: &mut Vec<u8>, mark: u8, texts: impl Iterator<Item = 
     }
 }
 
-/// In UTF-8.
+/// The letters of a text, in UTF-8. What is not ASCII is sorted out by character, and the rest faster by byte.
 fn letters(text: &str) -> Vec<u8> {
     let mut folded = fold(text).into_owned();
     if !folded.is_ascii() {
@@ -74,6 +74,13 @@ mod tests {
             ..Claims::default()
         };
         CopyGroup::of(&claims, &Vec::from_iter(hosts.iter().map(|host| (*host).to_owned())))
+    }
+
+    #[test]
+    fn a_group_keeps_its_id_since_blocks_store_it() {
+        let group =
+            group("n", Some("Trädes 2 tokens 🚀!"), &["swap", "Quote_v1", "quote-v2"], &["b1.example", "a1.example"]);
+        assert_eq!(group.to_string(), "1c4b472cc16fd05f");
     }
 
     #[test]

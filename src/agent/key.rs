@@ -201,7 +201,7 @@ impl Account {
 
     /// The stored form, `CHAIN:0xlowercase`.
     pub fn on_chain(&self, default_chain_id: i64) -> String {
-        format!("{}:{}", self.chain_id.unwrap_or(default_chain_id), self.address)
+        [&self.chain_id.unwrap_or(default_chain_id).to_string(), ":", &self.address].concat()
     }
 }
 

@@ -191,6 +191,13 @@ mod tests {
     }
 
     #[test]
+    fn text_is_split_alike_with_and_without_other_scripts_in_it() {
+        let every_character = (0..128).map(|code| format!("a{}B9 ", char::from(code)));
+        let text = every_character.collect::<String>() + &"x".repeat(MAX_WORD_BYTES + 1);
+        assert_eq!(words(&format!("ж {text}"))[1..], words(&text));
+    }
+
+    #[test]
     fn filler_counts_only_where_there_is_nothing_else() {
         assert_eq!(words("Who can add a member?"), ["add", "member"]);
         assert_eq!(words("who can help"), ["who", "can", "help"]);

@@ -20,7 +20,7 @@ pub struct ChosenRegistration<'a> {
 }
 
 /// The targets of a plan that is taken on trust. Their addresses are in their one spelling, so
-/// text that equals one of them need not be parsed again.
+/// text that equals one of them need not be parsed again. After an upgrade, replanning corrects them.
 #[derive(Clone, Copy, Default)]
 pub struct Planned<'a>(pub &'a [Fetched]);
 

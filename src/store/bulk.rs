@@ -66,7 +66,7 @@ fn insert_sql<M: ModelTrait>(backend: DbBackend, rows: &[M], on_conflict: Option
         insert.on_conflict(on_conflict);
     }
     let sql = backend.build(&insert).sql;
-    // SQLite would otherwise copy each page that a statement changes, to undo that statement alone.
+    // Unless it may update a row, SQLite then keeps no copies of pages by which to undo this statement alone.
     if backend == DbBackend::Sqlite { sql.replacen("INSERT", "INSERT OR FAIL", 1) } else { sql }
 }
 

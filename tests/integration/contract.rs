@@ -3,6 +3,7 @@
 use crate::schemas::members;
 use crate::support::node::{Habits, Node};
 use crate::support::*;
+use crate::words::described;
 
 async fn sample() -> (Catalogue, Api) {
     let agent = |chain_id: u64, id: u64, time: i64, registration: Value| json!({"chainId": chain_id, "agentId": id, "createdAtTime": time, "agentIdentityOwnerAccount": format!("0xAB0{chain_id}"), "feedbackCount": id, "rawJson": registration});
@@ -83,6 +84,24 @@ async fn the_clients_whole_selection_reads_the_same_on_the_fast_path_and_the_pla
         .iter_mut()
         .for_each(|agent| assert_eq!(agent.as_object_mut().unwrap().remove("metadata"), Some(json!([]))));
     assert_eq!(api.field(&format!("{{ agents {{ {selection} }} }}")).await, plain);
+}
+
+#[tokio::test]
+async fn a_row_that_is_asked_for_again_follows_its_selection_and_its_agent() {
+    let (catalogue, api) = Catalogue::serving("", &[described(1, "one", "first")]).await;
+    for (name, description) in [("one", "first"), ("\"two\"", "second"), ("three", &"long".repeat(300))] {
+        catalogue.import(&[described(1, name, description)]).await;
+        api.settled().await;
+        let selections = [
+            ("a: agentName", json!({"a": name})),
+            ("a: description", json!({"a": description})),
+            ("b: description", json!({"b": description})),
+            ("a: __typename", json!({"a": "Agent"})),
+        ];
+        for (selection, expected) in selections.iter().chain(&selections) {
+            assert_eq!(api.field(&format!("{{ agents {{ {selection} }} }}")).await, json!([expected]));
+        }
+    }
 }
 
 #[tokio::test]

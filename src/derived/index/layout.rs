@@ -41,6 +41,7 @@ pub struct Layout {
     pub terms: Field,
     rare_terms: Field,
     words: Vec<Field>,
+    /// Each byte is one character, since tantivy copies text at once, but bytes one by one.
     pub row: Field,
     /// In place of a large `row`.
     pub packed_row: Field,
@@ -70,7 +71,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
             .iter()
             .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
             .collect(),
-        row: schema.add_bytes_field("row", STORED),
+        row: schema.add_text_field("row", STORED),
         packed_row: schema.add_bytes_field("packed_row", STORED),
         uri: schema.add_text_field("uri", STORED),
         registration: schema.add_text_field("registration", STORED),
@@ -154,7 +155,7 @@ fn store_row(document: &mut TantivyDocument, agent: &Agent) -> Result<()> {
     if row.len() > LARGEST_PLAIN_ROW_BYTES {
         document.add_bytes(LAYOUT.packed_row, &lz4_flex::compress_prepend_size(&row));
     } else {
-        document.add_bytes(LAYOUT.row, &row);
+        document.add_text(LAYOUT.row, encoding_rs::mem::decode_latin1(&row));
     }
     Ok(())
 }

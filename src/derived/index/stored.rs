@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use encoding_rs::mem::{encode_latin1_lossy, is_str_latin1};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use strum::VariantArray;
@@ -100,7 +101,7 @@ impl StoredSegment {
         let stored = self.store.get(doc)?;
         let row = match stored_bytes(&stored, LAYOUT.packed_row) {
             Some(packed) => Cow::Owned(lz4_flex::decompress_size_prepended(packed)?),
-            None => Cow::Borrowed(stored_bytes(&stored, LAYOUT.row).ok_or_else(missing_row)?),
+            None => plain_row(&stored).ok_or_else(missing_row)?,
         };
         let agent: Arc<Agent> = Arc::new(postcard::from_bytes(&row)?);
         let bytes = size_of::<Agent>() + agent.claims.skills.len() * size_of::<Skill>() + 3 * row.len();
@@ -129,6 +130,7 @@ impl StoredSegment {
         keys: Keys,
         mut visit: impl FnMut(&str, &str, Postings) -> Result<()>,
     ) -> Result<()> {
+        debug_assert!(facet != Facet::CopyGroup, "copy groups have no terms");
         let (prefix, mut reader) = (terms::prefix(facet, keys), terms::Reader::default());
         let mut visit_term = |term: &[u8], postings: Postings| {
             let parts = reader.read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
@@ -158,6 +160,11 @@ impl StoredSegment {
 
 fn stored_bytes(stored: &TantivyDocument, field: Field) -> Option<&[u8]> {
     stored.get_first(field).and_then(|value| value.as_bytes())
+}
+
+fn plain_row(stored: &TantivyDocument) -> Option<Cow<'_, [u8]>> {
+    let text = stored.get_first(LAYOUT.row)?.as_str()?;
+    is_str_latin1(text).then(|| encode_latin1_lossy(text))
 }
 
 fn missing_row() -> IndexError {

@@ -2,7 +2,7 @@
 //!
 //! Each term costs time to index, and so does every byte that no other term shares. So addresses are
 //! packed, and facets that mostly have the same values are one family: an address that is owner,
-//! wallet and controller at once is one term with three roles.
+//! wallet and controller at once is one term with several roles.
 
 use alloy_primitives::hex;
 use strum::VariantArray;
@@ -20,14 +20,14 @@ const ADDRESS_BYTES: usize = 20;
 /// One bit for each facet of a family.
 type Roles = u8;
 
-/// The first facet of this one's family, and its own role there.
+/// The facet that names this one's family, and its own role there.
 fn place(facet: Facet) -> (Facet, Roles) {
     match facet {
         Facet::OwnerController => (Facet::Owner, 1 << 1),
         Facet::Account => (Facet::Owner, 1 << 2),
         Facet::AccountController => (Facet::Owner, 1 << 3),
         Facet::A2aSkill => (Facet::Skill, 1 << 1),
-        first => (first, 1),
+        own => (own, 1),
     }
 }
 
@@ -40,8 +40,9 @@ fn holds_addresses(facet: Facet) -> bool {
     matches!(place(facet).0, Facet::Owner | Facet::Reviewer)
 }
 
-/// The first facet of the family that has the very same values in this agent.
-fn first_alike(facet: Facet, agent: &Agent) -> Facet {
+/// The facet whose terms stand for this one too, since this agent has the very same values in both.
+/// The owner is tried first, so that no facet is chosen which has no terms of its own.
+fn stand_in(facet: Facet, agent: &Agent) -> Facet {
     match facet {
         Facet::OwnerController if agent.owner_controller == agent.owner => Facet::Owner,
         Facet::Account if agent.account == agent.owner => Facet::Owner,
@@ -57,7 +58,7 @@ pub fn visit(agent: &Agent, mut visit: impl FnMut(Facet, &[u8])) {
     let mut roles_by_facet = [0; Facet::VARIANTS.len()];
     // Copy groups are found through their column.
     for facet in Facet::VARIANTS.iter().filter(|facet| **facet != Facet::CopyGroup) {
-        roles_by_facet[first_alike(*facet, agent) as usize] |= place(*facet).1;
+        roles_by_facet[stand_in(*facet, agent) as usize] |= place(*facet).1;
     }
     let mut term = Vec::with_capacity(128);
     for (facet, roles) in Facet::VARIANTS.iter().zip(roles_by_facet).filter(|(_, roles)| *roles != 0) {

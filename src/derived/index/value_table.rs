@@ -27,6 +27,7 @@ pub struct ValueTable {
 
 impl ValueTable {
     pub fn accepted_terms(&self, matcher: &Matcher) -> impl Iterator<Item = &TermInfo> {
+        debug_assert_eq!(self.terms.len(), self.values.len(), "rare terms are not in the dictionary");
         self.values
             .iter()
             .zip(&self.terms)

@@ -13,7 +13,7 @@ const MAX_QUEUED_BYTES: usize = 64 << 20;
 const BYTES_PER_DOCUMENT_BYTE: usize = 6;
 /// tantivy's own limit on the number of queued agents is enough for those up to this size.
 const SMALL_AGENT_BYTES: usize = 8 << 10;
-/// Waking tantivy's thread for each agent takes time, and the kernel then keeps both threads on one core.
+/// Agents are handed over in groups, so that tantivy's thread is not woken for each.
 const BYTES_PER_HANDOVER: usize = 4 << 20;
 const WRITER_MEMORY_BYTES: usize = 128 << 20;
 

@@ -43,7 +43,7 @@ fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
 fn secure_origin(address: &str) -> Option<String> {
     let url = parse_start(address).filter(|url| matches!(url.scheme(), "https" | "wss"))?;
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    let origin = format!("https://{}{port}", url.host_str().filter(|host| host.len() <= 253)?);
+    let origin = ["https://", url.host_str().filter(|host| host.len() <= 253)?, &port].concat();
     let is_unusable = origin.contains(['{', '}'])
         || (url.domain().is_none() && address_fault(&origin) == Some(AddressFault::Wildcard));
     (!is_unusable).then_some(origin)
@@ -57,7 +57,7 @@ fn serving_origin(sources: &Sources, registration: &ChosenRegistration, names_it
 }
 
 fn proof_url(origin: &str) -> String {
-    format!("{origin}{PROOF_PATH}")
+    [origin, PROOF_PATH].concat()
 }
 
 pub fn targets(
