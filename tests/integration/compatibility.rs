@@ -1,10 +1,13 @@
 //! Data written by each released storage format still opens, whole. A fixture is never edited.
 
 use crate::crashes::copy_folder;
+use crate::meaning::embedded;
 use crate::support::chat::Chatter;
+use crate::support::embeddings::EmbeddingService;
 use crate::support::host::Host;
-use crate::support::node::{Habits, Node};
+use crate::support::node::{Habits, Node, address};
 use crate::support::*;
+use crate::words::described;
 
 const CONTENTS: &str = "{
     status { agents pendingFetches chains { chainId indexedBlock } }
@@ -13,6 +16,13 @@ const CONTENTS: &str = "{
         id origin agentName agentAccount eoaAgentAccount createdAtTime a2aSkills skills { id rate currency sources } rawJson agentCardJson
         agentCardReadAt health trustLevel version lastSeenAt feedbackAverageScore atiOverallScore metadata { key value }
         indexing { card { state error nextAttemptAt } } } } }";
+
+/// What the first format did not hold.
+const MORE_CONTENTS: &str = "{
+    status { failingFetches failures { host cause } chains { state } embedding { embeddedTexts pendingTexts } }
+    agents(limit: 100) {
+        id description sources mcpTools callable copyGroup checks { check state detail } indexing { mcp { state } }
+        reputation { reviewerCount rating tags { tag average } } } }";
 
 pub fn copy_of_fixture(name: &str, settings: &str) -> Catalogue {
     let catalogue = Catalogue::on(None, settings);
@@ -60,20 +70,62 @@ async fn the_first_released_format_opens_with_everything_in_it() {
         assert_eq!(api.get("/api/v1/agents/listed").await.json()["capabilities"][0]["type"], "tool");
         assert_eq!(catalogue.run(&["block"]).await, "agent 1:4\n");
 
-        catalogue.advance(3600);
-        node.chain().truncate(5);
-        node.chain().mine(30);
-        catalogue.configure(&node.settings());
-        catalogue.run(&["index"]).await;
-        assert_eq!(
-            api.ids(json!({"origin_in": ["CHAIN", "RTFS", "ANNOUNCE"]})).await,
-            json!([]),
-            "leases and undo history still work"
-        );
+        assert_leases_end_and_a_reorg_is_undone(&catalogue, &api, &node).await;
     }
 }
 
-/// Shows how the fixture was made, and makes the one for the next format.
+async fn assert_leases_end_and_a_reorg_is_undone(catalogue: &Catalogue, api: &Api, node: &Node) {
+    catalogue.advance(3600);
+    node.chain().truncate(5);
+    node.chain().mine(30);
+    catalogue.configure(&node.settings());
+    catalogue.run(&["index"]).await;
+    assert_eq!(api.ids(json!({"origin_in": ["CHAIN", "RTFS", "ANNOUNCE"]})).await, json!([]));
+}
+
+#[tokio::test]
+async fn the_second_released_format_opens_with_everything_in_it() {
+    for keeps_index in [true, false] {
+        let (service, node) = (EmbeddingService::start().await, Node::recorded(Habits::default()).await);
+        let catalogue = copy_of_fixture("catalogue-v2", &format!("{OPEN}\n{}", service.settings("topics")));
+        if !keeps_index {
+            std::fs::remove_dir_all(catalogue.path("data/index")).unwrap();
+        }
+        let api = catalogue.serve().await;
+        for (query, file) in [(CONTENTS, "contents.json"), (MORE_CONTENTS, "more-contents.json")] {
+            let found = api.settled().await.graphql(query, json!({})).await;
+            assert_eq!(found, json_fixture(&format!("catalogue-v2/{file}")));
+        }
+        let by_meaning = r#"{ searchAgentsGraph(text: "umbrella", textMode: BEST_MATCH) { agents { id } } }"#;
+        assert_eq!(api.field(by_meaning).await["agents"], json!([{"id": "1:5"}]));
+        assert_eq!(service.take_texts(), ["umbrella"], "only the query needs a vector");
+        assert_eq!(catalogue.run(&["block"]).await, format!("agent 1:4\nowner {}\n", address(9)));
+        assert_leases_end_and_a_reorg_is_undone(&catalogue, &api, &node).await;
+    }
+}
+
+/// Gives a catalogue what the first format did not hold.
+async fn add_more_contents(catalogue: &Catalogue, host: &Host, node: &Node) {
+    for (reviewer, rating) in [(1, 20), (2, 40), (3, 90)] {
+        node.chain().give_feedback(2, reviewer, 1, rating, "starred");
+    }
+    // A text of this length is stored apart from its agent.
+    let mut long = described(5, "long", &"Gives the forecast for any town. ".repeat(70));
+    long["rawJson"]["registrations"] = json!([{"agentId": 5, "agentRegistry": format!("eip155:1:{}", address(8))}]);
+    let tools =
+        json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "count", "description": "Counts ballots"}]}});
+    let mut server = record(6, &[]);
+    server["rawJson"]["services"] = json!([{"name": "MCP", "endpoint": host.answer("/mcp", axum::Json(tools))}]);
+    let mut unwanted = record(7, &[]);
+    unwanted["agentIdentityOwnerAccount"] = address(9).into();
+    catalogue.import(&[long, server, unwanted]).await;
+    catalogue.run(&["block", "--owner", &address(9)]).await;
+    let list = host.put("/agents.jsonl", record(8, &["pulled"]));
+    catalogue.configure(&format!("[[source]]\nname = 'other'\nkind = 'file'\nurl = {list:?}\n"));
+    catalogue.crawl().await;
+}
+
+/// Shows how the newest fixture was made, and makes the one for the next format.
 #[tokio::test]
 #[ignore = "writes a fixture into the folder named by NEW_FIXTURE_DIR"]
 async fn write_fixture() {
@@ -87,9 +139,11 @@ async fn write_fixture() {
     catalogue.import(&[scored, fetched, record_with_endpoint(3, &host.url("/none.json")), record(4, &[])]).await;
     catalogue.crawl().await;
     catalogue.run(&["block", "1:4"]).await;
+    add_more_contents(&catalogue, &host, &node).await;
     catalogue.configure(&node.settings());
     catalogue.run(&["index"]).await;
-    catalogue.configure(OPEN);
+    let service = EmbeddingService::start().await;
+    catalogue.configure(&format!("{OPEN}\n{}", service.settings("topics")));
     let api = catalogue.serve().await;
     api.post("/api/v1/agents", &rest_agent("listed", "x")).await;
     api.post(
@@ -103,9 +157,12 @@ async fn write_fixture() {
     )
     .await;
     Chatter::join(&api, 1).await.register(json!([{"capability": "x", "rate": 2.5, "currency": "SOL"}])).await;
+    embedded(&api).await;
     let contents = api.graphql(CONTENTS, json!({})).await;
+    let more_contents = api.graphql(MORE_CONTENTS, json!({})).await;
     api.stop().await;
     std::fs::create_dir(&folder).unwrap();
     copy_folder(&catalogue.path("data"), &folder.join("data"));
     std::fs::write(folder.join("contents.json"), format!("{contents:#}\n")).unwrap();
+    std::fs::write(folder.join("more-contents.json"), format!("{more_contents:#}\n")).unwrap();
 }

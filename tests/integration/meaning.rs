@@ -20,7 +20,7 @@ fn records() -> Vec<Value> {
     ]
 }
 
-async fn embedded(api: &Api) -> Value {
+pub async fn embedded(api: &Api) -> Value {
     let status = async || {
         api.settled().await.field("{ status { embedding { embeddedTexts pendingTexts isComplete } } }").await["embedding"].take()
     };
