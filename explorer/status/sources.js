@@ -15,7 +15,11 @@ import { reportRow } from "./report-row.js";
  * @property {number | null} lastSuccessAt
  * @property {string | null} error
  * @property {string | null} warning
+ * @property {boolean} isPulled
+ * @property {number} withheldRemovals
  */
+
+const RETIRED = "It has left the settings. Its agents stay until `agentdex remove --source NAME`.";
 
 /** @param {Source[]} sources */
 export function sourcesPanel(sources) {
@@ -28,7 +32,7 @@ export function sourcesPanel(sources) {
 
 /** @param {Source} source */
 function sourceRow(source) {
-  const { name, kind, agents, lastAttemptAt, lastSuccessAt, error, warning } = source;
+  const { name, kind, agents, lastAttemptAt, lastSuccessAt, error, warning, isPulled } = source;
   return reportRow({
     title: [name, " ", h("span", { class: "badge" }, kind)],
     state: stateOf(source),
@@ -37,13 +41,24 @@ function sourceRow(source) {
       lastSuccessAt === null ? "No pull has succeeded yet" : ["Last successful pull ", time(lastSuccessAt)],
       error !== null && lastAttemptAt !== null && ["Last tried ", time(lastAttemptAt)],
     ],
-    remarks: [error, warning],
+    remarks: [!isPulled && RETIRED, error, warning, withheldRemark(source)],
   });
 }
 
 /** @param {Source} source */
-function stateOf({ lastSuccessAt, error, warning }) {
+function withheldRemark({ withheldRemovals, error, warning }) {
+  // The pull that withheld them names the command itself, but a later pull's words may not.
+  const isExplained = [error, warning].some((remark) => remark?.includes("--missing"));
+  if (withheldRemovals === 0 || isExplained) return null;
+  const agents = counted(withheldRemovals, "agent");
+  return `It no longer lists ${agents}. If that is right, run \`agentdex remove --source NAME --missing\`.`;
+}
+
+/** @param {Source} source */
+function stateOf({ lastSuccessAt, error, warning, isPulled, withheldRemovals }) {
+  if (!isPulled) return { label: "No longer pulled", tone: "degraded" };
   if (error) return { label: "Failing", tone: "offline" };
+  if (withheldRemovals > 0) return { label: "Removals withheld", tone: "degraded" };
   if (warning) return { label: "May be incomplete", tone: "degraded" };
   return lastSuccessAt === null ? { label: "Not pulled yet", tone: "unknown" } : { label: "Pulled", tone: "online" };
 }
