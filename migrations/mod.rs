@@ -8,6 +8,7 @@ mod m005_providers;
 mod m006_sources;
 mod m007_records_by_agent;
 mod m008_shared_texts;
+mod m009_records_add_up;
 
 pub struct Migration {
     pub name: &'static str,
@@ -16,8 +17,10 @@ pub struct Migration {
 
 /// Its tables must be filled from the stored feedback.
 pub const REPUTATION: &str = "m004_reputation";
+/// Its `bare_ids` must be filled from the stored agents.
+pub const RECORDS_ADD_UP: &str = "m009_records_add_up";
 
-pub const MIGRATIONS: [Migration; 8] = [
+pub const MIGRATIONS: [Migration; 9] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
@@ -26,6 +29,7 @@ pub const MIGRATIONS: [Migration; 8] = [
     Migration { name: "m006_sources", sql: m006_sources::SQL },
     Migration { name: "m007_records_by_agent", sql: m007_records_by_agent::SQL },
     Migration { name: "m008_shared_texts", sql: m008_shared_texts::SQL },
+    Migration { name: RECORDS_ADD_UP, sql: m009_records_add_up::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.
@@ -33,8 +37,8 @@ pub const CREATE_HISTORY: &str =
     "CREATE TABLE IF NOT EXISTS seaql_migrations (version VARCHAR NOT NULL PRIMARY KEY, applied_at BIGINT NOT NULL)";
 
 impl Migration {
-    /// `log_tag` is the random tag of a new change log's first entry.
-    pub fn statements(&self, is_sqlite: bool, log_tag: i64) -> String {
+    /// `tag` is a random number, for a migration that needs one.
+    pub fn statements(&self, is_sqlite: bool, tag: i64) -> String {
         let for_backend = |sqlite, postgres| if is_sqlite { sqlite } else { postgres };
         self.sql
             // Keys sort by bytes in both databases, whatever PostgreSQL's locale.
@@ -42,6 +46,6 @@ impl Migration {
             .replace("{row_id}", for_backend("INTEGER", "BIGINT"))
             .replace("{clustered}", for_backend(" WITHOUT ROWID", ""))
             .replace("{bytes}", for_backend("BLOB", "BYTEA"))
-            .replace("{tag}", &log_tag.to_string())
+            .replace("{tag}", &tag.to_string())
     }
 }

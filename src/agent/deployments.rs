@@ -27,7 +27,7 @@ const fn deployment(chain_id: i64, name: &'static str, registries: [Address; 3],
     Deployment { chain_id, name, registries, start_block }
 }
 
-const KNOWN: [Deployment; 48] = [
+const KNOWN: [Deployment; 50] = [
     deployment(1, "Ethereum", MAINNET, 24_339_871),
     deployment(10, "Optimism", MAINNET, 147_514_947),
     deployment(56, "BSC", MAINNET, 79_027_268),
@@ -48,6 +48,7 @@ const KNOWN: [Deployment; 48] = [
     deployment(42_161, "Arbitrum", MAINNET, 428_895_443),
     deployment(42_220, "Celo", MAINNET, 58_396_724),
     deployment(43_114, "Avalanche", MAINNET, 77_389_000),
+    deployment(45_056, "Billions", MAINNET, 0),
     deployment(59_144, "Linea", MAINNET, 28_662_553),
     deployment(167_000, "Taiko", MAINNET, 4_305_747),
     deployment(534_352, "Scroll", MAINNET, 29_432_417),
@@ -59,6 +60,7 @@ const KNOWN: [Deployment; 48] = [
     deployment(1952, "XLayer testnet", TESTNET, 0),
     deployment(5003, "Mantle Sepolia", TESTNET, 34_586_937),
     deployment(6343, "MegaETH testnet", TESTNET, 0),
+    deployment(6913, "Billions testnet", TESTNET, 0),
     deployment(10_143, "Monad testnet", TESTNET, 10_391_697),
     deployment(11_124, "Abstract testnet", TESTNET, 0),
     deployment(16_602, "0G Galileo", TESTNET, 0),

@@ -215,7 +215,8 @@ impl Flag {
             Self::RefusesX402 => agent.claims.x402 == Some(false),
             Self::LacksRegistration => !agent.has_registration,
             Self::LacksWallet => !agent.has_wallet,
-            Self::HasUnlistedReviewers => agent.reviewer_count > agent.listed_reviewers.len() as i64,
+            // An imported reputation has no reviewers to look up.
+            Self::HasUnlistedReviewers => (1..agent.reviewer_count).contains(&(agent.listed_reviewers.len() as i64)),
         }
     }
 }

@@ -44,7 +44,9 @@ pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Ski
 pub use query::{Collation, Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
 pub use searched::{TextPart, embedded_name, embedded_texts};
-pub use sources::{ChainState, Fetched, Imported, Outcome, Reading, Sources, Target, TargetKind};
+pub use sources::{
+    ChainState, Fetched, Imported, ImportedReputation, Outcome, Pulled, Reading, Sources, Target, TargetKind,
+};
 pub use version::{VersionRange, parse_version};
 pub use watching::KeyList;
 pub use words::{QueryWord, alphabetical, as_phrase, is_filler, query_words, visit_indexed_words};

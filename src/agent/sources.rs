@@ -3,6 +3,7 @@
 //! This is the stored format: a new field needs a default and a higher `store::FORMAT`, and no field
 //! changes its meaning.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,7 @@ macro_rules! sparse {
 sparse! {
     pub struct Sources {
         pub imported: Option<Imported>,
-        /// What other catalogues say, the first to list the agent first.
+        /// What other catalogues say. The store keeps them in the order of the sources.
         pub pulled: Vec<Pulled>,
         pub chain: Option<ChainState>,
         /// The store keeps this in step with the chain's feedback, through reorgs too.
@@ -50,22 +51,26 @@ impl Sources {
 
     /// Feedback and validations alone are stored, but make no agent until a source says who it is.
     pub fn has_identity(&self) -> bool {
-        self.record().is_some() || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
+        let has_record = self.records().next().is_some();
+        has_record || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
     }
 
-    /// The record that counts: the operator's own, or else that of the first catalogue to list the agent.
-    /// A catalogue that means another registry than the followed one is speaking of another agent.
-    pub fn record(&self) -> Option<&Imported> {
-        let followed = self.chain.as_ref().map(|chain| &chain.registry);
-        let fits = |record: &&Imported| record.registry.as_ref().zip(followed).is_none_or(|(named, own)| named == own);
-        self.imported.as_ref().or_else(|| self.pulled.iter().map(|pulled| &pulled.record).find(fits))
+    /// The records that count, the strongest first: the operator's own, then those of the sources.
+    /// A record that names another registry is about another agent.
+    pub fn records(&self) -> impl Iterator<Item = &Imported> {
+        let registry = self.registry();
+        self.all_records().filter(move |record| record.registry.is_none() || record.registry.as_deref() == registry)
+    }
+
+    fn all_records(&self) -> impl Iterator<Item = &Imported> {
+        self.imported.iter().chain(self.pulled.iter().map(|pulled| &pulled.record))
     }
 
     pub fn pulled_from(&self, source: &str) -> Option<&Imported> {
         self.pulled.iter().find(|pulled| pulled.source == source).map(|pulled| &pulled.record)
     }
 
-    /// Sets or removes what one catalogue says. It keeps its place among the others.
+    /// Sets or removes what one catalogue says.
     pub fn set_pulled(&mut self, source: &str, record: Option<Imported>) {
         match (self.pulled.iter().position(|pulled| pulled.source == source), record) {
             (Some(place), Some(record)) => self.pulled[place].record = record,
@@ -81,7 +86,8 @@ impl Sources {
 
     /// `eip155:CHAIN:0xlowercase`, where known.
     pub fn registry(&self) -> Option<&str> {
-        self.chain.as_ref().map(|chain| chain.registry.as_str()).or_else(|| self.record()?.registry.as_deref())
+        let followed = self.chain.as_ref().map(|chain| chain.registry.as_str());
+        followed.or_else(|| self.all_records().find_map(|record| record.registry.as_deref()))
     }
 
     /// Whether `later` has another owner, or another version of a document. A document's first arrival is no change.
@@ -97,7 +103,7 @@ impl Sources {
 
     fn owner_and_own_documents(&self) -> impl Iterator<Item = &String> {
         let on_chain = self.chain.iter().flat_map(|chain| [chain.current_owner(), chain.current_uri()]).flatten();
-        let imported = self.record().into_iter().flat_map(|imported| {
+        let imported = self.records().flat_map(|imported| {
             [&imported.owner, &imported.uri, &imported.registration].into_iter().flatten().chain(&imported.cards)
         });
         on_chain.chain(imported)
@@ -122,6 +128,8 @@ sparse! {
     pub struct Imported {
         /// For a bare document, the file it came from. Records have none.
         pub file: Option<String>,
+        /// The ids of the catalogues that a pulled record has passed through.
+        pub via: BTreeSet<String>,
         pub registry: Option<String>,
         pub uri: Option<String>,
         pub registration: Option<String>,
@@ -151,11 +159,39 @@ sparse! {
         pub x402: Option<bool>,
         pub active: Option<bool>,
         pub supported_trust: Vec<String>,
+        /// They add to the tags of whichever documents count.
+        pub tags: Vec<String>,
+        /// What MCP servers have listed elsewhere, by address. Each stands in until the server is asked here.
+        pub tool_lists: BTreeMap<String, String>,
+        /// Its address was callable elsewhere, which for a private one means that it has answered there.
+        pub callable: Option<bool>,
+        pub approved: Option<String>,
+        pub last_activity_at: Option<i64>,
+        pub reputation: Option<ImportedReputation>,
         pub health: Health,
         pub scores: Option<Box<Scores>>,
         pub ati_bundle: Option<String>,
         pub warnings: Vec<String>,
     }
+}
+
+impl Imported {
+    /// Whether it has a card, or a registration that was not put together from its fields.
+    pub fn has_document(&self) -> bool {
+        self.whole_registration().is_some() || !self.cards.is_empty()
+    }
+
+    pub fn whole_registration(&self) -> Option<&String> {
+        self.registration.as_ref().filter(|_| !self.is_registration_of_fields)
+    }
+}
+
+/// What the ratings added up to in another catalogue, under the names of the GraphQL fields.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportedReputation {
+    pub rating: f64,
+    pub reviewer_count: u32,
 }
 
 sparse! {

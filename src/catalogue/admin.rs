@@ -1,67 +1,38 @@
 //! An operator's jobs on the whole catalogue.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 use tempfile::TempPath;
 
-use super::{Block, Catalogue};
-use crate::agent::{AgentKey, Search, Sources};
-use crate::document::{assemble, export_record};
-
-const EXPORT_PAGE: usize = 1000;
-
-fn exported(key: &AgentKey, sources: &Sources) -> Option<Value> {
-    (key.protocol().is_none() && sources.is_shown()).then(|| export_record(sources, &assemble(key, sources)))
-}
+use super::{Block, Catalogue, Part, SQLITE_FILE};
+use crate::agent::AgentKey;
+use crate::clock::Clock;
+use crate::settings::Settings;
+use crate::store::Store;
 
 impl Catalogue {
-    /// Gives `write` the import record of each agent that is shown and belongs to no registry protocol.
-    pub async fn export(&self, chain_id: Option<i64>, mut write: impl FnMut(Value) -> Result<()>) -> Result<()> {
-        let mut page = self.store.scan(chain_id, None).await?;
-        while let Some(last) = page.last() {
-            for stored in &page {
-                exported(&stored.key, &stored.parse()?).into_iter().try_for_each(&mut write)?;
-            }
-            page = self.store.scan(chain_id, Some(&last.key)).await?;
-        }
-        Ok(())
-    }
-
-    /// The same for the matches of a search, in its order. `search.first` is the most that are taken.
-    pub async fn export_matches(&self, mut search: Search, mut write: impl FnMut(Value) -> Result<()>) -> Result<()> {
-        let snapshot = self.snapshot().await?;
-        while search.first > 0 {
-            let page =
-                self.search_in(&snapshot, Search { first: search.first.min(EXPORT_PAGE), ..search.clone() }).await?;
-            for hit in &page.hits {
-                let key = hit.key()?;
-                let sources = self.store.sources(&key).await?.unwrap_or_default();
-                exported(&key, &sources).into_iter().try_for_each(&mut write)?;
-            }
-            let left = if page.has_more { search.first - page.hits.len() } else { 0 };
-            search = Search { first: left, skip: 0, after: page.end, ..search };
-        }
-        Ok(())
-    }
-
     /// A blocked agent is stored too.
     pub async fn is_stored(&self, key: &AgentKey) -> Result<bool> {
         Ok(self.store.sources(key).await?.is_some())
     }
 
-    /// Gives how many agents were removed.
-    pub async fn remove(&self, agents: &[AgentKey], chain_ids: &[i64], sources: &[String]) -> Result<usize> {
-        let mut removed = self.store.remove_agents(agents).await?;
-        for chain_id in chain_ids {
-            removed += self.store.remove_chain(*chain_id).await?;
-        }
-        for source in sources {
-            removed += self.store.remove_source(source).await?;
-        }
-        Ok(removed)
+    /// Gives how many of the agents had that part, as do the other ways to remove.
+    pub async fn remove_agents(&self, agents: &[AgentKey], part: Part) -> Result<usize> {
+        Ok(self.store.remove_agents(agents, part).await?)
+    }
+
+    pub async fn remove_from_chain(&self, chain_id: i64, part: Part) -> Result<usize> {
+        Ok(self.store.remove_from_chain(chain_id, part).await?)
+    }
+
+    pub async fn remove_source(&self, source: &str) -> Result<usize> {
+        Ok(self.store.remove_source(source).await?)
+    }
+
+    pub async fn remove_missing(&self, source: &str) -> Result<usize> {
+        Ok(self.store.remove_missing(source).await?)
     }
 
     /// Every block, as its kind and name.
@@ -76,7 +47,7 @@ impl Catalogue {
 
     /// Finishes what an interrupted `block` or `unblock` began.
     pub async fn finish_blocking(&self) -> Result<()> {
-        Ok(self.store.finish_block_sweep().await.map(drop)?)
+        Ok(self.store.finish_sweep().await.map(drop)?)
     }
 
     /// The copy is `FILE.partial` until it is whole and on disk. That file goes if this future is
@@ -96,6 +67,12 @@ impl Catalogue {
         self.store.back_up(&path).await?;
         unfinished.sync_all()?;
         Ok(path.persist_noclobber(file)?)
+    }
+
+    /// Gives the number of agents, and where the replaced catalogue now is.
+    pub async fn restore(settings: &Settings, backup: &Path, clock: Clock) -> Result<(u64, Option<PathBuf>)> {
+        ensure!(settings.database_url.is_none(), "`restore` is for SQLite; restore PostgreSQL with pg_restore");
+        Ok(Store::restore(backup, &settings.data.join(SQLITE_FILE), clock).await?)
     }
 
     /// Gives the number of agents copied.

@@ -4,6 +4,7 @@ mod admin;
 pub mod budget;
 mod cursor;
 pub mod error;
+mod export;
 mod feed;
 mod indexing;
 mod ingesting;
@@ -43,7 +44,7 @@ use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition,
+    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition, Part,
     RecordOrder, RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};

@@ -93,6 +93,12 @@ impl Status {
             set("source_agents", "Agents that the source lists", source.agents as i64);
             set("source_failing", "Whether the last pull failed", source.error.is_some().into());
             set("source_incomplete", "Whether the last pull may have missed agents", source.warning.is_some().into());
+            set("source_pulled", "0 for a source that has left the settings", source.is_pulled.into());
+            set(
+                "source_withheld_removals",
+                "Agents that the source no longer lists; `agentdex remove --source NAME --missing` removes them",
+                source.withheld_removals as i64,
+            );
             set(
                 "source_succeeded_at_seconds",
                 "Unix time of the last pull that succeeded",

@@ -1,17 +1,17 @@
-//! `remove`, `block`, `unblock`, `backup` and `copy`.
+//! `remove`, `block`, `unblock`, `backup`, `restore` and `copy`.
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::Blocks;
+use super::arguments::{Blocks, Removal};
 use super::{Invocation, WrongUsage, complain};
-use crate::agent::{Account, AgentKey};
-use crate::catalogue::Block;
+use crate::agent::Account;
+use crate::catalogue::{Block, Catalogue, Part};
 use crate::printable::printable;
 
-pub async fn remove(run: &mut Invocation<'_>, agents: &[AgentKey]) -> anyhow::Result<bool> {
+pub async fn remove(run: &mut Invocation<'_>, Removal { agents, imported, missing }: Removal) -> anyhow::Result<bool> {
     ensure!(
         [agents.len(), run.picked.chains.len(), run.picked.sources.len()].iter().filter(|named| **named > 0).count()
             == 1,
@@ -19,15 +19,30 @@ pub async fn remove(run: &mut Invocation<'_>, agents: &[AgentKey]) -> anyhow::Re
             "name either agents as CHAIN:AGENTID, a chain with --chain ID, or a source with --source NAME".to_owned()
         )
     );
+    let names_source = !run.picked.sources.is_empty();
+    ensure!(!(imported && names_source), WrongUsage("--imported goes with agents or with --chain ID".to_owned()));
+    ensure!(!missing || names_source, WrongUsage("--missing goes with --source NAME".to_owned()));
     let catalogue = run.existing_catalogue().await?;
     let mut are_all_found = true;
-    for key in agents {
+    for key in &agents {
         if !catalogue.is_stored(key).await? {
             complain(&format!("error: there is no agent {}", printable(&key.to_string())));
             are_all_found = false;
         }
     }
-    let removed = catalogue.remove(agents, &run.picked.chains, &run.picked.sources).await?;
+    let mut removed =
+        catalogue.remove_agents(&agents, if imported { Part::Imported } else { Part::Everything }).await?;
+    for chain_id in &run.picked.chains {
+        removed +=
+            catalogue.remove_from_chain(*chain_id, if imported { Part::Imported } else { Part::OnChain }).await?;
+        if removed == 0 && !imported {
+            complain(&format!("warning: nothing was read from chain {chain_id}; add --imported to remove its imports"));
+        }
+    }
+    for source in &run.picked.sources {
+        removed +=
+            if missing { catalogue.remove_missing(source).await? } else { catalogue.remove_source(source).await? };
+    }
     writeln!(run.output, "{removed} removed")?;
     Ok(are_all_found)
 }
@@ -81,6 +96,12 @@ pub async fn back_up(run: &mut Invocation<'_>, file: &Path, stop: &CancellationT
         .await
         .context("the backup was interrupted, and left no file")??;
     Ok(writeln!(run.output, "backed up to {}", file.display())?)
+}
+
+pub async fn restore(run: &mut Invocation<'_>, file: &Path) -> anyhow::Result<()> {
+    let (agents, replaced) = Catalogue::restore(&run.settings, file, run.clock.clone()).await?;
+    let replaced = replaced.map(|path| format!("; the replaced catalogue is now {}", path.display()));
+    Ok(writeln!(run.output, "{agents} agents restored{}", replaced.unwrap_or_default())?)
 }
 
 pub async fn copy(run: &mut Invocation<'_>) -> anyhow::Result<()> {

@@ -31,9 +31,12 @@ pub enum Command {
     Import {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// Keep what a record does not mention
+        /// Keep what a record does not mention; this is the default
         #[arg(long)]
         merge: bool,
+        /// Let each record replace the agent's earlier import as a whole
+        #[arg(long, conflicts_with = "merge")]
+        replace: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -47,11 +50,8 @@ pub enum Command {
     },
     /// Write the agents as JSON Lines or CSV that `import` reads back; this is not a backup
     Export(ExportArguments),
-    /// Remove agents by id, with --chain ID a whole chain, or with --source NAME what a source gave
-    Remove {
-        #[arg(value_name = "CHAIN:AGENTID")]
-        agents: Vec<AgentKey>,
-    },
+    /// Remove agents by id, with --chain ID what was read from a chain, or with --source NAME what a source gave
+    Remove(Removal),
     /// Hide agents by id, host, owner or copy group, through any later import or resync; without arguments, list the blocks
     Block(Blocks),
     /// Lift blocks
@@ -84,6 +84,11 @@ pub enum Command {
         /// The new file
         file: PathBuf,
     },
+    /// Put a backup in the place of the SQLite catalogue, which nothing may be using
+    Restore {
+        /// A file that `backup` wrote
+        file: PathBuf,
+    },
     /// Copy the whole SQLite catalogue in --data to the empty PostgreSQL database at --database-url
     Copy,
     /// Talk to an AgentChat discovery server
@@ -97,6 +102,18 @@ pub enum Command {
     },
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Removal {
+    #[arg(value_name = "CHAIN:AGENTID")]
+    pub agents: Vec<AgentKey>,
+    /// Take only what was imported, from these agents or from all of --chain ID
+    #[arg(long)]
+    pub imported: bool,
+    /// Take only the agents that --source NAME no longer lists, and whose removal was withheld
+    #[arg(long)]
+    pub missing: bool,
 }
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::format::Format;
 use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
-use crate::document::{EntryContext, address_warning, assemble, card_candidates, plan, web_url};
+use crate::document::{EntryContext, Refusal, address_warning, assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
 use crate::printable::printable;
 
@@ -114,7 +114,8 @@ pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::R
     let (mut is_empty, mut is_sound) = (true, true);
     let context = EntryContext { chain_id: run.picked.chains.first().copied(), ..EntryContext::default() };
     for arrival in read_file(file, &context, &ProgressBar::hidden()) {
-        let unreadable = |cause| Some(Report { kind: "unreadable", errors: vec![cause], ..Report::default() });
+        let unreadable =
+            |refusal: Refusal| Some(Report { kind: "unreadable", errors: vec![refusal.cause], ..Report::default() });
         let Some(report) = arrival.item.map_or_else(unreadable, examine) else { continue };
         let report = Report { line: arrival.line, ..report };
         is_empty = false;

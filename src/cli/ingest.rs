@@ -22,7 +22,12 @@ fn progress_bar(length: u64, template: &str) -> ProgressBar {
         .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], merges: bool, format: Format) -> anyhow::Result<bool> {
+pub async fn import(
+    run: &mut Invocation<'_>,
+    paths: &[PathBuf],
+    replaces: bool,
+    format: Format,
+) -> anyhow::Result<bool> {
     let mut files = Vec::new();
     for path in paths {
         let found = import::expand(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -35,7 +40,7 @@ pub async fn import(run: &mut Invocation<'_>, paths: &[PathBuf], merges: bool, f
         if bytes.is_some() { "importing {wide_bar} {bytes}/{total_bytes} {eta}" } else { "importing {bytes}" },
     );
     let catalogue = run.catalogue().await?;
-    let options = import::Options { merges, chain_id: run.picked.chains.first().copied() };
+    let options = import::Options { replaces, chain_id: run.picked.chains.first().copied() };
     let imported =
         catalogue.import(files, options, &progress, &|message| progress.suspend(|| complain(&message))).await;
     progress.finish_and_clear();

@@ -130,15 +130,18 @@ async fn execute(
     }
     let mut run = Invocation { settings, picked, clock, output };
     match command {
-        Command::Import { paths, merge, format } => return ingest::import(&mut run, &paths, merge, format).await,
+        Command::Import { paths, replace, format, .. } => {
+            return ingest::import(&mut run, &paths, replace, format).await;
+        }
         Command::Index { all, format } => return ingest::index(&mut run, all, format, &stop).await,
-        Command::Remove { agents } => return admin::remove(&mut run, &agents).await,
+        Command::Remove(removal) => return admin::remove(&mut run, removal).await,
         Command::Check { file, format } => return check::check(&mut run, &file, format),
         Command::Serve { demo } => serve::serve(&mut run, demo, &stop).await?,
         Command::Export(arguments) => export::export(&mut run, arguments).await?,
         Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,
         Command::Unblock(blocks) => admin::set_blocks(&mut run, blocks, false).await?,
         Command::Backup { file } => admin::back_up(&mut run, &file, &stop).await?,
+        Command::Restore { file } => admin::restore(&mut run, &file).await?,
         Command::Copy => admin::copy(&mut run).await?,
         Command::Search(arguments) => query::search(&mut run, arguments).await?,
         Command::Status { failures, format } => status::status(&mut run, failures, format).await?,
@@ -157,7 +160,7 @@ async fn execute(
 
 fn check_picks(command: &Command, picked: &Picked) -> Result<(), WrongUsage> {
     let fault = match command {
-        Command::Search(_) | Command::Export(_) | Command::Remove { .. } => return Ok(()),
+        Command::Search(_) | Command::Export(_) | Command::Remove(_) => return Ok(()),
         _ if !picked.sources.is_empty() => "--source takes KIND=URL here",
         Command::Import { .. } | Command::Check { .. } => match picked.chains[..] {
             [] | [1..=i64::MAX] => return Ok(()),

@@ -5,9 +5,10 @@ use super::chosen_cards::choose_cards;
 use super::chosen_registration::{Planned, choose_registration};
 use super::fields::{self, Warnings};
 use super::mcp_tools::listed_tools;
+use super::merge::combined_record;
 use super::precedence::merged_claims;
 use super::reach;
-use super::scores::scores;
+use super::scores::{rating, scores};
 use super::skills::merge;
 use crate::agent::{
     Agent, AgentKey, CopyGroup, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind,
@@ -21,7 +22,7 @@ pub struct Assembled {
 
 pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let nothing_imported = Imported::default();
-    let imported = sources.record().unwrap_or(&nothing_imported);
+    let imported = &*combined_record(sources);
     let chain = sources.chain.as_ref();
     let listing = sources.listing.as_ref();
     let mut registration = choose_registration(key, sources, imported, Planned(&sources.fetched));
@@ -33,9 +34,9 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
 
     let checks = Subject { key, sources, registration: &registration, cards: &cards }.results();
     let registered_name = registration.read.claims.name.clone();
-    let claims = merged_claims(sources, record, &mut registration, &mut cards);
+    let claims = merged_claims(sources, imported, record, &mut registration, &mut cards);
     // The servers are known only from the merged claims, so their tools are the last source.
-    let (of_servers, mcp_server) = listed_tools(&claims.interfaces, sources, &mut warnings);
+    let (of_servers, mcp_server) = listed_tools(&claims.interfaces, sources, record, &mut warnings);
     let mut claims = claims.or(of_servers);
     fields::deduplicate(&mut claims.mcp_tools, "MCP tools", &mut warnings);
     claims.skills = merge(claims.skills, &mut warnings);
@@ -47,7 +48,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     fields::deduplicate(&mut claims.tags, "tags", &mut warnings);
     claims.interfaces = reach::ordered_interfaces(claims.interfaces, &registration.card_endpoints);
     let is_reachable = reach::call_addresses(&claims, &registration.card_endpoints)
-        .any(|address| reach::is_reachable(address, sources));
+        .any(|address| reach::is_reachable(address, sources, record));
     let hosts = reach::hosts(&claims);
     let (owner, wallet) = owner_and_wallet(key, sources, imported);
     let account = wallet.clone().or_else(|| owner.clone());
@@ -57,10 +58,12 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let created_at =
         chain.and_then(|chain| chain.created_at).or(imported.created_at).unwrap_or(sources.first_stored_at);
     let updated_at = last_event_at.or(imported.updated_at).unwrap_or(sources.changed_at);
-    let scores = scores(sources).map(Box::new);
+    let scores = scores(sources, imported).map(Box::new);
     // Where the time of the newest feedback is unknown, the last change is the best guess.
     let has_feedback = scores.as_ref().is_some_and(|scores| scores.feedback_count > Some(0));
-    let last_feedback_at = chain.and_then(|chain| chain.last_feedback_at).or(has_feedback.then_some(updated_at));
+    let last_feedback_at = chain.and_then(|chain| chain.last_feedback_at).or(imported.last_activity_at);
+    let last_feedback_at = last_feedback_at.or(has_feedback.then_some(updated_at));
+    let (rating, reviewer_count) = rating(sources, imported);
     let targets = sources.fetched.iter().map(|entry| &entry.target);
 
     let agent = Agent {
@@ -78,7 +81,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         owner,
         account,
         has_wallet: wallet.is_some(),
-        approved: chain.and_then(|chain| chain.current_approved()).cloned(),
+        approved: chain.map_or(imported.approved.as_ref(), |chain| chain.current_approved()).cloned(),
         created_at_block: chain.and_then(|chain| chain.created_at_block).or(imported.created_at_block),
         created_at,
         updated_at,
@@ -86,8 +89,8 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         has_registration: registration.text.is_some() || record.name.is_some() || !cards.all.is_empty(),
         a2a_endpoint,
         scores,
-        rating: sources.ratings.median,
-        reviewer_count: sources.ratings.reviewer_count,
+        rating,
+        reviewer_count,
         listed_reviewers: sources.ratings.listed_reviewers.clone(),
         checks,
         health: health(sources, record),

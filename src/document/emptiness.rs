@@ -2,8 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use super::assemble;
 use super::uri::AgentUri;
+use super::{assemble, combined_record};
 use crate::agent::{AgentKey, Sources};
 
 pub struct EmptyAgent {
@@ -12,7 +12,7 @@ pub struct EmptyAgent {
 }
 
 pub fn empty_agent(key: &AgentKey, sources: &Sources) -> Option<EmptyAgent> {
-    let record = sources.record()?;
+    let record = combined_record(sources);
     let is_remote = |uri: &String| matches!(AgentUri::read(uri), AgentUri::Remote(_));
     let has_name = |text: &String| text.contains("\"name\"") && serde_json::from_str::<IgnoredAny>(text).is_ok();
     let is_on_chain = sources.chain.as_ref().is_some_and(|chain| chain.current_uri().is_some());

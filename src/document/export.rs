@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::Assembled;
+use super::mcp_tools::{servers, tool_list_text};
 use super::precedence::metadata_claims;
-use crate::agent::{Claims, Health, Sources};
+use super::{Assembled, combined_record, json};
+use crate::agent::{Claims, Health, Sources, Target};
 
 /// Every field that a record may have, in the order of a spreadsheet's columns: the long ones last.
-pub const EXPORTED_FIELDS: [&str; 45] = [
+pub const EXPORTED_FIELDS: [&str; 52] = [
     "chainId",
     "agentId",
     "agentName",
@@ -47,18 +48,32 @@ pub const EXPORTED_FIELDS: [&str; 45] = [
     "trustLedgerOverallRank",
     "trustLedgerCapabilityRank",
     "agentCardReadAt",
+    "tags",
+    "callable",
+    "hasWallet",
+    "approvedAccount",
+    "lastActivityAt",
+    "reputation",
     "metadata",
     "agentUri",
     "rawJson",
     "agentCardJson",
     "otherAgentCardsJson",
     "atiBundleJson",
+    "mcpToolListsJson",
 ];
 
 /// The record that, imported into an empty catalogue, gives this agent again.
 pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
     let Assembled { agent, documents } = assembled;
-    let Claims { name, category, .. } = metadata_claims(sources);
+    let imported = combined_record(sources);
+    let tool_list = |server: Target| {
+        let list: Value = serde_json::from_str(tool_list_text(&server, sources, &imported)?).ok()?;
+        Some((server.address, list))
+    };
+    let tool_lists: json::Object = servers(&agent.claims.interfaces).flatten().filter_map(tool_list).collect();
+    let own_tags: Vec<&String> = imported.tags.iter().filter(|tag| agent.claims.tags.contains(tag)).collect();
+    let Claims { name, category, .. } = metadata_claims(sources, &imported);
     let metadata: Vec<Value> = [("agentName", name), ("agentCategory", category)]
         .into_iter()
         .filter_map(|(key, text)| Some(json!({"key": key, "valueText": text?})))
@@ -96,6 +111,13 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
         "otherAgentCardsJson": documents.cards.get(1..),
         "agentCardReadAt": agent.imported_card_read_at,
         "atiBundleJson": documents.ati_bundle,
+        "tags": own_tags,
+        "callable": agent.is_callable,
+        "hasWallet": (agent.account.is_some() && !agent.has_wallet).then_some(false),
+        "approvedAccount": agent.approved,
+        "lastActivityAt": (agent.total_feedback() > 0).then_some(agent.last_activity_at),
+        "reputation": agent.rating.map(|rating| json!({"rating": rating, "reviewerCount": agent.reviewer_count})),
+        "mcpToolListsJson": (!tool_lists.is_empty()).then_some(tool_lists),
     });
     if let Value::Object(fields) = &mut record {
         if let Value::Object(scores) = json!(agent.scores) {

@@ -57,8 +57,11 @@ pub fn first_present<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a Value>
 
 /// The strings listed under any of `keys`. These only describe an agent, so anything else is passed over in silence.
 pub fn texts(object: &Object, keys: &[&str]) -> Vec<String> {
-    let listed = keys.iter().filter_map(|key| get(object, key)).flat_map(items);
-    listed.filter_map(|item| non_blank(item.as_str()?)).take(limits::SKILLS_PER_AGENT).collect()
+    keys.iter().filter_map(|key| get(object, key)).flat_map(strings).take(limits::SKILLS_PER_AGENT).collect()
+}
+
+pub fn strings(list: &Value) -> Vec<String> {
+    items(list).iter().filter_map(|item| non_blank(item.as_str()?)).take(limits::SKILLS_PER_AGENT).collect()
 }
 
 /// The first of `keys` that holds text which is not blank.
@@ -82,8 +85,8 @@ pub fn boolean(value: &Value) -> Option<bool> {
         Value::Bool(flag) => Some(*flag),
         Value::Number(number) => [0.0, 1.0].iter().position(|known| Some(*known) == number.as_f64()).map(|at| at == 1),
         Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {
-            "true" | "1" | "yes" | "y" => Some(true),
-            "false" | "0" | "no" | "n" => Some(false),
+            "true" | "1" | "yes" | "y" | "t" => Some(true),
+            "false" | "0" | "no" | "n" | "f" => Some(false),
             _ => None,
         },
         Value::Object(object) => boolean(object.get("enabled")?),

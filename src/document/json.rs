@@ -57,6 +57,31 @@ pub fn scalar_text(raw: &RawValue) -> Option<String> {
     }
 }
 
+/// The values in a list, or the names and values in an object, one at a time and unparsed. It ends where
+/// the text is broken, and leaves out a value that the end of the text may have cut short.
+pub fn parts(container: &str) -> impl Iterator<Item = &RawValue> {
+    let mut rest = container.trim_start().strip_prefix(['[', '{']).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+        let value = values.next()?.ok()?;
+        rest = rest[values.byte_offset()..].trim_start().strip_prefix([',', ':', ']', '}'])?;
+        Some(value)
+    })
+}
+
+/// The fields of an object, as far as it can be read.
+pub fn members(object: &str) -> impl Iterator<Item = (String, &RawValue)> {
+    let mut parts = parts(if object.trim_start().starts_with('{') { object } else { "" });
+    std::iter::from_fn(move || Some((scalar_text(parts.next()?)?, parts.next()?)))
+}
+
+/// The text of the value that these names lead to, or `null`.
+pub fn member<'a>(object: &'a str, path: &[&str]) -> &'a str {
+    path.iter().fold(object, |object, wanted| {
+        members(object).find(|(name, _)| name == wanted).map_or("null", |(_, value)| value.get())
+    })
+}
+
 pub fn is_deeper_than(text: &[u8], limit: usize) -> bool {
     if memchr::memchr2_iter(b'{', b'[', text).nth(limit).is_none() {
         return false;

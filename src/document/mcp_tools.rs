@@ -7,11 +7,12 @@ use super::fields::{self, Warnings};
 use super::skills::bare_skill;
 use super::{DocumentError, web_url};
 use crate::agent::{
-    AddressFault, Claims, FetchStatus, Interface, Skill, SkillSource, Sources, Target, TargetKind, address_fault,
+    AddressFault, Claims, FetchState, FetchStatus, Imported, Interface, Skill, SkillSource, Sources, Target,
+    TargetKind, address_fault,
 };
 use crate::limits;
 
-const MAX_SERVERS_PER_AGENT: usize = 4;
+pub const MAX_SERVERS_PER_AGENT: usize = 4;
 /// Some descriptions are whole manuals, and their start says what the tool does.
 const DESCRIPTION_CHARS: usize = 2000;
 
@@ -35,6 +36,14 @@ struct Tool {
 impl ToolList {
     pub fn behind_login() -> Self {
         Self { needs_login: true, ..Self::default() }
+    }
+
+    /// Reads the stored form from a record, which anyone may have written, within the limits.
+    pub fn copied(stored: &Value) -> Result<Self, DocumentError> {
+        let mut list = Self { needs_login: stored["needs_login"] == true, ..Self::default() };
+        list.add_page(stored)?;
+        list.is_cut_short |= stored["is_cut_short"] == true;
+        Ok(list)
     }
 
     /// Adds the `tools` of a result or of a plain description, as far as the limits allow.
@@ -73,8 +82,21 @@ pub fn servers(interfaces: &[Interface]) -> impl Iterator<Item = Result<Target, 
     })
 }
 
+/// The server's own answer, or until there is one, the copy in the record.
+pub fn tool_list_text<'a>(server: &Target, sources: &'a Sources, record: &'a Imported) -> Option<&'a str> {
+    match sources.outcome(server.kind, &server.address) {
+        Some(outcome) if outcome.body.is_some() || outcome.expired => outcome.current_body(),
+        _ => record.tool_lists.get(&server.address).map(String::as_str),
+    }
+}
+
 /// What the agent's MCP servers have said, and where asking them stands.
-pub fn listed_tools(interfaces: &[Interface], sources: &Sources, warnings: &mut Warnings) -> (Claims, FetchStatus) {
+pub fn listed_tools(
+    interfaces: &[Interface],
+    sources: &Sources,
+    record: &Imported,
+    warnings: &mut Warnings,
+) -> (Claims, FetchStatus) {
     let (mut claims, mut statuses) = (Claims::default(), Vec::new());
     for server in servers(interfaces) {
         let target = match server {
@@ -85,9 +107,8 @@ pub fn listed_tools(interfaces: &[Interface], sources: &Sources, warnings: &mut 
             }
         };
         let outcome = sources.outcome(target.kind, &target.address);
-        let list = outcome
-            .and_then(|outcome| serde_json::from_str::<ToolList>(outcome.current_body()?).ok())
-            .unwrap_or_default();
+        let text = tool_list_text(&target, sources, record);
+        let list: ToolList = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         if list.needs_login {
             warnings.add("the MCP server asks for a login, so its tools are not known".to_owned());
         }
@@ -101,7 +122,11 @@ pub fn listed_tools(interfaces: &[Interface], sources: &Sources, warnings: &mut 
             claims.mcp_tools.push(name.clone());
             claims.skills.push(Skill { description, ..bare_skill(name, SkillSource::Mcp) });
         }
-        statuses.push(FetchStatus::of(target, outcome));
+        let mut status = FetchStatus::of(target, outcome);
+        if status.state == FetchState::Pending && text.is_some() {
+            status.state = FetchState::Ok;
+        }
+        statuses.push(status);
     }
     (claims, FetchStatus::worst(&statuses))
 }

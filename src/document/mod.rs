@@ -2,6 +2,7 @@
 //! Only this module knows the dialects that real documents come in.
 
 mod assemble;
+mod bare_name;
 mod calling;
 mod card;
 mod checks;
@@ -28,13 +29,17 @@ mod skills;
 mod uri;
 
 pub use assemble::{Assembled, assemble};
+pub use bare_name::{BareIds, bare_name, short_hash};
 pub use card::{Card, CardCandidate, card_candidates, spellings};
 pub use checks::{read_domain_proof, read_key_set};
 pub use emptiness::empty_agent;
-pub use entry::{Bare, Entry, EntryContext, Notice, Paging, Role, field_named, plain_name, read_entry};
+pub use entry::{
+    Bare, DayOrder, Entry, EntryContext, Leftovers, Link, Notice, Paging, Refusal, Role, field_named, plain_name,
+    read_entry, readable_key,
+};
 pub use export::{EXPORTED_FIELDS, export_record};
 pub use mcp_tools::ToolList;
-pub use merge::{lost_documents, merged};
+pub use merge::{clear_field, combined_record, lost_documents, merged};
 pub use plan::{PLAN_VERSION, Plan, plan};
 pub use reach::address_warning;
 pub use registration::Registration;

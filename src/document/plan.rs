@@ -5,11 +5,11 @@ use super::chosen_cards::{ChosenCards, card_target, choose_cards};
 use super::chosen_registration::{ChosenRegistration, Planned, choose_registration};
 use super::fields::Warnings;
 use super::precedence::listed_interface;
-use super::{mcp_tools, web_url};
+use super::{combined_record, mcp_tools, web_url};
 use crate::agent::{AgentKey, Imported, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 4;
+pub const PLAN_VERSION: i64 = 5;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -21,8 +21,7 @@ pub struct Plan {
 }
 
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
-    let nothing_imported = Imported::default();
-    let imported = sources.record().unwrap_or(&nothing_imported);
+    let imported = &*combined_record(sources);
     // The stored targets may be those of a release that read addresses differently.
     let registration = choose_registration(key, sources, imported, Planned::default());
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();

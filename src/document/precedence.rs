@@ -5,9 +5,10 @@ use super::chosen_registration::ChosenRegistration;
 use super::skills::bare_skill;
 use crate::agent::{Claims, Endpoint, Imported, Interface, Listing, Skill, SkillSource, Sources};
 
-/// Takes the claims out of the chosen documents. `record` is the import record if it still applies.
+/// Takes the claims out of the chosen documents. `record` is `imported`, if that still applies.
 pub fn merged_claims(
     sources: &Sources,
+    imported: &Imported,
     record: &Imported,
     registration: &mut ChosenRegistration,
     cards: &mut ChosenCards,
@@ -20,22 +21,25 @@ pub fn merged_claims(
     let last_resorts =
         Claims { image: of_cards.image.take(), mcp: registration.text.is_some().then_some(false), ..Claims::default() };
 
+    // Tags that came without a URI are not about the document at one, so they stay when the chain changes it.
+    let own_tags = if imported.uri.is_none() { imported.tags.clone() } else { record.tags.clone() };
+
     let strongest_first = [
-        metadata_claims(sources),
+        metadata_claims(sources, imported),
         card_version,
         std::mem::take(&mut registration.read.claims),
         of_cards,
         of_record,
         sources.listing.as_ref().map(listing_claims).unwrap_or_default(),
-        last_resorts,
+        Claims { tags: own_tags, ..last_resorts },
     ];
     strongest_first.into_iter().reduce(Claims::or).unwrap_or_default()
 }
 
 /// On-chain metadata. An imported copy counts where the chain was followed too late to have seen the entry.
-pub fn metadata_claims(sources: &Sources) -> Claims {
+pub fn metadata_claims(sources: &Sources, imported: &Imported) -> Claims {
     let chain = sources.chain.as_ref();
-    let imported = sources.record().filter(|_| !chain.is_some_and(|chain| chain.is_complete()));
+    let imported = Some(imported).filter(|_| !chain.is_some_and(|chain| chain.is_complete()));
     let entry =
         |on_chain: Option<&String>, copy: Option<&String>| on_chain.or(copy).filter(|text| !text.is_empty()).cloned();
     Claims {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::agent::{AddressFault, Claims, Interface, Sources, address_fault, host_of};
+use crate::agent::{AddressFault, Claims, Fetched, Imported, Interface, Sources, address_fault, host_of};
 use crate::printable::shortened;
 
 const MAX_INTERFACES: usize = 100;
@@ -44,12 +44,16 @@ pub fn call_addresses<'a>(claims: &'a Claims, card_endpoints: &'a [String]) -> i
 }
 
 /// A private host counts once it has answered: the operator has allowed its network, and so lives in it.
-pub fn is_reachable(address: &str, sources: &Sources) -> bool {
+/// Until it has been tried here, the record's word stands.
+pub fn is_reachable(address: &str, sources: &Sources, record: &Imported) -> bool {
     match address_fault(address) {
         None => true,
-        Some(AddressFault::Private { host }) => sources.fetched.iter().any(|entry| {
-            entry.outcome.has_answered() && host_of(&entry.target.address).is_some_and(|answering| answering == host)
-        }),
+        Some(AddressFault::Private { host }) => {
+            let is_on_host = |entry: &&Fetched| host_of(&entry.target.address).as_ref() == Some(&host);
+            let mut outcomes = sources.fetched.iter().filter(is_on_host).map(|entry| &entry.outcome);
+            let is_untried = outcomes.clone().all(|outcome| outcome.error.is_none());
+            outcomes.any(|outcome| outcome.has_answered()) || (is_untried && record.callable == Some(true))
+        }
         Some(AddressFault::Placeholder | AddressFault::NotAbsolute | AddressFault::Wildcard) => false,
     }
 }

@@ -1,10 +1,10 @@
 //! Which counts of feedback and validations hold: the chain's or the imported ones?
 
-use crate::agent::{Scores, Sources};
+use crate::agent::{Imported, Scores, Sources};
 
 /// A chain that was followed from a later block has seen only a part, so larger imported counts stand.
-pub fn scores(sources: &Sources) -> Option<Scores> {
-    let imported = sources.record().and_then(|imported| imported.scores.as_deref());
+pub fn scores(sources: &Sources, record: &Imported) -> Option<Scores> {
+    let imported = record.scores.as_deref();
     let Some(chain) = &sources.chain else { return imported.cloned() };
     let mut scores = imported.cloned().unwrap_or_default();
     let knows_more =
@@ -23,4 +23,15 @@ pub fn scores(sources: &Sources) -> Option<Scores> {
         scores.validation_pending_count = Some(chain.validations_requested - chain.validations_completed);
     }
     Some(scores)
+}
+
+/// The median rating and the number of reviewers, by the same rule.
+pub fn rating(sources: &Sources, record: &Imported) -> (Option<f64>, i64) {
+    let is_complete = sources.chain.as_ref().is_some_and(|chain| chain.is_complete());
+    match record.reputation {
+        Some(imported) if !is_complete && i64::from(imported.reviewer_count) > sources.ratings.reviewer_count => {
+            (Some(imported.rating), imported.reviewer_count.into())
+        }
+        _ => (sources.ratings.median, sources.ratings.reviewer_count),
+    }
 }

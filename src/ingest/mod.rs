@@ -47,8 +47,9 @@ impl Ingest {
             follower.bind().await?;
             chains.push(Arc::new(follower));
         }
-        let puller = |source| Puller::new(source, store.clone(), fetcher.clone()).map(Arc::new);
-        let sources = settings.sources()?.into_iter().map(puller).collect::<Result<_, _>>()?;
+        let puller = |(source, rank)| Puller::new(source, rank, store.clone(), fetcher.clone()).map(Arc::new);
+        let sources: Vec<_> = settings.sources()?.into_iter().zip(1..).map(puller).collect::<Result<_, _>>()?;
+        store.order_sources(sources.iter().map(|puller| puller.as_configured(None)).collect()).await?;
         Ok(Self { store, settings: settings.clone(), metrics, fetcher, chains, sources, vectors })
     }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::agent::{AgentKey, Capability, Endpoint, Listing, Origin};
 use crate::document::check_capabilities;
 use crate::settings::StaticAgent;
-use crate::store::Store;
+use crate::store::{Part, Store};
 
 /// Makes the store's static agents these.
 pub async fn replace(store: &Store, agents: &[StaticAgent]) -> anyhow::Result<()> {
@@ -18,7 +18,7 @@ pub async fn replace(store: &Store, agents: &[StaticAgent]) -> anyhow::Result<()
         txn.put_listing(&key, listing).await?;
     }
     txn.commit().await?;
-    store.remove_agents(&stale).await?;
+    store.remove_agents(&stale, Part::Everything).await?;
     Ok(())
 }
 

@@ -118,7 +118,7 @@ impl Ingest {
     }
 
     async fn replan(&self, stop: &CancellationToken) -> anyhow::Result<()> {
-        stop.run_until_cancelled(self.store.finish_block_sweep()).await.transpose()?;
+        stop.run_until_cancelled(self.store.finish_sweep()).await.transpose()?;
         Ok(FetchPlan.catch_up(&self.store, stop).await?)
     }
 

@@ -1,56 +1,21 @@
-//! Whole-catalogue jobs: removing, shrinking, backing up, and copying to another database.
+//! Whole-catalogue jobs: shrinking, backing up, and copying to another database.
 
 use std::path::Path;
 
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IsolationLevel, QueryFilter, Statement,
-    TransactionTrait,
+    ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IsolationLevel, Statement, TransactionTrait,
 };
 
 use super::entities::{
-    agents, block_sweeps, blocks, bookmarks, chain_checkpoints, chain_records, chain_undos, chains, changes,
-    embedding_models, embeddings, fetch_links, fetches, host_pauses, presences, pulled_agents, pulls, reviewers,
-    shared_texts, tag_totals,
+    agents, bare_ids, block_sweeps, blocks, bookmarks, catalogue_id, chain_checkpoints, chain_records, chain_undos,
+    chains, changes, departures, embedding_models, embeddings, fetch_links, fetches, host_pauses, presences,
+    pulled_agents, pulls, reviewers, shared_texts, tag_totals,
 };
 use super::{Result, Store, StoreError, bulk};
-use crate::agent::AgentKey;
 
 const LEAST_FREED_BYTES: i64 = 4 << 20;
 
 impl Store {
-    /// Removes agents with everything known of them, and gives how many there were.
-    pub async fn remove_agents(&self, keys: &[AgentKey]) -> Result<usize> {
-        let mut txn = self.begin().await?;
-        let mut edits = txn.load(keys.iter().cloned()).await?;
-        for (key, sources) in edits.iter_mut() {
-            let Some(chain) = std::mem::take(sources).chain else { continue };
-            if chain.reputation.count > 0 {
-                txn.forget_reputation(key).await?;
-            }
-            let records = chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
-            records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&txn.db).await?;
-        }
-        let removed = txn.save(edits).await?.len();
-        txn.commit().await.map(|_| removed)
-    }
-
-    /// Removes a chain's agents, then its cursor and registry, so that following it starts afresh.
-    pub async fn remove_chain(&self, chain_id: i64) -> Result<usize> {
-        let mut removed = 0;
-        loop {
-            let keys: Vec<AgentKey> =
-                self.scan(Some(chain_id), None).await?.into_iter().map(|agent| agent.key).collect();
-            removed += self.remove_agents(&keys).await?;
-            let txn = self.begin().await?;
-            // A follower may have added agents meanwhile; its cursor must not go while they stay.
-            if agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id)).one(&txn.db).await?.is_none() {
-                txn.forget_chain_history(chain_id, i64::MIN).await?;
-                chains::Entity::delete_by_id(chain_id).exec(&txn.db).await?;
-                return txn.commit().await.map(|_| removed);
-            }
-        }
-    }
-
     /// Rewrites a SQLite file that is more than half free. Less than that is soon used again, and not
     /// worth the wait of every writer. PostgreSQL sees to its own files.
     pub(super) async fn shrink_file(&self) -> Result<()> {
@@ -104,6 +69,9 @@ impl Store {
         copy_table::<host_pauses::Entity>(&from, to).await?;
         copy_table::<pulls::Entity>(&from, to).await?;
         copy_table::<pulled_agents::Entity>(&from, to).await?;
+        copy_table::<catalogue_id::Entity>(&from, to).await?;
+        copy_table::<departures::Entity>(&from, to).await?;
+        copy_table::<bare_ids::Entity>(&from, to).await?;
         copy_table::<chains::Entity>(&from, to).await?;
         copy_table::<chain_checkpoints::Entity>(&from, to).await?;
         copy_table::<chain_undos::Entity>(&from, to).await?;

@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect, StreamTrait};
 
 use super::blocks::Blocks;
 use super::entities::{agents, changes, presences};
 use super::fetch_links::{NewLink, Queued};
 use super::keys::stored_key;
 use super::log::{self, LogPosition};
+use super::pulls::SourceOrder;
 use super::shared_texts::{self, NewUses};
 use super::{BYTES_PER_READ, Result, Store, Txn, bulk, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target, TargetKind};
@@ -104,29 +105,37 @@ pub(super) async fn find<'a>(
     StoredAgent::from_rows(db, found).await
 }
 
+/// The next agents in the store's own order, on one chain or on all.
+pub(super) async fn scan(
+    db: &(impl ConnectionTrait + StreamTrait),
+    chain_id: Option<i64>,
+    after: Option<&AgentKey>,
+) -> Result<Vec<StoredAgent>> {
+    let mut select = agents::Entity::find();
+    if let Some(chain_id) = chain_id {
+        select = select.filter(agents::Column::ChainId.eq(chain_id));
+    }
+    let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
+    let mut rows = Box::pin(select.stream(db).await?);
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    while bytes < BYTES_PER_READ
+        && let Some(row) = rows.try_next().await?
+    {
+        bytes += shared_texts::whole_length(&row.sources);
+        page.push(row);
+    }
+    // Its connection is needed for the texts.
+    drop(rows);
+    StoredAgent::from_rows(db, page).await
+}
+
 impl Store {
     pub async fn sources(&self, key: &AgentKey) -> Result<Option<Sources>> {
         find(&self.reader, [key].into_iter()).await?.first().map(StoredAgent::parse).transpose()
     }
 
-    /// The next agents in the store's own order, on one chain or on all.
     pub async fn scan(&self, chain_id: Option<i64>, after: Option<&AgentKey>) -> Result<Vec<StoredAgent>> {
-        let mut select = agents::Entity::find();
-        if let Some(chain_id) = chain_id {
-            select = select.filter(agents::Column::ChainId.eq(chain_id));
-        }
-        let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
-        let mut rows = Box::pin(select.stream(&self.reader).await?);
-        let (mut page, mut bytes) = (Vec::new(), 0);
-        while bytes < BYTES_PER_READ
-            && let Some(row) = rows.try_next().await?
-        {
-            bytes += shared_texts::whole_length(&row.sources);
-            page.push(row);
-        }
-        // Its connection is needed for the texts.
-        drop(rows);
-        StoredAgent::from_rows(&self.reader, page).await
+        scan(&self.reader, chain_id, after).await
     }
 
     /// Blocked agents included.
@@ -157,6 +166,10 @@ impl Txn<'_> {
         if touched.is_empty() {
             return Ok(Vec::new());
         }
+        if touched.iter().any(|(_, edit)| edit.after.pulled.len() > 1) {
+            let order = SourceOrder::load(&self.db).await?;
+            touched.iter_mut().for_each(|(_, edit)| order.sort(&mut edit.after));
+        }
         let queued = self.follow_plans(&mut touched).await?;
         let blocks = Blocks::load(&self.db, touched.iter().map(|(key, _)| key)).await?;
         for (key, edit) in &mut touched {
@@ -168,7 +181,7 @@ impl Txn<'_> {
         self.write_and_log(touched).await
     }
 
-    /// Works out these agents' targets and blocks again, and gives how many of them changed.
+    /// Works out these agents' targets, blocks and order of records again, and gives how many of them changed.
     pub async fn replan(&mut self, keys: Vec<AgentKey>) -> Result<usize> {
         let mut edits = self.load(keys).await?;
         edits.replans_all = true;
@@ -224,6 +237,7 @@ impl Txn<'_> {
     async fn write_and_log(&mut self, touched: Vec<(AgentKey, Box<Edit>)>) -> Result<Vec<Effect>> {
         let (now, tag) = (self.store.clock.now(), random_tag());
         let head = log::head(&self.db).await?;
+        let returned = self.note_departures(touched.iter().map(|(key, edit)| (key, &edit.before, &edit.after))).await?;
         let (mut seq, mut new_uses) = (head.seq, NewUses::default());
         let (mut created, mut rewritten, mut removed) = (Vec::new(), Vec::new(), Vec::new());
         let (mut entries, mut effects) = (Vec::new(), Vec::new());
@@ -252,7 +266,7 @@ impl Txn<'_> {
             } else {
                 after.changed_at = now;
                 if effect == Effect::Added {
-                    after.first_stored_at = now;
+                    after.first_stored_at = returned.get(&key).copied().unwrap_or(now);
                 }
                 written.push(agents::Model { seq, sources: new_uses.take_from(serde_json::to_string(&after)?), ..row });
             }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
-use super::entities::{block_sweeps, blocks};
-use super::{Result, Store, Txn, bulk, random_tag};
+use super::entities::blocks;
+use super::{Result, Store, bulk};
 use crate::agent::{Account, AgentKey, CopyGroup, Sources};
 use crate::document;
 
@@ -93,13 +93,6 @@ async fn names_of_kind(db: &impl ConnectionTrait, kind: &str) -> Result<HashSet<
     Ok(rows.into_iter().map(|row| row.name).collect())
 }
 
-impl Txn<'_> {
-    async fn begin_sweep(&self) -> Result<()> {
-        block_sweeps::Entity::delete_many().exec(&self.db).await?;
-        bulk::upsert(&self.db, &[block_sweeps::Model { id: random_tag(), ..Default::default() }]).await
-    }
-}
-
 impl Store {
     pub async fn blocked_hosts(&self) -> Result<HashSet<String>> {
         names_of_kind(&self.reader, HOST).await
@@ -130,35 +123,6 @@ impl Store {
             txn.begin_sweep().await?;
         }
         txn.commit().await?;
-        Ok(changed + if needs_sweep { self.finish_block_sweep().await? } else { 0 })
-    }
-
-    /// Takes the latest change of the blocks to the agents that it has not reached, and gives how many
-    /// it changed in all. Its progress is stored, so any process can go on where another was killed.
-    pub async fn finish_block_sweep(&self) -> Result<usize> {
-        loop {
-            let Some(sweep) = block_sweeps::Entity::find().one(&self.reader).await? else { return Ok(0) };
-            if sweep.is_finished {
-                return Ok(sweep.changed_agents as usize);
-            }
-            let last_read: Option<AgentKey> = sweep.last_read.as_ref().and_then(|key| key.parse().ok());
-            let page = self.scan(None, last_read.as_ref()).await?;
-            let blocks = Blocks::load(&self.reader, page.iter().map(|stored| &stored.key)).await?;
-            let mut affected = Vec::new();
-            for stored in &page {
-                let sources = stored.parse()?;
-                if sources.blocked != blocks.cover(&stored.key, &sources) {
-                    affected.push(stored.key.clone());
-                }
-            }
-            let mut txn = self.begin().await?;
-            if block_sweeps::Entity::find().one(&txn.db).await?.as_ref() == Some(&sweep) {
-                let changed_agents = sweep.changed_agents + txn.replan(affected).await? as i64;
-                let last_read = page.last().map(|stored| stored.key.to_string());
-                let further = block_sweeps::Model { is_finished: page.is_empty(), last_read, changed_agents, ..sweep };
-                bulk::upsert(&txn.db, &[further]).await?;
-                txn.commit().await?;
-            }
-        }
+        Ok(changed + if needs_sweep { self.finish_sweep().await? } else { 0 })
     }
 }

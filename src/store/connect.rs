@@ -14,6 +14,8 @@ use crate::clock::Clock;
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
 const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];
+/// The extension of the file that every process with an open SQLite catalogue holds a lock on.
+pub(super) const IN_USE: &str = "in-use";
 const LOCK_POLL: Duration = Duration::from_millis(1);
 const BULK_CACHE_MIB: u32 = 64;
 
@@ -39,11 +41,13 @@ impl Store {
         refresh_seconds: i64,
         write_timeout: Duration,
     ) -> Result<Self> {
+        let mut in_use = None;
         let (reader, scanner, writer, turnstile) = match location {
             Location::Sqlite(path) => {
+                in_use = Some(Arc::new(lock_file(&path.with_extension(IN_USE), File::try_lock_shared).await?));
                 let turnstile = path.with_extension("turnstile");
                 // Switching a new file to WAL mode fails, without waiting, if two processes try at once.
-                let _turn = lock_file(&turnstile).await?;
+                let _turn = lock_file(&turnstile, File::try_lock).await?;
                 let connect = |role| connect_sqlite(path, role, write_timeout);
                 let writer = connect(Role::Writer).await?;
                 (connect(Role::Reader).await?, connect(Role::Scanner).await?, writer, Some(Arc::new(turnstile)))
@@ -60,6 +64,7 @@ impl Store {
             writer,
             write_timeout,
             turnstile,
+            _in_use: in_use,
             write_queue: Arc::default(),
             logged: Arc::default(),
             clock,
@@ -87,13 +92,13 @@ fn cache_size(mib: u32) -> String {
 }
 
 /// Waits for the file's lock, which lasts until the file is dropped. It polls, since a blocked thread could not give up.
-pub(super) async fn lock_file(path: &Path) -> Result<File> {
+pub(super) async fn lock_file(path: &Path, try_lock: impl Fn(&File) -> Result<(), TryLockError>) -> Result<File> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let failed = |cause| StoreError::File { path: folder.to_owned(), cause };
     std::fs::create_dir_all(folder).map_err(failed)?;
     let file = File::options().create(true).append(true).open(path).map_err(failed)?;
     loop {
-        match file.try_lock() {
+        match try_lock(&file) {
             Ok(()) => return Ok(file),
             Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_POLL).await,
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),

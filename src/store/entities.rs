@@ -113,7 +113,7 @@ entity! {
 }
 
 entity! {
-    /// One row: the pass that takes the latest change of the blocks to every stored agent.
+    /// One row: the pass that takes the latest change of the blocks or of the sources' order to every stored agent.
     block_sweeps, "block_sweeps" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub id: i64,
@@ -297,6 +297,12 @@ entity! {
         pub checkpoint: Option<String>,
         pub error: Option<String>,
         pub warning: Option<String>,
+        /// Among the sources. A lower one's records outrank a higher one's.
+        pub place: i64,
+        /// The last process to start did not have it in its settings.
+        pub is_retired: bool,
+        /// The newest block that a subgraph has shown.
+        pub highest_block: Option<i64>,
     }
 }
 
@@ -308,6 +314,41 @@ entity! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub chain_id: i64,
         #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        /// The last whole walk lacked it, with too many others to be believed.
+        pub is_missing: bool,
+    }
+}
+
+entity! {
+    /// One row: the number by which other catalogues know this one.
+    catalogue_id, "catalogue_id" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i64,
+    }
+}
+
+entity! {
+    /// Agents that have gone, in case they come back.
+    departures, "departures" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        pub first_stored_at: i64,
+        pub left_at: i64,
+    }
+}
+
+entity! {
+    /// The bare documents whose stored ids came from their files' paths.
+    bare_ids, "bare_ids" {
+        /// The id that the document's name and address give.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub by_content: String,
+        /// Empty for an import.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source: String,
         pub agent_id: String,
     }
 }

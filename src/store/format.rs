@@ -6,11 +6,11 @@ use super::bookmarks::{Bookmark, PLAN};
 use super::entities::applied_migrations;
 use super::{Result, Store, StoreError, bulk, log, random_tag};
 use crate::document::PLAN_VERSION;
-use crate::migrations::{CREATE_HISTORY, MIGRATIONS, REPUTATION};
+use crate::migrations::{CREATE_HISTORY, MIGRATIONS, RECORDS_ADD_UP, REPUTATION};
 
 /// The version of all JSON in the store. Raise it when a release writes a field or a variant that
 /// the release before would drop or refuse.
-pub const FORMAT: i64 = 2;
+pub const FORMAT: i64 = 3;
 
 /// Fails if a newer release has used the database, and otherwise gives the stored format.
 pub(super) async fn check(db: &impl ConnectionTrait) -> Result<i64> {
@@ -59,8 +59,12 @@ impl Store {
             bulk::upsert(&txn.db, &[row]).await?;
         }
         check(&txn.db).await?;
-        if MIGRATIONS[applied..].iter().any(|migration| migration.name == REPUTATION) {
-            txn.tally_stored_feedback().await?;
+        for migration in &MIGRATIONS[applied..] {
+            match migration.name {
+                REPUTATION => txn.tally_stored_feedback().await?,
+                RECORDS_ADD_UP => txn.note_bare_ids().await?,
+                _ => {}
+            }
         }
         txn.db.execute_unprepared(&format!("UPDATE stored_format SET version = {FORMAT}")).await?;
         if applied == 0 {

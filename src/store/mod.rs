@@ -2,6 +2,7 @@
 
 mod admin;
 mod agents;
+mod bare_ids;
 mod blocks;
 mod bookmarks;
 mod bulk;
@@ -10,6 +11,7 @@ mod chain_status;
 mod chains;
 mod connect;
 mod coverage;
+mod departures;
 mod embeddings;
 mod entities;
 mod failing_fetches;
@@ -24,10 +26,14 @@ mod log;
 mod pulls;
 mod readings;
 mod record_walk;
+mod removal;
 mod reputation;
+mod restore;
 mod shared_texts;
+mod sweep;
 mod tallying;
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,6 +59,7 @@ pub use self::listings::SavedListing;
 pub use self::log::{LogEntry, LogPosition};
 pub use self::pulls::{Pull, SourceStatus};
 pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
+pub use self::removal::Part;
 use crate::clock::Clock;
 
 /// One agent may hold megabytes, so a read of many agents stops once it has this many bytes.
@@ -81,7 +88,7 @@ pub enum StoreError {
     #[error("the database holds something unreadable: {0}")]
     Unreadable(String),
     #[error(
-        "chain {chain_id} is bound to the registry {bound}, not {named}; use another catalogue, or `remove --chain {chain_id}` first"
+        "chain {chain_id} is bound to the registry {bound}, not {named}; use another catalogue, or first run `remove --chain {chain_id}` and `remove --chain {chain_id} --imported`"
     )]
     RegistryConflict { chain_id: i64, bound: String, named: String },
     #[error("another process has taken over chain {0}")]
@@ -118,6 +125,8 @@ pub struct Store {
     writer: DatabaseConnection,
     /// SQLite only: a file whose lock makes processes take turns at writing.
     turnstile: Option<Arc<PathBuf>>,
+    /// SQLite only: a shared lock that keeps `restore` from replacing the file.
+    _in_use: Option<Arc<File>>,
     write_queue: Arc<Mutex<()>>,
     write_timeout: Duration,
     logged: Arc<Notify>,
@@ -157,7 +166,7 @@ impl Store {
         // SQLite's own waiting is unfair. A writer holds the turnstile while it waits, so a bulk
         // import cannot begin its next transaction ahead of it.
         let _turn = match &self.turnstile {
-            Some(path) => Some(connect::lock_file(path).await?),
+            Some(path) => Some(connect::lock_file(path, File::try_lock).await?),
             None => None,
         };
         let mode = Some(SqliteTransactionMode::Immediate);

@@ -209,3 +209,25 @@ async fn a_process_that_is_killed_while_it_reads_the_state_is_continued() {
     node.chain().habits = Habits::default();
     assert_index_completes(&catalogue, &node.settings(), &api, &node).await;
 }
+
+#[tokio::test]
+async fn old_logs_that_are_refused_in_any_words_lead_to_the_registrys_state() {
+    for refusal in [
+        (200, -32000, "old data not available due to pruning"),
+        (200, -32602, "no such thing here"),
+        (200, -32000, "block not found"),
+        (200, -32000, "outside the served range"),
+        (403, -32000, "upgrade your plan"),
+        (500, -32603, "internal error"),
+    ] {
+        let old = Habits { pruned_before: KEPT_FROM, admits_pruning: Some(refusal), ..Habits::default() };
+        let all = Habits { refuses_logs: Some(refusal), ..Habits::default() };
+        for habits in [old].into_iter().chain(Some(all).filter(|_| refusal.2 != "block not found")) {
+            let (node, catalogue) =
+                (long_chain(Habits { has_multicall: true, ..habits }).await, Catalogue::new("").await);
+            let api = synced(&catalogue, &node).await;
+            assert_eq!(chain_status(&catalogue).await["state"], "INCOMPLETE", "{refusal:?}");
+            assert_eq!(items(&tokens(&api).await).len(), AGENTS, "{refusal:?}");
+        }
+    }
+}

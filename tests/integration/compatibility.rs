@@ -104,6 +104,15 @@ async fn the_second_released_format_opens_with_everything_in_it() {
     }
 }
 
+#[tokio::test]
+async fn a_bare_document_keeps_the_id_that_came_from_its_path() {
+    let catalogue = copy_of_fixture("catalogue-v2", "");
+    let sources = json!({"imported": {"file": "0a0a", "cards": [card(&["old"]).to_string()]}});
+    catalogue.sql(&format!("INSERT INTO agents VALUES (0, 'file:0a0a', 0, '{sources}')")).await;
+    assert_eq!(catalogue.import(&[card(&["new"])]).await["updated"], 1);
+    assert_eq!(catalogue.serve().await.ids(json!({"a2aSkills_in": ["old", "new"]})).await, json!(["file:0a0a"]));
+}
+
 /// Gives a catalogue what the first format did not hold.
 async fn add_more_contents(catalogue: &Catalogue, host: &Host, node: &Node) {
     for (reviewer, rating) in [(1, 20), (2, 40), (3, 90)] {

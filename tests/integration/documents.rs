@@ -108,3 +108,19 @@ async fn a_raw_json_that_is_no_registration_keeps_its_agent_with_the_reason() {
     assert_eq!((&agent["agentName"], &agent["indexing"]["registration"]["state"]), (&json!("kept"), &json!("FAILED")));
     assert_mentions(&agent["indexing"]["warnings"], "web page");
 }
+
+#[tokio::test]
+async fn an_own_gateway_serves_every_kind_of_content_address_without_allow_network() {
+    let (gateway, transaction) = (host::Host::start().await, "t".repeat(43));
+    for path in [format!("/{transaction}"), "/ipns/agent.example".to_owned()] {
+        gateway.put(&path, json!({"name": "A", "a2aSkills": ["s"]}));
+    }
+    let records = [
+        json!({"id": "1:1", "agentUri": format!("ar://{transaction}")}),
+        json!({"id": "1:2", "agentUri": "ipns://agent.example"}),
+    ];
+    let settings = format!("ipfs_gateway = [{0:?}]\narweave_gateway = [{0:?}]", gateway.origin);
+    let (catalogue, api) = Catalogue::serving(&settings, &records).await;
+    catalogue.run(&["index", "--no-fetch=false"]).await;
+    assert_eq!(api.ids(json!({"a2aSkills_in": ["s"]})).await, json!(["1", "2"]));
+}

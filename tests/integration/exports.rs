@@ -75,6 +75,11 @@ async fn the_samples_keep_their_other_fields() {
         imported("unindented.json", "agentName a2aSkills").await,
         json!([{"agentName": "Solo", "a2aSkills": ["route_planning"]}])
     );
+    assert_eq!(
+        imported("pandas.csv", "agentName interfaces { protocol url } skills { id }").await,
+        json!([{"agentName": "Ferry", "interfaces": [{"protocol": "MCP", "url": "https://ferry.example/mcp"}], "skills": []}])
+    );
+    assert_eq!(imported("psql.csv", "active callable").await, json!([{"active": false, "callable": false}]));
     assert_eq!(imported("wildcard-address-card.json", "callable").await, json!([{"callable": false}]));
     let catalogue = Catalogue::new("").await;
     let card = catalogue.write("card.json", fixture("imports/wildcard-address-card.json"));
@@ -169,21 +174,24 @@ async fn what_could_be_misread_draws_one_warning_for_each_kind() {
 }
 
 #[tokio::test]
-async fn merge_keeps_what_a_record_does_not_mention_and_without_it_a_loss_is_announced() {
+async fn an_import_keeps_what_it_does_not_mention_and_only_a_null_or_replace_takes_it_away() {
     let mut full = record(1, &["kept"]);
     (full["feedbackCount"], full["atiOverallScore"], full["active"]) = (json!(3), json!(1), json!(true));
     let (catalogue, api) = Catalogue::serving("", &[full]).await;
     let scores = json!({"chainId": 1, "agentId": 1, "atiOverallScore": 7, "active": false});
-    assert_eq!(import_text(&catalogue, &scores, &["--merge"]).await, (0, String::new()));
+    assert_eq!(import_text(&catalogue, &scores, &[]).await, (0, String::new()));
     assert_eq!(import_text(&catalogue, "id,tags\n1:1,new", &["--merge"]).await, (0, String::new()));
     assert_eq!(
         api.agent("1:1", "a2aSkills tags feedbackCount atiOverallScore active").await,
         json!({"a2aSkills": ["kept"], "tags": ["new"], "feedbackCount": 3, "atiOverallScore": 7, "active": false})
     );
-    assert_mentions(
-        import_text(&catalogue, &scores, &[]).await.1,
-        "takes away the stored `rawJson`, which --merge would keep",
+    catalogue.import(&[json!({"id": "1:1", "feedbackCount": null, "tags": null})]).await;
+    assert_eq!(
+        api.agent("1:1", "a2aSkills tags feedbackCount atiOverallScore").await,
+        json!({"a2aSkills": ["kept"], "tags": [], "feedbackCount": null, "atiOverallScore": 7})
     );
+    assert_mentions(import_text(&catalogue, &scores, &["--replace"]).await.1, "takes away the stored `rawJson`");
+    assert_eq!(api.agent("1:1", "a2aSkills").await, json!({"a2aSkills": []}));
 }
 
 #[tokio::test]
@@ -197,4 +205,39 @@ async fn a_url_that_is_stored_keeps_its_id_under_any_later_spelling() {
         api.ids(json!({})).await,
         json!(["url:http://127.0.0.1:9/a/.well-known/agent.json", "url:http://127.0.0.1:9/b"])
     );
+}
+
+#[tokio::test]
+async fn a_bare_document_is_one_agent_whatever_file_holds_it() {
+    let named = |name: &str, skill: &str| json!({"name": name, "url": "https://a.invalid/", "skills": [{"id": skill}]});
+    let (catalogue, api) = Catalogue::serving("", &[]).await;
+    catalogue.run(&["import", &catalogue.write_records("cards.jsonl", &[named("one", "a")])]).await;
+    let id = api.ids(json!({})).await;
+    let both = [named("two", "a"), named("one", "b")];
+    for (file, summary) in [("cards.jsonl", "1 added, 1 updated"), ("moved/cards.jsonl", "0 added")] {
+        assert_mentions(catalogue.run(&["import", &catalogue.write_records(file, &both)]).await, summary);
+    }
+    assert_eq!(api.ids(json!({"a2aSkills_in": ["b"]})).await, id);
+    assert_eq!(items(&api.ids(json!({})).await).len(), 2);
+}
+
+#[tokio::test]
+async fn a_columns_plain_dates_settle_its_ambiguous_ones() {
+    let (catalogue, api) = Catalogue::serving("", &[]).await;
+    let (second_of_january, first_of_february) = (1_767_312_000, 1_769_904_000);
+    let sheet = "id,name,created,updated\n1:1,a,01/02/2026,01/02/2026\n1:2,b,25/12/2025,12/25/2025\n";
+    assert_eq!(import_text(&catalogue, sheet, &[]).await, (0, String::new()));
+    assert_eq!(
+        api.agent("1:1", "createdAtTime updatedAtTime").await,
+        json!({"createdAtTime": first_of_february, "updatedAtTime": second_of_january})
+    );
+    let mixed = "id,name,created\n1:3,a,25/12/2025\n1:4,b,01/02/2026\n1:5,c,12/25/2025\n";
+    assert_mentions(import_text(&catalogue, mixed, &[]).await.1, ":3: warning: `created`");
+}
+
+#[tokio::test]
+async fn a_broken_object_in_a_cell_gives_no_fragments() {
+    let catalogue = Catalogue::new("").await;
+    let (code, errors) = import_text(&catalogue, "id,services\n1:1,\"[{'name': 'MCP', 'endp...\"\n", &[]).await;
+    assert!(code == 1 && errors.contains("`services` holds a list or an object that cannot be read"), "{errors}");
 }

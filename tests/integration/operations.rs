@@ -124,3 +124,29 @@ async fn a_full_disk_gives_a_clear_error_corrupts_nothing_and_needs_no_restart()
     assert_eq!(register(2).await.status, 201);
     assert_eq!(api.ready().await.ids(json!({})).await, json!(["rest:0000", "rest:0002"]));
 }
+
+#[tokio::test]
+async fn restore_replaces_only_an_idle_catalogue_and_only_with_a_whole_backup() {
+    let catalogue = Catalogue::on(None, "");
+    catalogue.import(&[record(1, &["a"])]).await;
+    let backup = catalogue.path("backup.sqlite").to_str().unwrap().to_owned();
+    catalogue.run(&["backup", &backup]).await;
+    let (process, api) = catalogue.spawn_server(&[]).await;
+    catalogue.import(&[record(2, &["a"])]).await;
+    assert_eq!(api.ids(json!({})).await, json!(["1", "2"]));
+    assert_mentions(catalogue.try_run(&["restore", &backup]).await.unwrap_err(), "in use");
+    // The kill leaves SQLite's log behind, which must not reach the restored file.
+    drop(process);
+
+    let whole = std::fs::read(&backup).unwrap();
+    for bad in [&b""[..], b"not a database", &whole[..whole.len() / 2]] {
+        let refusal = catalogue.try_run(&["restore", &catalogue.write("bad", bad)]).await.unwrap_err();
+        assert_mentions(refusal, "is not a whole backup");
+    }
+    assert_mentions(catalogue.run(&["restore", &backup]).await, "1 agents restored");
+    let api = catalogue.serve().await;
+    assert_eq!(api.ids(json!({})).await, json!(["1"]));
+    api.stop().await;
+    let replaced = catalogue.path("data/catalogue.sqlite.before-restore");
+    assert_mentions(catalogue.run(&["restore", replaced.to_str().unwrap()]).await, "2 agents restored");
+}

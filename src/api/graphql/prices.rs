@@ -48,7 +48,7 @@ fn root_price(name: &str) -> Option<Price> {
         "searchAgentsGraph" => page(SEARCH, "first", 20),
         "agents" | "agentsByChain" | "agentsByOwner" => page(SEARCH, "limit", 100),
         "agent" | "agentByName" | "countAgents" => single(SEARCH),
-        "agentMetadata" | "searchFeedbacksGraph" | "failingFetches" => page(SCAN, "first", 100),
+        "agentMetadata" | "searchFeedbacksGraph" | "failingFetches" | "exportAgents" => page(SCAN, "first", 100),
         "searchAgents" | "searchAgentsAdvanced" | "feedbacks" | "validationRequests" => page(SCAN, "limit", 100),
         "oasfSkills" | "oasfDomains" => page(SCAN, "limit", 1000),
         "semanticAgentSearch" => page(SCAN, "input", 10),

@@ -17,7 +17,7 @@ use super::{Scope, advanced, app};
 use crate::agent::{AgentId, AgentKey, Direction, Facet, Filter, Number, Search, Sort, TextField, TextMode, TextQuery};
 use crate::api::wire::offset;
 use crate::catalogue::Page;
-use crate::catalogue::error::Result;
+use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Order, decode_cursor};
 
 impl ListArguments {
@@ -82,6 +82,17 @@ struct AgentAdvancedSearchResult {
     agents: List<Option<Lazy<AgentNode>>>,
     /// Matches before paging.
     total: u64,
+}
+
+/// One page of records in the import format.
+#[derive(SimpleObject)]
+struct AgentExport {
+    /// A page may have fewer than were asked for, or none, and still not be the last.
+    records: Vec<Json<serde_json::Value>>,
+    /// Agents that this page left out.
+    passed_over: u64,
+    /// The next page's `after`. Null at the end.
+    end_cursor: Option<String>,
 }
 
 #[derive(Default)]
@@ -277,6 +288,30 @@ impl AgentQuery {
         Ok(AgentAdvancedSearchResult {
             agents: AgentNode::all(&page.hits).into_iter().map(Some).collect(),
             total: page.total,
+        })
+    }
+
+    /// The agents as `agentdex export` writes them, for another catalogue to pull.
+    async fn export_agents(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The most records; 100 by default.")] first: Option<i64>,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+        #[graphql(desc = "The id of the catalogue that pulls. What came from there is left out.")] puller: Option<
+            String,
+        >,
+    ) -> Result<AgentExport> {
+        let (scope, catalogue) = (Scope::of(ctx), &app(ctx).catalogue);
+        let after: Option<AgentKey> = (after.map(|cursor| cursor.parse()).transpose())
+            .map_err(|_| Kind::BadInput.because("`after` is not a cursor of `exportAgents`"))?;
+        let _turn = scope.store_turn.lock().await;
+        let page =
+            catalogue.export_page(catalogue.page_size("first", first, 100)?, after.as_ref(), puller.as_deref()).await?;
+        scope.charge(page.bytes)?;
+        Ok(AgentExport {
+            records: page.records.into_iter().map(Json).collect(),
+            passed_over: page.passed_over,
+            end_cursor: page.last.map(|key| key.to_string()),
         })
     }
 

@@ -151,14 +151,27 @@ pub struct SourceStatus {
     last_success_at: Option<i64>,
     /// Why the last pull failed.
     error: Option<String>,
-    /// Why the last pull may have missed agents.
+    /// Why the last pull may have missed agents, or what it left out.
     warning: Option<String>,
+    /// False once it has left the settings. Its records then count after those of all other sources.
+    is_pulled: bool,
+    /// Agents that it no longer lists, but that stay until `agentdex remove --source NAME --missing`.
+    withheld_removals: u64,
 }
 
 impl From<catalogue::SourceStatus> for SourceStatus {
     fn from(status: catalogue::SourceStatus) -> Self {
-        let catalogue::SourceStatus { name, kind, agents, last_attempt_at, last_success_at, error, warning } = status;
-        Self { name, kind, agents, last_attempt_at, last_success_at, error, warning }
+        Self {
+            name: status.name,
+            kind: status.kind,
+            agents: status.agents,
+            last_attempt_at: status.last_attempt_at,
+            last_success_at: status.last_success_at,
+            error: status.error,
+            warning: status.warning,
+            is_pulled: status.is_pulled,
+            withheld_removals: status.withheld_removals,
+        }
     }
 }
 

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::row::Row;
 use super::values::moments;
-use super::{Entry, EntryContext, Notice, mcp_server};
-use crate::agent::{AgentKey, Imported};
-use crate::document::json::Object;
+use super::{Entry, EntryContext, Leftovers, Link, Notice, mcp_server};
+use crate::agent::{AddressFault, AgentKey, Imported, address_fault, host_of};
+use crate::document::json::{self, Object};
 use crate::document::{fields, web_url};
 use crate::printable::excerpt;
 
@@ -24,9 +24,33 @@ fn absolute_url(entry: &Object, context: &EntryContext) -> Result<String, String
     Ok(web_url(resolved.as_ref().map_or(&written, |url| url.as_str()))?.into())
 }
 
-pub fn read(entry: &Object, context: &EntryContext) -> Result<Entry, String> {
+pub fn foreign_entry() -> Entry {
+    Entry::Notice(Notice::Foreign)
+}
+
+/// The domain in `urn:air:DOMAIN:NAME`.
+fn publisher(identifier: &str) -> Option<String> {
+    identifier.split(':').nth(2).map(str::to_ascii_lowercase)
+}
+
+/// A linked catalogue speaks for the domain that serves it, and for the one under which it was linked.
+/// On a private host there is no domain to compare, and the operator has allowed that network.
+fn is_own(identifier: &str, link: &Link) -> bool {
+    if matches!(address_fault(&link.url), Some(AddressFault::Private { .. })) {
+        return true;
+    }
+    let (Some(domain), Some(host)) = (publisher(identifier), host_of(&link.url)) else { return false };
+    let is_within = |inner: &str, outer: &str| inner == outer || inner.ends_with(&format!(".{outer}"));
+    is_within(&domain, &host) || host == format!("www.{domain}") || link.publisher == Some(domain)
+}
+
+pub fn read(text: &str, context: &EntryContext) -> Result<Entry, String> {
+    let entry = &json::parse_object(text).map_err(|error| error.to_string())?;
     let identifier = fields::text(entry, &["identifier"]).unwrap_or_default();
     let key = AgentKey::off_chain("ard", &identifier).map_err(|error| format!("`identifier`: {error}"))?;
+    if context.linked_by.as_ref().is_some_and(|link| !is_own(&identifier, link)) {
+        return Ok(foreign_entry());
+    }
     let media_type = fields::text(entry, &TYPE_KEYS).unwrap_or_default().to_ascii_lowercase();
     let data = fields::present(entry, "data");
     let mut registration = json!({
@@ -37,7 +61,10 @@ pub fn read(entry: &Object, context: &EntryContext) -> Result<Entry, String> {
     let mut cards = Vec::new();
     let (services, capabilities_key) = match (media_type.split(';').next().unwrap_or_default().trim(), data) {
         ("application/ai-catalog+json", Some(catalogue)) => return Ok(Entry::Catalogue(catalogue.to_string())),
-        ("application/ai-catalog+json", None) => return Ok(Entry::Notice(Notice::Link(absolute_url(entry, context)?))),
+        ("application/ai-catalog+json", None) => {
+            let link = Link { url: absolute_url(entry, context)?, publisher: publisher(&identifier) };
+            return Ok(Entry::Notice(Notice::Link(link)));
+        }
         ("application/a2a-agent-card+json", Some(card)) => {
             cards.push(card.to_string());
             (Vec::new(), "capabilities")
@@ -62,5 +89,25 @@ pub fn read(entry: &Object, context: &EntryContext) -> Result<Entry, String> {
     }
     let updated_at = entry.get("updatedAt").and_then(|time| moments(time).pop_first());
     let imported = Imported { registration: Some(registration.to_string()), cards, updated_at, ..Imported::default() };
-    Ok(Entry::Record { key, imported, unread: String::new() })
+    Ok(Entry::Record { key, imported, leftovers: Leftovers::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_linked_catalogue_speaks_only_for_its_host_and_the_publisher_of_its_link() {
+        let link = Link { url: "https://www.files.io/ard.json".to_owned(), publisher: Some("partner.io".to_owned()) };
+        for (domain, expected) in [
+            ("files.io", true),
+            ("eu.www.files.io", true),
+            ("Partner.io", true),
+            ("bank.io", false),
+            ("otherfiles.io", false),
+            ("io", false),
+        ] {
+            assert_eq!(is_own(&format!("urn:air:{domain}:pay"), &link), expected, "{domain}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Which agent is an entry about?
 
 use super::row::Row;
-use super::values::without_grouping;
+use super::values::{is_rounded, without_grouping};
 use crate::agent::{Account, AgentKey, chain_named};
 use crate::document::json;
 use crate::printable::excerpt;
@@ -45,11 +45,6 @@ fn read_chain(text: &str) -> Option<i64> {
     let text = without_grouping(text.trim().trim_start_matches("eip155:"));
     let hexadecimal = || i64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
     text.parse().ok().or_else(hexadecimal).or_else(|| chain_named(&text))
-}
-
-/// As a spreadsheet writes a long number: `1.2E+17`. A UUID or a hash has no dot and no plus.
-pub fn is_rounded(text: &str) -> bool {
-    text.contains(['e', 'E']) && text.contains(['.', ',', '+']) && text.replace(',', ".").trim().parse::<f64>().is_ok()
 }
 
 fn scalar(row: &Row, name: &str) -> Result<Option<String>, String> {

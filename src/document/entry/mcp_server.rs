@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::row::Row;
 use super::values::moments;
-use super::{Entry, Notice};
+use super::{Entry, Leftovers, Notice};
 use crate::agent::{AgentKey, Imported};
 use crate::document::fields;
 
@@ -32,7 +32,7 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
     let key = AgentKey::off_chain("mcp", name).map_err(|error| error.to_string())?;
     let is_latest = official["isLatest"] != false;
     if official["status"] == "deleted" {
-        let version = server["version"].as_str().filter(|_| !is_latest).map(str::to_owned);
+        let version = server["version"].as_str().map(str::to_owned);
         return Ok(Entry::Notice(Notice::Deleted { key, version }));
     }
     if !is_latest {
@@ -57,5 +57,5 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
         updated_at: moments(&official["updatedAt"]).pop_first(),
         ..Imported::default()
     };
-    Ok(Entry::Record { key, imported, unread: String::new() })
+    Ok(Entry::Record { key, imported, leftovers: Leftovers::default() })
 }

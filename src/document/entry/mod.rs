@@ -5,18 +5,24 @@ mod identity;
 mod mcp_server;
 mod names;
 mod notice;
+mod paging;
 mod record;
 mod row;
 mod values;
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
+use serde_json::value::RawValue;
 use url::Url;
 
 use self::identity::{Identity, identify};
 pub use self::names::{Role, field_named, plain_name};
-pub use self::notice::{Notice, Paging};
+pub use self::notice::{Link, Notice};
+pub use self::paging::Paging;
 use self::record::read_record;
 use self::row::Row;
+pub use self::values::DayOrder;
 use super::json::{self, Object};
 use super::named_agents::named_agents;
 use super::{AgentUri, Card, DocumentError, Registration, fields};
@@ -27,11 +33,10 @@ const RECORD_ONLY_KEYS: [&str; 4] = ["rawJson", "agentCardJson", "agentUri", "ag
 
 #[derive(Debug)]
 pub enum Entry {
-    /// `unread` names the fields that meant nothing.
     Record {
         key: AgentKey,
         imported: Imported,
-        unread: String,
+        leftovers: Leftovers,
     },
     /// A registration or card without an identity around it.
     Bare(Bare),
@@ -49,9 +54,30 @@ pub struct Bare {
     pub imported: Imported,
     /// The on-chain identity that a registration claims, and the registry it names.
     pub claim: Option<(AgentKey, String)>,
-    /// Tells the document from others in its file, and survives edits to its skills.
-    pub label: String,
+    pub leftovers: Leftovers,
+}
+
+/// The fields of an entry that gave its record no value.
+#[derive(Debug, Default)]
+pub struct Leftovers {
+    /// The names of those that meant nothing, for a message.
     pub unread: String,
+    /// Those that are set to null, which clears them in an earlier import.
+    pub nulls: Vec<&'static str>,
+}
+
+/// Why an entry cannot be used.
+#[derive(Debug)]
+pub struct Refusal {
+    pub cause: String,
+    /// The agent that it is about, if that much can be read.
+    pub key: Option<AgentKey>,
+}
+
+impl From<String> for Refusal {
+    fn from(cause: String) -> Self {
+        Self { cause, key: None }
+    }
 }
 
 /// What an entry may leave unsaid.
@@ -62,6 +88,8 @@ pub struct EntryContext {
     pub base: Option<Url>,
     /// A whole card that also names its own URL is kept under that URL. `import` gives it a `file:` id.
     pub prefers_card_url: bool,
+    /// Set for a stranger's catalogue, which may give nothing but ARD entries of its own.
+    pub linked_by: Option<Link>,
 }
 
 /// Reads one entry, or says why it is none.
@@ -70,7 +98,8 @@ pub fn read_entry(text: &str, context: &EntryContext) -> Result<Entry, String> {
     if !text.starts_with('{') {
         let address = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
         let not_a_url = || format!("expected a JSON object or a URL, found `{}`", excerpt(text));
-        return url_entry(&address, Imported::default()).ok_or_else(not_a_url);
+        let entry = url_entry(&address, Imported::default()).ok_or_else(not_a_url)?;
+        return Ok(if context.linked_by.is_some() { ard::foreign_entry() } else { entry });
     }
     let repaired;
     let row = match Row::parse(text) {
@@ -80,13 +109,32 @@ pub fn read_entry(text: &str, context: &EntryContext) -> Result<Entry, String> {
             Row::parse(&repaired).map_err(|_| DocumentError::Syntax(format!("{error} of this entry")).to_string())?
         }
     };
+    if context.linked_by.is_some() {
+        return if ard::recognizes(&row) { ard::read(text, context) } else { Ok(ard::foreign_entry()) };
+    }
     match identify(&row, context.chain_id) {
         Identity::Found { key, registry } => {
-            Ok(Entry::Record { imported: read_record(&row, key.chain_id, registry)?, key, unread: row.unread() })
+            let leftovers = Leftovers { unread: row.unread(), nulls: row.nulls() };
+            Ok(Entry::Record { imported: read_record(&row, key.chain_id, registry)?, key, leftovers })
         }
         Identity::Refused(reason) => Err(reason),
         Identity::Absent => read_unidentified(text, &row, None, context),
         Identity::Unusable(reason) => read_unidentified(text, &row, Some(reason), context),
+    }
+}
+
+/// The agent that a bad entry names in its leading fields, as far as those can be read.
+pub fn readable_key(start: &str, context: &EntryContext) -> Option<AgentKey> {
+    // Where a second entry follows a cut on the same line, this one's id does not account for the line.
+    let opening = start.split_inclusive(':').next()?;
+    if start.matches(opening).nth(1).is_some() {
+        return None;
+    }
+    let is_id = |name: &str| field_named(name).is_some_and(|field| field.is_id());
+    let ids: BTreeMap<String, &RawValue> = json::members(start).filter(|(name, _)| is_id(name)).collect();
+    match identify(&Row::parse(&serde_json::to_string(&ids).ok()?).ok()?, context.chain_id) {
+        Identity::Found { key, .. } if context.linked_by.is_none() => Some(key),
+        _ => None,
     }
 }
 
@@ -102,7 +150,7 @@ fn url_entry(address: &str, imported: Imported) -> Option<Entry> {
 /// `id_fault` says why the entry's id could not be used, if it has one.
 fn read_unidentified(text: &str, row: &Row, id_fault: Option<String>, context: &EntryContext) -> Result<Entry, String> {
     if ard::recognizes(row) {
-        return ard::read(&json::parse_object(text).map_err(|error| error.to_string())?, context);
+        return ard::read(text, context);
     }
     if mcp_server::recognizes(row) {
         return mcp_server::read(&json::parse(text).map_err(|error| error.to_string())?);
@@ -142,10 +190,10 @@ fn read_unidentified(text: &str, row: &Row, id_fault: Option<String>, context: &
             .warnings
             .push(format!("the entry's id could not be used, so it got an off-chain one{others}; {reason}"));
     }
-    let names: Vec<String> =
-        ["name", "agentName", "url"].iter().filter_map(|key| fields::text(&object, &[key])).collect();
-    let label = if names.is_empty() { Value::Object(object).to_string() } else { names.join("\n") };
-    Ok(Entry::Bare(Bare { imported, claim: claim.map(|named| (named.key, named.registry)), label, unread }))
+    // A null in a document is the document's own, and clears nothing.
+    let nulls = if imported.has_document() { Vec::new() } else { row.nulls() };
+    let claim = claim.map(|named| (named.key, named.registry));
+    Ok(Entry::Bare(Bare { imported, claim, leftovers: Leftovers { unread, nulls } }))
 }
 
 /// The entry is a document itself, or a row with one in a field. `None` if it is neither.

@@ -27,6 +27,17 @@ pub struct Field {
     pub is_list: bool,
 }
 
+impl Field {
+    pub fn is_date(&self) -> bool {
+        ["createdAtTime", "updatedAtTime", "lastActivityAt", "agentCardReadAt", "atiComputedAt"].contains(&self.name)
+    }
+
+    /// Whether it can be a part of an agent's id.
+    pub fn is_id(&self) -> bool {
+        ["agentId", "tokenId", "id", "chainId"].contains(&self.name)
+    }
+}
+
 const fn one(role: Role, name: &'static str, synonyms: &'static str) -> Field {
     Field { name, role, synonyms, is_list: false }
 }
@@ -72,6 +83,13 @@ const FIELDS: &[Field] = &[
     one(Record, "active", "isactive"),
     list(Record, "supportedTrust", "supportedtrusts supportedtrustmodels trustmodels"),
     one(Record, "health", ""),
+    one(Record, "callable", ""),
+    one(Record, "hasWallet", ""),
+    one(Record, "approvedAccount", ""),
+    one(Record, "lastActivityAt", ""),
+    list(Record, "reputation", ""),
+    list(Record, "mcpToolListsJson", ""),
+    list(Record, "viaCatalogues", ""),
     one(Record, "feedbackCount", "totalfeedback totalfeedbacks"),
     one(Record, "feedbackAverageScore", "averagescore"),
     one(Record, "validationPendingCount", ""),

@@ -1,14 +1,17 @@
 //! Reads a record's fields, whatever it is identified by.
 
+use std::collections::BTreeMap;
+
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::names::Role;
 use super::row::Row;
 use super::values::{integer, moments, number};
-use crate::agent::{Account, Health, Imported, Scores};
+use crate::agent::{Account, Health, Imported, ImportedReputation, Scores};
 use crate::document::fields::{self, Warnings};
-use crate::document::{AgentUri, DocumentError, json};
+use crate::document::mcp_tools::MAX_SERVERS_PER_AGENT;
+use crate::document::{AgentUri, DocumentError, ToolList, json};
 use crate::limits;
 use crate::printable::excerpt;
 
@@ -20,8 +23,11 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
     let mut record = Record { row, chain_id, warnings: Warnings::default() };
     let (registration, uri_in_document) = record.registration();
     let names_mcp = record.list("supportedProtocols").iter().any(|name| name.eq_ignore_ascii_case("mcp"));
+    // Where an agent has no wallet, `agentAccount` only repeats its owner.
+    let has_wallet = record.flag("hasWallet") != Some(false);
     let mut imported = Imported {
         file: None,
+        via: record.list("viaCatalogues").into_iter().collect(),
         registry: record.registry(registry)?,
         uri: record.text("agentUri").or(uri_in_document),
         registration,
@@ -29,7 +35,7 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
         cards: record.cards(),
         card_read_at: record.time("agentCardReadAt"),
         owner: record.account("agentIdentityOwnerAccount"),
-        account: record.account("agentAccount"),
+        account: record.account("agentAccount").filter(|_| has_wallet),
         owner_controller: record.account("eoaAgentIdentityOwnerAccount"),
         account_controller: record.account("eoaAgentAccount"),
         created_at: record.time("createdAtTime"),
@@ -49,6 +55,12 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
         x402: record.flag("x402support"),
         active: record.flag("active"),
         supported_trust: record.list("supportedTrust"),
+        tags: row.value("tags").map(|tags| fields::strings(&tags)).unwrap_or_default(),
+        tool_lists: record.field("mcpToolListsJson", "lists of tools by address", tool_lists).unwrap_or_default(),
+        callable: record.flag("callable"),
+        approved: record.text("approvedAccount").map(|account| Account::parse(&account).address),
+        last_activity_at: record.time("lastActivityAt"),
+        reputation: row.value("reputation").and_then(reputation),
         health: record.text("health").and_then(|name| Health::named(&name)).unwrap_or_default(),
         scores: Some(Box::new(record.scores())).filter(|scores| **scores != Scores::default()),
         ati_bundle: row.raw("atiBundleJson").and_then(|bundle| record.document(bundle, "atiBundleJson")),
@@ -74,6 +86,16 @@ fn document_of_fields(row: &Row, record: &Imported) -> Option<String> {
     let mut document = row.document_fields();
     document.extend(own.iter().map(|(name, value)| (*name, &**value)));
     serde_json::to_string(&document).ok().filter(|text| text.len() <= limits::DOCUMENT_BYTES)
+}
+
+fn tool_lists(by_address: &Value) -> Option<BTreeMap<String, String>> {
+    let lists = by_address.as_object()?.iter().take(MAX_SERVERS_PER_AGENT);
+    lists.map(|(address, list)| Some((address.clone(), json!(ToolList::copied(list).ok()?).to_string()))).collect()
+}
+
+/// Other exports use the name for values of their own, which are passed over.
+fn reputation(value: Value) -> Option<ImportedReputation> {
+    serde_json::from_value(value).ok().filter(|read: &ImportedReputation| (0.0..=100.0).contains(&read.rating))
 }
 
 /// Whether a field of no fixed meaning, such as `metadata`, holds a registration.
@@ -112,6 +134,7 @@ impl Record<'_> {
         let text = self.document(cell.value, "rawJson");
         let Some(written) = text.as_ref().filter(|_| !cell.is_exact()) else { return (text, None) };
         match Row::parse(written) {
+            Ok(inner) if self.is_outdated(&inner) => (None, None),
             Ok(inner)
                 if inner.cell("agentName").is_none() && inner.raw("rawJson").or(inner.raw("agentUri")).is_some() =>
             {
@@ -123,6 +146,13 @@ impl Record<'_> {
             }
             _ => (text.filter(|text| text != "{}"), None),
         }
+    }
+
+    /// A subgraph keeps a `registrationFile` after the URI has changed. Its `cid` is then not in the URI.
+    fn is_outdated(&self, registration: &Row) -> bool {
+        let Some(cid) = registration.written("cid").and_then(json::scalar_text) else { return false };
+        let uri = self.row.cell("agentUri").and_then(|cell| json::scalar_text(cell.value));
+        uri.is_some_and(|uri| !uri.contains(&cid))
     }
 
     fn cards(&mut self) -> Vec<String> {

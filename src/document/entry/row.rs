@@ -79,6 +79,12 @@ impl<'a> Row<'a> {
         self.cells.iter().rev().filter(in_document).map(|cell| (cell.field.name, cell.value)).collect()
     }
 
+    /// The fields that are set to null.
+    pub fn nulls(&self) -> Vec<&'static str> {
+        let nulls = self.as_written.iter().filter(|(_, value)| value.get() == "null");
+        nulls.filter_map(|(name, _)| ranked_field(name)).map(|(field, _)| field.name).collect()
+    }
+
     /// The names of the fields that mean nothing here, for a message.
     pub fn unread(&self) -> String {
         self.unknown.iter().map(|name| format!("`{}`", excerpt(name))).collect::<Vec<_>>().join(", ")

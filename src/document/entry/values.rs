@@ -8,21 +8,13 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use serde_json::Value;
 
-use super::identity::is_rounded;
-
 const GROUP_SEPARATORS: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
-const DATE_FORMATS: [&str; 18] = [
+const DATE_FORMATS: [&str; 12] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
     "%d.%m.%Y",
     "%d.%m.%y",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
     "%d %b %Y",
     "%d %B %Y",
     "%b %d %Y",
@@ -35,6 +27,11 @@ const TIME_FORMATS: [&str; 4] = ["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %
 /// A spreadsheet counts days from the end of 1899. These are the years 1982 to 2119.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..80_000.0;
 const SPREADSHEET_DAYS_TO_1970: f64 = 25_569.0;
+
+/// As a spreadsheet writes a long number: `1.2E+17`. A UUID or a hash has no dot and no plus.
+pub fn is_rounded(text: &str) -> bool {
+    text.contains(['e', 'E']) && text.contains(['.', ',', '+']) && text.replace(',', ".").trim().parse::<f64>().is_ok()
+}
 
 /// The digits of a whole number such as `24,339,871` or `7.00`. Any other text stays as it is.
 pub fn without_grouping(text: &str) -> Cow<'_, str> {
@@ -87,23 +84,52 @@ pub fn moments(value: &Value) -> BTreeSet<i64> {
     {
         return [moment.as_second()].into();
     }
-    let text = text.trim_end_matches("UTC").trim_end().replace(',', "");
-    let readings = text.parse().map_or_else(|_| local_spellings(&text), |iso| vec![iso]);
-    let plausible = readings.into_iter().filter(|reading: &DateTime| reading.year() >= 1970);
-    plausible.filter_map(|reading| Some(Offset::UTC.to_timestamp(reading).ok()?.as_second())).collect()
+    if let Ok(iso) = without_zone(text).parse() {
+        return unix_seconds(iso).into_iter().collect();
+    }
+    let all_formats = [&DATE_FORMATS[..], &DayOrder::DayFirst.formats(), &DayOrder::MonthFirst.formats()];
+    all_formats.into_iter().filter_map(|formats| local_moment(text, formats)).collect()
 }
 
-fn local_spellings(text: &str) -> Vec<DateTime> {
-    let mut readings = Vec::new();
-    for date in DATE_FORMATS {
-        if text.contains(':') {
-            readings
-                .extend(TIME_FORMATS.iter().filter_map(|time| DateTime::strptime(format!("{date} {time}"), text).ok()));
-        } else {
-            readings.extend(Date::strptime(date, text).map(DateTime::from));
+/// The two ways to read a date such as `01/02/2026`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DayOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+impl DayOrder {
+    fn formats(self) -> [&'static str; 3] {
+        match self {
+            Self::DayFirst => ["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"],
+            Self::MonthFirst => ["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"],
         }
     }
-    readings
+
+    /// In Unix seconds.
+    pub fn read(self, text: &str) -> Option<i64> {
+        local_moment(text, &self.formats())
+    }
+}
+
+fn without_zone(text: &str) -> String {
+    text.trim_end_matches("UTC").trim_end().replace(',', "")
+}
+
+fn unix_seconds(moment: DateTime) -> Option<i64> {
+    Some(Offset::UTC.to_timestamp(moment).ok()?.as_second()).filter(|_| moment.year() >= 1970)
+}
+
+fn local_moment(text: &str, date_formats: &[&str]) -> Option<i64> {
+    let text = without_zone(text);
+    let read = |date: &&str| {
+        if text.contains(':') {
+            TIME_FORMATS.iter().find_map(|time| DateTime::strptime(format!("{date} {time}"), &text).ok())
+        } else {
+            Date::strptime(date, &text).ok().map(DateTime::from)
+        }
+    };
+    date_formats.iter().filter_map(read).find_map(unix_seconds)
 }
 
 #[cfg(test)]

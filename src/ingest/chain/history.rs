@@ -130,17 +130,18 @@ pub async fn lose_witness(pass: &mut Pass<'_>) -> Result<()> {
     pass.save_coverage().await
 }
 
-/// Moves the cursor past the blocks of which the node says that it has pruned them.
+/// Moves the cursor past the old blocks whose logs the node refuses.
 pub async fn skip_pruned_blocks(pass: &mut Pass<'_>) -> Result<()> {
     let (mut pruned, mut kept) = (pass.next_block() - 1, pass.head_block() + 1);
     while kept - pruned > 1 {
         let middle = pruned.midpoint(kept);
-        match pass.node.rpc.logs(middle, middle, &pass.node.addresses).await {
-            Ok(_) => kept = middle,
-            Err(RpcError::Pruned(_)) => pruned = middle,
-            Err(error) => return Err(error.into()),
+        match pass.node.refuses_block(middle).await? {
+            true => pruned = middle,
+            false => kept = middle,
         }
     }
+    // A node that has gone down meanwhile refuses every block.
+    pass.node.head().await?;
     if pruned < pass.next_block() {
         // It has every block, so it objected to the range's width.
         let blocks = pass.node.pace.lock().blocks().min(pass.blocks_left());

@@ -10,6 +10,7 @@ use super::error::{ChainError, Result};
 use super::pace::Pace;
 use super::provider_errors::RpcError;
 use super::rpc::{Rpc, parse};
+use crate::limits::REORG_BLOCKS;
 use crate::settings::Chain;
 
 pub struct Node {
@@ -77,8 +78,45 @@ impl Node {
     pub async fn has_logs_at(&self, block: i64) -> Result<bool, RpcError> {
         match self.stretch(block, block, 1).await {
             Ok(stretch) => Ok(!stretch.logs.is_empty()),
-            Err(RpcError::Pruned(_)) => Ok(false),
-            Err(error) => Err(error),
+            Err(error) => match self.diagnose(error, block).await {
+                RpcError::Pruned(_) => Ok(false),
+                error => Err(error),
+            },
+        }
+    }
+
+    /// Whether it keeps refusing the logs of this one block.
+    pub async fn refuses_block(&self, block: i64) -> Result<bool, RpcError> {
+        for _ in 0..2 {
+            match self.rpc.logs(block, block, &self.addresses).await {
+                Ok(_) => return Ok(false),
+                Err(RpcError::Pruned(_)) => break,
+                Err(error @ RpcError::Throttled { .. }) => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(true)
+    }
+
+    /// What a failure to give the logs from `block` on amounts to, whatever its words: `Pruned` if
+    /// the node gives newer ones, `Disabled` if it refuses those too, and otherwise the same error.
+    pub async fn diagnose(&self, error: RpcError, block: i64) -> RpcError {
+        if matches!(error, RpcError::Pruned(_) | RpcError::Throttled { .. } | RpcError::Moved) {
+            return error;
+        }
+        let Ok(Header { number: Quantity(head), .. }) = self.rpc.latest_header().await else { return error };
+        // Near the head, a node that fails is more likely to be catching up.
+        if (!error.is_refusal() && head - block <= REORG_BLOCKS) || self.refuses_block(block).await != Ok(true) {
+            return error;
+        }
+        let words = match &error {
+            RpcError::Disabled(words) | RpcError::Rejected(words) => words.clone(),
+            other => other.to_string(),
+        };
+        match self.rpc.logs(head, head, &self.addresses).await {
+            Ok(_) => RpcError::Pruned(words),
+            Err(refusal) if refusal.is_refusal() => RpcError::Disabled(words),
+            Err(_) => error,
         }
     }
 }

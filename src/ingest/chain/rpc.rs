@@ -1,10 +1,11 @@
 //! JSON-RPC to one node. No error from here holds the node's URL or the secrets in it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use reqwest::Client;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -44,7 +45,28 @@ pub struct Rpc {
     chain_id: i64,
     metrics: Arc<Metrics>,
     calls_sent: AtomicU64,
-    refuses_batches: AtomicBool,
+    batching: Mutex<Batching>,
+}
+
+/// A refused batch may be a proxy's one bad moment, so batches are tried again, ever more rarely.
+#[derive(Default)]
+struct Batching {
+    refusals: u32,
+    /// How many calls go one by one before the next attempt.
+    single_calls_left: usize,
+}
+
+impl Batching {
+    fn is_due(&mut self, calls: usize) -> bool {
+        let is_due = self.single_calls_left == 0;
+        self.single_calls_left = self.single_calls_left.saturating_sub(calls);
+        is_due
+    }
+
+    fn refused(&mut self) {
+        self.single_calls_left = CALLS_PER_BATCH << (2 * self.refusals.min(6));
+        self.refusals += 1;
+    }
 }
 
 pub fn parse<T: DeserializeOwned>(reply: Reply) -> Result<T, RpcError> {
@@ -56,7 +78,7 @@ pub fn parse<T: DeserializeOwned>(reply: Reply) -> Result<T, RpcError> {
 
 impl Rpc {
     pub fn new(client: Client, url: Url, clock: Clock, chain_id: i64, metrics: Arc<Metrics>) -> Self {
-        Self { client, url, clock, chain_id, metrics, calls_sent: 0.into(), refuses_batches: false.into() }
+        Self { client, url, clock, chain_id, metrics, calls_sent: 0.into(), batching: Mutex::default() }
     }
 
     pub fn calls_sent(&self) -> u64 {
@@ -105,10 +127,8 @@ impl Rpc {
                 replies.resize(calls.len(), Err(error.clone()));
                 break;
             }
-            let batch = match chunk.len() > 1 && !self.refuses_batches.load(Ordering::Relaxed) {
-                true => self.batch(chunk).await,
-                false => Err(None),
-            };
+            let is_batched = chunk.len() > 1 && self.batching.lock().is_due(chunk.len());
+            let batch = if is_batched { self.batch(chunk).await } else { Err(None) };
             match batch {
                 Ok(answered) => replies.extend(answered),
                 Err(Some(error)) => replies.extend(chunk.iter().map(|_| Err(error.clone()))),
@@ -142,9 +162,10 @@ impl Rpc {
         let replies: Vec<Reply> = envelopes.into_iter().map(|envelope| self.open(envelope, None)).collect();
         let objects_to_batch = |reply: &Reply| matches!(reply, Err(RpcError::BatchRefused(_)));
         if !is_whole || replies.iter().any(objects_to_batch) {
-            self.refuses_batches.store(true, Ordering::Relaxed);
+            self.batching.lock().refused();
             return Err(None);
         }
+        self.batching.lock().refusals = 0;
         if replies.iter().any(|reply| matches!(reply, Err(RpcError::Throttled { .. } | RpcError::OverSomeLimit(_)))) {
             Err(None)
         } else {
@@ -209,4 +230,18 @@ fn is_short(asked: Option<Duration>) -> bool {
 
 async fn pause(asked: Option<Duration>, attempt: u32) {
     tokio::time::sleep(asked.unwrap_or(FIRST_PAUSE * (1 << attempt))).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refused_batches_are_tried_again_ever_more_rarely() {
+        let mut batching = Batching::default();
+        for expected in [10, 40, 160] {
+            batching.refused();
+            assert_eq!((0..).take_while(|_| !batching.is_due(10)).count(), expected);
+        }
+    }
 }

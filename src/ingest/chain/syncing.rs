@@ -172,7 +172,13 @@ impl<'a> Syncing<'a> {
             self.rotation.forgive_all();
         }
         let first_block = pass.next_block();
-        match self.apply_logs(pass, node).await {
+        let applied = match self.apply_logs(pass, node).await {
+            Err(ChainError::Rpc(error)) if pass.blocks_left() > 0 => {
+                Err(pass.node.diagnose(error, pass.next_block()).await.into())
+            }
+            applied => applied,
+        };
+        match applied {
             Ok(()) => {}
             Err(ChainError::Rpc(RpcError::Disabled(message))) if self.rotation.is_last_resort(node) => {
                 (self.withholder, self.log_source) = (Some((node, message.clone())), None);

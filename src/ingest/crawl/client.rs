@@ -17,6 +17,7 @@ use crate::store::Validators;
 use crate::{limits, web};
 
 const MAX_VALIDATOR_BYTES: usize = 512;
+const ARWEAVE_ID_CHARS: usize = 43;
 
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -121,7 +122,7 @@ impl GuardedClient {
     pub async fn send(&self, mut url: Url, outgoing: &Outgoing, route: Route<'_>) -> Result<Response, FetchError> {
         let mut gateway = if let Route::Gateway(gateway) = route { Some(gateway) } else { None };
         for _ in 0..=limits::REDIRECTS {
-            gateway = gateway.filter(|gateway| serves_ipfs(gateway, &url));
+            gateway = gateway.filter(|gateway| serves_content(gateway, &url));
             // An address in the URL never reaches the resolver.
             let is_permitted = match url.host() {
                 Some(Host::Ipv4(address)) => self.guard.permits(address.into()),
@@ -171,12 +172,24 @@ impl GuardedClient {
 }
 
 /// IPFS content can carry redirects of its own, so trust in a gateway covers only its content URLs.
-fn serves_ipfs(gateway: &Url, url: &Url) -> bool {
+fn serves_content(gateway: &Url, url: &Url) -> bool {
     let (Some(own_host), Some(host)) = (gateway.host_str(), url.host_str()) else { return false };
-    let is_path_form =
-        host == own_host && url.path().starts_with(&format!("{}/ipfs/", gateway.path().trim_end_matches('/')));
-    let is_subdomain_form = host.ends_with(&format!(".ipfs.{own_host}"));
-    url.port_or_known_default() == gateway.port_or_known_default() && (is_path_form || is_subdomain_form)
+    let below_gateway = url.path().strip_prefix(gateway.path().trim_end_matches('/')).unwrap_or_default();
+    let (first, rest) = match below_gateway.strip_prefix('/') {
+        Some(path) => path.split_once('/').unwrap_or((path, "")),
+        None => ("", ""),
+    };
+    let is_arweave_id = first.len() == ARWEAVE_ID_CHARS
+        && first.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_content = match host.strip_suffix(own_host) {
+        Some("") => is_arweave_id || (matches!(first, "ipfs" | "ipns") && !rest.is_empty()),
+        // Gateways give each piece of content an origin of its own.
+        Some(below) => {
+            below.ends_with(".ipfs.") || below.ends_with(".ipns.") || (below.ends_with('.') && is_arweave_id)
+        }
+        None => false,
+    };
+    is_content && url.port_or_known_default() == gateway.port_or_known_default()
 }
 
 pub fn validators(headers: &HeaderMap) -> Validators {
@@ -192,4 +205,27 @@ fn max_age(headers: &HeaderMap) -> Option<Duration> {
         let (_, seconds) = directive.trim().split_once('=').filter(|(name, _)| name.eq_ignore_ascii_case("max-age"))?;
         seconds.trim_matches('"').parse().ok().filter(|seconds| *seconds > 0).map(Duration::from_secs)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gateway_is_trusted_only_with_its_content() {
+        let (gateway, id) = ("http://gateway.test:8080".parse().unwrap(), "a".repeat(ARWEAVE_ID_CHARS));
+        for (url, expected) in [
+            ("gateway.test:8080/ipfs/Qm/a.json", true),
+            ("gateway.test:8080/ipns/name", true),
+            ("name.ipns.gateway.test:8080/", true),
+            (&format!("gateway.test:8080/{id}"), true),
+            (&format!("sandbox.gateway.test:8080/{id}/a.json"), true),
+            ("gateway.test:8080/api/v0/id", false),
+            ("gateway.test:8080/ipfs/../api", false),
+            ("gateway.test:5001/ipfs/Qm", false),
+            (&format!("othergateway.test:8080/{id}"), false),
+        ] {
+            assert_eq!(serves_content(&gateway, &format!("http://{url}").parse().unwrap()), expected, "{url}");
+        }
+    }
 }

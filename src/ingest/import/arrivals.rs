@@ -12,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use super::entries::{Entries, ReadEntry, read_entries, unreadable};
 use super::files::{is_standard_input, open_text};
 use super::identity::{Identities, Item};
-use crate::document::{Bare, Entry, EntryContext, Notice};
+use crate::document::{Bare, Entry, EntryContext, Leftovers, Notice, Refusal};
 use crate::store::{Result, StoreError};
 
 const ENTRIES_PER_TRANSACTION: usize = 5000;
@@ -25,9 +25,8 @@ pub struct Arrival {
     pub path: Arc<Path>,
     pub line: u64,
     pub bytes: usize,
-    pub item: Result<Item, String>,
-    /// The names of the entry's fields that meant nothing.
-    pub unread: String,
+    pub item: Result<Item, Refusal>,
+    pub leftovers: Leftovers,
 }
 
 /// Everything in one file, ready for the store.
@@ -36,7 +35,7 @@ pub fn read_file(path: &Path, context: &EntryContext, progress: &ProgressBar) ->
     read_file_as(path, place.map(|path| path.to_string_lossy().into_owned()).as_deref(), context, progress)
 }
 
-/// The same, with `place` standing for the file's path in the ids of bare documents.
+/// The same, with `place` standing for the file's path.
 pub fn read_file_as(
     path: &Path,
     place: Option<&str>,
@@ -48,18 +47,16 @@ pub fn read_file_as(
     identified(entries, path, place)
 }
 
-fn identified(entries: Entries, path: &Path, place: Option<&str>) -> impl Iterator<Item = Arrival> + use<> {
-    let mut entries = entries.peekable();
+fn identified(mut entries: Entries, path: &Path, place: Option<&str>) -> impl Iterator<Item = Arrival> + use<> {
     let first = entries.next().unwrap_or(ReadEntry { line: 1, bytes: 0, entry: Ok(Entry::Notice(Notice::EmptyFile)) });
-    // Looking ahead in a pipe would hold an entry back until the next one comes.
-    let is_single = matches!(first.entry, Ok(Entry::Bare(_))) && place.is_some() && entries.peek().is_none();
-    let (mut identities, path) = (Identities::new(place, is_single), Arc::<Path>::from(path));
+    let (mut identities, path) = (Identities::new(place), Arc::<Path>::from(path));
     [first].into_iter().chain(entries).map(move |ReadEntry { line, bytes, mut entry }| {
-        let unread = match &mut entry {
-            Ok(Entry::Record { unread, .. } | Entry::Bare(Bare { unread, .. })) => std::mem::take(unread),
-            _ => String::new(),
+        let leftovers = match &mut entry {
+            Ok(Entry::Record { leftovers, .. } | Entry::Bare(Bare { leftovers, .. })) => std::mem::take(leftovers),
+            _ => Leftovers::default(),
         };
-        Arrival { path: path.clone(), line, bytes, unread, item: entry.and_then(|entry| identities.identify(entry)) }
+        let item = entry.and_then(|entry| Ok(identities.identify(entry)?));
+        Arrival { path: path.clone(), line, bytes, leftovers, item }
     })
 }
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use super::split::{Piece, Splitter};
+use super::split::{BadText, Piece, Splitter};
 use super::table::{Table, header_separator};
-use crate::document::{AgentUri, DocumentError, Entry, EntryContext, Notice, Paging, read_entry};
+use crate::document::{AgentUri, DocumentError, Entry, EntryContext, Notice, Refusal, read_entry, readable_key};
 use crate::limits;
 
 /// A title, comments and empty rows may take this much before the first entry or the header.
@@ -15,7 +15,7 @@ const DEEPEST_CATALOGUE: usize = 4;
 pub struct ReadEntry {
     pub line: u64,
     pub bytes: usize,
-    pub entry: Result<Entry, String>,
+    pub entry: Result<Entry, Refusal>,
 }
 
 pub type Entries = Box<dyn Iterator<Item = ReadEntry>>;
@@ -27,7 +27,7 @@ enum Shape {
 }
 
 fn one(line: u64, entry: Result<Entry, String>) -> Entries {
-    Box::new(std::iter::once(ReadEntry { line, bytes: 0, entry }))
+    Box::new(std::iter::once(ReadEntry { line, bytes: 0, entry: entry.map_err(Refusal::from) }))
 }
 
 pub fn unreadable(line: u64, error: &io::Error) -> Entries {
@@ -75,7 +75,8 @@ fn sniff(input: &mut impl BufRead, start: &mut Vec<u8>) -> io::Result<Shape> {
 
 fn read_piece(Piece { line, text }: Piece, context: &EntryContext, depth: usize) -> Entries {
     let bytes = text.as_ref().map_or(0, String::len);
-    match text.and_then(|text| read_entry(&text, context)) {
+    let read = text.and_then(|text| read_entry(&text, context).map_err(|cause| BadText { cause, start: text }));
+    match read.map_err(|BadText { cause, start }| Refusal { cause, key: readable_key(&start, context) }) {
         Ok(Entry::Catalogue(text)) if depth < DEEPEST_CATALOGUE => {
             let inner = read_json(Cursor::new(text), context.clone(), depth + 1);
             Box::new(inner.map(move |entry| ReadEntry { line, ..entry }))
@@ -91,8 +92,7 @@ fn read_json(input: impl BufRead + 'static, context: EntryContext, depth: usize)
         Ok(None) => {
             let splitter = unfinished.take()?;
             let paging = splitter.paging().clone();
-            let says_something = paging != Paging { entries: paging.entries, ..Paging::default() };
-            says_something.then(|| one(splitter.line(), Ok(Entry::Notice(Notice::Paging(paging)))))
+            paging.says_something().then(|| one(splitter.line(), Ok(Entry::Notice(Notice::Paging(paging)))))
         }
         Err(error) => Some(unreadable(unfinished.take()?.line(), &error)),
     });
@@ -102,6 +102,10 @@ fn read_json(input: impl BufRead + 'static, context: EntryContext, depth: usize)
 fn read_table(table: Table<impl Read + 'static>, context: EntryContext) -> Entries {
     let mut unfinished = Some(table);
     let parts = std::iter::from_fn(move || match unfinished.as_mut()?.next_piece().transpose()? {
+        Ok(piece) if unfinished.as_ref()?.is_at_open_end() => {
+            let notice = one(piece.line, Ok(Entry::Notice(Notice::OpenEnd)));
+            Some(Box::new(notice.chain(read_piece(piece, &context, 0))) as Entries)
+        }
         Ok(piece) => Some(read_piece(piece, &context, 0)),
         Err(error) => Some(unreadable(unfinished.take()?.line(), &error)),
     });

@@ -1,11 +1,9 @@
 //! Gives each entry of a file the key under which it is stored.
 
-use std::collections::{HashMap, HashSet};
-
-use sha2::{Digest, Sha256};
+use std::collections::HashSet;
 
 use crate::agent::{AgentKey, Imported, Listing};
-use crate::document::{Bare, Entry, Notice, read_rtfs_card, spellings};
+use crate::document::{Bare, BareIds, Entry, Notice, bare_name, read_rtfs_card, short_hash, spellings};
 use crate::store::Edits;
 
 pub enum Item {
@@ -36,12 +34,28 @@ impl Item {
             Self::Listing(..) | Self::Notice(_) => Vec::new(),
         }
     }
+
+    /// The key that a bare document got from its name and address.
+    pub fn bare_key(&mut self) -> Option<&mut AgentKey> {
+        match self {
+            Self::Record(key, imported) if imported.file.is_some() => Some(key),
+            Self::Claimant { fallback, .. } => Some(fallback),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a claimant is the bare document that made `earlier`: edited in its file, or moved to another.
+pub fn is_same_claimant(earlier: &Imported, claimant: &Imported) -> bool {
+    earlier.file == claimant.file || (earlier.file.is_some() && bare_name(earlier) == bare_name(claimant))
 }
 
 /// The key and the record for an [`Item::Url`]. An agent that is stored keeps its own spelling.
 pub fn settle_url(mut spellings: Vec<AgentKey>, mut imported: Imported, edits: &mut Edits) -> (AgentKey, Imported) {
-    let stored =
-        spellings.iter().enumerate().find_map(|(place, key)| Some((place, edits.get(key)?.record()?.uri.clone())));
+    let stored = spellings
+        .iter()
+        .enumerate()
+        .find_map(|(place, key)| Some((place, edits.get(key)?.records().next()?.uri.clone())));
     let (place, uri) = stored.unwrap_or_default();
     imported.uri = uri.or(imported.uri);
     (spellings.swap_remove(place), imported)
@@ -49,16 +63,10 @@ pub fn settle_url(mut spellings: Vec<AgentKey>, mut imported: Imported, edits: &
 
 /// The entries of one file.
 pub struct Identities {
-    file: String,
-    /// A file of one document keeps its agent's id through any edit, a renaming included.
-    is_single: bool,
-    is_pipe: bool,
-    occurrences: HashMap<String, u32>,
+    /// A pipe has none.
+    file: Option<String>,
+    bare_ids: BareIds,
     claimed: HashSet<AgentKey>,
-}
-
-fn short_hash(text: &str) -> String {
-    hex::encode(&Sha256::digest(text.as_bytes())[..10])
 }
 
 pub fn claim_refused(claim: &AgentKey) -> String {
@@ -66,15 +74,9 @@ pub fn claim_refused(claim: &AgentKey) -> String {
 }
 
 impl Identities {
-    /// `place` is what tells the file from all others. A pipe has none.
-    pub fn new(place: Option<&str>, is_single: bool) -> Self {
-        Self {
-            is_single: is_single && place.is_some(),
-            is_pipe: place.is_none(),
-            file: short_hash(place.unwrap_or_default()),
-            occurrences: HashMap::new(),
-            claimed: HashSet::new(),
-        }
+    /// `place` is what tells the file from all others.
+    pub fn new(place: Option<&str>) -> Self {
+        Self { file: place.map(short_hash), bare_ids: BareIds::default(), claimed: HashSet::new() }
     }
 
     pub fn identify(&mut self, entry: Entry) -> Result<Item, String> {
@@ -92,10 +94,10 @@ impl Identities {
                 let (id, listing) = read_rtfs_card(&card)?;
                 Ok(Item::Listing(key("rtfs", &id)?, Listing { protected: true, ..listing }))
             }
-            Entry::Bare(Bare { mut imported, claim, label, .. }) => {
-                let fallback = key("file", &self.name_for(&label))?;
+            Entry::Bare(Bare { mut imported, claim, .. }) => {
+                let fallback = key("file", &self.bare_ids.of(&imported))?;
                 // Every pipe has the same path, so there only a document's name tells whose claim it is.
-                imported.file = Some(if self.is_pipe { short_hash(&label) } else { self.file.clone() });
+                imported.file = Some(self.file.clone().unwrap_or_else(|| bare_name(&imported)));
                 match claim {
                     Some((claim, registry)) if self.claimed.insert(claim.clone()) => {
                         Ok(Item::Claimant { claim, registry, fallback, imported })
@@ -107,15 +109,5 @@ impl Identities {
                 }
             }
         }
-    }
-
-    fn name_for(&mut self, label: &str) -> String {
-        if self.is_single {
-            return self.file.clone();
-        }
-        let label = short_hash(label);
-        let occurrence = self.occurrences.entry(label.clone()).or_default();
-        *occurrence += 1;
-        short_hash(&format!("{} {label} {occurrence}", self.file))
     }
 }

@@ -1,6 +1,7 @@
 //! Reads files into the store.
 
 mod arrivals;
+mod columns;
 mod entries;
 mod files;
 mod identity;
@@ -22,16 +23,16 @@ pub use self::arrivals::{Arrival, Batches, read_file, read_file_as};
 pub use self::entries::read_entries;
 pub use self::files::expand;
 use self::identity::claim_refused;
-pub use self::identity::{Item, settle_url};
+pub use self::identity::{Item, is_same_claimant, settle_url};
 use self::remarks::Remarks;
 use crate::agent::{AgentKey, Imported, Sources};
-use crate::document::{EntryContext, Notice, empty_agent, lost_documents, merged};
+use crate::document::{EntryContext, Leftovers, Notice, clear_field, empty_agent, lost_documents, merged};
 use crate::store::{Edits, Effect, Result, Store, StoreError, Txn};
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
-    /// Keeps what a record does not mention.
-    pub merges: bool,
+    /// A record takes the place of the earlier import, and does not add to it.
+    pub replaces: bool,
     /// For the records that name no chain.
     pub chain_id: Option<i64>,
 }
@@ -80,16 +81,18 @@ struct Importer {
 }
 
 impl Importer {
-    async fn write(&mut self, store: &Store, batch: Vec<Arrival>) -> Result<()> {
-        let keys: Vec<AgentKey> = batch.iter().flat_map(|arrival| &arrival.item).flat_map(Item::keys).collect();
+    async fn write(&mut self, store: &Store, mut batch: Vec<Arrival>) -> Result<()> {
         let mut txn = store.begin().await?;
         txn.enlarge_cache().await?;
+        let items = batch.iter_mut().flat_map(|arrival| &mut arrival.item);
+        txn.keep_bare_ids("", items.filter_map(Item::bare_key).collect()).await?;
+        let keys: Vec<AgentKey> = batch.iter().flat_map(|arrival| &arrival.item).flat_map(Item::keys).collect();
         let mut edits = txn.load(keys).await?;
         let mut registries = Registries::default();
         let (mut effects, mut accepted) = (Vec::new(), 0);
-        for Arrival { path, line, item, unread, .. } in batch {
+        for Arrival { path, line, item, leftovers, .. } in batch {
             let settled = match item {
-                Err(cause) => Err(cause),
+                Err(refusal) => Err(refusal.cause),
                 Ok(Item::Record(key, imported)) => {
                     let conflict = registries.bind(&txn, key.chain_id, imported.registry.as_deref()).await?;
                     conflict.map_or(Ok((key, imported)), Err)
@@ -119,7 +122,7 @@ impl Importer {
             match settled {
                 Ok((key, imported)) => {
                     accepted += 1;
-                    let warnings = self.put(&mut edits, &key, imported, &unread);
+                    let warnings = self.put(&mut edits, &key, imported, &leftovers);
                     warnings.iter().for_each(|warning| self.remarks.warn(&path, line, warning));
                 }
                 Err(cause) => {
@@ -139,24 +142,34 @@ impl Importer {
     }
 
     /// Gives the warnings.
-    fn put(&self, edits: &mut Edits, key: &AgentKey, imported: Imported, unread: &str) -> Vec<String> {
+    fn put(&self, edits: &mut Edits, key: &AgentKey, imported: Imported, leftovers: &Leftovers) -> Vec<String> {
         let Some(sources) = edits.get(key) else { return Vec::new() };
         let mut warnings = imported.warnings.clone();
-        let imported = match sources.record() {
-            Some(earlier) if self.options.merges => merged(imported, earlier.clone()),
-            Some(earlier) => {
-                let lost = lost_documents(&imported, earlier).join(" and ");
+        sources.imported = Some(match sources.imported.take() {
+            None => imported,
+            Some(earlier) if self.options.replaces => {
+                let lost = lost_documents(&imported, &earlier).join(" and ");
                 if !lost.is_empty() {
-                    warnings.push(format!(
-                        "the record takes away the stored {lost}, which --merge would keep; agent {key}"
-                    ));
+                    warnings.push(format!("under --replace, the record takes away the stored {lost}; agent {key}"));
                 }
                 imported
             }
-            None => imported,
-        };
-        sources.imported = Some(imported);
+            Some(mut earlier) => {
+                let is_from_other_file =
+                    imported.file.is_some() && earlier.file.is_some() && imported.file != earlier.file;
+                if is_from_other_file
+                    && (&imported.registration, &imported.cards) != (&earlier.registration, &earlier.cards)
+                {
+                    warnings.push(format!(
+                        "the document updates one of the same name and address from another file; agent {key}"
+                    ));
+                }
+                leftovers.nulls.iter().for_each(|field| clear_field(&mut earlier, field));
+                merged(imported, earlier)
+            }
+        });
         if let Some(empty) = empty_agent(key, sources) {
+            let unread = &leftovers.unread;
             let unread =
                 if unread.is_empty() { String::new() } else { format!(", and these fields were not read: {unread}") };
             let cause = empty.cause.map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -168,17 +181,18 @@ impl Importer {
 
 fn warning_of(notice: &Notice) -> Option<String> {
     match notice {
-        Notice::Paging(paging) if paging.error.is_none() && !paging.has_more() => {
+        Notice::OpenEnd => None,
+        Notice::Paging(paging) if paging.error.is_none() && !paging.has_more(0) => {
             (paging.entries == 0).then(|| Notice::EmptyFile.to_string())
         }
         other => Some(other.to_string()),
     }
 }
 
-/// A claim may only create an agent, or replace the one that the same file's claim created.
+/// A claim may only create an agent, or change the one that it created.
 fn is_free_for(held: &Sources, claimant: &Imported) -> bool {
     match &held.imported {
-        Some(earlier) => earlier.file == claimant.file,
+        Some(earlier) => is_same_claimant(earlier, claimant),
         None => !held.has_identity(),
     }
 }

@@ -16,14 +16,34 @@ const CUT_OFF: &str = "the JSON is cut off: a bracket or quote is never closed";
 /// An entry's text, or why it has none, with the line on which it starts.
 pub struct Piece {
     pub line: u64,
-    pub text: Result<String, String>,
+    pub text: Result<String, BadText>,
 }
 
-pub fn checked_text(bytes: Vec<u8>) -> Result<String, String> {
-    if bytes.len() > RECORD_BYTES {
-        return Err(format!("the record is larger than the limit of {RECORD_BYTES} bytes"));
+pub struct BadText {
+    pub cause: String,
+    /// The start of the entry as JSON, from which its id may be read. Empty if more than this entry may be lost.
+    pub start: String,
+}
+
+impl BadText {
+    fn starting(cause: &str, text: &[u8]) -> Self {
+        let start = text[..text.len().min(DOCUMENT_BYTES)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        Self { cause: cause.to_owned(), start: start.to_owned() }
     }
-    String::from_utf8(bytes).map_err(|_| "the text is not valid UTF-8; save the file as UTF-8".to_owned())
+}
+
+impl From<&str> for BadText {
+    fn from(cause: &str) -> Self {
+        Self::starting(cause, b"")
+    }
+}
+
+pub fn checked_text(bytes: Vec<u8>) -> Result<String, BadText> {
+    if bytes.len() > RECORD_BYTES {
+        return Err(BadText::starting(&format!("the record is larger than the limit of {RECORD_BYTES} bytes"), &bytes));
+    }
+    String::from_utf8(bytes)
+        .map_err(|error| BadText::starting("the text is not valid UTF-8; save the file as UTF-8", error.as_bytes()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,7 +92,7 @@ impl<R: BufRead> Splitter<R> {
                 (None, None) => return Ok(None),
                 (None, Some(_)) => {
                     self.open.clear();
-                    Some(Err("the file ends before its list is closed".to_owned()))
+                    Some(Err("the file ends before its list is closed".into()))
                 }
                 (Some(b']'), Some(Open::List)) | (Some(b'}'), Some(Open::Wrapper { .. })) => {
                     self.input.consume(1);
@@ -120,7 +140,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// One field of a wrapper. It gives an entry only if the field is one.
-    fn take_member(&mut self, is_data: bool) -> io::Result<Option<Result<String, String>>> {
+    fn take_member(&mut self, is_data: bool) -> io::Result<Option<Result<String, BadText>>> {
         let Some(member) = member(&mut self.input, 0)? else { return self.give_up_wrappers() };
         let content = content(&mut self.input, &member, is_data, self.open.len())?;
         let starts_line = self.input.bytes()[..member.value_at].ends_with(b"\n");
@@ -151,12 +171,12 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// Goes on with the next line, unless an entry starts right here.
-    fn give_up_wrappers(&mut self) -> io::Result<Option<Result<String, String>>> {
+    fn give_up_wrappers(&mut self) -> io::Result<Option<Result<String, BadText>>> {
         self.open.clear();
         if self.input.byte(0)? != Some(b'{') {
             self.take_until(|byte| byte == b'\n')?;
         }
-        Ok(Some(Err(CUT_OFF.to_owned())))
+        Ok(Some(Err(CUT_OFF.into())))
     }
 
     /// Takes bytes up to the first for which `stops` holds, and keeps no more than shows that they are too many.
@@ -178,7 +198,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// A URL or any other text: a line of the file, or an item of a list. `None` for a comment.
-    fn take_scalar(&mut self) -> io::Result<Option<Result<String, String>>> {
+    fn take_scalar(&mut self) -> io::Result<Option<Result<String, BadText>>> {
         let (is_in_list, mut nesting) = (!self.open.is_empty(), Nesting::default());
         let text = self.take_until(|byte| {
             nesting.feed(byte);
@@ -190,7 +210,7 @@ impl<R: BufRead> Splitter<R> {
         Ok((!text.is_empty()).then(|| checked_text(text)))
     }
 
-    fn take_value(&mut self) -> io::Result<Result<String, String>> {
+    fn take_value(&mut self) -> io::Result<Result<String, BadText>> {
         match self.input.extent(0, RECORD_BYTES)? {
             Extent::EndsAt(end) => {
                 let text = checked_text(self.input.bytes()[..end].to_vec());
@@ -206,7 +226,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// Reads until the brackets balance. With `may_be_cut`, it also stops at a line that looks like the next entry.
-    fn take_by_brackets(&mut self, may_be_cut: bool) -> io::Result<Result<String, String>> {
+    fn take_by_brackets(&mut self, may_be_cut: bool) -> io::Result<Result<String, BadText>> {
         let (own_indent, mut is_unindented) = (self.indent, false);
         let (mut text, mut nesting) = (Vec::new(), Nesting::default());
         loop {
@@ -214,7 +234,7 @@ impl<R: BufRead> Splitter<R> {
                 nesting.feed(byte);
                 byte == b'\n' || nesting.depth == 0
             })?;
-            let Some(stop) = self.input.byte(0)? else { return Ok(Err(CUT_OFF.to_owned())) };
+            let Some(stop) = self.input.byte(0)? else { return Ok(Err(CUT_OFF.into())) };
             if text.len() <= RECORD_BYTES {
                 text.extend(line.into_iter().chain([stop]));
             }
@@ -228,7 +248,8 @@ impl<R: BufRead> Splitter<R> {
             let next = self.input.byte(0)?.unwrap_or_default();
             is_unindented |= text.trim_ascii() == b"{" && next == b'"' && self.indent <= own_indent;
             if may_be_cut && !is_unindented && self.indent <= own_indent && !b"\"}],".contains(&next) {
-                return Ok(Err(CUT_OFF.to_owned()));
+                // At the end of the file, any number of entries may have gone with the rest of this one.
+                return Ok(Err(BadText::starting(CUT_OFF, if next == b'{' { &text } else { b"" })));
             }
         }
     }

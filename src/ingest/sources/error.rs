@@ -15,6 +15,11 @@ pub enum PullError {
     /// Asking again may help.
     #[error("{0}")]
     Passing(String),
+    /// A smaller page may do.
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("the source answered {0}")]
+    NotFound(String),
     /// A GraphQL server does not know a part of the query.
     #[error("the source refused the query: {0}")]
     UnknownField(String),

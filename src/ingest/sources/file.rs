@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -13,7 +14,7 @@ use url::Url;
 use super::error::{PullError, Result, bad_page};
 use super::remote::Remote;
 use super::walk::{Ending, Walk};
-use crate::document::{EntryContext, Notice, Paging, web_url};
+use crate::document::{EntryContext, Link, Notice, Paging, Refusal, web_url};
 use crate::ingest::crawl::{Fetcher, Outgoing, validators};
 use crate::ingest::import::{Batches, Item, expand, read_file_as};
 use crate::printable::shortened;
@@ -23,6 +24,19 @@ use crate::store::Validators;
 const FILE_BYTES: u64 = 8 << 30;
 const DOWNLOAD_TIME: Duration = Duration::from_secs(3600);
 const MOST_LINKS: usize = 100;
+const ONE_PAGE: &str = "the file is one page of a longer list, whose next page could not be asked for";
+/// Headers in which APIs page a bare list, with the fields of a wrapper that mean the same.
+const PAGING_HEADERS: [(&str, &str); 9] = [
+    ("x-total-count", "total"),
+    ("x-total", "total"),
+    ("x-wp-total", "total"),
+    ("x-total-pages", "totalPages"),
+    ("x-wp-totalpages", "totalPages"),
+    ("x-page", "page"),
+    ("x-next-page", "nextPage"),
+    ("x-next-cursor", "nextCursor"),
+    ("x-has-more", "hasMore"),
+];
 
 pub struct FileWalk<'a, 'w> {
     source: &'a Source,
@@ -30,7 +44,12 @@ pub struct FileWalk<'a, 'w> {
     fetcher: Option<&'a Fetcher>,
     walk: &'a mut Walk<'w>,
     /// The catalogues that the files have linked to.
-    links: Vec<String>,
+    links: Vec<Link>,
+}
+
+struct Download {
+    file: NamedTempFile,
+    headers: HeaderMap,
 }
 
 impl<'a, 'w> FileWalk<'a, 'w> {
@@ -41,8 +60,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
     pub async fn of_path(mut self, root: &Path) -> Result<Ending> {
         for path in expand(root)? {
             let part = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
-            let paging = self.store_file(path, &part, None).await?;
-            self.doubt_if_partial(&paging);
+            self.store_lone_file(path, &part, self.context(None)).await?;
         }
         self.follow_links().await?;
         Ok(Ending { is_whole: true, checkpoint: None })
@@ -50,82 +68,120 @@ impl<'a, 'w> FileWalk<'a, 'w> {
 
     pub async fn of_url(mut self, remote: &Remote, checkpoint: Option<Value>) -> Result<Ending> {
         let known = checkpoint.clone().and_then(|known| serde_json::from_value(known).ok()).unwrap_or_default();
-        let Some((file, validators)) = remote.patiently(|| download(remote, &remote.url, &known)).await? else {
+        let Some(first) = remote.patiently(|| download(remote, &remote.url, &known)).await? else {
             return Ok(Ending { is_whole: false, checkpoint });
         };
-        let paging = self.store_file(file.path().to_owned(), "", Some(&remote.url)).await?;
-        let is_one_file = !paging.has_more() && self.links.is_empty();
+        let paging = self.store_page(&first, &remote.url).await?;
+        // That the first file is unchanged says nothing of any others.
+        let is_one_file = !paging.has_more(0) && self.links.is_empty();
         self.follow_pages(remote, paging).await?;
         self.follow_links().await?;
-        // That the first file is unchanged says nothing of any others.
-        Ok(Ending { is_whole: true, checkpoint: (is_one_file && !self.walk.has_doubt()).then(|| json!(validators)) })
+        let is_settled = is_one_file && self.walk.tally.doubt.is_none();
+        Ok(Ending { is_whole: true, checkpoint: is_settled.then(|| json!(validators(&first.headers))) })
+    }
+
+    async fn store_page(&mut self, page: &Download, url: &Url) -> Result<Paging> {
+        let mut paging = self.store_file(page.file.path().to_owned(), "", self.context(Some(url))).await?;
+        let texts = |name| page.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        texts("link").for_each(|header| paging.note_link_header(header));
+        for (header, field) in PAGING_HEADERS {
+            texts(header).for_each(|text| paging.note(field, &text.into()));
+        }
+        paging.note_request(url);
+        // A count that is no more than the page's own entries may be just that.
+        paging
+            .total
+            .into_iter()
+            .filter(|total| *total > paging.entries)
+            .for_each(|total| self.walk.tally.note_total(total));
+        Ok(paging)
     }
 
     async fn follow_pages(&mut self, remote: &Remote, mut paging: Paging) -> Result<()> {
-        let mut highest_total = paging.total;
-        while let Some(offset) = paging.offset.filter(|_| paging.has_more()) {
-            if paging.entries == 0 {
+        let (mut url, mut entries_before) = (remote.url.clone(), 0);
+        while paging.has_more(entries_before) {
+            // The source's key must not go to another origin.
+            let Some(mut next) = paging.next_page(&url).filter(|next| next.origin() == url.origin()) else {
+                self.walk.tally.doubt(ONE_PAGE);
+                break;
+            };
+            let _has_host = next.set_username(url.username()).and(next.set_password(url.password()));
+            let offset = paging.offset.map(|offset| offset.saturating_add(paging.entries));
+            let offset = offset
+                .filter(|offset| next.query_pairs().any(|pair| pair == ("offset".into(), offset.to_string().into())));
+            if let Some(offset) = offset.filter(|_| paging.entries == 0) {
                 return Err(bad_page(format!("it is empty at offset {offset}, before the list's end")));
             }
-            let next = offset.saturating_add(paging.entries);
-            self.walk.turn_page(&next.to_string())?;
-            let (url, nothing_known) = (at_offset(&remote.url, next), Validators::default());
-            let answer = remote.patiently(|| download(remote, &url, &nothing_known)).await?;
-            let (file, _) = answer.ok_or_else(|| bad_page("it is a 304 that nobody asked for"))?;
-            paging = self.store_file(file.path().to_owned(), "", Some(&url)).await?;
-            if paging.offset != Some(next) {
-                return Err(bad_page(format!("it is not the one at offset {next}, so the paging loops or is cut off")));
+            self.walk.tally.turn_page(next.as_str())?;
+            let (found_before, nothing_known) = (self.walk.tally.found(), Validators::default());
+            let answer = remote.patiently(|| download(remote, &next, &nothing_known)).await?;
+            let page = answer.ok_or_else(|| bad_page("it is a 304 that nobody asked for"))?;
+            entries_before += paging.entries;
+            let pages_before = paging.pages_before + 1;
+            paging = self.store_page(&page, &next).await?;
+            paging.pages_before = pages_before;
+            if let Some(offset) = offset.filter(|offset| paging.offset != Some(*offset)) {
+                return Err(bad_page(format!(
+                    "it is not the one at offset {offset}, so the paging loops or is cut off"
+                )));
             }
-            highest_total = highest_total.max(paging.total);
+            if paging.entries > 0 && self.walk.tally.found() == found_before {
+                // The source has not understood the request for the next page.
+                self.walk.tally.doubt = Some(ONE_PAGE.to_owned());
+                break;
+            }
+            url = next;
         }
-        self.doubt_if_partial(&paging);
-        self.walk.expect_total(highest_total.unwrap_or(0));
+        self.walk.tally.check_total();
         Ok(())
-    }
-
-    fn doubt_if_partial(&mut self, paging: &Paging) {
-        if paging.has_more() {
-            self.walk
-                .doubt("the file is one page of a longer list, and only paging by `offset` is followed".to_owned());
-        }
     }
 
     /// A linked catalogue is a stranger's, so it goes through the guard, and its failure is not the source's.
     async fn follow_links(&mut self) -> Result<()> {
+        self.walk.only_adds = true;
         let mut next = 0;
         while let Some(link) = self.links.get(next).cloned() {
             next += 1;
-            let fetched = match (self.fetcher, web_url(&link)) {
-                (Some(fetcher), Ok(url)) => {
-                    fetcher.linked_file(&url).await.map(|text| (text, url)).map_err(|error| error.to_string())
+            match self.store_linked(&link).await {
+                Err(PullError::Lasting(reason)) => {
+                    let link = shortened(&link.url, 200);
+                    self.walk.tally.doubt(format!("the linked catalogue {link} was not read: {reason}"));
                 }
-                (Some(_), Err(reason)) => Err(reason),
-                (None, _) => Err("--no-fetch is set".to_owned()),
-            };
-            match fetched {
-                Ok((text, url)) => {
-                    let mut file = NamedTempFile::new()?;
-                    file.write_all(text.as_bytes())?;
-                    let paging = self.store_file(file.path().to_owned(), &link, Some(&url)).await?;
-                    self.doubt_if_partial(&paging);
-                }
-                Err(reason) => {
-                    self.walk.doubt(format!("the linked catalogue {} was not read: {reason}", shortened(&link, 200)))
-                }
+                stored => stored?,
             }
+        }
+        Ok(())
+    }
+
+    async fn store_linked(&mut self, link: &Link) -> Result<()> {
+        let fetcher = self.fetcher.ok_or_else(|| PullError::Lasting("--no-fetch is set".to_owned()))?;
+        let url = web_url(&link.url).map_err(PullError::Lasting)?;
+        let text = fetcher.linked_file(&url).await.map_err(|error| PullError::Lasting(error.to_string()))?;
+        let mut file = NamedTempFile::new()?;
+        file.write_all(text.as_bytes())?;
+        let context = EntryContext { linked_by: Some(link.clone()), ..self.context(Some(&url)) };
+        self.store_lone_file(file.path().to_owned(), &link.url, context).await
+    }
+
+    fn context(&self, url: Option<&Url>) -> EntryContext {
+        // Relative URLs are shown to everyone, so they must not inherit a login.
+        let base =
+            url.and_then(|url| Url::parse(&format!("{}{}", url.origin().ascii_serialization(), url.path())).ok());
+        EntryContext { chain_id: self.source.chain_id, base, prefers_card_url: true, linked_by: None }
+    }
+
+    /// A file whose further pages cannot be asked for.
+    async fn store_lone_file(&mut self, path: PathBuf, part: &str, context: EntryContext) -> Result<()> {
+        self.walk.tally.begin_list();
+        if self.store_file(path, part, context).await?.has_more(0) {
+            self.walk.tally.doubt(ONE_PAGE);
         }
         Ok(())
     }
 
     /// `part` tells the file from the source's others.
-    async fn store_file(&mut self, path: PathBuf, part: &str, url: Option<&Url>) -> Result<Paging> {
-        // Relative URLs are shown to everyone, so they must not inherit a login.
-        let base =
-            url.and_then(|url| Url::parse(&format!("{}{}", url.origin().ascii_serialization(), url.path())).ok());
-        let (context, place) = (
-            EntryContext { chain_id: self.source.chain_id, base, prefers_card_url: true },
-            format!("{} {part}", self.source.name),
-        );
+    async fn store_file(&mut self, path: PathBuf, part: &str, context: EntryContext) -> Result<Paging> {
+        let place = format!("{} {part}", self.source.name);
         let mut batches = Batches::of(move || read_file_as(&path, Some(&place), &context, &ProgressBar::hidden()));
         let mut paging = Paging::default();
         while let Some(batch) = batches.next().await? {
@@ -134,10 +190,18 @@ impl<'a, 'w> FileWalk<'a, 'w> {
                 match arrival.item {
                     Ok(Item::Notice(Notice::Paging(said))) => paging = said,
                     Ok(Item::Notice(Notice::Link(link))) => self.note_link(link),
-                    Ok(Item::Notice(Notice::EmptyFile)) if !part.is_empty() => {
-                        self.walk.doubt(format!("{} is empty", shortened(part, 200)))
+                    Ok(Item::Notice(Notice::EmptyFile)) if part.is_empty() => {}
+                    Ok(Item::Notice(Notice::EmptyFile)) => {
+                        self.walk.tally.doubt(format!("{} is empty", shortened(part, 200)))
                     }
-                    item => items.push(item.map_err(|cause| format!("line {}: {cause}", arrival.line))),
+                    item => {
+                        paging.entries += u64::from(!matches!(item, Ok(Item::Notice(Notice::OpenEnd))));
+                        let at_line = |refusal: Refusal| Refusal {
+                            cause: format!("line {}: {}", arrival.line, refusal.cause),
+                            ..refusal
+                        };
+                        items.push(item.map_err(at_line));
+                    }
                 }
             }
             self.walk.store_items(items).await?;
@@ -148,24 +212,18 @@ impl<'a, 'w> FileWalk<'a, 'w> {
         }
     }
 
-    fn note_link(&mut self, link: String) {
+    fn note_link(&mut self, link: Link) {
+        self.walk.tally.note_others(1);
         if self.links.len() == MOST_LINKS {
-            self.walk.doubt(format!("the source links to more than the limit of {MOST_LINKS} catalogues"));
-        } else if !self.links.contains(&link) {
+            self.walk.tally.doubt(format!("the source links to more than the limit of {MOST_LINKS} catalogues"));
+        } else if self.links.iter().all(|known| known.url != link.url) {
             self.links.push(link);
         }
     }
 }
 
-fn at_offset(url: &Url, offset: u64) -> Url {
-    let mut moved = url.clone();
-    let others = url.query_pairs().filter(|(name, _)| name != "offset");
-    moved.query_pairs_mut().clear().extend_pairs(others).append_pair("offset", &offset.to_string());
-    moved
-}
-
 /// To a file, so that memory stays flat and a broken download stores nothing. `None` if nothing has changed.
-async fn download(remote: &Remote, url: &Url, known: &Validators) -> Result<Option<(NamedTempFile, Validators)>> {
+async fn download(remote: &Remote, url: &Url, known: &Validators) -> Result<Option<Download>> {
     let request = remote.request(Method::GET, url.clone()).timeout(DOWNLOAD_TIME);
     let request =
         Outgoing::get(known).headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
@@ -184,5 +242,5 @@ async fn download(remote: &Remote, url: &Url, known: &Validators) -> Result<Opti
         }
         file.write_all(&chunk)?;
     }
-    Ok(Some((file, validators(response.headers()))))
+    Ok(Some(Download { file, headers: response.headers().clone() }))
 }

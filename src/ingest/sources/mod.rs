@@ -4,8 +4,11 @@ mod error;
 mod file;
 mod graphql;
 mod mcp_registry;
+mod optional;
 mod remote;
+mod set_aside;
 mod subgraph;
+mod tally;
 mod walk;
 
 use std::path::PathBuf;
@@ -41,15 +44,17 @@ pub struct Puller {
     store: Store,
     fetcher: Option<Arc<Fetcher>>,
     holder: i64,
+    /// Among the sources of the settings, from 1.
+    rank: i64,
 }
 
 impl Puller {
-    pub fn new(source: Source, store: Store, fetcher: Option<Arc<Fetcher>>) -> reqwest::Result<Self> {
+    pub fn new(source: Source, rank: i64, store: Store, fetcher: Option<Arc<Fetcher>>) -> reqwest::Result<Self> {
         let place = match source.address.clone() {
             SourceAddress::Web(url) => Place::Remote(Remote::new(url, source.key.clone(), store.clock().clone())?),
             SourceAddress::Path(path) => Place::Path(path),
         };
-        Ok(Self { source, place, store, fetcher, holder: random_tag() })
+        Ok(Self { source, place, store, fetcher, holder: random_tag(), rank })
     }
 
     pub fn name(&self) -> &str {
@@ -60,6 +65,10 @@ impl Puller {
     pub async fn keep_pulling(&self, stop: &CancellationToken) -> store::Result<()> {
         while !stop.is_cancelled() {
             let stored = self.store.pull(self.name()).await?;
+            if stored.as_ref().is_some_and(|row| row.is_retired) {
+                self.store.end_retirement(self.name()).await?;
+                continue;
+            }
             let pull = self.as_configured(stored.clone());
             let interval = self.source.interval_seconds;
             let wait = if pull.error.is_some() { interval.min(RETRY_SECONDS) } else { interval };
@@ -94,16 +103,17 @@ impl Puller {
     }
 
     /// What was learned about another address does not hold for this one.
-    fn as_configured(&self, stored: Option<Pull>) -> Pull {
+    pub fn as_configured(&self, stored: Option<Pull>) -> Pull {
         let Source { name, kind, address_digest, .. } = &self.source;
-        match stored.unwrap_or_default() {
-            pull if pull.address_digest == *address_digest => pull,
-            Pull { leased_until, succeeded_at, .. } => Pull {
+        match stored.unwrap_or(Pull { place: self.rank, ..Pull::default() }) {
+            pull if pull.address_digest == *address_digest => Pull { is_retired: false, ..pull },
+            Pull { leased_until, succeeded_at, place, .. } => Pull {
                 name: name.clone(),
                 kind: <&str>::from(kind).to_owned(),
                 address_digest: *address_digest,
                 leased_until,
                 succeeded_at,
+                place,
                 ..Pull::default()
             },
         }
@@ -122,7 +132,7 @@ impl Puller {
             }
         };
         let outcome = tokio::select! {
-            walked = Box::pin(self.walk(checkpoint)) => Some(walked),
+            walked = Box::pin(self.walk(checkpoint, pull.highest_block)) => Some(walked),
             lost = renew => Some(lost),
             () = stop.cancelled() => None,
         };
@@ -137,21 +147,23 @@ impl Puller {
     }
 
     /// Also gives a warning.
-    async fn walk(&self, checkpoint: Option<Value>) -> Result<(Ending, Option<String>)> {
-        let mut walk = Walk::new(&self.store, self.name(), self.holder);
+    async fn walk(&self, checkpoint: Option<Value>, highest_block: Option<i64>) -> Result<(Ending, Option<String>)> {
+        let mut walk = Walk::begin(&self.store, self.name(), self.holder).await?;
         let (source, fetcher) = (&self.source, self.fetcher.as_deref());
-        let ending = match (&self.place, source.kind) {
+        let mut ending = match (&self.place, source.kind) {
             (Place::Path(path), _) => FileWalk::new(source, fetcher, &mut walk).of_path(path).await?,
             (Place::Remote(remote), SourceKind::File) => {
                 FileWalk::new(source, fetcher, &mut walk).of_url(remote, checkpoint).await?
             }
             (Place::Remote(remote), SourceKind::Graphql) => graphql::walk(remote, &mut walk).await?,
-            (Place::Remote(remote), SourceKind::Subgraph) => subgraph::walk(remote, &mut walk, checkpoint).await?,
+            (Place::Remote(remote), SourceKind::Subgraph) => {
+                subgraph::walk(remote, &mut walk, checkpoint, highest_block).await?
+            }
             (Place::Remote(remote), SourceKind::McpRegistry) => {
                 mcp_registry::walk(remote, &mut walk, checkpoint).await?
             }
         };
-        let warning = walk.finish(&ending).await?;
+        let warning = walk.finish(&mut ending).await?;
         Ok((ending, warning))
     }
 

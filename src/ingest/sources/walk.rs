@@ -1,18 +1,19 @@
-//! One pass over a source: stores what it lists, and keeps track of whether that was everything.
-
-use std::collections::HashSet;
+//! One pass over a source. What it lists is stored at once. What it lacks goes only at the end, and only
+//! if nothing casts doubt on the walk.
 
 use serde_json::{Value, json};
 
 use super::error::{PullError, Result, bad_page};
+use super::set_aside::SetAside;
+use super::tally::Tally;
 use crate::agent::{AgentKey, Imported, Listing, Sources};
-use crate::digest::digest;
-use crate::document::{Entry, EntryContext, Notice, json, read_entry};
-use crate::ingest::import::{Item, settle_url};
-use crate::store::{Edits, Store, StoreError, Txn};
+use crate::document::{Entry, EntryContext, Notice, Refusal, json, merged, read_entry, readable_key};
+use crate::ingest::import::{Item, is_same_claimant, settle_url};
+use crate::store::{Edits, SourceStatus, Store, StoreError, Txn};
 
-/// A source that keeps promising more, but brings nothing new, is going in circles.
-const MOST_PAGES_WITHOUT_NEWS: u32 = 10;
+/// A walk removes this many agents, or a tenth of the source's, without asking.
+const REMOVALS_ALWAYS_BELIEVED: u64 = 20;
+const ENTRIES_PER_TRANSACTION: usize = 1000;
 
 /// How a walk ended.
 pub struct Ending {
@@ -23,180 +24,266 @@ pub struct Ending {
 }
 
 pub struct Walk<'a> {
-    store: &'a Store,
+    pub store: &'a Store,
     source: &'a str,
     holder: i64,
-    /// Digests of the keys that were listed, at eight bytes each.
-    listed: HashSet<u64>,
-    /// Digests of the keys under which listed agents are stored, where that is another.
-    respelled: HashSet<u64>,
-    /// Entries that are no agents, or could not be read.
-    other_entries: u64,
-    cursors: HashSet<u64>,
-    listed_at_last_news: usize,
-    pages_without_news: u32,
-    /// Why an agent that was not listed may still exist.
-    doubt: Option<String>,
+    pub tally: Tally,
+    /// Set while a stranger's catalogue is read, which may only add to what the walk has.
+    pub only_adds: bool,
+    /// The agents that the source has marked as deleted, and of which it has no record here.
+    pub withdrawn: Vec<AgentKey>,
+    agents_before: u64,
+    has_withheld_removals: bool,
+    /// Records that lack something which the source said before.
+    poorer: SetAside,
+    is_at_open_end: bool,
     first_refusal: Option<String>,
-}
-
-fn digest_of(key: &AgentKey) -> u64 {
-    digest(key.to_string())
+    /// What was left out without casting doubt on the rest.
+    remark: Option<String>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(store: &'a Store, source: &'a str, holder: i64) -> Self {
-        Self {
+    pub async fn begin(store: &'a Store, source: &'a str, holder: i64) -> Result<Self> {
+        let (agents_before, withheld_removals) = store.count_pulled(source).await?;
+        Ok(Self {
             store,
             source,
             holder,
-            listed: HashSet::new(),
-            respelled: HashSet::new(),
-            other_entries: 0,
-            cursors: HashSet::new(),
-            listed_at_last_news: 0,
-            pages_without_news: 0,
-            doubt: None,
+            tally: Tally::default(),
+            only_adds: false,
+            withdrawn: Vec::new(),
+            agents_before,
+            has_withheld_removals: withheld_removals > 0,
+            poorer: SetAside::default(),
+            is_at_open_end: false,
             first_refusal: None,
-        }
+            remark: None,
+        })
     }
 
     pub fn now(&self) -> i64 {
         self.store.clock().now()
     }
 
-    pub fn doubt(&mut self, reason: String) {
-        self.doubt.get_or_insert(reason);
+    /// Stored at once, since the agents of a walk that then fails are stored too.
+    pub async fn note_block(&self, block: i64) -> Result<()> {
+        Ok(self.store.update_pull(self.source, self.holder, |row| row.highest_block = Some(block)).await?)
     }
 
-    pub fn has_doubt(&self) -> bool {
-        self.doubt.is_some()
-    }
-
-    /// Under offset paging, an agent that moves between pages is missed, and another comes twice.
-    pub fn expect_total(&mut self, total: u64) {
-        let found = self.listed.len() as u64 + self.other_entries;
-        if found < total {
-            self.doubt(format!("the pages had {found} of the source's {total} agents"));
-        }
-    }
-
-    /// To be called before each further page.
-    pub fn turn_page(&mut self, cursor: &str) -> Result<()> {
-        let has_news = self.listed.len() > self.listed_at_last_news;
-        self.pages_without_news = if has_news { 0 } else { self.pages_without_news + 1 };
-        self.listed_at_last_news = self.listed.len();
-        if !self.cursors.insert(digest(cursor)) || self.pages_without_news >= MOST_PAGES_WITHOUT_NEWS {
-            return Err(PullError::Lasting(
-                "the source's cursor loops: its pages keep coming with nothing new".to_owned(),
-            ));
-        }
-        Ok(())
-    }
-
-    /// Stores a page of an API, all of whose entries have an identity. Gives the entries.
-    pub async fn store_page<'v>(&mut self, list: &'v Value, name: &str) -> Result<&'v [Value]> {
-        let entries = list.as_array().ok_or_else(|| bad_page(format!("it has no list `{name}`")))?;
-        let item = |entry: &Value| match read_entry(&entry.to_string(), &EntryContext::default())? {
-            Entry::Record { key, imported, .. } => Ok(Item::Record(key, imported)),
-            Entry::Notice(notice) => Ok(Item::Notice(notice)),
-            _ => Err("the entry has no usable id".to_owned()),
-        };
-        self.store_items(entries.iter().map(item).collect()).await.map(|()| entries.as_slice())
-    }
-
-    pub async fn store_items(&mut self, items: Vec<Result<Item, String>>) -> Result<()> {
-        let items: Vec<_> = items.into_iter().map(|item| item.and_then(as_record)).collect();
-        let keys: Vec<AgentKey> = items.iter().flatten().flat_map(Item::keys).collect();
-        let mut txn = self.store.begin().await?;
+    async fn transaction(&self) -> Result<Txn<'a>> {
+        let txn = self.store.begin().await?;
         txn.held_pull(self.source, self.holder).await?;
-        let mut edits = txn.load(keys).await?;
-        for item in items {
-            match item.as_ref().map(Item::keys).unwrap_or_default().first() {
-                Some(key) => drop(self.listed.insert(digest_of(key))),
-                None => self.other_entries += 1,
+        Ok(txn)
+    }
+
+    /// Stores the JSON list of an API's page, all of whose entries have an identity. Gives their number.
+    pub async fn store_page(&mut self, list: &str, name: &str) -> Result<usize> {
+        if !list.starts_with('[') {
+            return Err(bad_page(format!("it has no list `{name}`")));
+        }
+        let (mut entries, mut count) = (json::parts(list).map(|entry| identified(entry.get())), 0);
+        loop {
+            let items: Vec<_> = entries.by_ref().take(ENTRIES_PER_TRANSACTION).collect();
+            if items.is_empty() {
+                return Ok(count);
             }
+            count += items.len();
+            self.store_items(items).await?;
+        }
+    }
+
+    pub async fn store_items(&mut self, items: Vec<Result<Item, Refusal>>) -> Result<()> {
+        let mut items: Vec<_> = items.into_iter().map(|item| Ok(as_record(item?)?)).collect();
+        let mut txn = self.transaction().await?;
+        txn.keep_bare_ids(self.source, items.iter_mut().flatten().filter_map(Item::bare_key).collect()).await?;
+        let keys = items.iter().flat_map(|item: &Result<Item, Refusal>| match item {
+            Ok(item) => item.keys(),
+            Err(refusal) => Vec::from_iter(refusal.key.clone()),
+        });
+        let mut edits = txn.load(Vec::from_iter(keys)).await?;
+        for item in items {
             let refusal = match item {
                 Ok(item) => self.apply(item, &txn, &mut edits).await?,
-                Err(cause) => Some(cause),
+                Err(refusal) => Some(refusal),
             };
-            if let Some(cause) = refusal {
-                self.doubt(format!("an entry could not be used: {cause}"));
-                self.first_refusal.get_or_insert(cause);
-            }
+            refusal.into_iter().for_each(|refusal| self.refuse(refusal));
+        }
+        if self.has_withheld_removals {
+            let own = edits.iter_mut().filter(|(_, sources)| sources.pulled_from(self.source).is_some());
+            let listed: Vec<AgentKey> =
+                own.map(|(key, _)| key.clone()).filter(|key| self.tally.has_agent(key)).collect();
+            txn.mark_missing(self.source, &listed, false).await?;
         }
         txn.save(edits).await?;
         Ok(txn.commit().await.map(drop)?)
     }
 
-    /// Gives the reason if the item is refused.
-    async fn apply(&mut self, item: Item, txn: &Txn<'_>, edits: &mut Edits) -> Result<Option<String>> {
+    /// An entry whose id can be read still shows that its agent exists.
+    fn refuse(&mut self, Refusal { cause, key }: Refusal) {
+        let reason = format!("an entry could not be used: {cause}");
+        match key.filter(|_| !self.is_at_open_end) {
+            Some(key) => drop(self.tally.note_agent(&key)),
+            None => {
+                self.tally.note_others(1);
+                self.tally.doubt(&reason);
+            }
+        }
+        self.is_at_open_end = false;
+        self.remark.get_or_insert(reason);
+        self.first_refusal.get_or_insert(cause);
+    }
+
+    async fn apply(&mut self, item: Item, txn: &Txn<'_>, edits: &mut Edits) -> Result<Option<Refusal>> {
         let (key, record) = match item {
             Item::Record(key, record) => (key, record),
             Item::Url { spellings, imported } => settle_url(spellings, imported, edits),
             Item::Claimant { claim, registry, fallback, imported } => {
-                let is_free = |held: &mut Sources| {
-                    !held.has_identity() || held.pulled_from(self.source).is_some_and(|own| own.file == imported.file)
-                };
+                let is_own = |own: &Imported| is_same_claimant(own, &imported);
+                let is_free =
+                    |held: &mut Sources| !held.has_identity() || held.pulled_from(self.source).is_some_and(is_own);
                 match edits.get(&claim).is_some_and(is_free) {
                     true => (claim, Imported { registry: Some(registry), ..imported }),
                     false => (fallback, imported),
                 }
             }
-            Item::Notice(Notice::Deleted { key, version }) => {
-                let is_meant = |own: &Imported| version.is_none() || version == stored_version(own);
-                if let Some(sources) =
-                    edits.get(&key).filter(|sources| sources.pulled_from(self.source).is_some_and(is_meant))
-                {
-                    sources.set_pulled(self.source, None);
-                }
-                return Ok(None);
-            }
-            Item::Listing(..) | Item::Notice(_) => return Ok(None),
+            Item::Notice(notice) => return self.heed(notice, edits).map(|()| None),
+            Item::Listing(..) => return Ok(None),
         };
-        if !self.listed.contains(&digest_of(&key)) {
-            self.respelled.insert(digest_of(&key));
-        }
-        let Some(sources) = edits.get(&key).filter(|sources| sources.pulled_from(self.source) != Some(&record)) else {
+        if self.only_adds && self.tally.has_agent(&key) {
             return Ok(None);
-        };
+        }
+        let Some(sources) = edits.get(&key) else { return Ok(None) };
         // A source never binds a chain to a registry, which would keep the operator from following another.
-        if let Some(named) = record.registry.clone()
+        if sources.pulled_from(self.source) != Some(&record)
+            && let Some(named) = record.registry.clone()
             && let Some(bound) = txn.bound_registry(key.chain_id).await?.filter(|bound| *bound != named)
         {
-            return Ok(Some(StoreError::RegistryConflict { chain_id: key.chain_id, bound, named }.to_string()));
+            let cause = StoreError::RegistryConflict { chain_id: key.chain_id, bound, named }.to_string();
+            return Ok(Some(Refusal { cause, key: Some(key) }));
         }
-        sources.set_pulled(self.source, Some(record));
-        Ok(None)
+        self.put(key, record, sources).map(|()| None)
     }
 
-    /// Removes the agents that a complete walk lacked. Gives a warning if the walk may have missed some.
-    pub async fn finish(self, ending: &Ending) -> Result<Option<String>> {
-        if let Some(cause) = self.first_refusal.filter(|_| self.listed.is_empty()) {
+    fn heed(&mut self, notice: Notice, edits: &mut Edits) -> Result<()> {
+        self.tally.note_others(u64::from(!matches!(notice, Notice::OpenEnd)));
+        match notice {
+            Notice::Deleted { key, version } => {
+                let is_meant = |own: &Imported| version.is_none() || version == stored_version(own);
+                if let Some(sources) = edits.get(&key).filter(|held| held.pulled_from(self.source).is_none_or(is_meant))
+                {
+                    sources.set_pulled(self.source, None);
+                    self.poorer.take(&key)?;
+                    self.withdrawn.push(key);
+                }
+            }
+            Notice::OpenEnd => self.is_at_open_end = true,
+            Notice::Foreign => {
+                self.remark.get_or_insert_with(|| format!("in a linked catalogue, the walk {notice}"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Adds what the record says. What it lacks stays until the walk has proved whole.
+    fn put(&mut self, key: AgentKey, mut record: Imported, sources: &mut Sources) -> Result<()> {
+        let (is_repeat, is_at_open_end) = (self.tally.note_agent(&key), std::mem::take(&mut self.is_at_open_end));
+        if let Some(stored) = sources.pulled_from(self.source).filter(|stored| is_repeat || **stored != record) {
+            if is_at_open_end && *stored != record && is_stump_of(&record, stored) {
+                self.tally.doubt(format!("the file seems cut off within the row of agent {key}"));
+                return Ok(());
+            }
+            if self.tally.doubt.is_some() && record.updated_at.is_some() && record.updated_at < stored.updated_at {
+                return Ok(());
+            }
+            if is_repeat {
+                record = merged(record, self.poorer.take(&key)?.unwrap_or_else(|| stored.clone()));
+            }
+            let added_up = merged(record.clone(), stored.clone());
+            if added_up != record {
+                self.poorer.put(key, &record)?;
+                record = added_up;
+            }
+        }
+        sources.set_pulled(self.source, Some(record));
+        Ok(())
+    }
+
+    /// Takes away what the walk lacked, if it can be believed. Gives the warning, if there is one.
+    pub async fn finish(mut self, ending: &mut Ending) -> Result<Option<String>> {
+        if let Some(cause) = self.first_refusal.take().filter(|_| self.tally.has_no_agent()) {
             return Err(bad_page(cause));
         }
-        if self.doubt.is_some() || !ending.is_whole {
-            return Ok(self.doubt.map(|reason| format!("nothing was removed, since {reason}")));
+        if let Some(reason) = &self.tally.doubt {
+            return Ok(Some(format!("nothing was removed, since {reason}")));
         }
-        let mut page = self.store.pulled_keys(self.source, None).await?;
-        if self.listed.is_empty() && !page.is_empty() {
-            return Err(PullError::Lasting(format!(
-                "the source suddenly lists no agent, so nothing was removed; if that is right, run `agentdex remove --source {}`",
-                self.source
-            )));
-        }
-        while let Some(last) = page.last().cloned() {
-            page.retain(|key| !self.listed.contains(&digest_of(key)) && !self.respelled.contains(&digest_of(key)));
-            if !page.is_empty() {
-                let mut txn = self.store.begin().await?;
-                txn.held_pull(self.source, self.holder).await?;
-                txn.forget_pulled(self.source, page).await?;
-                txn.commit().await?;
+        let absent = if ending.is_whole { self.absent_agents().await? } else { Vec::new() };
+        let is_empty = self.tally.has_no_agent() && !absent.is_empty();
+        let is_withheld = is_empty || absent.len() as u64 > REMOVALS_ALWAYS_BELIEVED.max(self.agents_before / 10);
+        for keys in absent.chunks(ENTRIES_PER_TRANSACTION) {
+            let mut txn = self.transaction().await?;
+            match is_withheld {
+                true => txn.mark_missing(self.source, keys, true).await?,
+                false => drop(txn.forget_pulled(self.source, keys.to_vec()).await?),
             }
+            txn.commit().await?;
+        }
+        if !is_withheld {
+            self.store_poorer_records().await?;
+            return Ok(self.remark);
+        }
+        // Only another whole walk can show that they are back.
+        ending.checkpoint = None;
+        let advice =
+            format!("so nothing was removed; if that is right, run `{}`", SourceStatus::accepting_command(self.source));
+        if is_empty {
+            return Err(PullError::Lasting(format!("the source suddenly lists no agent, {advice}")));
+        }
+        Ok(Some(format!("the source suddenly lacks {} of its {} agents, {advice}", absent.len(), self.agents_before)))
+    }
+
+    async fn absent_agents(&self) -> Result<Vec<AgentKey>> {
+        let mut absent = Vec::new();
+        let mut page = self.store.pulled_keys(self.source, None).await?;
+        while let Some(last) = page.last().cloned() {
+            absent.extend(page.into_iter().filter(|key| !self.tally.has_agent(key)));
             page = self.store.pulled_keys(self.source, Some(&last)).await?;
         }
-        Ok(None)
+        Ok(absent)
     }
+
+    async fn store_poorer_records(&mut self) -> Result<()> {
+        loop {
+            let keys = self.poorer.next_batch();
+            if keys.is_empty() {
+                return Ok(());
+            }
+            let mut txn = self.transaction().await?;
+            let mut edits = txn.load(keys).await?;
+            for (key, sources) in edits.iter_mut() {
+                sources.set_pulled(self.source, self.poorer.take(key)?);
+            }
+            txn.save(edits).await?;
+            txn.commit().await?;
+        }
+    }
+}
+
+fn identified(entry: &str) -> Result<Item, Refusal> {
+    let context = EntryContext::default();
+    match read_entry(entry, &context) {
+        Ok(Entry::Record { key, imported, .. }) => Ok(Item::Record(key, imported)),
+        Ok(Entry::Notice(notice)) => Ok(Item::Notice(notice)),
+        Ok(_) => Err("the entry has no usable id".to_owned().into()),
+        Err(cause) => Err(Refusal { cause, key: readable_key(entry, &context) }),
+    }
+}
+
+/// Whether the record is the stored one with only letters missing, as when its last cell was cut.
+fn is_stump_of(record: &Imported, stored: &Imported) -> bool {
+    let (record, stored) = (Imported { warnings: Vec::new(), ..record.clone() }, json!(stored).to_string());
+    let mut whole = stored.chars();
+    json!(record).to_string().chars().all(|letter| whole.any(|other| other == letter))
 }
 
 fn stored_version(record: &Imported) -> Option<String> {

@@ -98,7 +98,14 @@ impl State {
                 json!({"errors": [{"message": "Cannot query field \"endCursor\" on type \"AgentSearchResult\"."}]});
             return Some((StatusCode::BAD_REQUEST, Json(errors)).into_response());
         }
-        assert!(self.kind != Kind::McpRegistry || parameters["version"] == "latest");
+        if self.kind == Kind::McpRegistry && parameters.is_empty() {
+            // The latest version of a server that is deleted.
+            return Some(StatusCode::NOT_FOUND.into_response());
+        }
+        assert!(
+            self.kind != Kind::McpRegistry
+                || parameters.contains_key("version") != parameters.contains_key("updated_since")
+        );
         let since = match parameters.get("updated_since") {
             Some(text) => Some(text.parse::<jiff::Timestamp>().unwrap().as_second()),
             None => argument(query, "updatedAt_gte:").map(|text| text.parse().unwrap()),

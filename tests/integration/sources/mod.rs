@@ -1,7 +1,11 @@
 //! Pulling from other catalogues: what holds for every kind.
 
+mod absence;
+mod copying;
+mod dialects;
 mod files;
 mod mocks;
+mod model;
 mod ranking;
 
 use std::process::Stdio;
@@ -15,8 +19,12 @@ async fn names(api: &Api) -> Value {
     sorted(&pluck(&api.settled().await.field("{ agents { agentName } }").await, "agentName"))
 }
 
+fn file_source(name: &str, url: &str) -> String {
+    format!("[[source]]\nname = {name:?}\nkind = 'file'\nurl = {url:?}\n")
+}
+
 async fn source_status(api: &Api) -> Value {
-    api.field("{ status { sources { name agents lastSuccessAt error warning } } }").await["sources"][0].take()
+    api.field("{ status { sources { name agents lastSuccessAt error warning isPulled withheldRemovals } } }").await["sources"][0].take()
 }
 
 async fn log_position(api: &Api) -> Value {
