@@ -114,12 +114,12 @@ export class Agentdex {
   }
 
   /**
-   * Imports records and, if the server is running, waits until they are searchable.
+   * Imports whole records and, if the server is running, waits until they are searchable.
    *
    * @param {Iterable<object>} records
    */
   async import(records) {
-    await this.run("import", ["-"], Array.from(records, (record) => `${JSON.stringify(record)}\n`).join(""));
+    await this.run("import", ["--replace", "-"], Array.from(records, (record) => `${JSON.stringify(record)}\n`).join(""));
     if (this.#server) await this.indexed();
   }
 

@@ -92,7 +92,7 @@ impl Status {
             let mut set = |name, help, value| gauges.add_to(name, help, vec![("source", label.clone())], value);
             set("source_agents", "Agents that the source lists", source.agents as i64);
             set("source_failing", "Whether the last pull failed", source.error.is_some().into());
-            set("source_incomplete", "Whether the last pull may have missed agents", source.warning.is_some().into());
+            set("source_incomplete", "Whether the last pull ended with a warning", source.warning.is_some().into());
             set("source_pulled", "0 for a source that has left the settings", source.is_pulled.into());
             set(
                 "source_withheld_removals",

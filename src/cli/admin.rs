@@ -33,9 +33,10 @@ pub async fn remove(run: &mut Invocation<'_>, Removal { agents, imported, missin
     let mut removed =
         catalogue.remove_agents(&agents, if imported { Part::Imported } else { Part::Everything }).await?;
     for chain_id in &run.picked.chains {
-        removed +=
-            catalogue.remove_from_chain(*chain_id, if imported { Part::Imported } else { Part::OnChain }).await?;
-        if removed == 0 && !imported {
+        let part = if imported { Part::Imported } else { Part::OnChain };
+        let from_chain = catalogue.remove_from_chain(*chain_id, part).await?;
+        removed += from_chain;
+        if from_chain == 0 && !imported {
             complain(&format!("warning: nothing was read from chain {chain_id}; add --imported to remove its imports"));
         }
     }

@@ -55,7 +55,9 @@ async fn the_recorded_clients_get_the_recorded_answers() {
         let (name, mut sockets) = (conversation["name"].as_str().unwrap(), HashMap::new());
         // Here the recording's server had no skills yet, and only a change is announced.
         if name == "hashed_signature_register_and_channel" {
-            catalogue.run(&["remove", "--chain", "0"]).await;
+            let listed = pluck(&api.field("{ agents { id } }").await, "id");
+            let ids = items(&listed).iter().filter_map(Value::as_str);
+            catalogue.run(&Vec::from_iter(["remove"].into_iter().chain(ids))).await;
             api.settled().await;
         }
         for frame in items(&conversation["frames"]) {

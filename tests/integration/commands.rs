@@ -54,7 +54,7 @@ async fn remove_takes_agents_or_a_chain_and_reports_an_unknown_one() {
     let (catalogue, api) =
         Catalogue::serving("", &[record(1, &[]), record(2, &[]), json!({"chainId": 2, "agentId": 3})]).await;
     assert_eq!(catalogue.try_run(&["remove", "1:1", "1:99"]).await.unwrap(), (false, "1 removed\n".to_owned()));
-    catalogue.run(&["remove", "--chain", "2"]).await;
+    catalogue.run(&["remove", "--chain", "2", "--imported"]).await;
     assert_eq!(api.ids(json!({})).await, json!(["2"]));
 }
 
@@ -68,14 +68,14 @@ async fn a_block_hides_an_agent_or_a_host_through_reimport_until_it_is_lifted() 
     ];
     let (catalogue, api) = Catalogue::serving("", &records).await;
     assert_eq!(catalogue.run(&["block", "1:1", "--host", "SPAM.example"]).await, "2 hidden\n");
-    catalogue.run(&["remove", "--chain", "1"]).await;
+    catalogue.run(&["remove", "--chain", "1", "--imported"]).await;
     catalogue.import(&records).await;
     assert_eq!(api.ids(json!({})).await, json!(["3"]));
     assert_eq!(catalogue.run(&["block"]).await, "agent 1:1\nhost spam.example\n");
     catalogue.run(&["unblock", "1:1", "spam.example"]).await;
     assert_eq!(api.ids(json!({})).await, json!(["1", "2", "3"]));
 
-    catalogue.run(&["remove", "--chain", "1"]).await;
+    catalogue.run(&["remove", "--chain", "1", "--imported"]).await;
     catalogue.import(&[json!({"name": "only a card", "url": "http://127.0.0.1:9/a2a"})]).await;
     assert_eq!(catalogue.run(&["block", "127.0.0.1"]).await, "1 hidden\n");
     catalogue.import(&[record_with_endpoint(4, &host.put("/card.json", card(&[])))]).await;

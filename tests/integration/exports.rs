@@ -232,7 +232,7 @@ async fn a_columns_plain_dates_settle_its_ambiguous_ones() {
         json!({"createdAtTime": first_of_february, "updatedAtTime": second_of_january})
     );
     let mixed = "id,name,created\n1:3,a,25/12/2025\n1:4,b,01/02/2026\n1:5,c,12/25/2025\n";
-    assert_mentions(import_text(&catalogue, mixed, &[]).await.1, ":3: warning: `created`");
+    assert_mentions(import_text(&catalogue, mixed, &[]).await.1, ":3: warning: `createdAtTime`");
 }
 
 #[tokio::test]

@@ -40,7 +40,7 @@ async fn every_shape_and_encoding_reads_like_clean_json_lines() {
             "{name}"
         );
         assert_eq!(api.ids(json!({"a2aSkills_in": ["CAFÉ"]})).await, json!(["1"]), "{name}");
-        catalogue.run(&["remove", "--chain", "1"]).await;
+        catalogue.run(&["remove", "--chain", "1", "--imported"]).await;
     }
 }
 
@@ -90,13 +90,11 @@ async fn a_bad_record_is_reported_with_file_line_and_cause_and_costs_only_itself
 #[tokio::test]
 async fn a_bare_registration_may_claim_a_free_identity_but_never_takes_one() {
     let (catalogue, api) = Catalogue::serving("", &[record(7, &["real"])]).await;
-    let claimant = |id: u64, skill: &str| {
-        json!({"name": "claimant", "a2aSkills": [skill], "registrations": [{"agentId": null}, {"agentId": id, "agentRegistry": REGISTRY}]}).to_string()
+    let claimant = |name: &str, id: u64, skill: &str| {
+        json!({"name": name, "a2aSkills": [skill], "registrations": [{"agentId": null}, {"agentId": id, "agentRegistry": REGISTRY}]}).to_string()
     };
-    for (file, id, skill) in
-        [("a.json", 7, "usurper"), ("b.json", 8, "old"), ("b.json", 8, "first"), ("c.json", 8, "usurper")]
-    {
-        catalogue.run(&["import", &catalogue.write(file, claimant(id, skill))]).await;
+    for (name, id, skill) in [("a", 7, "usurper"), ("b", 8, "old"), ("b", 8, "first"), ("c", 8, "usurper")] {
+        catalogue.run(&["import", &catalogue.write(&format!("{name}.json"), claimant(name, id, skill))]).await;
     }
     assert_eq!(api.agent("1:7", "a2aSkills").await["a2aSkills"], json!(["real"]));
     assert_eq!(

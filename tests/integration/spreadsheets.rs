@@ -20,7 +20,7 @@ async fn a_sheet_reads_the_same_however_it_was_saved() {
             json!({"agentName": "Café, \"Two\"", "a2aSkills": ["a", "b"], "createdAtTime": 1_786_924_800, "active": true, "feedbackAverageScore": 4.5}),
             "{sheet}"
         );
-        assert_eq!(catalogue.run(&["remove", "--chain", "1"]).await, "1 removed\n");
+        assert_eq!(catalogue.run(&["remove", "--chain", "1", "--imported"]).await, "1 removed\n");
     }
 }
 

@@ -173,7 +173,9 @@ impl<'a> Syncing<'a> {
         }
         let first_block = pass.next_block();
         let applied = match self.apply_logs(pass, node).await {
-            Err(ChainError::Rpc(error)) if pass.blocks_left() > 0 => {
+            Err(ChainError::Rpc(error))
+                if pass.blocks_left() > REORG_BLOCKS || (pass.blocks_left() > 0 && error.is_refusal()) =>
+            {
                 Err(pass.node.diagnose(error, pass.next_block()).await.into())
             }
             applied => applied,

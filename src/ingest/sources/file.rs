@@ -45,6 +45,8 @@ pub struct FileWalk<'a, 'w> {
     walk: &'a mut Walk<'w>,
     /// The catalogues that the files have linked to.
     links: Vec<Link>,
+    /// Why the last entry could not be read.
+    last_refusal: Option<String>,
 }
 
 struct Download {
@@ -54,7 +56,7 @@ struct Download {
 
 impl<'a, 'w> FileWalk<'a, 'w> {
     pub fn new(source: &'a Source, fetcher: Option<&'a Fetcher>, walk: &'a mut Walk<'w>) -> Self {
-        Self { source, fetcher, walk, links: Vec::new() }
+        Self { source, fetcher, walk, links: Vec::new(), last_refusal: None }
     }
 
     pub async fn of_path(mut self, root: &Path) -> Result<Ending> {
@@ -120,6 +122,10 @@ impl<'a, 'w> FileWalk<'a, 'w> {
             let pages_before = paging.pages_before + 1;
             paging = self.store_page(&page, &next).await?;
             paging.pages_before = pages_before;
+            // A page that breaks off has lost what it says of the next one.
+            if let Some(cause) = self.last_refusal.take().filter(|_| !paging.has_more(entries_before)) {
+                return Err(bad_page(cause));
+            }
             if let Some(offset) = offset.filter(|offset| paging.offset != Some(*offset)) {
                 return Err(bad_page(format!(
                     "it is not the one at offset {offset}, so the paging loops or is cut off"
@@ -196,6 +202,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
                     }
                     item => {
                         paging.entries += u64::from(!matches!(item, Ok(Item::Notice(Notice::OpenEnd))));
+                        self.last_refusal = item.as_ref().err().map(|refusal| refusal.cause.clone());
                         let at_line = |refusal: Refusal| Refusal {
                             cause: format!("line {}: {}", arrival.line, refusal.cause),
                             ..refusal

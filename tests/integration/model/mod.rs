@@ -32,7 +32,7 @@ type Model = BTreeMap<String, Value>;
 
 async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model: &mut Model) {
     let (records, agents): (Vec<Value>, Vec<Value>) = (0..rng.usize(1..60)).map(|_| generate::imported(rng)).unzip();
-    catalogue.import(&records).await;
+    catalogue.run(&["import", "--replace", &catalogue.write_records("changed.jsonl", &records)]).await;
     let mut written = agents;
 
     let (body, agent) = generate::registered(rng);
@@ -54,7 +54,10 @@ async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model
 
 /// The next `index` replaces the source's agents with these.
 fn rewrite_source(rng: &mut Rng, catalogue: &Catalogue, model: &mut Model) {
-    let (records, agents): (Vec<Value>, Vec<Value>) = (0..3).map(|_| generate::record_on(rng, SOURCE_CHAIN)).unzip();
+    // Each comes once, since a repeated agent casts doubt on the walk.
+    let drawn = (0..3).map(|_| generate::record_on(rng, SOURCE_CHAIN));
+    let by_id: BTreeMap<String, _> = drawn.map(|(record, agent)| (agent["id"].to_string(), (record, agent))).collect();
+    let (records, agents): (Vec<Value>, Vec<Value>) = by_id.into_values().unzip();
     catalogue.write_records(SOURCE_FILE, &records);
     model.retain(|_, agent| agent["source"].is_null());
     for mut agent in agents {

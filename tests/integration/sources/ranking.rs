@@ -23,7 +23,7 @@ async fn a_source_that_left_the_settings_comes_last_and_goes_only_when_it_is_rem
     assert_eq!(api.agent("1:11", "atiOverallScore").await["atiOverallScore"], 7);
     assert_mentions(
         catalogue.run(&["status"]).await,
-        "source first: 10 agents, last success 2027-01-15T08:00:00.000Z; no longer pulled",
+        "source first: 10 agents, last success 2027-01-15T08:00:00Z; no longer pulled",
     );
     assert_mentions(api.get("/metrics").await.text, "agentdex_source_pulled{source=\"first\"} 0");
 
