@@ -10,6 +10,7 @@ const FIRST_REST: Duration = Duration::from_millis(200);
 const LONGEST_ASKED_REST: Duration = Duration::from_secs(300);
 /// A node that lacks logs is used once every other has failed this often in a row.
 const FAILURES_BEFORE_LAST_RESORT: u32 = 3;
+const FAILURES_BEFORE_DIAGNOSIS: u32 = 2;
 const PASSING_FAILURES_BEFORE_REPORT: u32 = 4;
 
 #[derive(Default)]
@@ -64,6 +65,10 @@ impl Rotation {
 
     pub fn is_last_resort(&self, node: usize) -> bool {
         self.others(node).all(|other| other.failures >= FAILURES_BEFORE_LAST_RESORT)
+    }
+
+    pub fn keeps_failing(&self, node: usize) -> bool {
+        self.records[node].failures >= FAILURES_BEFORE_DIAGNOSIS
     }
 
     pub fn has_primary_failed_for_long(&self) -> bool {

@@ -173,8 +173,9 @@ impl<'a> Syncing<'a> {
         }
         let first_block = pass.next_block();
         let applied = match self.apply_logs(pass, node).await {
+            // A single failure is most often a hiccup, which is not worth the calls of a diagnosis.
             Err(ChainError::Rpc(error))
-                if pass.blocks_left() > REORG_BLOCKS || (pass.blocks_left() > 0 && error.is_refusal()) =>
+                if self.rotation.keeps_failing(node) && pass.next_block() == first_block && pass.blocks_left() > 0 =>
             {
                 Err(pass.node.diagnose(error, pass.next_block()).await.into())
             }
