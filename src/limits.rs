@@ -2,6 +2,12 @@
 
 pub const DOCUMENT_BYTES: usize = 1 << 20;
 pub const JSON_DEPTH: usize = 64;
+/// In one record. A value takes forty times more memory than its shortest text.
+pub const JSON_VALUES: usize = 600_000;
+pub const CELLS_PER_ROW: usize = 20_000;
+pub const ENTRIES_PER_PAGE: usize = 100_000;
+/// A signature is checked over several forms of the whole card.
+pub const SIGNED_CARD_BYTES: usize = 128 << 10;
 pub const SKILLS_PER_AGENT: usize = 1000;
 pub const SKILL_ID_CHARS: usize = 512;
 pub const CARDS_PER_AGENT: usize = 8;
@@ -21,6 +27,8 @@ pub const RESPONSES_PER_FEEDBACK: usize = 100;
 pub const REQUESTS_PER_BATCH: usize = 100;
 pub const VERSION_BYTES: usize = 256;
 pub const SEARCH_WORDS: usize = 64;
+/// Each costs a call to the model, which may be a paid service.
+pub const EMBEDDED_TEXTS_PER_REQUEST: usize = 16;
 pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;
 pub const REDIRECTS: usize = 5;
 pub const REORG_BLOCKS: i64 = 256;

@@ -25,6 +25,8 @@ const PLACEHOLDER_MARKS: [&str; 6] = ["{", "}", "<", ">", "%7B", "%7b"];
 pub enum AddressFault {
     #[error("it has a placeholder that was never filled in")]
     Placeholder,
+    #[error("its domain is kept for examples; give the real one")]
+    Example,
     #[error("it is relative, or not a web address; give an absolute URL")]
     NotAbsolute,
     #[error("it is the wildcard that a server listens on; give the server's public name")]
@@ -40,6 +42,7 @@ pub fn address_fault(address: &str) -> Option<AddressFault> {
     }
     let Some(host) = parse_host(address) else { return Some(AddressFault::NotAbsolute) };
     let ip = match &host {
+        Host::Domain(name) if is_example(name) => return Some(AddressFault::Example),
         Host::Domain(name) if is_public_name(name) => return None,
         Host::Domain(_) => return Some(AddressFault::Private { host: host.to_string() }),
         Host::Ipv4(ip) => IpAddr::V4(*ip),
@@ -104,6 +107,11 @@ fn parse_host(address: &str) -> Option<Host> {
     Host::parse(host.trim_end_matches('.')).ok()
 }
 
+fn is_example(name: &str) -> bool {
+    let mut labels = name.rsplit('.');
+    matches!((labels.next(), labels.next()), (Some("com" | "net" | "org"), Some("example")))
+}
+
 fn is_public_name(name: &str) -> bool {
     name.contains('.') && !PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
@@ -146,6 +154,9 @@ mod tests {
             ("https://agent.example/{agentId}/a2a", Some(AddressFault::Placeholder)),
             ("https://agent.example/%7BagentId%7D", Some(AddressFault::Placeholder)),
             ("https://<your-domain>/a2a", Some(AddressFault::Placeholder)),
+            ("https://Weather.Example.com./a2a", Some(AddressFault::Example)),
+            ("wss://example.org", Some(AddressFault::Example)),
+            ("https://myexample.net", None),
             ("/a2a", Some(AddressFault::NotAbsolute)),
             ("agent.example:443", Some(AddressFault::NotAbsolute)),
             ("mailto:a@agent.example", Some(AddressFault::NotAbsolute)),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
+use super::ratings::lower_bound;
 use super::{Agent, Capability, CheckState, Origin, SkillSource, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
@@ -242,6 +243,8 @@ pub enum Number {
     LowestRate,
     SkillCount,
     Rating,
+    /// What agents are sorted by in place of the rating itself.
+    RatingBound,
     ReviewerCount,
     UpdatedAt,
     LastActivityAt,
@@ -280,6 +283,7 @@ impl Number {
             Self::LedgerCapabilityRank => scores?.trust_ledger_capability_rank,
             Self::LowestRate => listing?.capabilities.iter().filter_map(|offer| offer.rate).map(sortable_float).min(),
             Self::Rating => agent.rating.map(sortable_float),
+            Self::RatingBound => agent.rating.map(|rating| sortable_float(lower_bound(rating, agent.reviewer_count))),
             Self::ReviewerCount => Some(agent.reviewer_count),
             Self::SkillCount => Some(agent.claims.skills.len() as i64),
             Self::Completeness => Some(completeness(agent)),

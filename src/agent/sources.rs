@@ -62,7 +62,7 @@ impl Sources {
         self.all_records().filter(move |record| record.registry.is_none() || record.registry.as_deref() == registry)
     }
 
-    fn all_records(&self) -> impl Iterator<Item = &Imported> {
+    pub fn all_records(&self) -> impl Iterator<Item = &Imported> {
         self.imported.iter().chain(self.pulled.iter().map(|pulled| &pulled.record))
     }
 
@@ -130,6 +130,10 @@ sparse! {
         pub file: Option<String>,
         /// The ids of the catalogues that a pulled record has passed through.
         pub via: BTreeSet<String>,
+        /// It only repeats what a chain publishes, so nothing in it is the operator's secret.
+        pub is_public: bool,
+        /// The keys in its source's path, which its relative addresses have taken over.
+        pub secret_folders: BTreeSet<String>,
         pub registry: Option<String>,
         pub uri: Option<String>,
         pub registration: Option<String>,
@@ -296,6 +300,8 @@ sparse! {
         pub error: Option<String>,
         /// It has failed for so long that its document no longer counts.
         pub expired: bool,
+        /// Its host has made the document private or taken it away, so no copy of it counts.
+        pub is_withdrawn: bool,
         pub health: Health,
         /// The host has answered at some time, though it may not now.
         pub was_answered: bool,

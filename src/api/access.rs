@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use governor::middleware::NoOpMiddleware;
 use governor::state::keyed::DashMapStateStore;
 use governor::{Quota, RateLimiter};
@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::origins::Page;
 use crate::agent::AgentKey;
 use crate::catalogue::Writer;
 use crate::catalogue::error::{Kind, Result};
@@ -41,8 +42,7 @@ pub struct Caller {
     pub credential: Credential,
     /// What rate limits count by.
     address: IpAddr,
-    /// A page on a site that the operator did not name is making the request.
-    is_foreign_page: bool,
+    page: Page,
     /// Set when a write was acknowledged before the index had it.
     pub has_unsearchable_write: Arc<AtomicBool>,
     _peer: Peer,
@@ -88,7 +88,6 @@ pub struct Access {
     write_keys: Vec<[u8; 32]>,
     is_registration_open: bool,
     trusted_proxies: Vec<Network>,
-    named_origins: Vec<String>,
     reads: Limiter<IpAddr>,
     keyless_writes: Limiter<IpAddr>,
     refreshes: Limiter<IpAddr>,
@@ -112,7 +111,6 @@ impl Access {
             write_keys: settings.write_key.iter().map(|key| digest(key)).collect(),
             is_registration_open: settings.open_registration,
             trusted_proxies: server.trusted_proxies.clone(),
-            named_origins: server.cors_origins.clone(),
             reads: Limiter::new(server.reads_per_second, Quota::per_second, "requests a second", clock),
             keyless_writes: Limiter::new(
                 server.keyless_writes_per_second,
@@ -149,20 +147,20 @@ impl Access {
         offered.into_iter().map(rank).max().unwrap_or(Credential::Absent)
     }
 
-    pub fn identify(&self, peer: Peer, headers: &HeaderMap, key_in_url: Option<&str>) -> Caller {
+    pub fn identify(&self, peer: Peer, page: Page, headers: &HeaderMap, key_in_url: Option<&str>) -> Caller {
         let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let offered = [text("authorization").and_then(bearer), text("x-api-key"), key_in_url];
-        let is_own_or_named = |origin: &str| {
-            origin.split_once("://").map(|(_, host)| host) == text("host")
-                || self.named_origins.iter().any(|named| named == origin)
-        };
         Caller {
             credential: self.credential(offered.into_iter().flatten()),
             address: self.rate_limited_address(peer.address, headers),
-            is_foreign_page: headers.contains_key(header::ORIGIN) && !text("origin").is_some_and(is_own_or_named),
+            page,
             has_unsearchable_write: Arc::default(),
             _peer: peer,
         }
+    }
+
+    pub fn is_proxy(&self, address: IpAddr) -> bool {
+        self.trusted_proxies.iter().any(|range| range.0.contains(&address.to_canonical()))
     }
 
     /// The nearest address that is not a trusted proxy's. An IPv6 caller owns a whole /64.
@@ -170,7 +168,7 @@ impl Access {
         let lists = headers.get_all("x-forwarded-for").iter().rev().filter_map(|value| value.to_str().ok());
         let mut hops = lists.flat_map(|list| list.rsplit(',')).map_while(|hop| hop.trim().parse::<IpAddr>().ok());
         let mut address = peer.to_canonical();
-        while self.trusted_proxies.iter().any(|range| range.0.contains(&address))
+        while self.is_proxy(address)
             && let Some(hop) = hops.next()
         {
             address = hop.to_canonical();
@@ -207,7 +205,7 @@ impl Access {
                 Err(Kind::Forbidden
                     .because("registration is closed: the server needs --write-key or --open-registration"))
             }
-            _ if caller.is_foreign_page => Err(Kind::Forbidden
+            _ if caller.page == Page::Stranger => Err(Kind::Forbidden
                 .because("a page on another site needs a write key, or its origin in `server.cors_origins`")),
             (_, true) => self.keyless_writes.check(&caller.address).map(|()| Writer::Anyone),
         }

@@ -50,6 +50,13 @@ pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) 
     response
 }
 
+pub async fn refuse_foreign_pages(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
+    let is_from_proxy = request.extensions().get::<Peer>().is_some_and(|peer| app.access.is_proxy(peer.address));
+    app.origins.check_host(request.headers(), is_from_proxy)?;
+    app.origins.page(request.headers())?;
+    Ok(next.run(request).await)
+}
+
 pub fn wants_websocket(method: &Method, headers: &HeaderMap) -> bool {
     method == Method::GET
         && headers.get(header::UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
@@ -64,14 +71,11 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     let (mut head, body) = request.into_parts();
     let peer = head.extensions.remove::<Peer>().ok_or_else(|| Kind::Internal.because("the request has no peer"))?;
     let is_websocket = wants_websocket(&head.method, &head.headers);
-    if is_websocket || head.uri.path() == "/mcp" {
-        check_origin(&app.settings().server.cors_origins, &head.headers, is_websocket)?;
-    }
     // A browser's socket and the agent0 SDKs cannot send headers.
     let may_have_key_in_url = is_websocket || head.uri.path().starts_with("/subgraphs/");
     let query = head.uri.query().filter(|_| may_have_key_in_url).unwrap_or_default();
     let key_in_url = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "key").map(|(_, key)| key);
-    let caller = app.access.identify(peer, &head.headers, key_in_url.as_deref());
+    let caller = app.access.identify(peer, app.origins.page(&head.headers)?, &head.headers, key_in_url.as_deref());
     app.access.count_read(&caller)?;
     // A GraphQL socket may bring its key in its first message, and is checked then.
     if !(is_websocket && head.uri.path() == "/graphql" && caller.credential == Credential::Absent) {
@@ -100,19 +104,6 @@ pub async fn room_to_parse(text_bytes: usize) -> Result<Held> {
         expect_slow_job().await;
     }
     Ok(held)
-}
-
-/// Browsers do not apply CORS to WebSockets, and MCP asks servers to check the origin themselves.
-fn check_origin(allowed: &[String], headers: &HeaderMap, is_websocket: bool) -> Result<()> {
-    let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
-    let is_listed = allowed.iter().any(|allowed| allowed == "*" || allowed.as_bytes() == origin.as_bytes());
-    // The server's own pages, such as GraphiQL, open sockets too.
-    let host = origin.to_str().ok().and_then(|origin| Some(origin.split_once("://")?.1));
-    let is_own_page = is_websocket && host.zip(headers.get(header::HOST)).is_some_and(|(host, own)| own == host);
-    match is_listed || is_own_page {
-        true => Ok(()),
-        false => Err(Kind::Forbidden.because("this page's origin is not in `server.cors_origins`")),
-    }
 }
 
 pub fn overloaded() -> RequestError {

@@ -8,6 +8,7 @@ pub mod graphql;
 mod http_error;
 mod ids;
 mod mcp;
+mod origins;
 mod output;
 mod pages;
 mod rest;
@@ -16,6 +17,7 @@ mod rtfs;
 mod wire;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,6 +37,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use self::access::{Access, Caller};
 use self::gate::Render;
+use self::origins::Origins;
 use self::output::Output;
 use crate::agent::AgentKey;
 use crate::catalogue::budget::Account;
@@ -52,6 +55,7 @@ pub struct App {
     /// Background tasks that are down, each with its reason. While there is one, `/ready` fails.
     pub dead_tasks: Mutex<BTreeMap<String, String>>,
     pub stop: CancellationToken,
+    origins: Origins,
     graphql: graphql::Engine,
     agentchat: agentchat::Room,
     request_places: Semaphore,
@@ -59,8 +63,10 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(catalogue: Catalogue) -> Self {
+    /// `address` is where the server listens.
+    pub fn new(catalogue: Catalogue, address: SocketAddr) -> Self {
         Self {
+            origins: Origins::new(&catalogue.settings, address),
             access: Access::new(&catalogue.settings, catalogue.clock()),
             dead_tasks: Mutex::default(),
             stop: CancellationToken::new(),
@@ -139,21 +145,16 @@ pub fn router(app: &Arc<App>) -> Router {
     }
     let layers = tower::ServiceBuilder::new()
         .layer(from_fn_with_state(app.clone(), gate::observe))
-        .layer(cors(&app.settings().server.cors_origins))
+        .layer(from_fn_with_state(app.clone(), gate::refuse_foreign_pages))
+        .layer(cors())
         .layer(CatchPanicLayer::custom(|_| Kind::Internal.because("the request failed unexpectedly").into_response()))
         // The gate has applied the configured limit.
         .layer(DefaultBodyLimit::disable());
     routes.fallback(async || Kind::NotFound.because("no such route")).layer(layers).with_state(app.clone())
 }
 
-fn cors(origins: &[String]) -> CorsLayer {
-    let (allowed, methods) = match origins.iter().any(|origin| origin == "*") {
-        true => (AllowOrigin::any(), vec![Method::GET, Method::POST]),
-        false => (
-            AllowOrigin::list(origins.iter().filter_map(|origin| origin.parse().ok())),
-            vec![Method::GET, Method::POST, Method::PUT, Method::DELETE],
-        ),
-    };
+/// Only requests from the permitted origins get this far.
+fn cors() -> CorsLayer {
     let named = HeaderName::from_static;
     let request_headers = [
         "authorization",
@@ -173,8 +174,8 @@ fn cors(origins: &[String]) -> CorsLayer {
         "mcp-name",
     ];
     CorsLayer::new()
-        .allow_origin(allowed)
-        .allow_methods(methods)
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers(AllowHeaders::list(request_headers.map(named)))
         .expose_headers([
             header::ETAG,

@@ -38,6 +38,6 @@ pub async fn explorer_file(Path(path): Path<String>) -> Response {
 
 pub async fn graphiql() -> Response {
     let page = include_str!("graphiql.html");
-    // Its scripts come from a CDN, and must not reach into an explorer tab that holds a key.
+    // Its scripts are pinned, but are other people's, and need not reach into an explorer tab that holds a key.
     ([("cross-origin-opener-policy", "noopener-allow-popups"), ("x-frame-options", "DENY")], Html(page)).into_response()
 }

@@ -53,7 +53,7 @@ impl Order {
             Self::FeedbackAverageScore => Sort::Number(Number::FeedbackAverage),
             Self::AtiOverallScore => Sort::Number(Number::AtiScore),
             Self::Relevance => Sort::Relevance,
-            Self::Rating => Sort::Number(Number::Rating),
+            Self::Rating => Sort::Number(Number::RatingBound),
             Self::Alphabetical => Sort::Text(Facet::Name, Collation::Alphabetical),
             Self::Completeness => Sort::Number(Number::Completeness),
         }

@@ -8,6 +8,8 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::error::Result;
 use super::{Catalogue, FailingFetch, FetchPlace, FetchTimes, RecordQuery};
 use crate::agent::{Agent, AgentKey, ChainRecord, Health, Target};
+use crate::document::Secrets;
+use crate::secrets::{has_secret, key_like_folders};
 
 /// Records are read one at a time, since each may be large.
 type Records<'a> = BoxStream<'a, Result<(AgentKey, ChainRecord)>>;
@@ -54,7 +56,21 @@ impl Catalogue {
         after: Option<&FetchPlace>,
         limit: usize,
     ) -> Result<Vec<FailingFetch>> {
-        Ok(self.store.failing_fetches(host, cause, after, limit).await?)
+        let mut fetches = self.store.failing_fetches(host, cause, after, limit).await?;
+        for FailingFetch { place, target, error } in &mut fetches {
+            if !has_secret(&target.address) && key_like_folders(&target.address).next().is_none() {
+                continue;
+            }
+            let sources = self.store.sources(&place.agent).await?;
+            for text in error.iter_mut().chain([&mut target.address]) {
+                match sources.as_ref().map(Secrets::of) {
+                    Some(secrets) => secrets.iter().for_each(|secrets| *text = secrets.hide(text)),
+                    // The agent has just gone, so nothing says whose the key is.
+                    None => text.clear(),
+                }
+            }
+        }
+        Ok(fetches)
     }
 
     /// When each agent last wrote to its registry or answered a fetch, in Unix milliseconds.

@@ -76,11 +76,15 @@ impl Catalogue {
         };
         let write_timeout = Duration::from_millis(settings.write_timeout_ms.into());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let store = Store::open(&location, clock, settings.fetch.refresh_seconds.into(), write_timeout).await?;
+        let index_folder = IndexFolder::new(&settings.data, u64::from(settings.index.cache_mib) << 20);
+        let watched = index_folder.clone();
+        store.keep_pace_with(move || watched.followed_seq());
         Ok(Self {
             budget: Budget::new((settings.server.memory_budget_mib as usize) << 20, cores),
-            store: Store::open(&location, clock, settings.fetch.refresh_seconds.into(), write_timeout).await?,
+            store,
             outage: outage::OutageWatch::default(),
-            index_folder: IndexFolder::new(&settings.data, u64::from(settings.index.cache_mib) << 20),
+            index_folder,
             metrics: Arc::default(),
             published: Published::default(),
             feed: feed::Feed::default(),

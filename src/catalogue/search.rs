@@ -77,6 +77,12 @@ impl Catalogue {
         self.search_in(&self.snapshot().await?, search).await
     }
 
+    /// Set if the search goes by meaning.
+    pub fn text_to_embed<'a>(&self, search: &'a Search) -> Option<&'a str> {
+        let by_best_match = search.text.as_ref().filter(|query| query.mode != TextMode::AllWords)?;
+        self.vectors_in_use().map(|_| by_best_match.text.as_str())
+    }
+
     pub async fn search_in(&self, snapshot: &Arc<Snapshot>, mut search: Search) -> Result<Page> {
         check_weight(search.filter.weight())?;
         search.text.iter().try_for_each(check_word_count)?;
@@ -88,10 +94,9 @@ impl Catalogue {
             pause().await;
             return Ok(snapshot.search(&search, None)?);
         }
-        let by_best_match = search.text.as_ref().filter(|query| query.mode != TextMode::AllWords);
         let (mut meaning, mut notice) = (None, None);
-        if let Some((query, vectors)) = by_best_match.zip(self.vectors_in_use()) {
-            match vectors.meaning_of(&query.text).await {
+        if let Some((text, vectors)) = self.text_to_embed(&search).zip(self.vectors_in_use()) {
+            match vectors.meaning_of(text).await {
                 Ok(embedded) => meaning = Some(embedded),
                 Err(error) => notice = Some(format!("ranked by words alone, because {error}")),
             }

@@ -1,5 +1,7 @@
 //! Turns an agent's sources into the agent that users see.
 
+use std::borrow::Cow;
+
 use super::checks::Subject;
 use super::chosen_cards::choose_cards;
 use super::chosen_registration::{Planned, choose_registration};
@@ -9,6 +11,7 @@ use super::merge::combined_record;
 use super::precedence::merged_claims;
 use super::reach;
 use super::scores::{rating, scores};
+use super::served::served_sources;
 use super::skills::merge;
 use crate::agent::{
     Agent, AgentKey, CopyGroup, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind,
@@ -21,6 +24,19 @@ pub struct Assembled {
 }
 
 pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
+    let Cow::Owned(served) = served_sources(sources) else { return assemble_served(key, sources) };
+    let mut assembled = assemble_served(key, &served);
+    // Targets are never shown. They name rows of the fetch queue, which has the addresses as they were supplied.
+    let Agent { registration, card, mcp_server, probes, .. } = &mut assembled.agent;
+    for target in [registration, card, mcp_server].into_iter().flat_map(|status| &mut status.target).chain(probes) {
+        if let Some(place) = served.fetched.iter().position(|entry| entry.target == *target) {
+            target.clone_from(&sources.fetched[place].target);
+        }
+    }
+    assembled
+}
+
+fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let nothing_imported = Imported::default();
     let imported = &*combined_record(sources);
     let chain = sources.chain.as_ref();
@@ -72,7 +88,7 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
         sources: sources.pulled.iter().map(|pulled| pulled.source.clone()).collect(),
         registry: sources.registry().map(str::to_owned),
         is_callable: is_reachable && claims.active != Some(false),
-        copy_group: CopyGroup::of(&claims, &hosts),
+        copy_group: CopyGroup::of(key, &claims, &hosts, reach::call_addresses(&claims, &registration.card_endpoints)),
         hosts,
         overridden_name: registered_name.filter(|name| claims.name.as_ref() != Some(name)),
         claims,

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{Card, Registration, web_url};
 use crate::agent::Imported;
 use crate::digest::digest;
+use crate::secrets::without_secrets;
 
 /// The part of an off-chain id that stands for a text.
 pub fn short_hash(text: &str) -> String {
@@ -58,5 +59,5 @@ impl BareIds {
 
 fn one_spelling(address: &str) -> String {
     let url = web_url(address).map_or_else(|_| address.to_owned(), String::from);
-    url.trim_end_matches('/').to_owned()
+    without_secrets(url.trim_end_matches('/'))
 }

@@ -6,6 +6,7 @@ use url::{Position, Url};
 use super::calling::{INTERFACE_LISTS, read_interfaces, read_provider, read_security_schemes};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::memo::Memo;
 use super::scattered::add_scattered;
 use super::skills::{read_skill, read_skills};
 use super::{DocumentError, Registration};
@@ -35,6 +36,11 @@ pub struct Card {
 
 impl Card {
     pub fn read(text: &str) -> Result<Self, DocumentError> {
+        static LARGE: Memo<Result<Card, DocumentError>> = Memo::new(32 << 10);
+        LARGE.get(text, || Self::parse(text))
+    }
+
+    fn parse(text: &str) -> Result<Self, DocumentError> {
         let object = json::parse_object(text)?;
         if !Self::recognizes(&object) {
             return Err(DocumentError::NotACard);

@@ -61,8 +61,10 @@ pub fn choose_cards(
         let outcome = sources.outcome(TargetKind::Card, &target.address);
         let mut status = FetchStatus::of(target, outcome);
         if let Some(outcome) = outcome {
-            chosen.is_superseded |= outcome.body.is_some() || outcome.expired;
-            if outcome.expired && (outcome.body.is_some() || !imported.cards.is_empty()) {
+            chosen.is_superseded |= outcome.body.is_some() || outcome.expired || outcome.is_withdrawn;
+            if outcome.is_withdrawn {
+                warnings.add("the card's host has made it private or withdrawn it, so it no longer counts".to_owned());
+            } else if outcome.expired && (outcome.body.is_some() || !imported.cards.is_empty()) {
                 warnings.add("the card has failed for too long, so its skills no longer count".to_owned());
             } else if let Some(Err(reason)) =
                 outcome.body.as_ref().map(|body| chosen.adopt(body, outcome.served_by(), warnings))

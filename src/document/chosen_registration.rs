@@ -46,6 +46,7 @@ pub fn choose_registration<'a>(
         Some(target) => (AgentUri::Remote(target.address.clone()), None),
         None => AgentUri::read_noting_repair(written),
     };
+    let mut is_withdrawn = false;
     let published = match read_uri {
         AgentUri::Empty => None,
         AgentUri::Inline(text) => Some(text),
@@ -55,6 +56,7 @@ pub fn choose_registration<'a>(
         }
         AgentUri::Remote(address) => {
             let outcome = sources.outcome(TargetKind::Registration, &address);
+            is_withdrawn = outcome.is_some_and(|outcome| outcome.is_withdrawn);
             // A bare URL may be a card's or a registration's. It is tried as a card first.
             let is_card =
                 |body: &String| is_bare_url && Card::read(body).is_ok_and(|card| !card.resembles_registration);
@@ -74,7 +76,9 @@ pub fn choose_registration<'a>(
     {
         chosen.status = FetchStatus { state: FetchState::Failed, error: Some(reason), ..chosen.status };
     }
-    if let Some(text) = imported.registration.clone().filter(|_| import_applies && chosen.text.is_none()) {
+    if let Some(text) =
+        imported.registration.clone().filter(|_| import_applies && chosen.text.is_none() && !is_withdrawn)
+    {
         match chosen.adopt(text) {
             Ok(()) => chosen.is_imported_copy = true,
             Err(reason) => {
@@ -98,7 +102,8 @@ pub fn choose_registration<'a>(
     if chosen.was_fetched() && says_less && (imported.a2a_endpoint.is_some() || imported.mcp.is_some()) {
         chosen.replaced = recorded_registration(imported).unwrap_or_default();
     }
-    if chosen.card_endpoints.is_empty() && import_applies && chosen.replaced.a2a_endpoints.is_empty() {
+    chosen.import_applies &= !is_withdrawn;
+    if chosen.card_endpoints.is_empty() && chosen.import_applies && chosen.replaced.a2a_endpoints.is_empty() {
         chosen.card_endpoints.extend(imported.a2a_endpoint.clone());
     }
     chosen
@@ -126,6 +131,6 @@ impl ChosenRegistration<'_> {
 fn is_no_card(outcome: &Outcome) -> bool {
     match &outcome.body {
         Some(body) => Card::read(body).is_ok_and(|card| card.resembles_registration),
-        None => outcome.error.is_some(),
+        None => outcome.error.is_some() && !outcome.is_withdrawn,
     }
 }

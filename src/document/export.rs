@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::mcp_tools::{servers, tool_list_text};
 use super::precedence::metadata_claims;
+use super::served::served_sources;
 use super::{Assembled, combined_record, json};
 use crate::agent::{Claims, Health, Sources, Target};
 
@@ -66,6 +67,7 @@ pub const EXPORTED_FIELDS: [&str; 52] = [
 /// The record that, imported into an empty catalogue, gives this agent again.
 pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
     let Assembled { agent, documents } = assembled;
+    let sources = &*served_sources(sources);
     let imported = combined_record(sources);
     let tool_list = |server: Target| {
         let list: Value = serde_json::from_str(tool_list_text(&server, sources, &imported)?).ok()?;

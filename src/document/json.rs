@@ -42,6 +42,7 @@ pub fn parse(text: &str) -> Result<Value, DocumentError> {
     if is_deeper_than(text.as_bytes(), limits::JSON_DEPTH) {
         return Err(DocumentError::TooDeep);
     }
+    check_value_count(text)?;
     serde_json::from_str(text)
         .or_else(|error| serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string())))
 }
@@ -80,6 +81,18 @@ pub fn member<'a>(object: &'a str, path: &[&str]) -> &'a str {
     path.iter().fold(object, |object, wanted| {
         members(object).find(|(name, _)| name == wanted).map_or("null", |(_, value)| value.get())
     })
+}
+
+pub fn check_value_count(text: &str) -> Result<(), DocumentError> {
+    if text.len() <= 2 * limits::JSON_VALUES {
+        return Ok(());
+    }
+    let mut nesting = Nesting::default();
+    let mut separators = text.bytes().filter(|byte| {
+        nesting.feed(*byte);
+        !nesting.in_string && b",[{".contains(byte)
+    });
+    separators.nth(limits::JSON_VALUES).map_or(Ok(()), |_| Err(DocumentError::TooManyValues))
 }
 
 pub fn is_deeper_than(text: &[u8], limit: usize) -> bool {

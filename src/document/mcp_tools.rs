@@ -54,14 +54,20 @@ impl ToolList {
             let Some(name) = name.filter(|name| name.chars().count() <= limits::SKILL_ID_CHARS) else { continue };
             let description = item["description"].as_str().and_then(fields::non_blank);
             let description: Option<String> = description.map(|text| text.chars().take(DESCRIPTION_CHARS).collect());
-            self.bytes += name.len() + description.as_ref().map_or(0, String::len);
-            if self.tools.len() == limits::SKILLS_PER_AGENT || self.bytes > limits::DOCUMENT_BYTES {
+            let bytes = self.bytes + name.len() + description.as_ref().map_or(0, String::len);
+            if self.tools.len() == limits::SKILLS_PER_AGENT || bytes > limits::DOCUMENT_BYTES {
                 self.cut_short();
                 break;
             }
+            self.bytes = bytes;
             self.tools.push(Tool { name, description });
         }
         Ok(())
+    }
+
+    /// Of the texts in it.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn cut_short(&mut self) {
@@ -77,7 +83,9 @@ impl ToolList {
 pub fn servers(interfaces: &[Interface]) -> impl Iterator<Item = Result<Target, String>> {
     let of_mcp = interfaces.iter().filter(|interface| interface.protocol == Interface::MCP).take(MAX_SERVERS_PER_AGENT);
     of_mcp.map(|interface| match address_fault(&interface.url) {
-        Some(fault @ AddressFault::Placeholder) => Err(format!("the address cannot be asked: {fault}")),
+        Some(fault @ (AddressFault::Placeholder | AddressFault::Example)) => {
+            Err(format!("the address cannot be asked: {fault}"))
+        }
         _ => web_url(&interface.url).map(|url| Target::new(TargetKind::Mcp, url)),
     })
 }

@@ -37,6 +37,8 @@ pub fn merged(stronger: Imported, weaker: Imported) -> Imported {
         registration,
         file: stronger.file.or(weaker.file),
         via: &stronger.via | &weaker.via,
+        is_public: stronger.is_public && weaker.is_public,
+        secret_folders: &stronger.secret_folders | &weaker.secret_folders,
         registry: stronger.registry.or(weaker.registry),
         uri: stronger.uri.or(weaker.uri),
         card_read_at: stronger.card_read_at.or(weaker.card_read_at),

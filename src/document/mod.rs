@@ -15,6 +15,7 @@ mod export;
 mod fields;
 pub mod json;
 mod mcp_tools;
+mod memo;
 mod merge;
 mod named_agents;
 mod plan;
@@ -24,6 +25,7 @@ mod registration;
 mod rtfs_card;
 mod scattered;
 mod scores;
+mod served;
 mod services;
 mod skills;
 mod uri;
@@ -44,6 +46,7 @@ pub use plan::{PLAN_VERSION, Plan, plan};
 pub use reach::address_warning;
 pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;
+pub use served::{Secrets, keep_secrets, served_key};
 pub use skills::check_capabilities;
 pub use uri::{AgentUri, gateway_path, web_url};
 
@@ -53,6 +56,8 @@ pub enum DocumentError {
     TooLarge,
     #[error("the JSON is nested deeper than the limit of {} levels", crate::limits::JSON_DEPTH)]
     TooDeep,
+    #[error("the JSON has more than the limit of {} values", crate::limits::JSON_VALUES)]
+    TooManyValues,
     #[error("the document is a web page, not JSON")]
     WebPage,
     #[error("the document is empty")]

@@ -1,15 +1,15 @@
 //! Which addresses do an agent's sources lead to?
 
 use super::checks::Subject;
-use super::chosen_cards::{ChosenCards, card_target, choose_cards};
-use super::chosen_registration::{ChosenRegistration, Planned, choose_registration};
+use super::chosen_cards::{card_target, choose_cards};
+use super::chosen_registration::{Planned, choose_registration};
 use super::fields::Warnings;
 use super::precedence::listed_interface;
 use super::{combined_record, mcp_tools, web_url};
-use crate::agent::{AgentKey, Imported, Interface, Listing, Sources, Target, TargetKind};
+use crate::agent::{AgentKey, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 5;
+pub const PLAN_VERSION: i64 = 6;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -34,30 +34,12 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     for interfaces in [&registration.read.claims.interfaces, &listed_interfaces] {
         targets.extend(mcp_tools::servers(interfaces).flatten());
     }
-    let cards = signed_cards(sources, imported, &registration);
+    let cards = choose_cards(sources, imported, &registration, &mut Warnings::default());
     targets.extend(Subject { key, sources, registration: &registration, cards: &cards }.targets());
     targets.sort();
     targets.dedup();
 
     Plan { can_wait: registration.status.target.filter(|_| registration.text.is_some()), targets }
-}
-
-/// Few cards are signed, so the others are not even read here.
-fn signed_cards(sources: &Sources, imported: &Imported, registration: &ChosenRegistration) -> ChosenCards {
-    let fetched = sources
-        .fetched
-        .iter()
-        .filter(|entry| entry.target.kind == TargetKind::Card)
-        .flat_map(|entry| &entry.outcome.body);
-    // An escape could spell the name too.
-    let own = registration.text.iter().filter(|_| registration.read.is_card);
-    let may_be_signed =
-        fetched.chain(&imported.cards).chain(own).any(|text| text.contains("signatures") || text.contains("\\u00"));
-    if may_be_signed {
-        choose_cards(sources, imported, registration, &mut Warnings::default())
-    } else {
-        ChosenCards::default()
-    }
 }
 
 /// A WebSocket endpoint is asked over HTTP, which its server speaks too.

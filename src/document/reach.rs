@@ -54,7 +54,7 @@ pub fn is_reachable(address: &str, sources: &Sources, record: &Imported) -> bool
             let is_untried = outcomes.clone().all(|outcome| outcome.error.is_none());
             outcomes.any(|outcome| outcome.has_answered()) || (is_untried && record.callable == Some(true))
         }
-        Some(AddressFault::Placeholder | AddressFault::NotAbsolute | AddressFault::Wildcard) => false,
+        Some(_) => false,
     }
 }
 

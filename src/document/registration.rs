@@ -3,6 +3,7 @@
 use super::calling::{INTERFACE_LISTS, read_provider};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::memo::Memo;
 use super::named_agents::{NamedAgent, named_agents};
 use super::scattered::add_scattered;
 use super::services::{SERVICE_LISTS, Services};
@@ -47,6 +48,11 @@ pub struct Registration {
 
 impl Registration {
     pub fn read(text: &str) -> Result<Self, DocumentError> {
+        static LARGE: Memo<Result<Registration, DocumentError>> = Memo::new(32 << 10);
+        LARGE.get(text, || Self::parse(text))
+    }
+
+    fn parse(text: &str) -> Result<Self, DocumentError> {
         let object = json::parse_object(text)?;
         if !Self::recognizes(&object) {
             return Err(DocumentError::NotARegistration);

@@ -9,7 +9,12 @@ use crate::limits;
 
 pub fn read_skills(list: Option<&Value>, field: &str, source: SkillSource, warnings: &mut Warnings) -> Vec<Skill> {
     let items = list.map(fields::items).unwrap_or_default();
-    items.iter().filter_map(|item| read_skill(item, field, source, warnings)).collect()
+    // Repeats are merged later, so more than the limit are read. A list of one-letter ids would take 50 times its size.
+    items
+        .iter()
+        .filter_map(|item| read_skill(item, field, source, warnings))
+        .take(4 * limits::SKILLS_PER_AGENT)
+        .collect()
 }
 
 pub fn read_skill(item: &Value, field: &str, source: SkillSource, warnings: &mut Warnings) -> Option<Skill> {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 
 use super::Ingest;
+use super::crawl::Turn;
 use crate::agent::{AgentKey, Target, TargetKind};
 use crate::clock::rfc3339;
 use crate::store::{LEASE_SECONDS, Result, random_tag};
@@ -29,6 +30,7 @@ impl Ingest {
         }
         let (holder, mut done) = (random_tag(), HashSet::<Target>::new());
         loop {
+            self.store.spread_answers(Some(key)).await?;
             let Some(sources) = self.store.sources(key).await?.filter(|sources| sources.is_shown()) else {
                 return Ok(refresh);
             };
@@ -69,7 +71,8 @@ impl Ingest {
                     // Several gateways, each with its own time limit, can outlast a lease.
                     self.store.extend_leases(&targets, holder, 4 * LEASE_SECONDS).await?;
                     fetcher.hosts().load(&self.store).await?;
-                    let answers = join_all(jobs.into_iter().map(|job| fetcher.run(job, false))).await;
+                    let answers =
+                        join_all(jobs.into_iter().map(async |job| fetcher.run(job, Turn::AtOnce).await.0)).await;
                     fetcher.hosts().save(&self.store).await?;
                     self.store.complete(&answers, holder).await?;
                     refresh.has_fetched = true;

@@ -18,6 +18,7 @@ use crate::derived::vectors::Vectors;
 const HEAD_START: Duration = Duration::from_secs(30);
 const REPLAN_INTERVAL: Duration = Duration::from_secs(1);
 const VECTORS_INTERVAL: Duration = Duration::from_millis(250);
+const SPREAD_INTERVAL: Duration = Duration::from_millis(250);
 const LEASE_SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 const LONGEST_PRUNE_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -27,6 +28,7 @@ pub enum Task {
     Chain(Arc<ChainFollower>),
     Pull(Arc<Puller>),
     Crawl(Arc<Fetcher>),
+    SpreadAnswers,
     ExpireLeases,
     QueueTexts(Arc<Vectors>),
     Embed(Arc<Vectors>),
@@ -42,6 +44,7 @@ impl Task {
             Self::Chain(chain) => format!("chain {}", chain.id()),
             Self::Pull(source) => format!("source {}", source.name()),
             Self::Crawl(_) => "crawler".to_owned(),
+            Self::SpreadAnswers => "answers".to_owned(),
             Self::ExpireLeases => "lease".to_owned(),
             Self::QueueTexts(_) => "text queue".to_owned(),
             Self::Embed(_) => "embedding".to_owned(),
@@ -72,7 +75,7 @@ impl Ingest {
             vec![Task::Replan],
             self.chains.iter().cloned().map(Task::Chain).chain(self.sources.iter().cloned().map(Task::Pull)).collect(),
             self.fetcher.iter().cloned().map(Task::Crawl).collect(),
-            vec![Task::ExpireLeases],
+            vec![Task::SpreadAnswers, Task::ExpireLeases],
             self.vectors.iter().cloned().map(Task::QueueTexts).collect(),
             self.vectors.iter().cloned().map(Task::Embed).collect(),
             self.vectors.iter().cloned().map(Task::LoadVectors).collect(),
@@ -147,6 +150,7 @@ impl Ingest {
             Task::Crawl(fetcher) => {
                 round.fetches = self.crawler(fetcher).run(Some(self.store.clock().now()), stop).await?
             }
+            Task::SpreadAnswers => self.spread_answers(stop).await?,
             Task::ExpireLeases => self.store.expire_leases().await?,
             Task::QueueTexts(vectors) => vectors.queue_texts(stop).await?,
             Task::Embed(vectors) => {
@@ -166,6 +170,7 @@ impl Ingest {
             Task::Chain(chain) => chain.follow(stop).await?,
             Task::Pull(source) => source.keep_pulling(stop).await?,
             Task::Crawl(fetcher) => self.crawler(fetcher).run(None, stop).await.map(drop)?,
+            Task::SpreadAnswers => repeat(SPREAD_INTERVAL, stop, || self.spread_answers(stop)).await?,
             Task::ExpireLeases => repeat(LEASE_SWEEP_INTERVAL, stop, || self.store.expire_leases()).await?,
             Task::QueueTexts(vectors) => repeat(VECTORS_INTERVAL, stop, || vectors.queue_texts(stop)).await?,
             Task::Embed(vectors) => vectors.keep_embedding(stop).await?,
@@ -183,6 +188,10 @@ impl Ingest {
 
     fn crawler(&self, fetcher: &Arc<Fetcher>) -> Crawler {
         Crawler::new(self.store.clone(), fetcher.clone(), &self.settings.fetch, self.metrics.clone())
+    }
+
+    async fn spread_answers(&self, stop: &CancellationToken) -> crate::store::Result<()> {
+        stop.run_until_cancelled(self.store.spread_answers(None)).await.transpose().map(drop)
     }
 
     async fn prune_log(&self, stop: &CancellationToken) -> crate::store::Result<()> {

@@ -17,6 +17,7 @@ use crate::api::App;
 use crate::api::announce::udp;
 use crate::catalogue::Catalogue;
 use crate::clock::Clock;
+use crate::data_folder;
 use crate::settings::Settings;
 
 const LISTEN_BACKLOG: u32 = 4096;
@@ -36,7 +37,7 @@ pub struct Server {
 
 fn claim_data_folder(settings: &Settings) -> anyhow::Result<File> {
     let folder = settings.data.display();
-    let opened = std::fs::create_dir_all(&settings.data)
+    let opened = data_folder::make_private(&settings.data)
         .and_then(|()| File::options().create(true).append(true).open(settings.data.join("serve.lock")));
     let file = opened.with_context(|| format!("cannot use the data folder {folder}"))?;
     match file.try_lock() {
@@ -66,7 +67,7 @@ impl Server {
         let catalogue = Catalogue::open(settings, clock).await?;
         let ingest_tasks = catalogue.prepare_to_serve().await?;
 
-        let app = Arc::new(App::new(catalogue));
+        let app = Arc::new(App::new(catalogue, listener.local_addr()?));
         let stop_indexing = CancellationToken::new();
         let server = Self {
             address: listener.local_addr()?,

@@ -76,7 +76,8 @@ mod tests {
     async fn a_task_that_panics_counts_as_dead_until_it_runs_again() {
         let folder = tempfile::tempdir().unwrap();
         let settings = Settings { data: folder.path().to_owned(), ..Settings::default() };
-        let app = Arc::new(App::new(Catalogue::open(settings, Clock::default()).await.unwrap()));
+        let app =
+            Arc::new(App::new(Catalogue::open(settings, Clock::default()).await.unwrap(), ([127, 0, 0, 1], 0).into()));
         let (starts, stop) = (AtomicU32::new(0), CancellationToken::new());
         let task = supervise(app.clone(), "fragile".to_owned(), stop.clone(), || async {
             assert!(starts.fetch_add(1, Ordering::Relaxed) > 0, "the first run fails");

@@ -22,6 +22,8 @@ use self::table::table;
 
 const DEFAULT_GATEWAYS: [&str; 2] = ["https://ipfs.filebase.io", "https://gateway.pinata.cloud"];
 const DEFAULT_ARWEAVE_GATEWAY: &str = "https://arweave.net";
+/// In `server.cors_origins`, this stands for every page on loopback.
+pub const LOOPBACK_ORIGINS: &str = "loopback";
 const YEAR_SECONDS: u64 = 365 * 86_400;
 
 table!(Settings {
@@ -30,6 +32,9 @@ table!(Settings {
     /// How long a write waits for its turn at the database.
     write_timeout_ms: u32 = 30_000,
     listen: String = "127.0.0.1:4000".into(),
+    /// The server's address as its users know it.
+    #[serde(deserialize_with = "public_url")]
+    public_url: Option<Url> = None,
     no_fetch: bool = false,
     #[serde(alias = "allow_networks", deserialize_with = "parsed_list")]
     allow_network: Vec<Network> = Vec::new(),
@@ -93,7 +98,7 @@ fn http_url(setting: &str, text: &str) -> anyhow::Result<Url> {
 table!(ServerSettings {
     graphiql: bool = true,
     #[serde(deserialize_with = "parsed_list")]
-    cors_origins: Vec<String> = vec!["*".into()],
+    cors_origins: Vec<String> = vec![LOOPBACK_ORIGINS.into()],
     /// Peers whose `X-Forwarded-For` is believed.
     #[serde(deserialize_with = "parsed_list")]
     trusted_proxies: Vec<Network> = Vec::new(),
@@ -201,6 +206,14 @@ fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(source: D) -
         Texts::Many(texts) => texts,
     };
     texts.iter().map(|text| text.parse().map_err(serde::de::Error::custom)).collect()
+}
+
+fn public_url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
+    let url = http_url("public_url", &String::deserialize(source)?).map_err(serde::de::Error::custom)?;
+    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
+        return Err(serde::de::Error::custom("`public_url` is shown to everyone, so it takes no login or query"));
+    }
+    Ok(Some(url))
 }
 
 /// serde quotes a string that it refuses, which may be a key or a URL with one in it.

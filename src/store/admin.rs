@@ -88,7 +88,8 @@ async fn copy_table<E: EntityTrait>(from: &DatabaseTransaction, to: &DatabaseTra
     E::delete_many().exec(to).await?;
     let (mut copied, mut last) = (0, None);
     loop {
-        let mut rows = bulk::page_after(from, E::find(), last.as_ref(), 1000).await?;
+        // Few rows, since each may hold a whole document.
+        let mut rows = bulk::page_after(from, E::find(), last.as_ref(), 100).await?;
         bulk::upsert(to, &rows).await?;
         copied += rows.len() as u64;
         last = rows.pop();

@@ -1,7 +1,7 @@
 //! Reads and writes agents. Every change passes through [`Txn::save`], which keeps the change log,
 //! the fetch queue and the blocks in step with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::TryStreamExt;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QuerySelect, StreamTrait};
@@ -13,7 +13,7 @@ use super::keys::stored_key;
 use super::log::{self, LogPosition};
 use super::pulls::SourceOrder;
 use super::shared_texts::{self, NewUses};
-use super::{BYTES_PER_READ, Result, Store, Txn, bulk, random_tag};
+use super::{BATCH_BYTES, Result, Store, Txn, bulk, random_tag};
 use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target, TargetKind};
 use crate::document::{self, Plan};
 
@@ -89,20 +89,46 @@ impl Edits {
     }
 }
 
-pub(super) async fn find<'a>(
-    db: &impl ConnectionTrait,
-    keys: impl Iterator<Item = &'a AgentKey>,
-) -> Result<Vec<StoredAgent>> {
+/// The rows of these agents, unless they have more than `room` bytes with their texts.
+async fn rows_within(
+    db: &(impl ConnectionTrait + StreamTrait),
+    keys: &BTreeSet<AgentKey>,
+    mut room: usize,
+) -> Result<Option<Vec<agents::Model>>> {
     let mut by_chain: BTreeMap<i64, Vec<String>> = BTreeMap::new();
     for key in keys {
         by_chain.entry(key.chain_id).or_default().push(key.id.to_string());
     }
     let mut found = Vec::new();
     for (chain_id, ids) in by_chain {
-        let on_chain = agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id));
-        found.extend(bulk::find_in(db, on_chain, agents::Column::AgentId, &ids).await?);
+        for ids in ids.chunks(bulk::ROWS_PER_STATEMENT) {
+            let on_chain = agents::Entity::find().filter(agents::Column::ChainId.eq(chain_id));
+            let mut rows =
+                Box::pin(on_chain.filter(agents::Column::AgentId.is_in(ids.iter().cloned())).stream(db).await?);
+            while let Some(row) = rows.try_next().await? {
+                let Some(left) = room.checked_sub(shared_texts::whole_length(&row.sources)) else { return Ok(None) };
+                room = left;
+                found.push(row);
+            }
+        }
     }
-    StoredAgent::from_rows(db, found).await
+    Ok(Some(found))
+}
+
+/// What is stored for as many of the items, from the first, as fit in one batch. Gives their number too.
+pub(super) async fn find_first<T>(
+    db: &(impl ConnectionTrait + StreamTrait),
+    items: &[T],
+    keys_of: impl Fn(&T) -> Vec<AgentKey>,
+) -> Result<(Vec<StoredAgent>, usize)> {
+    let mut count = items.len();
+    loop {
+        let keys = items[..count].iter().flat_map(&keys_of).collect();
+        match rows_within(db, &keys, if count > 1 { BATCH_BYTES } else { usize::MAX }).await? {
+            Some(rows) => return Ok((StoredAgent::from_rows(db, rows).await?, count)),
+            None => count = count.div_ceil(3),
+        }
+    }
 }
 
 /// The next agents in the store's own order, on one chain or on all.
@@ -118,7 +144,7 @@ pub(super) async fn scan(
     let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
     let mut rows = Box::pin(select.stream(db).await?);
     let (mut page, mut bytes) = (Vec::new(), 0);
-    while bytes < BYTES_PER_READ
+    while bytes < BATCH_BYTES
         && let Some(row) = rows.try_next().await?
     {
         bytes += shared_texts::whole_length(&row.sources);
@@ -131,7 +157,12 @@ pub(super) async fn scan(
 
 impl Store {
     pub async fn sources(&self, key: &AgentKey) -> Result<Option<Sources>> {
-        find(&self.reader, [key].into_iter()).await?.first().map(StoredAgent::parse).transpose()
+        find_first(&self.reader, &[key], |key| vec![(*key).clone()])
+            .await?
+            .0
+            .first()
+            .map(StoredAgent::parse)
+            .transpose()
     }
 
     pub async fn scan(&self, chain_id: Option<i64>, after: Option<&AgentKey>) -> Result<Vec<StoredAgent>> {
@@ -145,15 +176,40 @@ impl Store {
 }
 
 impl Txn<'_> {
-    pub async fn load(&self, keys: impl IntoIterator<Item = AgentKey>) -> Result<Edits> {
-        let mut entries: BTreeMap<_, _> = keys.into_iter().map(|key| (key, Box::default())).collect();
-        for stored in find(&self.db, entries.keys()).await? {
+    /// Loads the agents of as many of the items, from the first, as fit in one batch. Gives their number too.
+    /// There is no way to load more at once, so no caller can forget that agents may be large.
+    pub async fn load_first<T>(&self, items: &[T], keys_of: impl Fn(&T) -> Vec<AgentKey>) -> Result<(Edits, usize)> {
+        let (found, count) = find_first(&self.db, items, &keys_of).await?;
+        let mut entries: BTreeMap<_, _> =
+            items[..count].iter().flat_map(keys_of).map(|key| (key, Box::default())).collect();
+        for stored in found {
             let before = stored.parse()?;
             let key = stored.key.clone();
             let edit = Edit { stored: Some(stored), after: before.clone(), before, plan: Plan::default() };
             entries.insert(key, Box::new(edit));
         }
-        Ok(Edits { entries, replans_all: false })
+        Ok((Edits { entries, replans_all: false }, count))
+    }
+
+    /// Takes one batch from `keys` and loads it. `None` when none are left.
+    pub async fn load_next(&self, keys: &mut Vec<AgentKey>) -> Result<Option<Edits>> {
+        let (edits, count) = self.load_first(keys, |key| vec![key.clone()]).await?;
+        keys.drain(..count);
+        Ok((count > 0).then_some(edits))
+    }
+
+    /// Changes these agents, and gives how many are different afterwards.
+    pub async fn edit_each(
+        &mut self,
+        mut keys: Vec<AgentKey>,
+        mut edit: impl FnMut(&AgentKey, &mut Sources),
+    ) -> Result<usize> {
+        let mut changed = 0;
+        while let Some(mut edits) = self.load_next(&mut keys).await? {
+            edits.iter_mut().for_each(|(key, sources)| edit(key, sources));
+            changed += self.save(edits).await?.len();
+        }
+        Ok(changed)
     }
 
     /// Writes what changed, and gives the effect on each agent that did.
@@ -182,16 +238,18 @@ impl Txn<'_> {
     }
 
     /// Works out these agents' targets, blocks and order of records again, and gives how many of them changed.
-    pub async fn replan(&mut self, keys: Vec<AgentKey>) -> Result<usize> {
-        let mut edits = self.load(keys).await?;
-        edits.replans_all = true;
-        Ok(self.save(edits).await?.len())
+    pub async fn replan(&mut self, mut keys: Vec<AgentKey>) -> Result<usize> {
+        let mut changed = 0;
+        while let Some(edits) = self.load_next(&mut keys).await? {
+            changed += self.save(Edits { replans_all: true, ..edits }).await?.len();
+        }
+        Ok(changed)
     }
 
     /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
-    /// over what is known of them already. Gives those of the new targets that are in the queue.
+    /// over what is known of them already, as far as one batch allows. Gives those of the new targets that are in the queue.
     async fn follow_plans(&self, touched: &mut [(AgentKey, Box<Edit>)]) -> Result<Queued> {
-        let mut queued = Queued::default();
+        let (mut queued, mut room) = (Queued::default(), BATCH_BYTES);
         let mut unsettled: Vec<&mut (AgentKey, Box<Edit>)> = touched.iter_mut().collect();
         // A bare URL leads to a card, then a registration, then its cards, then their keys.
         for _ in 0..5 {
@@ -199,14 +257,14 @@ impl Txn<'_> {
                 edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
             }
             let new_targets = unsettled.iter().flat_map(|(_, edit)| edit.new_targets()).collect();
-            queued.extend(self.queued(new_targets).await?);
+            queued.extend(self.queued(new_targets, &mut room).await?);
             unsettled.retain_mut(|(key, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
                     let outcome = edit.after.outcome(target.kind, &target.address).cloned().unwrap_or_else(|| {
                         let known = queued
                             .get(target)
-                            .map(|(_, outcome)| outcome.for_agent(target.kind, key))
+                            .and_then(|queued| Some(queued.outcome.as_ref()?.for_agent(target.kind, key)))
                             .unwrap_or_default();
                         has_learned |= known != Outcome::default();
                         known
@@ -223,9 +281,13 @@ impl Txn<'_> {
     async fn relink(&self, touched: &[(AgentKey, Box<Edit>)], queued: &Queued) -> Result<()> {
         let (mut linked, mut unlinked) = (Vec::new(), Vec::new());
         for (agent, edit) in touched {
-            let link = |target| NewLink { agent, target, is_urgent: edit.plan.can_wait.as_ref() != Some(target) };
-            linked.extend(only_in(&edit.after, &edit.before).map(link));
-            unlinked.extend(only_in(&edit.before, &edit.after).map(|target| (agent, target)));
+            linked.extend(only_in(&edit.after, &edit.before).map(|Fetched { target, outcome }| NewLink {
+                agent,
+                target,
+                is_urgent: edit.plan.can_wait.as_ref() != Some(target),
+                has_outcome: *outcome != Outcome::default(),
+            }));
+            unlinked.extend(only_in(&edit.before, &edit.after).map(|entry| (agent, &entry.target)));
         }
         self.link(&linked, queued).await?;
         let doubted: Vec<&Target> =
@@ -268,7 +330,9 @@ impl Txn<'_> {
                 if effect == Effect::Added {
                     after.first_stored_at = returned.get(&key).copied().unwrap_or(now);
                 }
-                written.push(agents::Model { seq, sources: new_uses.take_from(serde_json::to_string(&after)?), ..row });
+                let json = serde_json::to_string(&after)?;
+                self.load.count(json.len());
+                written.push(agents::Model { seq, sources: new_uses.take_from(json), ..row });
             }
             effects.push(effect);
             self.last_logged = Some(seq);
@@ -298,7 +362,6 @@ fn evidence_in_doubt<'a>(before: &'a Sources, after: &'a Sources) -> impl Iterat
     kept.filter(|_| before.is_superseded_by(after)).map(|entry| &entry.target)
 }
 
-fn only_in<'a>(sources: &'a Sources, other: &'a Sources) -> impl Iterator<Item = &'a Target> {
-    let targets = sources.fetched.iter().map(|entry| &entry.target);
-    targets.filter(|target| other.outcome(target.kind, &target.address).is_none())
+fn only_in<'a>(sources: &'a Sources, other: &'a Sources) -> impl Iterator<Item = &'a Fetched> {
+    sources.fetched.iter().filter(|entry| other.outcome(entry.target.kind, &entry.target.address).is_none())
 }

@@ -25,7 +25,7 @@ pub enum Block {
 }
 
 impl Block {
-    fn row(&self) -> blocks::Model {
+    pub(super) fn row(&self) -> blocks::Model {
         let (kind, name) = match self {
             Self::Agent(key) => (AGENT, key.to_string()),
             Self::Host(host) => (HOST, host.clone()),
@@ -77,7 +77,9 @@ impl Blocks {
             |account: &String| self.owners.contains(account) || self.owners.contains(&Account::parse(account).address);
         urls.any(|url| is_on_host(url, &self.hosts))
             || agent.owner.iter().chain(&agent.owner_controller).any(is_blocked_owner)
-            || self.copy_groups.contains(&agent.copy_group.to_string())
+            || [agent.copy_group, CopyGroup::by_letters(&agent.claims, &agent.hosts)]
+                .iter()
+                .any(|group| self.copy_groups.contains(&group.to_string()))
     }
 }
 

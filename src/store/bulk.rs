@@ -7,9 +7,25 @@ use sea_orm::{
     PrimaryKeyToColumn, QueryFilter, QueryOrder, QuerySelect, Select, Statement, Value,
 };
 
-use super::Result;
+use super::{BATCH_BYTES, Result};
 
 pub const ROWS_PER_STATEMENT: usize = 500;
+
+/// Groups items, given with their sizes, so that a group ends with the item that fills it.
+pub fn batches<T>(sized: impl Iterator<Item = (T, usize)>) -> impl Iterator<Item = Vec<T>> {
+    let mut sized = sized.fuse();
+    std::iter::from_fn(move || {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && batch.len() < 2 * ROWS_PER_STATEMENT
+            && let Some((item, size)) = sized.next()
+        {
+            batch.push(item);
+            bytes += size;
+        }
+        (!batch.is_empty()).then_some(batch)
+    })
+}
 
 fn key_columns<E: EntityTrait>() -> Vec<E::Column> {
     E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect()
@@ -107,6 +123,19 @@ pub async fn find_like<E: EntityTrait>(db: &impl ConnectionTrait, wanted: &[E::M
 pub async fn delete<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Result<()> {
     for chunk in rows.chunks(KEYS_PER_STATEMENT) {
         M::Entity::delete_many().filter(has_key_of(chunk)).exec(db).await?;
+    }
+    Ok(())
+}
+
+/// Sets one column in those rows with the same keys as `rows` that exist.
+pub async fn set_where_key_of<M: ModelTrait>(
+    db: &impl ConnectionTrait,
+    rows: &[M],
+    column: <M::Entity as EntityTrait>::Column,
+    value: bool,
+) -> Result<()> {
+    for chunk in rows.chunks(KEYS_PER_STATEMENT) {
+        M::Entity::update_many().col_expr(column, Expr::val(value)).filter(has_key_of(chunk)).exec(db).await?;
     }
     Ok(())
 }

@@ -119,6 +119,18 @@ impl Txn<'_> {
 }
 
 impl Txn<'_> {
+    async fn chain_states(&self, mut keys: Vec<AgentKey>) -> Result<BTreeMap<AgentKey, Option<ChainState>>> {
+        let mut states: BTreeMap<_, _> = keys.iter().map(|key| (key.clone(), None)).collect();
+        while !keys.is_empty() {
+            let (found, count) = super::agents::find_first(&self.db, &keys, |key| vec![key.clone()]).await?;
+            keys.drain(..count);
+            for stored in found {
+                states.insert(stored.key.clone(), stored.parse()?.chain);
+            }
+        }
+        Ok(states)
+    }
+
     /// Undoes everything after the checkpoint at `block`, and gives the number of skipped logs in it.
     /// With `pins`, the agents keep their present owners and URIs.
     async fn undo(&mut self, cursor: &mut ChainCursor, block: i64, pins: bool) -> Result<i64> {
@@ -132,15 +144,13 @@ impl Txn<'_> {
             records.extend(earlier.records);
             skipped_logs += earlier.skipped_logs;
         }
-        let mut edits = self.load(states.keys().cloned().collect::<Vec<_>>()).await?;
         let mut feedback = FeedbackChanges::default();
         for (key, undone) in self.load_records(&Vec::from_iter(records.keys().cloned())).await? {
             feedback.remove(&key.agent, undone.as_ref());
             feedback.add(&key.agent, records.get(&key).and_then(Option::as_ref));
         }
-        self.tally(feedback, &mut edits).await?;
         let mut unregistered = Vec::new();
-        for (key, sources) in edits.iter_mut() {
+        self.tally_and_edit(feedback, states.keys().cloned().collect(), |key, sources| {
             let (mut undone, earlier) = (sources.chain.take().unwrap_or_default(), states.remove(key).flatten());
             if undone.is_complete() && !earlier.as_ref().is_some_and(ChainState::is_complete) {
                 unregistered.extend(key.id.small_token());
@@ -151,8 +161,8 @@ impl Txn<'_> {
             } else {
                 restored(undone, earlier)
             };
-        }
-        self.save(edits).await?;
+        })
+        .await?;
         self.put_records(records).await?;
         self.forget_chain_history(cursor.chain_id, block).await?;
         cursor.coverage.rewind(block, unregistered.into_iter().min());
@@ -188,9 +198,7 @@ impl Store {
         let chain_id = cursor.chain_id;
         let mut txn = self.begin().await?;
         let mut row = txn.chain_at(cursor).await?;
-        let mut edits = txn.load(step.agents).await?;
-        let mut states: BTreeMap<_, _> =
-            edits.iter_mut().map(|(key, sources)| (key.clone(), sources.chain.take())).collect();
+        let mut states = txn.chain_states(step.agents).await?;
         // An agent that is new has no records, and in a backfill most are new.
         let (known, new): (Vec<_>, Vec<_>) =
             step.records.into_iter().partition(|key| states.get(&key.agent).is_some_and(Option::is_some));
@@ -218,7 +226,6 @@ impl Store {
                 }
             }
         }
-        txn.tally(feedback, &mut edits).await?;
         if let Some((agents, mut earlier_records)) = before {
             let created = records.keys().filter(|key| !earlier_records.contains_key(key));
             earlier_records.extend(created.map(|key| (key.clone(), None)).collect::<Vec<_>>());
@@ -229,8 +236,8 @@ impl Store {
             new_uses.save(&txn.db).await?;
             bulk::upsert(&txn.db, &[chain_undos::Model { chain_id, block: step.to_block, earlier }]).await?;
         }
-        edits.iter_mut().for_each(|(key, sources)| sources.chain = states.remove(key).flatten());
-        txn.save(edits).await?;
+        let keys = states.keys().cloned().collect();
+        txn.tally_and_edit(feedback, keys, |key, sources| sources.chain = states.remove(key).flatten()).await?;
         txn.put_records(records).await?;
 
         let mut checkpoints = vec![chain_checkpoints::Model { chain_id, block: step.to_block, hash: step.to_hash }];

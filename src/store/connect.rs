@@ -11,6 +11,7 @@ use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbB
 
 use super::{Result, Store, StoreError, Txn};
 use crate::clock::Clock;
+use crate::data_folder;
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
 const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];
@@ -44,12 +45,15 @@ impl Store {
         let mut in_use = None;
         let (reader, scanner, writer, turnstile) = match location {
             Location::Sqlite(path) => {
+                make_folder_private(path)?;
                 in_use = Some(Arc::new(lock_file(&path.with_extension(IN_USE), File::try_lock_shared).await?));
                 let turnstile = path.with_extension("turnstile");
                 // Switching a new file to WAL mode fails, without waiting, if two processes try at once.
                 let _turn = lock_file(&turnstile, File::try_lock).await?;
                 let connect = |role| connect_sqlite(path, role, write_timeout);
                 let writer = connect(Role::Writer).await?;
+                // Now for the files that have just been created.
+                make_folder_private(path)?;
                 (connect(Role::Reader).await?, connect(Role::Scanner).await?, writer, Some(Arc::new(turnstile)))
             }
             Location::Postgres(url) => {
@@ -69,6 +73,7 @@ impl Store {
             logged: Arc::default(),
             clock,
             refresh_seconds,
+            pacing: Arc::default(),
         };
         store.upgrade().await?;
         Ok(store)
@@ -86,6 +91,11 @@ impl Txn<'_> {
     }
 }
 
+pub(super) fn make_folder_private(file: &Path) -> Result<()> {
+    let folder = file.parent().unwrap_or(Path::new("."));
+    data_folder::make_private(folder).map_err(|cause| StoreError::File { path: folder.to_owned(), cause })
+}
+
 /// SQLite reads a negative size as KiB.
 fn cache_size(mib: u32) -> String {
     format!("-{}", mib * 1024)
@@ -95,7 +105,6 @@ fn cache_size(mib: u32) -> String {
 pub(super) async fn lock_file(path: &Path, try_lock: impl Fn(&File) -> Result<(), TryLockError>) -> Result<File> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let failed = |cause| StoreError::File { path: folder.to_owned(), cause };
-    std::fs::create_dir_all(folder).map_err(failed)?;
     let file = File::options().create(true).append(true).open(path).map_err(failed)?;
     loop {
         match try_lock(&file) {

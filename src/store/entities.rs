@@ -61,8 +61,6 @@ entity! {
         pub lease_holder: Option<i64>,
         pub attempted_at: Option<i64>,
         pub succeeded_at: Option<i64>,
-        /// Some linked agents do not have the latest outcome yet.
-        pub is_spreading: bool,
         /// `FetchMemory` as JSON.
         pub state: Option<String>,
         /// A few words for why the last attempt failed, by which failures are grouped.
@@ -88,6 +86,8 @@ entity! {
         pub chain_id: i64,
         #[sea_orm(primary_key, auto_increment = false)]
         pub agent_id: String,
+        /// The agent does not have the fetch's latest outcome yet.
+        pub is_behind: bool,
     }
 }
 

@@ -50,6 +50,7 @@ impl Store {
             fetch_id: place.fetch_id,
             chain_id: place.agent.chain_id,
             agent_id: place.agent.id.to_string(),
+            is_behind: false,
         });
         let links = bulk::page_after(&self.scanner, links, last.as_ref(), limit as u64).await?;
 

@@ -1,12 +1,12 @@
 //! Keeps the fetch queue holding exactly the targets that some agent names.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashMapExt};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 
 use super::entities::fetch_links;
 use super::entities::fetches::{self, Column};
-use super::fetches::{digest, memory_in, sorted_digests, target_of};
+use super::fetches::{digest, memory_of, sorted_digests, state_bytes, target_of};
 use super::{Result, Txn, bulk};
 use crate::agent::{AgentKey, Outcome, Target, TargetKind};
 
@@ -14,31 +14,50 @@ use crate::agent::{AgentKey, Outcome, Target, TargetKind};
 /// fetched again this long after the last time, so that a platform's many agents share one fetch.
 const EVIDENCE_REST_SECONDS: i64 = 300;
 
-/// Targets that are in the queue, each with its id and what is known of it.
-pub type Queued = HashMap<Target, (i64, Outcome)>;
+pub type Queued = HashMap<Target, QueuedFetch>;
+
+/// A target that is in the queue.
+pub struct QueuedFetch {
+    id: i64,
+    was_attempted: bool,
+    /// `None` if there is none yet, or no room for it. It then reaches its new agents later.
+    pub outcome: Option<Outcome>,
+}
 
 /// An agent that has begun to name a target.
 pub struct NewLink<'a> {
     pub agent: &'a AgentKey,
     pub target: &'a Target,
     pub is_urgent: bool,
+    pub has_outcome: bool,
 }
 
 fn link_row(fetch_id: i64, agent: &AgentKey) -> fetch_links::Model {
-    fetch_links::Model { fetch_id, chain_id: agent.chain_id, agent_id: agent.id.to_string() }
+    fetch_links::Model { fetch_id, chain_id: agent.chain_id, agent_id: agent.id.to_string(), is_behind: false }
 }
 
 impl Txn<'_> {
-    pub(super) async fn queued(&self, targets: HashSet<&Target>) -> Result<Queued> {
-        let mut queued = Queued::new();
-        for digests in sorted_digests(targets.iter().map(|target| target.text())).chunks(bulk::ROWS_PER_STATEMENT) {
+    /// `targets` has each once for every agent that is to get a copy of its outcome. Those copies take from `room`.
+    pub(super) async fn queued(&self, targets: Vec<&Target>, room: &mut usize) -> Result<Queued> {
+        let mut copies: HashMap<&Target, usize> = HashMap::new();
+        targets.into_iter().for_each(|target| *copies.entry(target).or_default() += 1);
+        let (mut queued, mut fitting) = (Queued::new(), Vec::new());
+        for digests in sorted_digests(copies.keys().map(|target| target.text())).chunks(bulk::ROWS_PER_STATEMENT) {
             let found = fetches::Entity::find().filter(Column::Digest.is_in(digests.iter().copied()));
-            let found = found.select_only().columns([Column::Id, Column::Target, Column::State]);
-            for (id, target, state) in found.into_tuple::<(i64, String, Option<String>)>().all(&self.db).await? {
+            let found = found.select_only().columns([Column::Id, Column::Target]).expr(state_bytes());
+            for (id, target, bytes) in found.into_tuple::<(i64, String, i64)>().all(&self.db).await? {
                 let target = target_of(&target)?;
-                if targets.contains(&target) {
-                    queued.insert(target, (id, memory_in(state.as_deref())?.outcome));
+                let Some(copies) = copies.get(&target) else { continue };
+                if let Some(left) = room.checked_sub(copies * bytes as usize).filter(|_| bytes > 0) {
+                    *room = left;
+                    fitting.push(id);
                 }
+                queued.insert(target, QueuedFetch { id, was_attempted: bytes > 0, outcome: None });
+            }
+        }
+        for row in bulk::find_in(&self.db, fetches::Entity::find(), Column::Id, &fitting).await? {
+            if let Some(fetch) = queued.get_mut(&target_of(&row.target)?) {
+                fetch.outcome = Some(memory_of(&row)?.outcome);
             }
         }
         Ok(queued)
@@ -58,14 +77,15 @@ impl Txn<'_> {
         let (mut rows, mut places) = (Vec::<fetches::Model>::new(), HashMap::with_capacity(links.len()));
         let (mut link_rows, mut hurried) = (Vec::with_capacity(links.len()), Vec::new());
         let mut evidence = Vec::new();
-        for NewLink { agent, target, is_urgent } in links {
-            if let Some((id, outcome)) = queued.get(target) {
+        for NewLink { agent, target, is_urgent, has_outcome } in links {
+            if let Some(QueuedFetch { id, was_attempted, .. }) = queued.get(target) {
                 if !matches!(target.kind, TargetKind::Domain | TargetKind::Keys) {
                     hurried.extend(is_urgent.then_some(*id));
-                } else if *outcome != Outcome::default() {
+                } else if *was_attempted {
                     evidence.push(*id);
                 }
-                link_rows.push(link_row(*id, agent));
+                link_rows
+                    .push(fetch_links::Model { is_behind: *was_attempted && !has_outcome, ..link_row(*id, agent) });
                 continue;
             }
             let place = *places.entry(*target).or_insert_with(|| {
@@ -120,9 +140,9 @@ impl Txn<'_> {
 
     /// Also forgets the targets that no agent names any more.
     pub(super) async fn unlink(&self, links: &[(&AgentKey, &Target)]) -> Result<()> {
-        let queued = self.queued(links.iter().map(|(_, target)| *target).collect()).await?;
+        let queued = self.queued(links.iter().map(|(_, target)| *target).collect(), &mut 0).await?;
         let rows: Vec<_> =
-            links.iter().filter_map(|(agent, target)| Some(link_row(queued.get(target)?.0, agent))).collect();
+            links.iter().filter_map(|(agent, target)| Some(link_row(queued.get(target)?.id, agent))).collect();
         bulk::delete(&self.db, &rows).await?;
         for chunk in rows.chunks(bulk::ROWS_PER_STATEMENT) {
             let is_unlinked =

@@ -1,105 +1,148 @@
 //! How a fetch's answer reaches the agents that wait for it.
+//!
+//! Most answers are small and have few agents, and reach them at once. For the others, the agents
+//! are marked as behind, and catch up one batch at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 
-use super::entities::fetch_links;
+use super::entities::fetch_links::{self, Column as Link};
 use super::entities::fetches::{self, Column};
-use super::fetches::{find, memory_of};
+use super::fetches::{STORED_BODY, memory_of, state_bytes, target_of, with_digests};
 use super::keys::stored_key;
-use super::{Completed, Result, Store, Txn, bulk};
-use crate::agent::{Outcome, TargetKind};
+use super::{BATCH_BYTES, Completed, Result, Store, Txn, bulk};
+use crate::agent::{AgentKey, Outcome, Target, TargetKind};
 
-const AGENTS_PER_TRANSACTION: usize = 1000;
-const BYTES_PER_TRANSACTION: usize = 32 << 20;
+const AGENTS_PER_TRANSACTION: u64 = 1000;
 
-/// Each agent gets its own copy of an answer, so large answers go to fewer agents at a time.
-fn agents_per_transaction(news: &HashMap<String, Outcome>) -> u64 {
-    let largest = news.values().filter_map(|outcome| outcome.body.as_ref()).map(String::len).max().unwrap_or(0);
-    (BYTES_PER_TRANSACTION / largest.max(1)).clamp(1, AGENTS_PER_TRANSACTION) as u64
+/// Answers by the id of their fetch.
+type News = HashMap<i64, (Target, Outcome)>;
+
+fn body_bytes(outcome: &Outcome) -> usize {
+    outcome.body.as_ref().map_or(0, String::len)
 }
 
 impl Store {
-    /// Records answers and hands them to the agents. An answer is discarded if no agent names its
-    /// target any more, or if its lease has passed to someone else.
+    /// Records answers. One is discarded if no agent names its target any more, or if its lease has passed to someone else.
     pub async fn complete(&self, answers: &[Completed], holder: i64) -> Result<()> {
-        let now = self.clock.now();
         let by_target: HashMap<String, &Completed> = answers.iter().map(|done| (done.target.text(), done)).collect();
-        let mut txn = self.begin().await?;
-        let mut rows = find(&txn.db, &Vec::from_iter(by_target.keys().cloned())).await?;
-        rows.retain(|row| row.lease_holder == Some(holder));
-        let mut news = HashMap::new();
-        for row in &mut rows {
-            let done = by_target[&row.target];
-            (row.due_at, row.leased_until, row.lease_holder) = (done.due_at, 0, None);
-            let Some(memory) = &done.memory else { continue };
-            // Even an unchanged probe can outdate what an agent has reported since.
-            if memory_of(row)?.outcome != memory.outcome || done.target.kind == TargetKind::Probe {
-                news.insert(row.target.clone(), memory.outcome.clone());
+        let rows = with_digests(answers.iter().map(|done| &done.target)).select_only();
+        let rows = rows.columns([Column::Id, Column::Target]).expr(state_bytes()).into_tuple::<(i64, String, i64)>();
+        let sized = rows.all(&self.reader).await?.into_iter().filter_map(|(id, target, stored_bytes)| {
+            let new_bytes = by_target.get(&target)?.memory.as_ref().map_or(0, |memory| body_bytes(&memory.outcome));
+            Some((id, stored_bytes as usize + new_bytes))
+        });
+        for ids in Vec::from_iter(bulk::batches(sized)) {
+            let mut txn = self.begin().await?;
+            let held = fetches::Entity::find().filter(Column::LeaseHolder.eq(holder));
+            let mut rows = bulk::find_in(&txn.db, held, Column::Id, &ids).await?;
+            let mut news = News::new();
+            for row in &mut rows {
+                let Some(done) = by_target.get(&row.target) else { continue };
+                news.extend(
+                    record(row, done, self.clock.now())?.map(|outcome| (row.id, (done.target.clone(), outcome))),
+                );
             }
-            row.host = if memory.failures > 0 { done.target.retry_host() } else { done.target.host() };
-            row.attempted_at = Some(now);
-            row.cause = memory.cause.clone();
-            row.succeeded_at = if memory.outcome.error.is_none() { Some(now) } else { row.succeeded_at };
-            row.state = Some(serde_json::to_string(memory)?);
-        }
-        let with_news = rows.iter().filter(|row| news.contains_key(&row.target)).map(|row| row.id);
-        let links = fetch_links::Entity::find().filter(fetch_links::Column::FetchId.is_in(with_news));
-        let most_agents = agents_per_transaction(&news).max(news.len() as u64);
-        let links = links.limit(most_agents + 1).all(&txn.db).await?;
-        let is_widely_shared = links.len() as u64 > most_agents;
-        for row in &mut rows {
-            row.is_spreading |= is_widely_shared && news.contains_key(&row.target);
-        }
-        bulk::upsert(&txn.db, &rows).await?;
-        if !is_widely_shared {
-            txn.hand_over(&links, &news).await?;
-        }
-        txn.commit().await?;
-        if is_widely_shared { self.finish_spreading().await } else { Ok(()) }
-    }
-
-    /// Hands widely shared answers to their agents in short transactions. Safe to repeat after a crash.
-    pub async fn finish_spreading(&self) -> Result<()> {
-        let spreading = fetches::Entity::find().filter(Expr::col(Column::IsSpreading));
-        while let Some(row) = spreading.clone().one(&self.reader).await? {
-            let mut last = None;
-            loop {
-                let mut txn = self.begin().await?;
-                let current = find(&txn.db, std::slice::from_ref(&row.target)).await?.pop();
-                let news = HashMap::from([(row.target.clone(), memory_of(&row)?.outcome)]);
-                let Some(current) = current.filter(|current| current.state == row.state) else { break };
-                let links = fetch_links::Entity::find().filter(fetch_links::Column::FetchId.eq(current.id));
-                let mut links = bulk::page_after(&txn.db, links, last.as_ref(), agents_per_transaction(&news)).await?;
-                if links.is_empty() {
-                    bulk::upsert(&txn.db, &[fetches::Model { is_spreading: false, ..current }]).await?;
-                }
-                txn.hand_over(&links, &news).await?;
-                txn.commit().await?;
-                last = links.pop();
-                if last.is_none() {
-                    break;
-                }
-            }
+            bulk::upsert(&txn.db, &rows).await?;
+            txn.announce(&news).await?;
+            txn.commit().await?;
         }
         Ok(())
     }
+
+    /// Hands out the answers that agents, or this one agent, are behind with. Gives whether there were any.
+    /// The fetches take turns, so that one with thousands of agents holds up no other.
+    pub async fn spread_answers(&self, only: Option<&AgentKey>) -> Result<bool> {
+        let is_wanted = only
+            .map(|key| Condition::all().add(Link::ChainId.eq(key.chain_id)).add(Link::AgentId.eq(key.id.to_string())));
+        let behind =
+            fetch_links::Entity::find().filter(Condition::all().add(Expr::col(Link::IsBehind)).add_option(is_wanted));
+        let (mut last_fetch, mut were_any) = (0, false);
+        while behind.clone().one(&self.reader).await?.is_some() {
+            let mut txn = self.begin().await?;
+            let next = behind.clone().filter(Link::FetchId.gt(last_fetch));
+            let links = bulk::page_after(&txn.db, next, None, AGENTS_PER_TRANSACTION).await?;
+            last_fetch = txn.catch_up(links).await?.unwrap_or(0);
+            txn.commit().await?;
+            were_any = true;
+        }
+        Ok(were_any)
+    }
+}
+
+/// Writes an attempt into its row. Gives the outcome if the agents must hear of it.
+fn record(row: &mut fetches::Model, done: &Completed, now: i64) -> Result<Option<Outcome>> {
+    (row.due_at, row.leased_until, row.lease_holder) = (done.due_at, 0, None);
+    let Some(mut memory) = done.memory.clone() else { return Ok(None) };
+    let earlier = memory_of(row)?.outcome;
+    if memory.outcome.body.as_deref() == Some(STORED_BODY) {
+        memory.outcome.body.clone_from(&earlier.body);
+    }
+    row.host = if memory.failures > 0 { done.target.retry_host() } else { done.target.host() };
+    row.attempted_at = Some(now);
+    row.cause = memory.cause.clone();
+    row.succeeded_at = if memory.outcome.error.is_none() { Some(now) } else { row.succeeded_at };
+    row.state = Some(serde_json::to_string(&memory)?);
+    // Even an unchanged probe can outdate what an agent has reported since.
+    Ok((earlier != memory.outcome || done.target.kind == TargetKind::Probe).then_some(memory.outcome))
+}
+
+/// Each agent gets its own copy of an answer, so this is how many of the links, from the first, fit in one batch.
+fn fitting(links: &[fetch_links::Model], bytes_of: impl Fn(i64) -> usize) -> usize {
+    bulk::batches(links.iter().map(|link| ((), bytes_of(link.fetch_id)))).next().map_or(0, |batch| batch.len())
 }
 
 impl Txn<'_> {
-    async fn hand_over(&mut self, links: &[fetch_links::Model], news: &HashMap<String, Outcome>) -> Result<()> {
-        let keys = links.iter().map(|link| stored_key(link.chain_id, &link.agent_id));
-        let mut edits = self.load(keys.collect::<Result<Vec<_>>>()?).await?;
-        for (key, sources) in edits.iter_mut() {
-            for entry in &mut sources.fetched {
-                if let Some(outcome) = news.get(&entry.target.text()) {
-                    entry.outcome = outcome.for_agent(entry.target.kind, key);
-                }
+    /// Hands over what is little work, and marks the other agents as behind.
+    async fn announce(&mut self, news: &News) -> Result<()> {
+        let small = news.iter().filter(|(_, (_, outcome))| body_bytes(outcome) <= BATCH_BYTES / 256).map(|(id, _)| *id);
+        let links = fetch_links::Entity::find().filter(Link::FetchId.is_in(small.clone()));
+        let links = bulk::page_after(&self.db, links, None, AGENTS_PER_TRANSACTION + 1).await?;
+        let count = fitting(&links, |id| body_bytes(&news[&id].1));
+        let count = self.hand_over(&links[..count], news).await?;
+        let first_unfinished = links.get(count).map_or(i64::MAX, |link| link.fetch_id);
+        let finished: HashSet<i64> = small.filter(|id| *id < first_unfinished).collect();
+        let unfinished: Vec<i64> = news.keys().copied().filter(|id| !finished.contains(id)).collect();
+        if !unfinished.is_empty() {
+            let behind = fetch_links::Entity::update_many().col_expr(Link::IsBehind, Expr::val(true));
+            behind.filter(Link::FetchId.is_in(unfinished)).exec(&self.db).await?;
+        }
+        Ok(())
+    }
+
+    /// Brings the first of these links up to date. Gives the last fetch that had its turn.
+    async fn catch_up(&mut self, mut links: Vec<fetch_links::Model>) -> Result<Option<i64>> {
+        let of_links = |links: &[fetch_links::Model]| {
+            fetches::Entity::find()
+                .filter(Column::Id.is_in(HashSet::<i64>::from_iter(links.iter().map(|link| link.fetch_id))))
+        };
+        let sizes = of_links(&links).select_only().column(Column::Id).expr(state_bytes()).into_tuple::<(i64, i64)>();
+        let sizes: HashMap<i64, i64> = sizes.all(&self.db).await?.into_iter().collect();
+        links.truncate(fitting(&links, |id| sizes.get(&id).map_or(0, |bytes| *bytes as usize)));
+        let mut news = News::new();
+        for row in of_links(&links).all(&self.db).await? {
+            news.insert(row.id, (target_of(&row.target)?, memory_of(&row)?.outcome));
+        }
+        let count = self.hand_over(&links, &news).await?;
+        // An update, since handing over may have ended some of the links.
+        bulk::set_where_key_of(&self.db, &links[..count], Link::IsBehind, false).await?;
+        Ok(links[..count].last().map(|link| link.fetch_id))
+    }
+
+    /// Gives to how many of the links, from the first, it handed their answer.
+    async fn hand_over(&mut self, links: &[fetch_links::Model], news: &News) -> Result<usize> {
+        let keys: Vec<AgentKey> =
+            links.iter().map(|link| stored_key(link.chain_id, &link.agent_id)).collect::<Result<_>>()?;
+        let (mut edits, count) = self.load_first(&keys, |key| vec![key.clone()]).await?;
+        for (link, key) in links.iter().zip(&keys).take(count) {
+            let Some((sources, (target, outcome))) = edits.get(key).zip(news.get(&link.fetch_id)) else { continue };
+            for entry in sources.fetched.iter_mut().filter(|entry| entry.target == *target) {
+                entry.outcome = outcome.for_agent(target.kind, key);
             }
         }
         self.outdate_reports(&mut edits).await?;
-        self.save(edits).await.map(drop)
+        self.save(edits).await.map(|_| count)
     }
 }

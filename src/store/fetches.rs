@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use foldhash::HashSet;
 use sea_orm::sea_query::{Expr, LockBehavior, LockType};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, TransactionTrait,
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    TransactionTrait,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ use crate::agent::{Outcome, Target};
 
 /// How long a claim lasts unless its holder renews it.
 pub const LEASE_SECONDS: i64 = 15;
+/// Thousands of jobs are held at once, so each has this in place of its last good document.
+pub(super) const STORED_BODY: &str = "\0stored";
 /// Every `Target::chain_host` is between these, and no `host:port` is.
 const CHAIN_HOSTS: (&str, &str) = ("chain 0", "chain :");
 
@@ -75,11 +77,12 @@ pub struct FailureGroup {
 }
 
 pub(super) fn memory_of(row: &fetches::Model) -> Result<FetchMemory> {
-    memory_in(row.state.as_deref())
+    Ok(row.state.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
 }
 
-pub(super) fn memory_in(state: Option<&str>) -> Result<FetchMemory> {
-    Ok(state.map(serde_json::from_str).transpose()?.unwrap_or_default())
+/// The size of a row's `state`, which neither database has to read for that.
+pub(super) fn state_bytes() -> Expr {
+    Expr::cust("CAST(COALESCE(octet_length(state), 0) AS BIGINT)")
 }
 
 pub(super) fn target_of(text: &str) -> Result<Target> {
@@ -104,24 +107,31 @@ pub(super) fn sorted_digests(targets: impl IntoIterator<Item = impl AsRef<str>>)
     digests
 }
 
-pub(super) async fn find(db: &impl ConnectionTrait, targets: &[String]) -> Result<Vec<fetches::Model>> {
-    let mut rows = bulk::find_in(db, fetches::Entity::find(), Column::Digest, &sorted_digests(targets)).await?;
-    if !rows.is_empty() {
-        let wanted: HashSet<&String> = targets.iter().collect();
-        rows.retain(|row| wanted.contains(&row.target));
-    }
-    Ok(rows)
+/// Those rows of the queue that may be these targets'.
+pub(super) fn with_digests<'a>(targets: impl Iterator<Item = &'a Target>) -> Select<fetches::Entity> {
+    fetches::Entity::find().filter(Column::Digest.is_in(sorted_digests(targets.map(Target::text))))
 }
 
-async fn lease(db: &impl ConnectionTrait, rows: Vec<fetches::Model>, holder: i64, now: i64) -> Result<Vec<FetchJob>> {
+async fn lease(
+    db: &impl ConnectionTrait,
+    rows: Select<fetches::Entity>,
+    holder: i64,
+    now: i64,
+) -> Result<Vec<FetchJob>> {
+    let sizes: Vec<(i64, i64)> = rows.select_only().column(Column::Id).expr(state_bytes()).into_tuple().all(db).await?;
     let leased = fetches::Entity::update_many()
         .col_expr(Column::LeaseHolder, Expr::val(holder))
         .col_expr(Column::LeasedUntil, Expr::val(now + LEASE_SECONDS));
-    leased.filter(Column::Id.is_in(rows.iter().map(|row| row.id))).exec(db).await?;
-    let job = |row: fetches::Model| {
-        Ok(FetchJob { target: target_of(&row.target)?, memory: memory_of(&row)?, host: row.host })
-    };
-    rows.into_iter().map(job).collect()
+    leased.filter(Column::Id.is_in(sizes.iter().map(|(id, _)| *id))).exec(db).await?;
+    let mut jobs = Vec::with_capacity(sizes.len());
+    for ids in bulk::batches(sizes.into_iter().map(|(id, bytes)| (id, bytes as usize))) {
+        for row in bulk::find_in(db, fetches::Entity::find(), Column::Id, &ids).await? {
+            let mut memory = memory_of(&row)?;
+            memory.outcome.body = memory.outcome.body.map(|_| STORED_BODY.to_owned());
+            jobs.push(FetchJob { target: target_of(&row.target)?, memory, host: row.host });
+        }
+    }
+    Ok(jobs)
 }
 
 /// With `round_started_at`, it leaves out what was attempted and fell due again since, so that a round ends.
@@ -180,23 +190,23 @@ impl Store {
         let still_free = still_due.filter(Column::LeasedUntil.lte(now));
         if self.turnstile.is_some() {
             let txn = self.begin().await?;
-            let jobs = lease(&txn.db, still_free.all(&txn.db).await?, holder, now).await?;
+            let jobs = lease(&txn.db, still_free, holder, now).await?;
             return txn.commit().await.map(|_| jobs);
         }
         // Claims log nothing, so on PostgreSQL they need not wait for the writers' lock.
         let txn = self.writer.begin().await?;
         super::format::check(&txn).await?;
         let unlocked = still_free.lock_with_behavior(LockType::Update, LockBehavior::SkipLocked);
-        let jobs = lease(&txn, unlocked.all(&txn).await?, holder, now).await?;
+        let jobs = lease(&txn, unlocked, holder, now).await?;
         txn.commit().await?;
         Ok(jobs)
     }
 
     /// Leases these targets whether they are due or not. An earlier holder's answer is discarded.
     pub async fn claim_now(&self, targets: &[Target], holder: i64) -> Result<Vec<FetchJob>> {
-        let targets: Vec<String> = targets.iter().map(Target::text).collect();
+        let rows = with_digests(targets.iter()).filter(Column::Target.is_in(targets.iter().map(Target::text)));
         let txn = self.begin().await?;
-        let jobs = lease(&txn.db, find(&txn.db, &targets).await?, holder, self.clock.now()).await?;
+        let jobs = lease(&txn.db, rows, holder, self.clock.now()).await?;
         txn.commit().await.map(|_| jobs)
     }
 

@@ -6,7 +6,7 @@ use super::bookmarks::{Bookmark, PLAN};
 use super::entities::applied_migrations;
 use super::{Result, Store, StoreError, bulk, log, random_tag};
 use crate::document::PLAN_VERSION;
-use crate::migrations::{CREATE_HISTORY, MIGRATIONS, RECORDS_ADD_UP, REPUTATION};
+use crate::migrations::{CREATE_HISTORY, MIGRATIONS, RECORDS_ADD_UP, REPUTATION, SAFE_DEFAULTS};
 
 /// The version of all JSON in the store. Raise it when a release writes a field or a variant that
 /// the release before would drop or refuse.
@@ -63,6 +63,7 @@ impl Store {
             match migration.name {
                 REPUTATION => txn.tally_stored_feedback().await?,
                 RECORDS_ADD_UP => txn.note_bare_ids().await?,
+                SAFE_DEFAULTS => txn.hide_stored_secrets().await?,
                 _ => {}
             }
         }

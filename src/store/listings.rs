@@ -52,7 +52,7 @@ impl Txn<'_> {
         let presence = presence.as_ref().map(Presence::from_row);
         let expires_at_ms = presence.and_then(|presence| presence.expires_at_ms());
         let has_lapsed = expires_at_ms.is_some_and(|end| end <= self.store.clock.now_ms());
-        let mut edits = self.load([key.clone()]).await?;
+        let mut edits = self.load_next(&mut vec![key.clone()]).await?.unwrap_or_default();
         let current = edits.get(key).and_then(|sources| sources.listing.take()).filter(|_| !has_lapsed);
         Ok(ListingEdit { key: key.clone(), edits, current, presence })
     }
@@ -118,9 +118,7 @@ impl Store {
             let mut txn = self.begin().await?;
             let rows = lapsed.clone().all(&txn.db).await?;
             let keys = rows.iter().map(|row| stored_key(0, &row.agent_id));
-            let mut edits = txn.load(keys.collect::<Result<Vec<_>>>()?).await?;
-            edits.iter_mut().for_each(|(_, sources)| sources.listing = None);
-            txn.save(edits).await?;
+            txn.edit_each(keys.collect::<Result<_>>()?, |_, sources| sources.listing = None).await?;
             bulk::delete(&txn.db, &rows).await?;
             txn.commit().await?;
         }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use futures_util::TryStreamExt;
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Statement, StreamTrait,
 };
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entities::changes;
 use super::keys::stored_key;
-use super::{BYTES_PER_READ, Result, Store, StoreError, shared_texts};
+use super::{BATCH_BYTES, Result, Store, StoreError, shared_texts};
 use crate::agent::AgentKey;
 
 /// One entry of one database's log.
@@ -68,6 +69,16 @@ pub(super) async fn head(db: &impl ConnectionTrait) -> Result<LogPosition> {
     Ok(LogPosition { seq, tag })
 }
 
+/// Gives how many there were.
+pub(super) async fn delete_entries(db: &impl ConnectionTrait, is_stale: Expr) -> Result<u64> {
+    use changes::Column;
+    let sharing = changes::Entity::find().filter(is_stale.clone());
+    let sharing = sharing.filter(Column::SourcesBefore.like(shared_texts::NAMES_A_TEXT)).select_only();
+    let sharing: Vec<String> = sharing.column(Column::SourcesBefore).into_tuple().all(db).await?;
+    shared_texts::release(db, &sharing).await?;
+    Ok(changes::Entity::delete_many().filter(is_stale).exec(db).await?.rows_affected)
+}
+
 impl Store {
     pub async fn head(&self) -> Result<LogPosition> {
         head(&self.reader).await
@@ -98,7 +109,7 @@ impl Store {
             return Ok(None);
         }
         let (mut entries, mut bytes) = (Vec::new(), 0);
-        while bytes < BYTES_PER_READ
+        while bytes < BATCH_BYTES
             && let Some(row) = rows.try_next().await?
         {
             let change = LogEntry {
@@ -117,7 +128,7 @@ impl Store {
         drop(rows);
         let sides = entries.iter_mut().flat_map(|entry| entry.before.iter_mut().chain(&mut entry.after)).collect();
         shared_texts::restore(&self.reader, sides).await?;
-        Ok(Some(LogPage { is_full: bytes >= BYTES_PER_READ || entries.len() as i64 == limit, entries }))
+        Ok(Some(LogPage { is_full: bytes >= BATCH_BYTES || entries.len() as i64 == limit, entries }))
     }
 
     /// Deletes the entries older than `retention_seconds`, except the newest of them: a reader
@@ -133,12 +144,7 @@ impl Store {
             let expired = oldest.iter().take_while(|(_, logged_at)| *logged_at < cutoff);
             let Some((keep_from, _)) = expired.skip(1).last() else { break };
             let txn = self.begin().await?;
-            let is_stale = Column::Seq.lt(*keep_from);
-            let sharing = changes::Entity::find().filter(is_stale.clone());
-            let sharing = sharing.filter(Column::SourcesBefore.like(shared_texts::NAMES_A_TEXT)).select_only();
-            let sharing: Vec<String> = sharing.column(Column::SourcesBefore).into_tuple().all(&txn.db).await?;
-            shared_texts::release(&txn.db, &sharing).await?;
-            pruned += changes::Entity::delete_many().filter(is_stale).exec(&txn.db).await?.rows_affected;
+            pruned += delete_entries(&txn.db, Column::Seq.lt(*keep_from)).await?;
             txn.commit().await?;
         }
         if pruned > 0

@@ -23,6 +23,7 @@ mod host_pauses;
 mod keys;
 mod listings;
 mod log;
+mod pacing;
 mod pulls;
 mod readings;
 mod record_walk;
@@ -30,6 +31,7 @@ mod removal;
 mod reputation;
 mod restore;
 mod shared_texts;
+mod stored_secrets;
 mod sweep;
 mod tallying;
 
@@ -47,6 +49,7 @@ use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 pub use self::agents::{Edits, Effect};
 pub use self::blocks::{Block, is_on_host};
 pub use self::bookmarks::{Bookmark, PLAN, Scan};
+pub use self::bulk::batches;
 pub use self::chain_records::{RecordOrder, RecordQuery};
 pub use self::chain_status::{ChainReport, ChainStatus, Following, SyncState};
 pub use self::chains::{ChainCursor, ChainStep};
@@ -62,8 +65,8 @@ pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
 pub use self::removal::Part;
 use crate::clock::Clock;
 
-/// One agent may hold megabytes, so a read of many agents stops once it has this many bytes.
-const BYTES_PER_READ: usize = 16 << 20;
+/// One agent or answer may hold megabytes, so whatever takes many at once stops at this many bytes.
+pub const BATCH_BYTES: usize = 8 << 20;
 /// Any constant will do: PostgreSQL keeps advisory locks per database. The timeout frees the
 /// lock of a writer that froze or lost its network, which would otherwise stop all the others.
 const POSTGRES_WRITE_LOCK: &str =
@@ -132,6 +135,7 @@ pub struct Store {
     logged: Arc<Notify>,
     clock: Clock,
     refresh_seconds: i64,
+    pacing: Arc<pacing::Pacing>,
 }
 
 /// A write transaction. Only one is open at a time across all processes, so the order of the
@@ -140,7 +144,8 @@ pub struct Txn<'a> {
     db: DatabaseTransaction,
     store: &'a Store,
     last_logged: Option<i64>,
-    _place: OwnedMutexGuard<()>,
+    load: pacing::Load,
+    place: OwnedMutexGuard<()>,
 }
 
 impl Store {
@@ -175,7 +180,7 @@ impl Store {
         if self.turnstile.is_none() {
             db.execute_unprepared(POSTGRES_WRITE_LOCK).await?;
         }
-        Ok(Txn { db, store: self, last_logged: None, _place: place })
+        Ok(Txn { db, store: self, last_logged: None, load: pacing::Load::default(), place })
     }
 
     /// Waits for the connections to close, which lets SQLite fold its log into the main file.
@@ -190,8 +195,10 @@ impl Txn<'_> {
     /// Makes the writes durable, and gives the last log entry that they appended.
     pub async fn commit(self) -> Result<Option<i64>> {
         self.db.commit().await?;
-        if self.last_logged.is_some() {
+        drop(self.place);
+        if let Some(seq) = self.last_logged {
             self.store.logged.notify_one();
+            self.store.pacing.after_commit(seq, self.load).await;
         }
         Ok(self.last_logged)
     }

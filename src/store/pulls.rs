@@ -113,9 +113,7 @@ impl Txn<'_> {
 
     /// Takes one source's records from these agents. Gives how many had one.
     pub async fn forget_pulled(&mut self, source: &str, keys: Vec<AgentKey>) -> Result<usize> {
-        let mut edits = self.load(keys).await?;
-        edits.iter_mut().for_each(|(_, sources)| sources.set_pulled(source, None));
-        Ok(self.save(edits).await?.len())
+        self.edit_each(keys, |_, sources| sources.set_pulled(source, None)).await
     }
 }
 

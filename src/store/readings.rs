@@ -1,23 +1,26 @@
 //! Tokens as the registry's state gave them, and which tokens the logs have shown.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{ChainCursor, Result, Store, Txn};
-use crate::agent::{AgentKey, ChainState, Reading};
+use crate::agent::{AgentKey, ChainState, Reading, Sources};
 
 impl Txn<'_> {
     /// A reading that only confirms what is stored changes nothing.
     async fn put_readings(&mut self, chain_id: i64, registry: &str, readings: Vec<(u64, Reading)>) -> Result<()> {
-        let mut edits = self.load(readings.iter().map(|(id, _)| AgentKey::token(chain_id, *id))).await?;
-        for (id, reading) in readings {
-            let Some(sources) = edits.get(&AgentKey::token(chain_id, id)) else { continue };
+        let mut readings: BTreeMap<_, _> =
+            readings.into_iter().map(|(id, reading)| (AgentKey::token(chain_id, id), reading)).collect();
+        let keys = readings.keys().cloned().collect();
+        let put = |key: &AgentKey, sources: &mut Sources| {
+            let Some(reading) = readings.remove(key) else { return };
             let state = sources.chain.get_or_insert_with(|| ChainState::new(registry));
             let read = (reading.owner.as_ref(), reading.wallet.as_ref(), reading.uri.as_ref());
             if read != (state.current_owner(), state.current_wallet(), state.current_uri()) {
                 state.reading = Some(reading);
             }
-        }
-        self.save(edits).await.map(drop)
+        };
+        self.edit_each(keys, put).await.map(drop)
     }
 }
 
@@ -44,12 +47,11 @@ impl Store {
         let mut page = self.scan(Some(chain_id), None).await?;
         while let Some(last) = page.last() {
             let mut txn = self.begin().await?;
-            let mut edits = txn.load(page.iter().map(|stored| stored.key.clone())).await?;
-            for (_, sources) in edits.iter_mut() {
+            txn.edit_each(page.iter().map(|stored| stored.key.clone()).collect(), |_, sources| {
                 let logged = sources.chain.take().map(|state| ChainState { reading: None, ..state });
                 sources.chain = logged.filter(|state| *state != ChainState::new(&state.registry));
-            }
-            txn.save(edits).await?;
+            })
+            .await?;
             txn.commit().await?;
             page = self.scan(Some(chain_id), Some(&last.key)).await?;
         }
@@ -58,11 +60,15 @@ impl Store {
 
     /// Those of these ids whose registration a log has shown, in order, each with its block.
     pub async fn logged_registrations(&self, chain_id: i64, ids: Range<u64>) -> Result<Vec<(u64, i64)>> {
-        let keys: Vec<AgentKey> = ids.map(|id| AgentKey::token(chain_id, id)).collect();
+        let mut keys: Vec<AgentKey> = ids.map(|id| AgentKey::token(chain_id, id)).collect();
         let mut logged = Vec::new();
-        for stored in super::agents::find(&self.reader, keys.iter()).await? {
-            let block = stored.parse()?.chain.and_then(|state| state.created_at_block);
-            logged.extend(stored.key.id.small_token().zip(block));
+        while !keys.is_empty() {
+            let (found, count) = super::agents::find_first(&self.reader, &keys, |key| vec![key.clone()]).await?;
+            keys.drain(..count);
+            for stored in found {
+                let block = stored.parse()?.chain.and_then(|state| state.created_at_block);
+                logged.extend(stored.key.id.small_token().zip(block));
+            }
         }
         logged.sort_unstable();
         Ok(logged)

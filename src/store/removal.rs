@@ -17,24 +17,31 @@ pub enum Part {
 impl Txn<'_> {
     /// Gives how many of the agents had that part.
     async fn remove(&mut self, keys: impl IntoIterator<Item = AgentKey>, part: Part) -> Result<usize> {
-        let mut edits = self.load(keys).await?;
-        for (key, sources) in edits.iter_mut() {
-            if let Some(chain) = sources.chain.take_if(|_| part != Part::Imported) {
-                sources.ratings = Ratings::default();
-                if chain.reputation.count > 0 {
-                    self.forget_reputation(key).await?;
-                }
-                let records =
-                    chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
-                records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&self.db).await?;
+        let (mut keys, mut removed) = (Vec::from_iter(keys), 0);
+        while let Some(mut edits) = self.load_next(&mut keys).await? {
+            for (key, sources) in edits.iter_mut() {
+                self.take_part(key, sources, part).await?;
             }
-            match part {
-                Part::Everything => *sources = Sources::default(),
-                Part::Imported => sources.imported = None,
-                Part::OnChain => {}
-            }
+            removed += self.save(edits).await?.len();
         }
-        Ok(self.save(edits).await?.len())
+        Ok(removed)
+    }
+
+    async fn take_part(&self, key: &AgentKey, sources: &mut Sources, part: Part) -> Result<()> {
+        if let Some(chain) = sources.chain.take_if(|_| part != Part::Imported) {
+            sources.ratings = Ratings::default();
+            if chain.reputation.count > 0 {
+                self.forget_reputation(key).await?;
+            }
+            let records = chain_records::Entity::delete_many().filter(chain_records::Column::ChainId.eq(key.chain_id));
+            records.filter(chain_records::Column::AgentId.eq(key.id.to_string())).exec(&self.db).await?;
+        }
+        match part {
+            Part::Everything => *sources = Sources::default(),
+            Part::Imported => sources.imported = None,
+            Part::OnChain => {}
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DbBackend, DbErr, Statement};
 
-use super::connect::{IN_USE, lock_file};
+use super::connect::{IN_USE, lock_file, make_folder_private};
 use super::{Location, Result, Store, StoreError};
 use crate::clock::Clock;
 
@@ -23,6 +23,7 @@ impl Store {
             move |cause| StoreError::File { path, cause }
         };
         File::open(backup).map_err(failed(backup))?;
+        make_folder_private(database)?;
         let alone = tokio::time::timeout(PATIENCE, lock_file(&database.with_extension(IN_USE), File::try_lock)).await;
         let in_use = "the catalogue is in use; stop every `serve`, `index` and `import` on it first";
         let _alone = alone.map_err(|_| StoreError::Refused(in_use.to_owned()))??;

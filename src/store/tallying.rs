@@ -12,7 +12,8 @@ use super::entities::{chain_records, reviewers, tag_totals};
 use super::keys::stored_key;
 use super::{Edits, Result, StoreError, Txn, bulk};
 use crate::agent::{
-    AgentKey, ChainRecord, Feedback, LISTED_REVIEWERS, Ratings, RecordBody, RecordKind, ReviewerPlace, TagTotal, Total,
+    AgentKey, ChainRecord, Feedback, LISTED_REVIEWERS, Ratings, RecordBody, RecordKind, ReviewerPlace, Sources,
+    TagTotal, Total,
 };
 use crate::digest::digest;
 
@@ -100,11 +101,29 @@ impl Recount<'_> {
 }
 
 impl Txn<'_> {
-    /// `edits` must hold every agent whose feedback changed.
-    pub(super) async fn tally(&self, changes: FeedbackChanges, edits: &mut Edits) -> Result<()> {
+    /// Like [`Self::edit_each`], and adds up the feedback. `keys` must have every agent whose feedback changed.
+    pub(super) async fn tally_and_edit(
+        &mut self,
+        mut changes: FeedbackChanges,
+        mut keys: Vec<AgentKey>,
+        mut edit: impl FnMut(&AgentKey, &mut Sources),
+    ) -> Result<()> {
         self.tally_tags(changes.tags).await?;
+        while let Some(mut edits) = self.load_next(&mut keys).await? {
+            let of_batch = edits.iter_mut().filter_map(|(key, _)| changes.ratings.remove_entry(key)).collect();
+            self.tally_ratings(of_batch, &mut edits).await?;
+            edits.iter_mut().for_each(|(key, sources)| edit(key, sources));
+            self.save(edits).await?;
+        }
+        Ok(())
+    }
+
+    async fn tally_ratings(
+        &self,
+        changes: BTreeMap<AgentKey, BTreeMap<String, Total>>,
+        edits: &mut Edits,
+    ) -> Result<()> {
         let wanted = changes
-            .ratings
             .iter()
             .flat_map(|(agent, by_reviewer)| by_reviewer.keys().map(|reviewer| reviewer_row(agent, reviewer)));
         let mut stored: HashMap<(String, String), Total> = HashMap::new();
@@ -117,7 +136,7 @@ impl Txn<'_> {
 
         let (mut written, mut deleted, mut recounts) = (Vec::new(), Vec::new(), Vec::new());
         for (agent, sources) in edits.iter_mut() {
-            let Some(by_reviewer) = changes.ratings.get(agent) else { continue };
+            let Some(by_reviewer) = changes.get(agent) else { continue };
             let before_middle = sources.ratings.middle_index();
             let mut recount = Recount { ratings: &mut sources.ratings, before_middle, changed: Vec::new() };
             for (reviewer, change) in by_reviewer {
@@ -244,9 +263,8 @@ impl Txn<'_> {
             for row in &rows {
                 changes.add(&stored_key(row.chain_id, &row.agent_id)?, Some(&serde_json::from_str(&row.body)?));
             }
-            let mut edits = self.load(Vec::from_iter(changes.ratings.keys().cloned())).await?;
-            self.tally(changes, &mut edits).await?;
-            self.save(edits).await?;
+            let keys = changes.ratings.keys().cloned().collect();
+            self.tally_and_edit(changes, keys, |_, _| {}).await?;
             last = rows.pop();
             if last.is_none() {
                 return Ok(());

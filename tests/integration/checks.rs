@@ -185,7 +185,7 @@ async fn a_signature_passes_only_with_a_key_from_the_cards_own_origin() {
         (signed(&whole, header("EdDSA", Some(&own_keys)), 2), "PASSED", own_keys.as_str()),
         (
             signed(&without_url, header("EdDSA", None), 1),
-            "PASSED",
+            "FAILED",
             "https://call.example/, lies outside what was signed",
         ),
         (signed(&whole, header("EdDSA", Some(&foreign_keys)), 3), "FAILED", "another origin"),
@@ -228,6 +228,53 @@ async fn keys_behind_an_untrusted_certificate_or_a_redirect_elsewhere_do_not_cou
     let (_catalogue, api) = crawled(&[&redirects, &elsewhere], &records).await;
     assert_result(&api, "1:1", "CARD_SIGNATURE", "FAILED", "certificate").await;
     assert_result(&api, "1:2", "CARD_SIGNATURE", "FAILED", "redirect").await;
+}
+
+#[tokio::test]
+async fn a_signature_needs_a_key_over_https_and_every_card_signed() {
+    let (secure, plain) = (Host::start_secure().await, Host::start().await);
+    let good = signed(&plain_card(), json!({"alg": "EdDSA"}), 1);
+    let mut large = good.clone();
+    large["padding"] = "x".repeat(200_000).into();
+    for host in [&secure, &plain] {
+        host.put(KEYS, key_set(1));
+    }
+    let mut with_two_cards = record_with_endpoint(2, &secure.put("/signed.json", &good));
+    let unsigned = json!({"name": "A2A", "endpoint": secure.put("/other.json", plain_card())});
+    with_two_cards["rawJson"]["services"].as_array_mut().unwrap().push(unsigned);
+    let records = [
+        record_with_endpoint(1, &plain.put("/card.json", &good)),
+        with_two_cards,
+        record_with_endpoint(3, &secure.put("/large.json", large)),
+    ];
+    let (_catalogue, api) = crawled(&[&secure], &records).await;
+    assert_result(&api, "1:1", "CARD_SIGNATURE", "FAILED", "serve it over https").await;
+    assert_result(&api, "1:2", "CARD_SIGNATURE", "FAILED", "another of its cards is not signed").await;
+    assert_result(&api, "1:3", "CARD_SIGNATURE", "FAILED", "limit of 131072 bytes").await;
+    assert_eq!(plain.hits(KEYS), 0);
+}
+
+#[tokio::test]
+async fn only_the_origins_that_one_would_call_can_vouch() {
+    let (vouching, silent) = (Host::start_secure().await, Host::start_secure().await);
+    vouching.put(PROOF, naming(&[1, 2, 3, 4], REGISTRY));
+    let calling = |id: u64, url: String| {
+        record_with_endpoint(id, &vouching.put(&format!("/{id}.json"), json!({"name": "n", "url": url, "skills": []})))
+    };
+    let mut beside_a_website = at_host(3, &vouching);
+    beside_a_website["rawJson"]["services"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "MCP", "endpoint": silent.url("/mcp")}));
+    let records = [
+        calling(1, vouching.url("/a2a")),
+        calling(2, silent.url("/a2a")),
+        beside_a_website,
+        calling(4, "http://127.0.0.1:9/a2a".to_owned()),
+    ];
+    let (_catalogue, api) = crawled(&[&vouching, &silent], &records).await;
+    assert_eq!(api.ids(json!({"checks_passed": ["DOMAIN"]})).await, json!(["1"]));
+    assert_result(&api, "1:2", "DOMAIN", "ABSENT", &silent.url(PROOF)).await;
 }
 
 #[tokio::test]

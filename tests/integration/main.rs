@@ -35,6 +35,7 @@ mod replicas;
 mod reputation;
 mod rest;
 mod rtfs;
+mod safety;
 mod schemas;
 mod search;
 mod socket_protocol;

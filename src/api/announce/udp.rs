@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::{Reply, handle};
 use crate::api::access::{Caller, Peer};
+use crate::api::origins::Page;
 use crate::api::{App, wire};
 use crate::settings::RegistrySettings;
 
@@ -37,8 +38,12 @@ pub async fn serve(app: &Arc<App>, socket: &Arc<UdpSocket>) -> io::Result<()> {
     while let Some(received) = app.stop.run_until_cancelled(socket.recv_from(&mut buffer)).await {
         let (length, sender) = received?;
         let Ok(place) = places.clone().try_acquire_owned() else { continue };
-        let caller =
-            app.access.identify(Peer { address: sender.ip(), _place: Some(Arc::new(place)) }, &HeaderMap::new(), None);
+        let caller = app.access.identify(
+            Peer { address: sender.ip(), _place: Some(Arc::new(place)) },
+            Page::Trusted,
+            &HeaderMap::new(),
+            None,
+        );
         let (app, socket, datagram) = (app.clone(), socket.clone(), buffer[..length].to_vec());
         tokio::spawn(async move {
             if let Some(reply) = answer(&app, &caller, &datagram).await {

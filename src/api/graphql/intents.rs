@@ -12,6 +12,7 @@ use crate::agent::{Facet, Filter, Search, Sort, TextMode, TextQuery};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
+use crate::printable::excerpt;
 use crate::settings::Settings;
 
 /// Intent types and their skills below `governance_and_trust/`.
@@ -68,7 +69,7 @@ struct SemanticAgentSearchResult {
     matches: List<SemanticAgentMatch>,
     /// What the text was compared by.
     ranked_by: RankedBy,
-    /// Why meaning could not be used, on a server that should use it.
+    /// What could not be done as asked: the intent type is unknown, or meaning could not be used.
     notice: Option<String>,
 }
 
@@ -90,10 +91,15 @@ impl IntentQuery {
         let in_intent = |key: &str| intent.get(key).and_then(|value| value.as_str());
         let mut skills = input.required_skills.unwrap_or_default();
         check_list_length("requiredSkills", skills.len())?;
+        let mut unknown_type = None;
         if skills.is_empty() {
             let types = [input.intent_type.as_deref(), in_intent("intentType"), in_intent("type")];
-            skills.extend(types.into_iter().flatten().find_map(|name| skill_for(name.trim(), app(ctx).settings())));
+            let mut types = types.into_iter().flatten().map(str::trim).filter(|name| !name.is_empty());
+            skills.extend(types.clone().find_map(|name| skill_for(name, app(ctx).settings())));
+            unknown_type = types.next().filter(|_| skills.is_empty());
         }
+        let notice = unknown_type
+            .map(|name| format!("the intent type `{}` is not known, so no skill was required", excerpt(name)));
         let text = input.text.unwrap_or_default();
         let mut words = format!("{text} {}", in_intent("query").unwrap_or_default()).trim().to_owned();
         words.truncate(words.floor_char_boundary(MAX_TEXT_BYTES));
@@ -117,7 +123,7 @@ impl IntentQuery {
             total: page.total,
             matches: SemanticAgentMatch::all(&page, &skills, !words.is_empty()),
             ranked_by: RankedBy::of(&page),
-            notice: page.notice.clone(),
+            notice: notice.into_iter().chain(page.notice.clone()).reduce(|first, second| format!("{first}; {second}")),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! What the resolvers of one request share.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -16,6 +17,7 @@ use crate::api::output::response_too_large;
 use crate::catalogue::budget::{Held, check_job};
 use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::catalogue::{Page, Snapshot, check_weight};
+use crate::limits;
 
 /// How much of each limit is used up. The requests of a batch share one.
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub struct Usage {
     pub argument_bytes: AtomicU64,
     pub reputation_lookups: AtomicUsize,
     filter_weight: AtomicUsize,
+    embedded_texts: parking_lot::Mutex<HashSet<String>>,
     /// The response's size by the texts that fields are about to give.
     foreseen_bytes: AtomicUsize,
     /// Its size by the JSON of its lists. That includes the keys, but comes later.
@@ -72,6 +75,14 @@ impl Scope {
 
     pub async fn search(&self, search: Search) -> Result<Page> {
         self.add_weight(search.filter.weight())?;
+        if let Some(text) = self.app.catalogue.text_to_embed(&search) {
+            let (mut texts, limit) = (self.usage.embedded_texts.lock(), limits::EMBEDDED_TEXTS_PER_REQUEST);
+            if texts.len() == limit && !texts.contains(text) {
+                let reason = format!("the request searches by meaning for more than the limit of {limit} texts");
+                return Err(Kind::OverLimit.because(reason));
+            }
+            texts.insert(text.to_owned());
+        }
         self.app.catalogue.search_in(self.snapshot().await?, search).await
     }
 

@@ -32,7 +32,7 @@ const BYTES_PER_BRIEF: usize = 8 << 10;
 pub struct Tools(Arc<App>);
 
 pub fn service(app: &Arc<App>) -> StreamableHttpService<Tools, NeverSessionManager> {
-    // The tools only read, under the same keys and open CORS as GraphQL, so a Host check would protect nothing.
+    // The gate has checked the host already, as for every route.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)

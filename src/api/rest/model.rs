@@ -258,6 +258,7 @@ pub struct AgentPage {
 
 /// A new health status.
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct HealthUpdate {
     /// `online`, `offline`, `degraded` or `unknown`.
     pub status: String,

@@ -8,10 +8,12 @@ use tantivy::directory::{Directory, META_LOCK};
 use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings};
 
+use super::blobs::Blobs;
 use super::caches::Caches;
 use super::layout::{self, LAYOUT};
 use super::tokenizer::WordTokenizer;
 use super::{IndexError, Result, Snapshot};
+use crate::data_folder;
 use crate::store::Bookmark;
 
 /// With less than this free, a failure to write is put down to the disk.
@@ -21,16 +23,32 @@ const LITTLE_SPACE_MIB: u64 = 256;
 pub struct IndexFolder {
     path: PathBuf,
     caches: Arc<Caches>,
+    pub(super) blobs: Blobs,
 }
 
 impl IndexFolder {
     pub fn new(data_folder: &Path, cache_bytes: u64) -> Self {
-        Self { path: data_folder.join("index"), caches: Arc::new(Caches::new(cache_bytes)) }
+        let path = data_folder.join("index");
+        Self { blobs: Blobs { folder: path.join("blobs") }, path, caches: Arc::new(Caches::new(cache_bytes)) }
     }
 
     /// The right to write the index, held until the file is dropped. `None` if another process has it.
     pub fn try_lock(&self) -> Result<Option<File>> {
-        fs::create_dir_all(&self.path)?;
+        data_folder::make_private(&self.path)?;
+        self.path.parent().map(data_folder::make_private).transpose()?;
+        self.lock_if_free()
+    }
+
+    /// The log entry that the index has reached, while some process is keeping it current.
+    pub fn followed_seq(&self) -> Option<i64> {
+        if self.lock_if_free().ok()?.is_some() {
+            return None;
+        }
+        let meta: serde_json::Value = serde_json::from_slice(&fs::read(self.path.join("meta.json")).ok()?).ok()?;
+        Some(serde_json::from_str::<Bookmark>(meta["payload"].as_str()?).ok()?.position.seq)
+    }
+
+    fn lock_if_free(&self) -> Result<Option<File>> {
         let file = File::options().create(true).append(true).open(self.path.with_extension("lock"))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
@@ -78,15 +96,18 @@ impl IndexFolder {
         let bookmark =
             bookmark.ok_or_else(|| IndexError::Damaged("it is unfinished or has another layout".to_owned()))?;
         let segments = meta.segments.into_iter().map(|segment| index.segment(segment));
-        Snapshot::open(segments, bookmark.position, previous, &self.caches)
+        Snapshot::open(segments, bookmark.position, previous, &self.caches, &self.blobs)
     }
 
-    /// Replaces whatever is there with an empty index. Open snapshots keep their files.
+    /// Replaces whatever is there with an empty index. Open snapshots keep their files, and the blobs stay for them.
     pub(super) fn create(&self) -> Result<Index> {
-        if self.path.exists() {
-            fs::remove_dir_all(&self.path)?;
+        data_folder::make_private(&self.path)?;
+        for entry in fs::read_dir(&self.path)? {
+            let path = entry?.path();
+            if path != self.blobs.folder {
+                fs::remove_file(path)?;
+            }
         }
-        fs::create_dir_all(&self.path)?;
         // One row to a block, unpacked: a page's rows are scattered, and each is read alone.
         let settings = IndexSettings {
             docstore_compression: Compressor::None,

@@ -1,6 +1,7 @@
 //! Keeps the index at the head of the change log, and publishes its snapshots.
 //! Everything here blocks, so it runs on a thread of its own.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,6 +22,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(150);
 const FAR_BEHIND: i64 = 1000;
 /// While far behind, progress is published this often.
 const LONGEST_STEP: Duration = Duration::from_secs(3);
+/// Longer than any request reads one snapshot.
+const BLOB_SWEEP_INTERVAL: Duration = Duration::from_secs(300);
 const FAILURE_PAUSE: Duration = Duration::from_secs(1);
 
 /// The newest snapshot. `None` until the index has first caught up with the store.
@@ -36,14 +39,26 @@ pub struct Follower {
     /// A rebuilt index holds every agent only once it has reached this log entry.
     whole_at: i64,
     snapshot: Arc<Snapshot>,
+    unused_blobs: HashSet<String>,
+    swept_at: Instant,
     _lock: File,
 }
 
 impl Follower {
     /// `lock` comes from [`IndexFolder::try_lock`].
     pub fn new(folder: IndexFolder, lock: File, store: Store, runtime: Handle, stop: CancellationToken) -> Self {
-        let mut follower =
-            Self { folder, store, runtime, stop, writer: None, whole_at: 0, snapshot: Arc::default(), _lock: lock };
+        let mut follower = Self {
+            folder,
+            store,
+            runtime,
+            stop,
+            writer: None,
+            whole_at: 0,
+            snapshot: Arc::default(),
+            unused_blobs: HashSet::new(),
+            swept_at: Instant::now(),
+            _lock: lock,
+        };
         follower.reopen();
         follower
     }
@@ -59,7 +74,7 @@ impl Follower {
     fn open_last_commit(&mut self) -> Result<()> {
         let (index, snapshot) = self.folder.open()?;
         let bookmark = Bookmark { version: *layout::VERSION, position: snapshot.position, scan: None };
-        self.writer = Some(Writer::new(index, bookmark)?);
+        self.writer = Some(Writer::new(index, self.folder.blobs.clone(), bookmark)?);
         self.snapshot = Arc::new(snapshot);
         Ok(())
     }
@@ -78,8 +93,10 @@ impl Follower {
     /// Follows the log until told to stop. After a failure it goes on from the last commit.
     pub fn run(mut self, published: &Published, mut report_failure: impl FnMut(Option<&IndexError>)) {
         let mut audit = self.writer.as_ref().map(|writer| {
-            let index = writer.index.clone();
-            std::thread::spawn(move || has_sound_files(&index))
+            let (index, blobs, names) = (writer.index.clone(), self.folder.blobs.clone(), self.snapshot.blob_names());
+            std::thread::spawn(move || {
+                has_sound_files(&index) && names.is_ok_and(|names| names.iter().all(|name| blobs.is_sound(name)))
+            })
         });
         while !self.stop.is_cancelled() {
             if audit.take_if(|audit| audit.is_finished()).is_some_and(|audit| !audit.join().unwrap_or(false)) {
@@ -132,9 +149,18 @@ impl Follower {
             }
             let is_time_to_commit = self.stop.is_cancelled() || started.elapsed() > LONGEST_STEP;
             if !has_more || (is_whole && is_time_to_commit) {
-                return self.commit();
+                return self.commit().and_then(|()| self.sweep_blobs());
             }
         }
+    }
+
+    /// Right after a commit, every blob that is needed belongs to the snapshot.
+    fn sweep_blobs(&mut self) -> Result<()> {
+        if self.swept_at.elapsed() > BLOB_SWEEP_INTERVAL {
+            self.unused_blobs = self.folder.blobs.sweep(&self.snapshot.blob_names()?, &self.unused_blobs);
+            self.swept_at = Instant::now();
+        }
+        Ok(())
     }
 
     fn is_whole(&self) -> bool {
@@ -164,7 +190,7 @@ impl Follower {
         }
         // The old writer must let go of the folder first.
         self.writer = None;
-        self.writer = Some(Writer::new(self.folder.create()?, bookmark)?);
+        self.writer = Some(Writer::new(self.folder.create()?, self.folder.blobs.clone(), bookmark)?);
         Ok(())
     }
 

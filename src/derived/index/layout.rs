@@ -6,6 +6,8 @@ use strum::VariantArray;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{TantivyDocument, Term};
 
+use super::blobs::{Blobs, Packed};
+use super::packing::{PackedAgent, PackedDocuments};
 use super::{Result, terms};
 use crate::agent::{
     Agent, AgentId, AgentKey, Claims, Documents, Facet, Flag, Number, TextField, TextPart, embedded_name,
@@ -15,7 +17,7 @@ use crate::digest::digest;
 use crate::document::Assembled;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 12;
+const REVISION: u32 = 13;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -30,6 +32,8 @@ pub const CHAIN_COLUMN: &str = "chain";
 pub const SMALL_ID_COLUMN: &str = "small_id";
 
 pub const RARE_TERMS_COLUMN: &str = "rare_terms";
+/// The files that a row and its documents need.
+pub const BLOBS_COLUMN: &str = "blobs";
 pub const COPY_GROUP_COLUMN: &str = "copy_group";
 /// The digests under which the vectors of an agent's texts and name are kept.
 pub const TEXT_DIGESTS_COLUMN: &str = "text_digests";
@@ -51,6 +55,7 @@ pub struct Layout {
     pub ati_bundle: Field,
     /// In place of those four, where they are large together.
     pub packed_documents: Field,
+    blobs: Field,
     chain: Field,
     small_id: Field,
     copy_group: Field,
@@ -78,6 +83,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
         cards: schema.add_text_field("cards", STORED),
         ati_bundle: schema.add_text_field("ati_bundle", STORED),
         packed_documents: schema.add_bytes_field("packed_documents", STORED),
+        blobs: schema.add_bytes_field(BLOBS_COLUMN, FAST),
         chain: schema.add_i64_field(CHAIN_COLUMN, FAST),
         small_id: schema.add_u64_field(SMALL_ID_COLUMN, FAST),
         copy_group: schema.add_u64_field(COPY_GROUP_COLUMN, FAST),
@@ -115,7 +121,7 @@ pub fn key_term(key: &AgentKey) -> Term {
     Term::from_field_bytes(LAYOUT.terms, &term)
 }
 
-pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<TantivyDocument> {
+pub fn to_document(Assembled { agent, documents }: &Assembled, blobs: &Blobs) -> Result<TantivyDocument> {
     let layout = &*LAYOUT;
     let mut document = TantivyDocument::with_capacity(4 * 1024);
     terms::visit(agent, |facet, term| {
@@ -145,15 +151,21 @@ pub fn to_document(Assembled { agent, documents }: &Assembled) -> Result<Tantivy
     for part in TextPart::VARIANTS {
         part.visit(agent, |text| document.add_text(layout.words(*part), text));
     }
-    store_row(&mut document, agent)?;
-    store_documents(&mut document, documents)?;
+    store_row(&mut document, agent, blobs)?;
+    store_documents(&mut document, documents, blobs)?;
     Ok(document)
 }
 
-fn store_row(document: &mut TantivyDocument, agent: &Agent) -> Result<()> {
+fn note_blobs<'a>(document: &mut TantivyDocument, parts: impl Iterator<Item = &'a Packed>) {
+    parts.filter_map(Packed::file_name).for_each(|name| document.add_bytes(LAYOUT.blobs, name.as_bytes()));
+}
+
+fn store_row(document: &mut TantivyDocument, agent: &Agent, blobs: &Blobs) -> Result<()> {
     let row = postcard::to_extend(agent, Vec::with_capacity(2048))?;
     if row.len() > LARGEST_PLAIN_ROW_BYTES {
-        document.add_bytes(LAYOUT.packed_row, &lz4_flex::compress_prepend_size(&row));
+        let packed = PackedAgent::new(agent.clone(), blobs)?;
+        note_blobs(document, packed.parts());
+        document.add_bytes(LAYOUT.packed_row, &postcard::to_stdvec(&packed)?);
     } else {
         document.add_text(LAYOUT.row, encoding_rs::mem::decode_latin1(&row));
     }
@@ -161,10 +173,11 @@ fn store_row(document: &mut TantivyDocument, agent: &Agent) -> Result<()> {
 }
 
 /// They are apart from the row, so that reading a row never unpacks them.
-fn store_documents(document: &mut TantivyDocument, documents: &Documents) -> Result<()> {
+fn store_documents(document: &mut TantivyDocument, documents: &Documents, blobs: &Blobs) -> Result<()> {
     if documents.bytes() > LARGEST_PLAIN_DOCUMENTS_BYTES {
-        let packed = lz4_flex::compress_prepend_size(&postcard::to_stdvec(documents)?);
-        document.add_bytes(LAYOUT.packed_documents, &packed);
+        let packed = PackedDocuments::new(documents, blobs)?;
+        note_blobs(document, packed.parts());
+        document.add_bytes(LAYOUT.packed_documents, &postcard::to_stdvec(&packed)?);
         return Ok(());
     }
     let Documents { uri, registration, cards, ati_bundle } = documents;

@@ -3,6 +3,7 @@
 
 mod all_words;
 mod best_match;
+mod blobs;
 mod caches;
 mod collapse;
 mod copy_groups;
@@ -15,6 +16,7 @@ mod matching;
 mod nearest;
 mod needed_words;
 mod order;
+mod packing;
 mod page;
 mod parts;
 mod postings;

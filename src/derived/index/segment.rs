@@ -11,6 +11,7 @@ use roaring::RoaringBitmap;
 use tantivy::SegmentReader;
 
 use super::Result;
+use super::blobs::Blobs;
 use super::caches::Caches;
 use super::copy_groups::CopyGroups;
 use super::postings::DocCollector;
@@ -45,8 +46,8 @@ impl Deref for Segment {
 }
 
 impl Segment {
-    pub fn open(reader: SegmentReader, caches: Arc<Caches>) -> Result<Self> {
-        let stored = StoredSegment::open(reader, caches.rows.clone())?;
+    pub fn open(reader: SegmentReader, caches: Arc<Caches>, blobs: Blobs) -> Result<Self> {
+        let stored = StoredSegment::open(reader, caches.rows.clone(), blobs)?;
         Ok(Self {
             stored,
             caches,

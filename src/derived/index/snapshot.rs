@@ -1,5 +1,6 @@
 //! The catalogue at one position of the change log. Everything in one response is read from one.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use quick_cache::sync::Cache;
@@ -8,6 +9,7 @@ use tantivy::SegmentReader;
 
 use super::all_words::AllWords;
 use super::best_match::BestMatch;
+use super::blobs::Blobs;
 use super::caches::{Caches, Docs};
 use super::collapse::Contest;
 use super::explain::Explainer;
@@ -45,6 +47,7 @@ impl Snapshot {
         position: LogPosition,
         previous: &Self,
         caches: &Arc<Caches>,
+        blobs: &Blobs,
     ) -> Result<Self> {
         let mut parts = Vec::new();
         for segment in segments {
@@ -58,7 +61,7 @@ impl Snapshot {
             let deleted = Arc::new(deleted_docs(&reader));
             let segment = match known {
                 Some(part) => part.segment.clone(),
-                None => Arc::new(Segment::open(reader, caches.clone())?),
+                None => Arc::new(Segment::open(reader, caches.clone(), blobs.clone())?),
             };
             // The two common orders are ready before any search waits for them.
             segment.sorted(Sort::Number(Number::CreatedAt))?;
@@ -73,6 +76,11 @@ impl Snapshot {
 
     fn segments(&self) -> impl Iterator<Item = &Segment> {
         self.parts.iter().map(|part| &*part.segment)
+    }
+
+    pub(super) fn blob_names(&self) -> Result<HashSet<String>> {
+        let by_segment: Vec<_> = self.segments().map(|segment| segment.blob_names()).collect::<Result<_>>()?;
+        Ok(by_segment.into_iter().flatten().collect())
     }
 
     pub fn agent_count(&self) -> u64 {

@@ -13,7 +13,9 @@ use tantivy::schema::{Field, Value};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, SegmentReader, TantivyDocument};
 
+use super::blobs::Blobs;
 use super::layout::{self, LAYOUT};
+use super::packing::{PackedAgent, PackedDocuments};
 use super::postings::Postings;
 use super::rare_terms::RareTerms;
 use super::terms::{self, Keys};
@@ -40,6 +42,7 @@ pub struct StoredSegment {
     pub serial: u64,
     pub reader: SegmentReader,
     rows: Arc<RowCache>,
+    blobs: Blobs,
     store: StoreReader,
     chain: Option<Column<i64>>,
     small_id: Option<Column<u64>>,
@@ -49,7 +52,7 @@ pub struct StoredSegment {
 }
 
 impl StoredSegment {
-    pub fn open(reader: SegmentReader, rows: Arc<RowCache>) -> Result<Self> {
+    pub fn open(reader: SegmentReader, rows: Arc<RowCache>, blobs: Blobs) -> Result<Self> {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let columns = reader.fast_fields();
         let numbers = Number::VARIANTS.iter().map(|number| columns.column_opt(&layout::number_column(*number)));
@@ -63,6 +66,7 @@ impl StoredSegment {
             rare_terms: columns.bytes(layout::RARE_TERMS_COLUMN)?.map(RareTerms::new),
             reader,
             rows,
+            blobs,
         })
     }
 
@@ -99,12 +103,15 @@ impl StoredSegment {
             return Ok(cached);
         }
         let stored = self.store.get(doc)?;
-        let row = match stored_bytes(&stored, LAYOUT.packed_row) {
-            Some(packed) => Cow::Owned(lz4_flex::decompress_size_prepended(packed)?),
-            None => plain_row(&stored).ok_or_else(missing_row)?,
+        let (agent, row_bytes) = match stored_bytes(&stored, LAYOUT.packed_row) {
+            Some(packed) => postcard::from_bytes::<PackedAgent>(packed)?.unpack(&self.blobs)?,
+            None => {
+                let row = plain_row(&stored).ok_or_else(missing_row)?;
+                (postcard::from_bytes(&row)?, row.len())
+            }
         };
-        let agent: Arc<Agent> = Arc::new(postcard::from_bytes(&row)?);
-        let bytes = size_of::<Agent>() + agent.claims.skills.len() * size_of::<Skill>() + 3 * row.len();
+        let bytes = size_of::<Agent>() + agent.claims.skills.len() * size_of::<Skill>() + 3 * row_bytes;
+        let agent = Arc::new(agent);
         self.rows.insert((self.serial, doc), (agent.clone(), bytes));
         Ok((agent, bytes))
     }
@@ -112,7 +119,7 @@ impl StoredSegment {
     pub fn documents(&self, doc: DocId) -> Result<Documents> {
         let stored = self.store.get(doc)?;
         if let Some(packed) = stored_bytes(&stored, LAYOUT.packed_documents) {
-            return Ok(postcard::from_bytes(&lz4_flex::decompress_size_prepended(packed)?)?);
+            return postcard::from_bytes::<PackedDocuments>(packed)?.unpack(&self.blobs);
         }
         let texts = |field| stored.get_all(field).filter_map(|value| value.as_str()).map(str::to_owned);
         Ok(Documents {
@@ -121,6 +128,18 @@ impl StoredSegment {
             cards: texts(LAYOUT.cards).collect(),
             ati_bundle: texts(LAYOUT.ati_bundle).next(),
         })
+    }
+
+    /// Those of deleted agents too.
+    pub fn blob_names(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        if let Some(column) = self.reader.fast_fields().bytes(layout::BLOBS_COLUMN)? {
+            let mut terms = column.dictionary().stream()?;
+            while terms.advance() {
+                names.push(String::from_utf8_lossy(terms.key()).into_owned());
+            }
+        }
+        Ok(names)
     }
 
     /// Visits the key and detail of a facet's values, in the order of their terms.

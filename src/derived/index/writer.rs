@@ -3,6 +3,7 @@
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Index, IndexWriter, TantivyDocument, Term};
 
+use super::blobs::Blobs;
 use super::{Result, layout};
 use crate::derived::follow::{Batch, Revision};
 use crate::document::assemble;
@@ -20,6 +21,7 @@ const WRITER_MEMORY_BYTES: usize = 128 << 20;
 pub struct Writer {
     pub index: Index,
     writer: IndexWriter,
+    blobs: Blobs,
     /// Covers everything that was handed over, committed or not.
     pub bookmark: Bookmark,
     pub has_uncommitted: bool,
@@ -36,19 +38,23 @@ struct Replacement {
 }
 
 impl Replacement {
-    fn of(revision: &Revision) -> Result<Self> {
+    fn of(revision: &Revision, blobs: &Blobs) -> Result<Self> {
         let removed = revision.replaces_earlier.then(|| layout::key_term(&revision.key));
         let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) else {
             return Ok(Self { removed, added: None, bytes: 0 });
         };
         let assembled = assemble(&revision.key, &sources);
         let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
-        Ok(Self { removed, added: Some(layout::to_document(&assembled)?), bytes: BYTES_PER_DOCUMENT_BYTE * text_bytes })
+        Ok(Self {
+            removed,
+            added: Some(layout::to_document(&assembled, blobs)?),
+            bytes: BYTES_PER_DOCUMENT_BYTE * text_bytes,
+        })
     }
 }
 
 impl Writer {
-    pub fn new(index: Index, bookmark: Bookmark) -> Result<Self> {
+    pub fn new(index: Index, blobs: Blobs, bookmark: Bookmark) -> Result<Self> {
         let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_MEMORY_BYTES).num_merge_threads(2);
         let writer = index.writer_with_options(options.build())?;
         // tantivy gives a new writer's first operation the last commit's stamp. Were that a deletion,
@@ -60,7 +66,7 @@ impl Writer {
         policy.set_max_docs_before_merge(150_000);
         policy.set_del_docs_ratio_before_merge(0.3);
         writer.set_merge_policy(Box::new(policy));
-        Ok(Self { index, writer, bookmark, has_uncommitted: false, queued_bytes: 0 })
+        Ok(Self { index, writer, blobs, bookmark, has_uncommitted: false, queued_bytes: 0 })
     }
 
     pub fn apply(&mut self, batch: Batch) -> Result<()> {
@@ -73,7 +79,7 @@ impl Writer {
     fn replace(&mut self, revisions: &[Revision]) -> Result<()> {
         let (mut ready, mut ready_bytes) = (Vec::new(), 0);
         for revision in revisions {
-            let replacement = Replacement::of(revision)?;
+            let replacement = Replacement::of(revision, &self.blobs)?;
             ready_bytes += replacement.bytes;
             ready.push(replacement);
             if ready_bytes >= BYTES_PER_HANDOVER {
@@ -127,7 +133,7 @@ mod tests {
         let data = tempfile::tempdir().unwrap();
         let folder = IndexFolder::new(data.path(), 1 << 20);
         let key = |id: &str| AgentKey::new(1, id).unwrap();
-        let mut open = Writer::new(folder.create().unwrap(), start()).unwrap();
+        let mut open = Writer::new(folder.create().unwrap(), folder.blobs.clone(), start()).unwrap();
         open.writer.set_merge_policy(Box::new(tantivy::indexer::NoMergePolicy));
         for ids in [&["1"][..], &["2", "3", "4", "5", "6", "7", "8", "9"]] {
             for id in ids {
@@ -139,7 +145,7 @@ mod tests {
         }
         drop(open);
 
-        let mut open = Writer::new(folder.open().unwrap().0, start()).unwrap();
+        let mut open = Writer::new(folder.open().unwrap().0, folder.blobs.clone(), start()).unwrap();
         open.writer.delete_term(layout::key_term(&key("3")));
         let mut segments = open.index.searchable_segment_metas().unwrap();
         segments.sort_by_key(|segment| segment.max_doc());

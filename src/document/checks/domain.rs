@@ -1,13 +1,14 @@
-//! `DOMAIN`: anyone can name any endpoint. Does the endpoint's domain vouch for the agent?
+//! `DOMAIN`: anyone can name any endpoint. Does every origin that one would call vouch for the agent?
 
+use super::Subject;
 use super::back_reference::wanted_entry;
 use crate::agent::{
-    AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Outcome, Sources, Target, TargetKind,
-    address_fault, parse_start,
+    AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Interface, Outcome, Sources, Target,
+    TargetKind, address_fault, parse_start,
 };
-use crate::document::chosen_registration::ChosenRegistration;
 use crate::document::named_agents::{NamedAgent, named_agents};
 use crate::document::{DocumentError, json};
+use crate::printable::shortened;
 
 const PROOF_PATH: &str = "/.well-known/agent-registration.json";
 const MAX_DOMAINS: usize = 4;
@@ -25,14 +26,25 @@ pub fn read_domain_proof(text: &str) -> Result<String, DocumentError> {
     Ok(if lines.is_empty() { Outcome::ONLY_OTHERS.to_owned() } else { lines.join("\n") })
 }
 
-/// The https origins of the registration's endpoints, those of A2A and MCP first.
-fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
-    let claims = &registration.read.claims;
-    let to_call = registration.card_endpoints.iter().chain(claims.interfaces.iter().map(|interface| &interface.url));
-    let mut addresses: Vec<&String> = to_call.chain(claims.endpoints.iter().map(|endpoint| &endpoint.url)).collect();
+/// The addresses that take calls, but for those that nobody could call.
+fn call_addresses<'a>(Subject { registration, cards, .. }: &Subject<'a>) -> Vec<&'a String> {
+    let of_cards: Vec<&Interface> = cards.all.iter().flat_map(|card| &card.read.claims.interfaces).collect();
+    // Until a card has said where to call, the address of the card counts.
+    let stand_ins = registration.card_endpoints.iter().filter(|_| of_cards.is_empty());
+    let declared = of_cards.iter().copied().chain(&registration.read.claims.interfaces).map(|interface| &interface.url);
+    let is_usable = |address: &&String| matches!(address_fault(address), None | Some(AddressFault::Private { .. }));
+    stand_ins.chain(declared).filter(is_usable).collect()
+}
+
+/// The https origins of the addresses to call. For an agent without any, those of its other endpoints.
+fn origins(subject: &Subject) -> Vec<String> {
+    let mut addresses = call_addresses(subject);
+    if addresses.is_empty() {
+        addresses.extend(subject.registration.read.claims.endpoints.iter().map(|endpoint| &endpoint.url));
+    }
     addresses.dedup();
     let mut origins = Vec::new();
-    for origin in addresses.into_iter().filter(|_| key.chain_id != 0).filter_map(|address| secure_origin(address)) {
+    for origin in addresses.into_iter().filter(|_| subject.key.chain_id != 0).filter_map(|url| secure_origin(url)) {
         if origins.len() < MAX_DOMAINS && !origins.contains(&origin) {
             origins.push(origin);
         }
@@ -41,8 +53,8 @@ fn origins(key: &AgentKey, registration: &ChosenRegistration) -> Vec<String> {
 }
 
 fn secure_origin(address: &str) -> Option<String> {
-    let url = parse_start(address).filter(|url| matches!(url.scheme(), "https" | "wss"))?;
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let url = parse_start(address).filter(|url| matches!(url.scheme(), "https" | "wss" | "grpcs"))?;
+    let port = url.port().filter(|port| *port != 443).map(|port| format!(":{port}")).unwrap_or_default();
     let origin = ["https://", url.host_str().filter(|host| host.len() <= 253)?, &port].concat();
     let is_unusable = origin.contains(['{', '}'])
         || (url.domain().is_none() && address_fault(&origin) == Some(AddressFault::Wildcard));
@@ -50,8 +62,9 @@ fn secure_origin(address: &str) -> Option<String> {
 }
 
 /// The origin that served the registration, if that names the agent. It then needs no other proof.
-fn serving_origin(sources: &Sources, registration: &ChosenRegistration, names_itself: bool) -> Option<String> {
-    let target = registration.status.target.as_ref().filter(|_| names_itself && registration.was_fetched())?;
+fn serving_origin(subject @ Subject { sources, registration, .. }: &Subject) -> Option<String> {
+    let target =
+        registration.status.target.as_ref().filter(|_| subject.names_itself() && registration.was_fetched())?;
     let outcome = sources.outcome(target.kind, &target.address).filter(|outcome| outcome.redirected_to.is_none())?;
     outcome.served_by()
 }
@@ -60,14 +73,9 @@ fn proof_url(origin: &str) -> String {
     [origin, PROOF_PATH].concat()
 }
 
-pub fn targets(
-    key: &AgentKey,
-    sources: &Sources,
-    registration: &ChosenRegistration,
-    names_itself: bool,
-) -> Vec<Target> {
-    let serving = serving_origin(sources, registration, names_itself);
-    let unproven = origins(key, registration).into_iter().filter(|origin| serving.as_ref() != Some(origin));
+pub fn targets(subject: &Subject) -> Vec<Target> {
+    let serving = serving_origin(subject);
+    let unproven = origins(subject).into_iter().filter(|origin| serving.as_ref() != Some(origin));
     unproven.map(|origin| Target::new(TargetKind::Domain, proof_url(&origin))).collect()
 }
 
@@ -101,16 +109,17 @@ fn host(origin: &str) -> &str {
     origin.trim_start_matches("https://")
 }
 
-pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistration, names_itself: bool) -> CheckResult {
+pub fn check(subject @ &Subject { key, sources, registration, cards }: &Subject) -> CheckResult {
     if key.chain_id == 0 {
         let reason =
             "only an agent with a token can be vouched for; check its import record, with `chainId` and `agentId`";
         return Check::Domain.result(CheckState::Absent, reason);
     }
-    let serving = serving_origin(sources, registration, names_itself);
+    let (serving, origins, to_call) = (serving_origin(subject), origins(subject), call_addresses(subject));
     let (mut passed, mut failed, mut without_file) = (Vec::new(), Vec::new(), Vec::new());
-    let mut is_pending = registration.status.state == FetchState::Pending;
-    for origin in origins(key, registration) {
+    let mut is_pending = [&registration.status, &cards.status].iter().any(|status| status.state == FetchState::Pending);
+    let unasked = to_call.iter().find(|url| secure_origin(url).is_none_or(|origin| !origins.contains(&origin)));
+    for origin in origins {
         if serving.as_ref() == Some(&origin) {
             passed.push(format!("{} serves its registration, which names it", host(&origin)));
             continue;
@@ -123,10 +132,17 @@ pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistratio
         }
     }
     let advice = || format!("list {} under `registrations` there", wanted_entry(key, sources));
-    if !passed.is_empty() {
+    let has_gap = is_pending || !failed.is_empty() || !without_file.is_empty() || unasked.is_some();
+    if !passed.is_empty() && (to_call.is_empty() || !has_gap) {
         Check::Domain.result(CheckState::Passed, passed.join("; "))
     } else if is_pending {
         Check::Domain.pending()
+    } else if let Some(url) = unasked.filter(|_| !passed.is_empty()) {
+        let reason = format!(
+            "it is also called at {}, which is not among its first {MAX_DOMAINS} https origins",
+            shortened(url, 200)
+        );
+        Check::Domain.result(CheckState::Failed, reason)
     } else if !failed.is_empty() {
         Check::Domain.result(CheckState::Failed, format!("{}; {}", failed.join("; "), advice()))
     } else if !without_file.is_empty() {

@@ -24,14 +24,14 @@ impl Subject<'_> {
     pub fn results(&self) -> Vec<CheckResult> {
         vec![
             back_reference::check(self.key, self.sources, self.registration),
-            domain::check(self.key, self.sources, self.registration, self.names_itself()),
+            domain::check(self),
             signature::check(self.sources, self.cards),
         ]
     }
 
     /// What the checks need fetched.
     pub fn targets(&self) -> Vec<Target> {
-        let mut targets = domain::targets(self.key, self.sources, self.registration, self.names_itself());
+        let mut targets = domain::targets(self);
         targets.extend(signature::targets(self.cards));
         targets
     }

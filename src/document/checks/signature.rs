@@ -13,7 +13,9 @@ use crate::agent::{Check, CheckResult, CheckState, FetchState, Sources, Target, 
 use crate::document::calling::read_interfaces;
 use crate::document::chosen_cards::{ChosenCard, ChosenCards};
 use crate::document::json::{self, Object};
+use crate::document::memo::Memo;
 use crate::document::{DocumentError, fields, web_url};
+use crate::limits::SIGNED_CARD_BYTES;
 use crate::printable::{excerpt, shortened};
 
 const KEYS_PATH: &str = "/.well-known/jwks.json";
@@ -73,7 +75,9 @@ impl Signature {
         if header.contains_key("crit") {
             return Err("the signature needs extensions (`crit`) that are not understood".to_owned());
         }
-        let origin = origin.ok_or("the card has no origin to take a key from; serve it over https")?;
+        // Anyone on the way could put another key into an answer without TLS.
+        let origin = origin.filter(|origin| origin.starts_with("https:"));
+        let origin = origin.ok_or("the card has no https origin to take a key from; serve it over https")?;
         let named = fields::text(&header, &["jku"]);
         let own = named
             .as_deref()
@@ -113,7 +117,7 @@ impl Signature {
         }
     }
 
-    fn check(&self, card: &Object, sources: &Sources) -> CheckResult {
+    fn check(&self, card: &Object, payloads: &[(PayloadForm, String)], sources: &Sources) -> CheckResult {
         let keys_url = shortened(&self.keys_url, 200);
         let failed = |reason: String| {
             let elsewhere = self
@@ -138,77 +142,100 @@ impl Signature {
         if keys.is_empty() {
             return failed(format!("{keys_url} has no {:?} {key_name}; publish it there", self.algorithm));
         }
-        match PayloadForm::VARIANTS.iter().find(|form| self.verifies(&form.payload(card), &keys)) {
-            Some(form) => {
-                let evidence =
-                    format!("the {:?} {key_name} from {keys_url} signed {}", self.algorithm, form.description());
-                let in_the_clear = if self.keys_url.starts_with("http:") {
-                    "; but the key came without TLS: serve it over https"
-                } else {
-                    ""
-                };
-                let doubts = unsigned_address(card, *form).unwrap_or_default() + in_the_clear;
-                Check::CardSignature.result(CheckState::Passed, evidence + &doubts)
-            }
-            None => failed(format!(
+        let Some((form, _)) = payloads.iter().find(|(_, payload)| self.verifies(payload, &keys)) else {
+            return failed(format!(
                 "the signature does not match the card under the {key_name} from {keys_url}; sign the card again as it is served"
-            )),
+            ));
+        };
+        let evidence = format!("the {:?} {key_name} from {keys_url} signed {}", self.algorithm, form.description());
+        match unsigned_address(card, *form) {
+            Some(doubt) => failed(evidence + &doubt),
+            None => Check::CardSignature.result(CheckState::Passed, evidence),
         }
     }
 
-    fn verifies(&self, payload: &Value, keys: &[DecodingKey]) -> bool {
-        let Ok(canonical) = serde_json_canonicalizer::to_vec(payload) else { return false };
-        let message = format!("{}.{}", self.protected, URL_SAFE_NO_PAD.encode(canonical));
+    fn verifies(&self, payload: &str, keys: &[DecodingKey]) -> bool {
+        let message = format!("{}.{payload}", self.protected);
         keys.iter().any(|key| {
             jsonwebtoken::crypto::verify(&self.value, message.as_bytes(), key, self.algorithm).unwrap_or(false)
         })
     }
 }
 
+/// Each form of the card as a signer would have encoded it.
+fn payloads(card: &Object) -> Vec<(PayloadForm, String)> {
+    let encoded = |form: &PayloadForm| {
+        Some((*form, URL_SAFE_NO_PAD.encode(serde_json_canonicalizer::to_vec(&form.payload(card)).ok()?)))
+    };
+    PayloadForm::VARIANTS.iter().filter_map(encoded).collect()
+}
+
 /// Only the raw form covers a 0.3 card's `url`, which someone could change after signing.
 fn unsigned_address(card: &Object, form: PayloadForm) -> Option<String> {
     let signed = read_interfaces(form.payload(card).as_object()?);
-    let unsigned =
-        read_interfaces(card).into_iter().find(|interface| signed.iter().all(|known| known.url != interface.url))?;
+    let served = read_interfaces(card);
+    if served.is_empty() {
+        return Some("; but the card names no address to call: list it in `supportedInterfaces`".to_owned());
+    }
+    let unsigned = served.into_iter().find(|interface| signed.iter().all(|known| known.url != interface.url))?;
     let url = shortened(&unsigned.url, 200);
     Some(format!("; but the address to call, {url}, lies outside what was signed: list it in `supportedInterfaces`"))
 }
 
-fn signatures(card: &Object, origin: Option<&str>) -> Vec<Result<Signature, String>> {
-    let entries = card.get("signatures").map(fields::items).unwrap_or_default();
-    entries.iter().take(MAX_SIGNATURES).map(|entry| Signature::read(entry, origin)).collect()
+/// The reason for each one that cannot be checked at all.
+fn signatures(card: &ChosenCard) -> Vec<Result<Signature, String>> {
+    if card.text.len() > SIGNED_CARD_BYTES {
+        return vec![Err(format!("the card is larger than the limit of {SIGNED_CARD_BYTES} bytes for a signed one"))];
+    }
+    let (object, origin) =
+        (json::parse_object(&card.text).unwrap_or_default(), card.home.as_deref().and_then(origin_of));
+    let entries = object.get("signatures").map(fields::items).unwrap_or_default();
+    entries.iter().take(MAX_SIGNATURES).map(|entry| Signature::read(entry, origin.as_deref())).collect()
 }
 
-/// Each signed card, with its own origin.
-fn signed_cards(cards: &ChosenCards) -> impl Iterator<Item = (Object, Option<String>)> {
-    let read =
-        |card: &ChosenCard| Some((json::parse_object(&card.text).ok()?, card.home.as_deref().and_then(origin_of)));
-    cards.all.iter().filter(|card| card.read.is_signed).filter_map(read)
+fn signed_cards(cards: &ChosenCards) -> impl Iterator<Item = &ChosenCard> {
+    cards.all.iter().filter(|card| card.read.is_signed)
 }
 
 pub fn targets(cards: &ChosenCards) -> impl Iterator<Item = Target> {
-    let usable = signed_cards(cards).flat_map(|(card, origin)| signatures(&card, origin.as_deref())).flatten();
+    let usable = signed_cards(cards).flat_map(signatures).flatten();
     usable.map(|signature| Target::new(TargetKind::Keys, signature.keys_url))
 }
 
-/// One good signature is enough for a card. Of several signed cards, every one must pass.
-pub fn check(sources: &Sources, cards: &ChosenCards) -> CheckResult {
-    let badness = |result: &CheckResult| match result.state {
+fn badness(result: &CheckResult) -> u8 {
+    match result.state {
         CheckState::Passed | CheckState::Absent => 0,
         CheckState::Pending => 1,
         CheckState::Failed => 2,
-    };
-    let of_card = |(card, origin): (Object, Option<String>)| {
-        let results = signatures(&card, origin.as_deref()).into_iter().map(|signature| match signature {
-            Ok(signature) => signature.check(&card, sources),
-            Err(reason) => Check::CardSignature.result(CheckState::Failed, reason),
+    }
+}
+
+/// One good signature is enough for a card.
+fn check_card(card: &ChosenCard, sources: &Sources) -> Option<CheckResult> {
+    static RESULTS: Memo<Option<CheckResult>> = Memo::new(0);
+    let signatures = signatures(card);
+    let failed = |reason: &String| Check::CardSignature.result(CheckState::Failed, reason.clone());
+    if signatures.iter().all(Result::is_err) {
+        return signatures.first()?.as_ref().err().map(failed);
+    }
+    let keys = signatures.iter().flatten().map(|signature| sources.outcome(TargetKind::Keys, &signature.keys_url));
+    RESULTS.get(&format!("{:?} {:?} {}", card.home, Vec::from_iter(keys), card.text), || {
+        let object = json::parse_object(&card.text).ok()?;
+        let payloads = payloads(&object);
+        let results = signatures.iter().map(|signature| {
+            signature.as_ref().map_or_else(failed, |signature| signature.check(&object, &payloads, sources))
         });
         results.min_by_key(badness)
-    };
-    match signed_cards(cards).filter_map(of_card).max_by_key(badness) {
-        Some(worst) if worst.state == CheckState::Passed && cards.all.iter().any(|card| !card.read.is_signed) => {
-            Check::CardSignature
-                .result(worst.state, format!("{}; but another of its cards is not signed", worst.detail()))
+    })
+}
+
+/// Every card must pass, since each names addresses to call.
+pub fn check(sources: &Sources, cards: &ChosenCards) -> CheckResult {
+    let has_unsigned_card = cards.all.iter().any(|card| !card.read.is_signed);
+    match signed_cards(cards).filter_map(|card| check_card(card, sources)).max_by_key(badness) {
+        Some(worst) if worst.state == CheckState::Passed && has_unsigned_card => {
+            let reason = format!("{}; but another of its cards is not signed: sign that too", worst.detail());
+            Check::CardSignature.result(CheckState::Failed, reason)
         }
         Some(worst) => worst,
         None if cards.status.state == FetchState::Pending => Check::CardSignature.pending(),

@@ -7,8 +7,9 @@ use super::values::moments;
 use super::{Entry, EntryContext, Leftovers, Link, Notice, mcp_server};
 use crate::agent::{AddressFault, AgentKey, Imported, address_fault, host_of};
 use crate::document::json::{self, Object};
-use crate::document::{fields, web_url};
+use crate::document::{fields, served_key, web_url};
 use crate::printable::excerpt;
+use crate::secrets::key_like_folders;
 
 const TYPE_KEYS: [&str; 2] = ["type", "mediaType"];
 
@@ -88,8 +89,12 @@ pub fn read(text: &str, context: &EntryContext) -> Result<Entry, String> {
         fields.retain(|_, value| !value.is_null());
     }
     let updated_at = entry.get("updatedAt").and_then(|time| moments(time).pop_first());
-    let imported = Imported { registration: Some(registration.to_string()), cards, updated_at, ..Imported::default() };
-    Ok(Entry::Record { key, imported, leftovers: Leftovers::default() })
+    let registration = registration.to_string();
+    let in_base = context.base.iter().flat_map(|base| key_like_folders(base.as_str()));
+    let secret_folders = in_base.filter(|folder| registration.contains(folder)).map(str::to_owned).collect();
+    let imported =
+        Imported { registration: Some(registration), cards, updated_at, secret_folders, ..Imported::default() };
+    Ok(Entry::Record { key: served_key(key), imported, leftovers: Leftovers::default() })
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::row::Row;
 use super::values::{is_rounded, without_grouping};
 use crate::agent::{Account, AgentKey, chain_named};
-use crate::document::json;
+use crate::document::{json, served_key};
 use crate::printable::excerpt;
 
 pub enum Identity {
@@ -99,6 +99,6 @@ fn with_chain(row: &Row, parts: Parts, default_chain: Option<i64>) -> Result<Ide
         Some(protocol) => {
             Identity::Refused(format!("`agentId` {} belongs to the {} protocol", excerpt(&id), protocol.name()))
         }
-        None => Identity::Found { key, registry: parts.registry },
+        None => Identity::Found { key: served_key(key), registry: parts.registry },
     })
 }

@@ -101,6 +101,7 @@ pub fn read_entry(text: &str, context: &EntryContext) -> Result<Entry, String> {
         let entry = url_entry(&address, Imported::default()).ok_or_else(not_a_url)?;
         return Ok(if context.linked_by.is_some() { ard::foreign_entry() } else { entry });
     }
+    json::check_value_count(text).map_err(|error| error.to_string())?;
     let repaired;
     let row = match Row::parse(text) {
         Ok(row) => row,

@@ -1,6 +1,6 @@
 //! Reads a record's fields, whatever it is identified by.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -28,6 +28,8 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
     let mut imported = Imported {
         file: None,
         via: record.list("viaCatalogues").into_iter().collect(),
+        is_public: false,
+        secret_folders: BTreeSet::new(),
         registry: record.registry(registry)?,
         uri: record.text("agentUri").or(uri_in_document),
         registration,

@@ -10,8 +10,9 @@ use url::{Host, Url};
 use super::error::FetchError;
 use super::guard::AddressGuard;
 use super::hosts::Hosts;
+use super::room::Room;
 use crate::clock::Clock;
-use crate::document::{DocumentError, json, web_url};
+use crate::document::web_url;
 use crate::settings::Settings;
 use crate::store::Validators;
 use crate::{limits, web};
@@ -86,7 +87,13 @@ impl GuardedClient {
         Ok(Self { guard, guarded, for_gateways, has_proxy: proxy.is_some(), hosts: Hosts::new(clock.clone()), clock })
     }
 
-    pub async fn get(&self, url: &Url, known: &Validators, route: Route<'_>) -> Result<Answer, FetchError> {
+    pub async fn get(
+        &self,
+        url: &Url,
+        known: &Validators,
+        route: Route<'_>,
+        room: &Room,
+    ) -> Result<Answer, FetchError> {
         let response = self.send(url.clone(), &Outgoing::get(known), route).await?;
         let origin = response.url().origin();
         let redirected_to = (origin != url.origin()).then(|| origin.ascii_serialization());
@@ -99,8 +106,7 @@ impl GuardedClient {
         if !response.status().is_success() {
             return Err(self.status_error(&response));
         }
-        let body = web::read_body(response, limits::DOCUMENT_BYTES).await?.ok_or(DocumentError::TooLarge)?;
-        Ok(Answer { body: Some(json::decode_text(&body)), validators, max_age, redirected_to })
+        Ok(Answer { body: Some(room.read_text(response).await?), validators, max_age, redirected_to })
     }
 
     /// Asks only whether something answers. An API may well refuse a bare GET and be in good health.

@@ -28,6 +28,9 @@ pub enum FetchError {
     /// Nothing was sent.
     #[error("the host asked for a pause")]
     Paused { until: i64 },
+    /// The job is done again once there is room.
+    #[error("too many large answers are on their way")]
+    NoRoom,
     #[error("no card was found; looked at {}", .places.join(", "))]
     NoCard { places: Vec<String>, wants_login: bool },
     /// The fault of one among several addresses.
@@ -58,7 +61,7 @@ impl FetchError {
     /// What the failure says about the agent.
     pub fn health(&self) -> Health {
         match self {
-            Self::Refused | Self::Blocked | Self::Paused { .. } => Health::Unknown,
+            Self::Refused | Self::Blocked | Self::Paused { .. } | Self::NoRoom => Health::Unknown,
             Self::At { error, .. } => error.health(),
             Self::NoCard { wants_login: true, .. } => Health::Online,
             Self::RetiredTransport => Health::Online,
@@ -79,7 +82,7 @@ impl FetchError {
             Self::Unreachable(_) => "unreachable",
             Self::RetiredTransport => "retired transport",
             Self::Blocked => "blocked redirect",
-            Self::Paused { .. } => "paused",
+            Self::Paused { .. } | Self::NoRoom => "paused",
             Self::NoCard { .. } => "no card",
             Self::Unusable(_) => "bad content",
         }
@@ -87,7 +90,7 @@ impl FetchError {
     }
 
     pub fn is_throttling(&self) -> bool {
-        matches!(self, Self::Paused { .. }) || self.has_status(&[429]) || self.retry_after().is_some()
+        matches!(self, Self::Paused { .. } | Self::NoRoom) || self.has_status(&[429]) || self.retry_after().is_some()
     }
 
     /// Whether the host answered at all.
@@ -108,6 +111,7 @@ impl FetchError {
             Self::TimedOut(_) => 4,
             Self::Status { .. } | Self::NoCard { .. } => 5,
             Self::Refused | Self::Blocked | Self::RetiredTransport | Self::At { .. } | Self::Unusable(_) => 6,
+            Self::NoRoom => 7,
         }
     }
 
@@ -122,9 +126,12 @@ impl FetchError {
     /// Whether asking the same host for another path is pointless or unwelcome.
     pub fn concerns_host(&self) -> bool {
         match self {
-            Self::Refused | Self::TimedOut(_) | Self::Unreachable(_) | Self::RetiredTransport | Self::Paused { .. } => {
-                true
-            }
+            Self::Refused
+            | Self::TimedOut(_)
+            | Self::Unreachable(_)
+            | Self::RetiredTransport
+            | Self::Paused { .. }
+            | Self::NoRoom => true,
             Self::Status { status, retry_after } => retry_after.is_some() || matches!(status.as_u16(), 429 | 502..=504),
             Self::Blocked | Self::NoCard { .. } | Self::At { .. } | Self::Unusable(_) => false,
         }

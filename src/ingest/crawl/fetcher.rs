@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde_json::json;
+use tokio::sync::Semaphore;
 use url::Url;
 
 use super::client::{Answer, GuardedClient, Route};
@@ -15,6 +16,7 @@ use super::error::FetchError;
 use super::gateways::Gateway;
 use super::hosts::Hosts;
 use super::mcp;
+use super::room::{Places, Room};
 use super::schedule::{self, Found};
 use crate::agent::{Target, TargetKind};
 use crate::clock::Clock;
@@ -22,6 +24,7 @@ use crate::document::{
     Card, CardCandidate, DocumentError, Registration, card_candidates, gateway_path, read_domain_proof, read_key_set,
     web_url,
 };
+use crate::limits;
 use crate::printable::{printable, shortened};
 use crate::settings::{FetchSettings, Settings};
 use crate::store::{Completed, FetchJob, Validators};
@@ -48,7 +51,16 @@ impl Weighter<(Url, Validators), Arc<SharedAnswer>> for ByBody {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Turn<'a> {
+    /// The job waits for one of these slots, and may use an answer that another target has just received.
+    Queued(&'a Semaphore),
+    /// Somebody is waiting for a new answer.
+    AtOnce,
+}
+
 pub struct Fetcher {
+    places: Places,
     client: GuardedClient,
     ipfs_gateways: Vec<Gateway>,
     arweave_gateways: Vec<Gateway>,
@@ -60,6 +72,7 @@ pub struct Fetcher {
 impl Fetcher {
     pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
         Ok(Self {
+            places: Places::default(),
             client: GuardedClient::new(settings, clock.clone())?,
             ipfs_gateways: Gateway::all(&settings.ipfs_gateway, settings),
             arweave_gateways: Gateway::all(&settings.arweave_gateway, settings),
@@ -82,7 +95,9 @@ impl Fetcher {
         if self.hosts().is_blocked(url.as_str()) {
             return Err(FetchError::Blocked);
         }
-        let answer = self.in_time(self.client.get(url, &Validators::default(), Route::Anywhere)).await?;
+        let room = Room::new(&self.places);
+        room.wait_for_large().await;
+        let answer = self.in_time(self.client.get(url, &Validators::default(), Route::Anywhere, &room)).await?;
         Ok(answer.body.unwrap_or_default())
     }
 
@@ -94,22 +109,19 @@ impl Fetcher {
         urls.map(|url| self.hosts().pause_end(url)).min().flatten()
     }
 
-    /// Does one job. `may_share` lets it use an answer that another target has just received.
-    pub async fn run(&self, job: FetchJob, may_share: bool) -> Completed {
-        let attempt = Attempt { fetcher: self, job: &job, may_share };
-        let result = match job.target.kind {
-            TargetKind::Probe => attempt.probe().await,
-            TargetKind::Registration => attempt.document(Document::Registration).await,
-            TargetKind::Card => attempt.document(Document::Card).await,
-            TargetKind::Mcp => attempt.tools().await,
-            TargetKind::Domain => attempt.evidence(read_domain_proof).await,
-            TargetKind::Keys => attempt.evidence(read_key_set).await,
-            TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
-        };
-        if let Err(error) = &result {
-            tracing::debug!(url = printable(&job.target.address), %error, "fetch failed");
+    /// Does one job. Its room must be kept for as long as the answer is.
+    pub async fn run(&self, job: FetchJob, turn: Turn<'_>) -> (Completed, Room) {
+        let room = Room::new(&self.places);
+        let attempt = Attempt { fetcher: self, job: &job, room: &room, turn };
+        let mut result = attempt.make().await;
+        if matches!(result, Err(FetchError::NoRoom)) {
+            room.wait_for_large().await;
+            result = attempt.make().await;
         }
-        schedule::conclude(job, result, &self.settings, self.clock.now())
+        if let Err(error) = &result {
+            tracing::debug!(host = printable(&job.host), cause = error.cause(), "fetch failed");
+        }
+        (schedule::conclude(job, result, &self.settings, self.clock.now()), room)
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, FetchError>>) -> Result<T, FetchError> {
@@ -128,10 +140,24 @@ enum Document {
 struct Attempt<'a> {
     fetcher: &'a Fetcher,
     job: &'a FetchJob,
-    may_share: bool,
+    room: &'a Room,
+    turn: Turn<'a>,
 }
 
 impl Attempt<'_> {
+    async fn make(&self) -> Result<Found, FetchError> {
+        let _slot = if let Turn::Queued(slots) = self.turn { slots.acquire().await.ok() } else { None };
+        match self.job.target.kind {
+            TargetKind::Probe => self.probe().await,
+            TargetKind::Registration => self.document(Document::Registration).await,
+            TargetKind::Card => self.document(Document::Card).await,
+            TargetKind::Mcp => self.tools().await,
+            TargetKind::Domain => self.evidence(read_domain_proof).await,
+            TargetKind::Keys => self.evidence(read_key_set).await,
+            TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
+        }
+    }
+
     fn url(&self) -> Result<Url, FetchError> {
         web_url(&self.job.target.address).map_err(FetchError::Unusable)
     }
@@ -141,7 +167,7 @@ impl Attempt<'_> {
     }
 
     async fn tools(&self) -> Result<Found, FetchError> {
-        let list = self.fetcher.in_time(mcp::list_tools(&self.fetcher.client, &self.url()?)).await?;
+        let list = self.fetcher.in_time(mcp::list_tools(&self.fetcher.client, &self.url()?, self.room)).await?;
         Ok(Found { answer: Some(Answer { body: Some(json!(list).to_string()), ..Answer::default() }), url: None })
     }
 
@@ -149,7 +175,7 @@ impl Attempt<'_> {
     /// no such file is an answer too, and is kept as an empty one.
     async fn evidence(&self, read: fn(&str) -> Result<String, DocumentError>) -> Result<Found, FetchError> {
         let url = self.url()?;
-        let asked = self.fetcher.client.get(&url, &self.job.memory.validators, Route::OwnOrigin);
+        let asked = self.fetcher.client.get(&url, &self.job.memory.validators, Route::OwnOrigin, self.room);
         let answer = match self.fetcher.in_time(asked).await {
             Ok(answer) => Answer { body: answer.body.as_deref().map(read).transpose()?, ..answer },
             Err(error) if error.has_status(&NO_FILE_STATUSES) => {
@@ -196,7 +222,7 @@ impl Attempt<'_> {
     async fn through_gateway(&self, kind: Document, gateway: &Url, path: &str) -> Result<Found, FetchError> {
         let mut url = gateway.clone();
         url.set_path(&format!("{}/{path}", gateway.path().trim_end_matches('/')));
-        let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway)).await?;
+        let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway), self.room).await?;
         self.accept(kind, &CardCandidate { url, must_name_endpoint: false }, &answer)?;
         Ok(Found { answer: Some(Answer { redirected_to: None, ..answer }), url: None })
     }
@@ -220,7 +246,11 @@ impl Attempt<'_> {
                 Err(error) => failures.push((&candidate.url, error)),
             }
         }
-        Err(missing_card(failures))
+        // What the host says where the card used to be counts most.
+        match failures.first() {
+            Some((_, error)) if worked_before(&candidates[0]) && error.has_status(&[401, 410]) => Err(error.clone()),
+            _ => Err(missing_card(failures)),
+        }
     }
 
     fn accept(&self, kind: Document, candidate: &CardCandidate, answer: &Answer) -> Result<(), FetchError> {
@@ -243,13 +273,13 @@ impl Attempt<'_> {
         let is_spent = |answer: Arc<SharedAnswer>| {
             clock.now() - answer.received_at >= SHARING_SECONDS || answer.served.lock().contains(&self.job.target)
         };
-        if !self.may_share || shared.get(&key).is_some_and(is_spent) {
+        if matches!(self.turn, Turn::AtOnce) || shared.get(&key).is_some_and(is_spent) {
             shared.remove(&key);
         }
         let answer = match shared.get_value_or_guard_async(&key).await {
             Ok(answer) => answer,
             Err(vacancy) => {
-                let result = client.get(&key.0, &key.1, Route::Anywhere).await;
+                let result = client.get(&key.0, &key.1, Route::Anywhere, self.room).await;
                 // A refusal holds for as long as the host's pause, and no longer.
                 if result.as_ref().is_err_and(FetchError::is_throttling) {
                     return result;
@@ -259,6 +289,9 @@ impl Attempt<'_> {
                 answer
             }
         };
+        // Decoding may have made the text longer than its bytes were.
+        let bytes = answer.result.as_ref().ok().and_then(|answer| answer.body.as_ref()).map_or(0, String::len);
+        self.room.make(bytes.min(limits::DOCUMENT_BYTES))?;
         answer.served.lock().insert(self.job.target.clone());
         answer.result.clone()
     }

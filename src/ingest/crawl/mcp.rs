@@ -10,9 +10,9 @@ use url::Url;
 
 use super::client::{GuardedClient, Outgoing, Route};
 use super::error::FetchError;
-use crate::document::{DocumentError, ToolList, json};
+use super::room::Room;
+use crate::document::{ToolList, json};
 use crate::store::Validators;
-use crate::{limits, web};
 
 /// From this version on, there is no handshake.
 const STATELESS_VERSION: &str = "2026-07-28";
@@ -28,13 +28,13 @@ enum Way {
     Description,
 }
 
-pub async fn list_tools(client: &GuardedClient, url: &Url) -> Result<ToolList, FetchError> {
+pub async fn list_tools(client: &GuardedClient, url: &Url, room: &Room) -> Result<ToolList, FetchError> {
     let is_document = url.path().to_ascii_lowercase().ends_with(".json");
     let ways: &[Way] =
         if is_document { &[Way::Description] } else { &[Way::Stateless, Way::Handshake, Way::Description] };
     let mut failures = Vec::new();
     for way in ways {
-        let mut talk = Conversation { client, url, headers: Vec::new(), last_id: 0 };
+        let mut talk = Conversation { client, url, room, headers: Vec::new(), last_id: 0 };
         let listed = match way {
             Way::Stateless => talk.without_handshake().await,
             Way::Handshake => talk.with_handshake().await,
@@ -57,6 +57,7 @@ pub async fn list_tools(client: &GuardedClient, url: &Url) -> Result<ToolList, F
 struct Conversation<'a> {
     client: &'a GuardedClient,
     url: &'a Url,
+    room: &'a Room,
     /// Sent with every request.
     headers: Vec<(&'static str, String)>,
     last_id: u64,
@@ -110,7 +111,7 @@ impl Conversation<'_> {
             return Err(FetchError::RetiredTransport);
         }
         let mut list = ToolList::default();
-        list.add_page(&read_json(response).await?)?;
+        list.add_page(&self.read_json(response).await?)?;
         Ok(list)
     }
 
@@ -120,6 +121,7 @@ impl Conversation<'_> {
             let response = self.request("tools/list", params.clone()).await?;
             let page = self.result_in(response).await?;
             list.add_page(&page)?;
+            self.room.make(list.bytes())?;
             let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else { break };
             if !cursors.insert(crate::digest::digest(cursor)) {
                 break;
@@ -151,7 +153,7 @@ impl Conversation<'_> {
         let mut answer = if is_event_stream(&response) {
             self.answer_in_stream(response).await?
         } else {
-            read_json(response).await?
+            self.read_json(response).await?
         };
         match answer.get_mut("result") {
             Some(result) => Ok(result.take()),
@@ -163,15 +165,17 @@ impl Conversation<'_> {
         }
     }
 
+    async fn read_json(&self, response: Response) -> Result<Value, FetchError> {
+        Ok(json::parse(&self.room.read_text(response).await?)?)
+    }
+
     /// A server may send notifications first, and may keep the stream open afterwards.
     async fn answer_in_stream(&self, response: Response) -> Result<Value, FetchError> {
         let chunks = stream::try_unfold((response, 0), |(mut response, received)| async move {
             let Some(chunk) = response.chunk().await? else { return Ok(None) };
             let received = received + chunk.len();
-            if received > limits::DOCUMENT_BYTES {
-                return Err(FetchError::from(DocumentError::TooLarge));
-            }
-            Ok(Some((chunk, (response, received))))
+            self.room.make(received)?;
+            Ok::<_, FetchError>(Some((chunk, (response, received))))
         });
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks).map_err(stream_error));
         while let Some(event) = events.try_next().await? {
@@ -198,9 +202,4 @@ fn is_event_stream(response: &Response) -> bool {
         .headers()
         .get(header::CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().to_ascii_lowercase().starts_with(b"text/event-stream"))
-}
-
-async fn read_json(response: Response) -> Result<Value, FetchError> {
-    let body = web::read_body(response, limits::DOCUMENT_BYTES).await?.ok_or(DocumentError::TooLarge)?;
-    Ok(json::parse(&json::decode_text(&body))?)
 }

@@ -8,6 +8,7 @@ mod guard;
 mod hosts;
 mod mcp;
 mod queue;
+mod room;
 mod schedule;
 
 use std::collections::{HashMap, HashSet};
@@ -19,8 +20,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 pub use self::client::{Outgoing, validators};
-pub use self::fetcher::Fetcher;
+pub use self::fetcher::{Fetcher, Turn};
 use self::queue::Queue;
+use self::room::Room;
 use crate::agent::Target;
 use crate::metrics::Metrics;
 use crate::settings::FetchSettings;
@@ -56,7 +58,7 @@ pub struct Crawler {
     queue: Queue,
     /// The hosts that gave a document since the round last waited for one.
     productive_hosts: HashSet<String>,
-    running: JoinSet<Completed>,
+    running: JoinSet<(Completed, Option<Room>)>,
     tally: Tally,
 }
 
@@ -81,7 +83,6 @@ impl Crawler {
     /// Works until told to stop. With `round_started_at`, it ends once it has done what was due
     /// then and what that led to, and other processes have done their part of it.
     pub async fn run(mut self, round_started_at: Option<i64>, stop: &CancellationToken) -> Result<Tally> {
-        self.store.finish_spreading().await?;
         let mut renewed_at = Instant::now();
         while !stop.is_cancelled() {
             // Asked first, so that whatever those fetches lead to is seen by the scan.
@@ -92,10 +93,13 @@ impl Crawler {
             };
             self.take_jobs(round_started_at).await?;
             if !self.running.is_empty() {
-                let answers = self.gather().await;
+                let (answers, _rooms): (Vec<_>, Vec<_>) = self.gather().await.into_iter().unzip();
                 self.record(&answers).await?;
             } else if round_started_at.is_none() || awaits_others {
                 stop.run_until_cancelled(tokio::time::sleep(IDLE_POLL)).await;
+            } else if stop.run_until_cancelled(self.store.spread_answers(None)).await.transpose()? == Some(true) {
+                // Those answers may lead to further fetches.
+                continue;
             } else if let Some(pause) = self.pause_worth_waiting_for() {
                 stop.run_until_cancelled(tokio::time::sleep(pause)).await;
             } else {
@@ -115,7 +119,7 @@ impl Crawler {
         self.store.extend_leases(&Vec::from_iter(self.held.keys().cloned()), self.holder, seconds).await
     }
 
-    async fn gather(&mut self) -> Vec<Completed> {
+    async fn gather(&mut self) -> Vec<(Completed, Option<Room>)> {
         let Ok(Some(first)) = tokio::time::timeout(IDLE_POLL, self.running.join_next()).await else {
             return Vec::new();
         };
@@ -177,15 +181,16 @@ impl Crawler {
         self.queue.started(&job.host);
         if self.fetcher.hosts().is_blocked(&job.target.address) {
             let due_at = Some(self.store.clock().now() + i64::from(self.settings.refresh_seconds));
-            self.running.spawn(std::future::ready(Completed { target: job.target, memory: None, due_at }));
+            self.running.spawn(std::future::ready((Completed { target: job.target, memory: None, due_at }, None)));
             return;
         }
         let host_slots =
             self.host_slots.entry(job.host.clone()).or_insert_with(|| Arc::new(Semaphore::new(self.settings.per_host)));
         let (host_slots, slots, fetcher) = (host_slots.clone(), self.slots.clone(), self.fetcher.clone());
         self.running.spawn(async move {
-            let _turns = (host_slots.acquire().await, slots.acquire().await);
-            Box::pin(fetcher.run(job, true)).await
+            let _turn = host_slots.acquire().await;
+            let (answer, room) = Box::pin(fetcher.run(job, Turn::Queued(&slots))).await;
+            (answer, Some(room))
         });
     }
 

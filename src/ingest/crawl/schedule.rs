@@ -72,7 +72,14 @@ pub fn conclude(job: FetchJob, result: Result<Found, FetchError>, settings: &Fet
             let expires_at = *memory.failing_since.get_or_insert(now) + i64::from(settings.expire_after_seconds);
             memory.failures = memory.failures.saturating_add(1);
             memory.outcome.was_answered = memory.outcome.has_answered() || error.is_answer();
-            memory.cause = Some(error.cause());
+            let was_refused_before = memory.cause.replace(error.cause()) == Some(error.cause());
+            // A login that was always needed takes nothing away, so an imported copy still counts then.
+            let is_taken_back = error.has_status(&[410]) || (error.has_status(&[401]) && memory.outcome.body.is_some());
+            if is_taken_back && was_refused_before && matches!(target.kind, TargetKind::Card | TargetKind::Registration)
+            {
+                (memory.outcome.body, memory.outcome.is_withdrawn) = (None, true);
+                memory.validators = Default::default();
+            }
             memory.outcome.error = Some(error.to_string());
             memory.outcome.expired = expires && now >= expires_at;
             // Evidence outlasts an outage, but not an answer that no longer holds it.

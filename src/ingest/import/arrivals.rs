@@ -13,13 +13,13 @@ use super::entries::{Entries, ReadEntry, read_entries, unreadable};
 use super::files::{is_standard_input, open_text};
 use super::identity::{Identities, Item};
 use crate::document::{Bare, Entry, EntryContext, Leftovers, Notice, Refusal};
-use crate::store::{Result, StoreError};
+use crate::store::{BATCH_BYTES, Result, StoreError};
 
 const ENTRIES_PER_TRANSACTION: usize = 5000;
 /// Entries that trickle in through a pipe share a transaction, which costs far more than an entry.
 const GATHERING_TIME: Duration = Duration::from_millis(100);
 /// The most text that may wait between the reader and the store.
-const BYTES_IN_FLIGHT: usize = 32 << 20;
+const BYTES_IN_FLIGHT: usize = 2 * BATCH_BYTES;
 
 pub struct Arrival {
     pub path: Arc<Path>,

@@ -57,7 +57,7 @@ impl Columns {
             if matches!(cell.as_str(), "" | "NULL" | "\\N") {
                 continue;
             }
-            let (field, text) = (field_named(name), without_guard(cell));
+            let (field, text) = (field_named(name), &*without_guard(cell));
             let only_order = orders.as_ref().filter(|orders| orders.len() == 1).and_then(BTreeSet::first);
             let value = match field {
                 Some(field) if field.is_list => list(text).ok_or_else(|| {

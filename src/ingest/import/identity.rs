@@ -1,9 +1,10 @@
 //! Gives each entry of a file the key under which it is stored.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::agent::{AgentKey, Imported, Listing};
 use crate::document::{Bare, BareIds, Entry, Notice, bare_name, read_rtfs_card, short_hash, spellings};
+use crate::secrets::{has_secret, without_secrets};
 use crate::store::Edits;
 
 pub enum Item {
@@ -50,14 +51,17 @@ pub fn is_same_claimant(earlier: &Imported, claimant: &Imported) -> bool {
     earlier.file == claimant.file || (earlier.file.is_some() && bare_name(earlier) == bare_name(claimant))
 }
 
-/// The key and the record for an [`Item::Url`]. An agent that is stored keeps its own spelling.
+/// The key and the record for an [`Item::Url`]. An agent that is stored keeps its own spelling,
+/// unless a new login comes.
 pub fn settle_url(mut spellings: Vec<AgentKey>, mut imported: Imported, edits: &mut Edits) -> (AgentKey, Imported) {
     let stored = spellings
         .iter()
         .enumerate()
         .find_map(|(place, key)| Some((place, edits.get(key)?.records().next()?.uri.clone())));
     let (place, uri) = stored.unwrap_or_default();
-    imported.uri = uri.or(imported.uri);
+    if !imported.uri.as_deref().is_some_and(has_secret) {
+        imported.uri = uri.or(imported.uri);
+    }
     (spellings.swap_remove(place), imported)
 }
 
@@ -67,6 +71,8 @@ pub struct Identities {
     file: Option<String>,
     bare_ids: BareIds,
     claimed: HashSet<AgentKey>,
+    /// By the address as it is served, the number of each URL that differs from it by a secret.
+    logins: HashMap<String, HashMap<String, usize>>,
 }
 
 pub fn claim_refused(claim: &AgentKey) -> String {
@@ -76,7 +82,25 @@ pub fn claim_refused(claim: &AgentKey) -> String {
 impl Identities {
     /// `place` is what tells the file from all others.
     pub fn new(place: Option<&str>) -> Self {
-        Self { file: place.map(short_hash), bare_ids: BareIds::default(), claimed: HashSet::new() }
+        Self {
+            file: place.map(short_hash),
+            bare_ids: BareIds::default(),
+            claimed: HashSet::new(),
+            logins: HashMap::new(),
+        }
+    }
+
+    /// An id has no secret in it, so that a key can be rotated. One address under several logins gets `#2`, `#3`.
+    fn ending_for_login(&mut self, url: &str) -> String {
+        if !has_secret(url) {
+            return String::new();
+        }
+        let logins = self.logins.entry(without_secrets(url)).or_default();
+        let next = logins.len() + 1;
+        match *logins.entry(url.to_owned()).or_insert(next) {
+            1 => String::new(),
+            number => format!("#{number}"),
+        }
     }
 
     pub fn identify(&mut self, entry: Entry) -> Result<Item, String> {
@@ -84,8 +108,11 @@ impl Identities {
         match entry {
             Entry::Record { key, imported, .. } => Ok(Item::Record(key, imported)),
             Entry::Url(imported) => {
-                let key_of = |url: &String| key("url", url).or_else(|_| key("url", &short_hash(url)));
-                let urls = spellings(imported.uri.as_deref().unwrap_or_default());
+                let url = imported.uri.as_deref().unwrap_or_default();
+                let ending = self.ending_for_login(url);
+                let key_of =
+                    |url: &String| key("url", &format!("{url}{ending}")).or_else(|_| key("url", &short_hash(url)));
+                let urls = spellings(&without_secrets(url));
                 Ok(Item::Url { spellings: urls.iter().map(key_of).collect::<Result<_, _>>()?, imported })
             }
             Entry::Notice(notice) => Ok(Item::Notice(notice)),

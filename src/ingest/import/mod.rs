@@ -26,7 +26,9 @@ use self::identity::claim_refused;
 pub use self::identity::{Item, is_same_claimant, settle_url};
 use self::remarks::Remarks;
 use crate::agent::{AgentKey, Imported, Sources};
-use crate::document::{EntryContext, Leftovers, Notice, clear_field, empty_agent, lost_documents, merged};
+use crate::document::{
+    EntryContext, Leftovers, Notice, clear_field, empty_agent, keep_secrets, lost_documents, merged,
+};
 use crate::store::{Edits, Effect, Result, Store, StoreError, Txn};
 
 #[derive(Clone, Copy, Default)]
@@ -65,11 +67,14 @@ pub async fn import(
     let mut batches =
         Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &progress)));
     let mut importer = Importer { options, summary: Summary::default(), remarks: Remarks::default() };
-    while let Some(batch) = batches.next().await? {
-        importer.write(store, batch).await?;
-        // Only now, since a terminal that is not read would keep the write lock held.
-        importer.remarks.take_waiting().into_iter().for_each(report);
+    while let Some(mut waiting) = batches.next().await? {
+        while !waiting.is_empty() {
+            importer.write_first(store, &mut waiting).await?;
+            // Only now, since a terminal that is not read would keep the write lock held.
+            importer.remarks.take_waiting().into_iter().for_each(report);
+        }
     }
+    store.spread_answers(None).await?;
     importer.remarks.closing_line().into_iter().for_each(report);
     Ok(importer.summary)
 }
@@ -81,16 +86,17 @@ struct Importer {
 }
 
 impl Importer {
-    async fn write(&mut self, store: &Store, mut batch: Vec<Arrival>) -> Result<()> {
+    /// Takes as many arrivals as fit in one transaction.
+    async fn write_first(&mut self, store: &Store, waiting: &mut Vec<Arrival>) -> Result<()> {
         let mut txn = store.begin().await?;
         txn.enlarge_cache().await?;
-        let items = batch.iter_mut().flat_map(|arrival| &mut arrival.item);
+        let items = waiting.iter_mut().flat_map(|arrival| &mut arrival.item);
         txn.keep_bare_ids("", items.filter_map(Item::bare_key).collect()).await?;
-        let keys: Vec<AgentKey> = batch.iter().flat_map(|arrival| &arrival.item).flat_map(Item::keys).collect();
-        let mut edits = txn.load(keys).await?;
+        let keys_of = |arrival: &Arrival| arrival.item.as_ref().map(Item::keys).unwrap_or_default();
+        let (mut edits, count) = txn.load_first(waiting, keys_of).await?;
         let mut registries = Registries::default();
         let (mut effects, mut accepted) = (Vec::new(), 0);
-        for Arrival { path, line, item, leftovers, .. } in batch {
+        for Arrival { path, line, item, leftovers, .. } in waiting.drain(..count) {
             let settled = match item {
                 Err(refusal) => Err(refusal.cause),
                 Ok(Item::Record(key, imported)) => {
@@ -142,8 +148,9 @@ impl Importer {
     }
 
     /// Gives the warnings.
-    fn put(&self, edits: &mut Edits, key: &AgentKey, imported: Imported, leftovers: &Leftovers) -> Vec<String> {
+    fn put(&self, edits: &mut Edits, key: &AgentKey, mut imported: Imported, leftovers: &Leftovers) -> Vec<String> {
         let Some(sources) = edits.get(key) else { return Vec::new() };
+        sources.imported.iter().for_each(|stored| keep_secrets(&mut imported, stored));
         let mut warnings = imported.warnings.clone();
         sources.imported = Some(match sources.imported.take() {
             None => imported,

@@ -8,7 +8,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 use super::columns::Columns;
 use super::split::{BadText, Piece, checked_text};
 use crate::document::{Role, field_named};
-use crate::limits::RECORD_BYTES;
+use crate::limits::{CELLS_PER_ROW, RECORD_BYTES};
 
 /// Follows the file. If a cell ends with it, that cell's quote was never closed.
 const END_MARK: &[u8] = b"\n\0";
@@ -137,6 +137,10 @@ impl<R: Read> Table<R> {
                 self.has_ended = true;
                 let reason =
                     format!("a quote is never closed, or the row is larger than the limit of {RECORD_BYTES} bytes");
+                return Ok(Some(Row { line, cells: Err(reason.as_str().into()), bytes: 0, is_open_ended: false }));
+            }
+            if row.len() > CELLS_PER_ROW {
+                let reason = format!("the row has more than the limit of {CELLS_PER_ROW} cells");
                 return Ok(Some(Row { line, cells: Err(reason.as_str().into()), bytes: 0, is_open_ended: false }));
             }
             let cells = texts(&row);

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use crate::agent::{AgentKey, Imported};
+use crate::store::batches;
 
 #[derive(Default)]
 pub struct SetAside {
@@ -34,12 +35,6 @@ impl SetAside {
 
     /// The keys of as many records as suit one transaction.
     pub fn next_batch(&self) -> Vec<AgentKey> {
-        let mut bytes = 0;
-        let fitting = self.places.iter().take(1000).take_while(|(_, (_, length))| {
-            let has_room = bytes < 16 << 20;
-            bytes += length;
-            has_room
-        });
-        fitting.map(|(key, _)| key.clone()).collect()
+        batches(self.places.iter().map(|(key, (_, length))| (key.clone(), *length))).next().unwrap_or_default()
     }
 }

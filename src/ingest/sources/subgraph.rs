@@ -54,6 +54,7 @@ pub async fn walk(
     checkpoint: Option<Value>,
     highest_block: Option<i64>,
 ) -> Result<Ending> {
+    walk.is_public = true;
     let since = checkpoint.as_ref().and_then(Value::as_i64);
     let changes = since.map(|time| format!(", updatedAt_gte: \"{time}\"")).unwrap_or_default();
     let mut dialect = Dialect {

@@ -9,7 +9,8 @@ use super::tally::Tally;
 use crate::agent::{AgentKey, Imported, Listing, Sources};
 use crate::document::{Entry, EntryContext, Notice, Refusal, json, merged, read_entry, readable_key};
 use crate::ingest::import::{Item, is_same_claimant, settle_url};
-use crate::store::{Edits, SourceStatus, Store, StoreError, Txn};
+use crate::limits::{ENTRIES_PER_PAGE, RECORD_BYTES};
+use crate::store::{Edits, SourceStatus, Store, StoreError, Txn, batches};
 
 /// A walk removes this many agents, or a tenth of the source's, without asking.
 const REMOVALS_ALWAYS_BELIEVED: u64 = 20;
@@ -30,6 +31,8 @@ pub struct Walk<'a> {
     pub tally: Tally,
     /// Set while a stranger's catalogue is read, which may only add to what the walk has.
     pub only_adds: bool,
+    /// The source only repeats what a chain publishes.
+    pub is_public: bool,
     /// The agents that the source has marked as deleted, and of which it has no record here.
     pub withdrawn: Vec<AgentKey>,
     agents_before: u64,
@@ -51,6 +54,7 @@ impl<'a> Walk<'a> {
             holder,
             tally: Tally::default(),
             only_adds: false,
+            is_public: false,
             withdrawn: Vec::new(),
             agents_before,
             has_withheld_removals: withheld_removals > 0,
@@ -81,27 +85,34 @@ impl<'a> Walk<'a> {
         if !list.starts_with('[') {
             return Err(bad_page(format!("it has no list `{name}`")));
         }
-        let (mut entries, mut count) = (json::parts(list).map(|entry| identified(entry.get())), 0);
-        loop {
-            let items: Vec<_> = entries.by_ref().take(ENTRIES_PER_TRANSACTION).collect();
-            if items.is_empty() {
-                return Ok(count);
-            }
-            count += items.len();
-            self.store_items(items).await?;
+        let count = json::parts(list).take(ENTRIES_PER_PAGE + 1).count();
+        if count > ENTRIES_PER_PAGE {
+            return Err(bad_page(format!("it has more than the limit of {ENTRIES_PER_PAGE} entries")));
         }
+        for entries in batches(json::parts(list).map(|entry| (entry.get(), entry.get().len()))) {
+            self.store_items(entries.into_iter().map(identified).collect()).await?;
+        }
+        Ok(count)
     }
 
     pub async fn store_items(&mut self, items: Vec<Result<Item, Refusal>>) -> Result<()> {
-        let mut items: Vec<_> = items.into_iter().map(|item| Ok(as_record(item?)?)).collect();
+        let mut waiting: Vec<_> = items.into_iter().map(|item| Ok(as_record(item?)?)).collect();
+        while !waiting.is_empty() {
+            self.store_first(&mut waiting).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes as many items as fit in one transaction.
+    async fn store_first(&mut self, waiting: &mut Vec<Result<Item, Refusal>>) -> Result<()> {
         let mut txn = self.transaction().await?;
-        txn.keep_bare_ids(self.source, items.iter_mut().flatten().filter_map(Item::bare_key).collect()).await?;
-        let keys = items.iter().flat_map(|item: &Result<Item, Refusal>| match item {
+        txn.keep_bare_ids(self.source, waiting.iter_mut().flatten().filter_map(Item::bare_key).collect()).await?;
+        let keys_of = |item: &Result<Item, Refusal>| match item {
             Ok(item) => item.keys(),
             Err(refusal) => Vec::from_iter(refusal.key.clone()),
-        });
-        let mut edits = txn.load(Vec::from_iter(keys)).await?;
-        for item in items {
+        };
+        let (mut edits, count) = txn.load_first(waiting, keys_of).await?;
+        for item in waiting.drain(..count) {
             let refusal = match item {
                 Ok(item) => self.apply(item, &txn, &mut edits).await?,
                 Err(refusal) => Some(refusal),
@@ -153,6 +164,7 @@ impl<'a> Walk<'a> {
             return Ok(None);
         }
         let Some(sources) = edits.get(&key) else { return Ok(None) };
+        let record = Imported { is_public: self.is_public, ..record };
         // A source never binds a chain to a registry, which would keep the operator from following another.
         if sources.pulled_from(self.source) != Some(&record)
             && let Some(named) = record.registry.clone()
@@ -254,12 +266,12 @@ impl<'a> Walk<'a> {
 
     async fn store_poorer_records(&mut self) -> Result<()> {
         loop {
-            let keys = self.poorer.next_batch();
+            let mut keys = self.poorer.next_batch();
             if keys.is_empty() {
                 return Ok(());
             }
             let mut txn = self.transaction().await?;
-            let mut edits = txn.load(keys).await?;
+            let mut edits = txn.load_next(&mut keys).await?.unwrap_or_default();
             for (key, sources) in edits.iter_mut() {
                 sources.set_pulled(self.source, self.poorer.take(key)?);
             }
@@ -271,7 +283,8 @@ impl<'a> Walk<'a> {
 
 fn identified(entry: &str) -> Result<Item, Refusal> {
     let context = EntryContext::default();
-    match read_entry(entry, &context) {
+    let too_large = || Err(format!("the entry is larger than the limit of {RECORD_BYTES} bytes"));
+    match if entry.len() > RECORD_BYTES { too_large() } else { read_entry(entry, &context) } {
         Ok(Entry::Record { key, imported, .. }) => Ok(Item::Record(key, imported)),
         Ok(Entry::Notice(notice)) => Ok(Item::Notice(notice)),
         Ok(_) => Err("the entry has no usable id".to_owned().into()),

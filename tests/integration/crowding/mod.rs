@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod capped;
+#[cfg(target_os = "linux")]
+mod ingest;
 mod mishaps;
 #[cfg(target_os = "linux")]
 mod random;

@@ -50,11 +50,11 @@ pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<>
 
 /// Equal for copies.
 pub fn likeness(agent: &Value) -> String {
-    let letters = |value: &Value| -> BTreeSet<String> {
-        distinct(value).iter().map(|text| text.replace(|next: char| !next.is_alphabetic(), "")).collect()
+    let compared = |value: &Value| -> BTreeSet<String> {
+        distinct(value).iter().map(|text| text.replace(|next: char| !next.is_alphanumeric(), "")).collect()
     };
     let described = if agent["description"].is_null() { &agent["agentName"] } else { &agent["description"] };
-    format!("{:?}", [letters(described), letters(&agent["skills"]), letters(&agent["host"])])
+    format!("{:?}", [compared(described), compared(&agent["skills"]), distinct(&agent["host"])])
 }
 
 /// Keeps the best of each group: by the order, then the callable one, then the oldest.

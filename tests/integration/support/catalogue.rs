@@ -32,6 +32,11 @@ pub async fn new_database() -> String {
     url.into()
 }
 
+/// With it, the tests of large loads run at their full size.
+pub fn release_binary() -> Option<String> {
+    std::env::var("TEST_RELEASE_BINARY").ok()
+}
+
 impl Catalogue {
     /// Nothing is fetched unless `settings` or [`Catalogue::crawl`] says so.
     pub async fn new(settings: &str) -> Self {
@@ -133,7 +138,8 @@ impl Catalogue {
 
     /// The same, started by another program such as `prlimit`.
     pub fn command_through(&self, launcher: &[&str], words: &[&str]) -> Command {
-        let line = [launcher, &[env!("CARGO_BIN_EXE_agentdex")], words].concat();
+        let binary = release_binary().unwrap_or_else(|| env!("CARGO_BIN_EXE_agentdex").to_owned());
+        let line = [launcher, &[binary.as_str()], words].concat();
         let mut command = Command::new(line[0]);
         command
             .args(&line[1..])

@@ -12,7 +12,7 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use catalogue::{Catalogue, NOW, Process, finish, new_database};
+pub use catalogue::{Catalogue, Finished, NOW, Process, finish, new_database, release_binary};
 pub use serde_json::{Value, json};
 pub use socket::Socket;
 
