@@ -89,6 +89,11 @@ pub fn key_like_folders(url: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// A URL without anything that could be a secret, whoever supplied it.
+pub fn for_log(url: &str) -> String {
+    key_like_folders(url).fold(without_secrets(url), |hidden, folder| hidden.replace(folder, REDACTED))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

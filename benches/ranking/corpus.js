@@ -1,4 +1,4 @@
-// Lean generated agents, three in five of which are copies. A group of copies shares a description, skills and a host.
+// Lean generated agents, three in five of which are copies. A group of copies shares a description, skills and an address.
 
 import { agentTraits, creationTime } from "../corpus/agents.js";
 import { seeded } from "../corpus/random.js";
@@ -70,7 +70,7 @@ export class Corpus {
    */
   record(index) {
     const { chainId, agentId, agentName, createdAtTime, group, skills, description } = this.document(index);
-    const service = { name: "A2A", endpoint: `https://host${group % HOSTS}.invalid/${index}`, a2aSkills: skills };
+    const service = { name: "A2A", endpoint: `https://host${group % HOSTS}.invalid/${group}`, a2aSkills: skills };
     return { chainId, agentId, createdAtTime, rawJson: { name: agentName, description, services: [service] } };
   }
 

@@ -15,12 +15,14 @@ export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, ha
 
 export const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 
-export function launchChromium() {
+/** Each of `localNames` resolves to 127.0.0.1. */
+export function launchChromium(localNames = []) {
   const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM_BIN ?? onPath.find(existsSync);
   if (!executablePath) throw new Error("install chromium, or set CHROMIUM_BIN to it");
-  // No name resolves, so nothing that an agent declares can lead off this machine.
-  const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+  // No other name resolves, so nothing that an agent declares can lead off this machine.
+  const rules = [...localNames.map((name) => `MAP ${name} 127.0.0.1`), "MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1"];
+  const onlyLoopback = `--host-resolver-rules=${rules.join(", ")}`;
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", onlyLoopback] });
 }
 

@@ -1,6 +1,7 @@
 // Agents for the browser checks, and a loopback host for their documents.
 
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 
 import { listen } from "../support/loopback.js";
 
@@ -12,7 +13,7 @@ export const OWNER = `0x${"ab".repeat(20)}`;
 export const MARKUP = '"><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
 export const SCRIPT_URL = "javascript:window.ran=1";
 
-/** A number in letters. Agents that differ only in digits are copies. */
+/** A number in letters. Agents that differ only in a serial number are copies. */
 export const spelled = (number) => String(number).replace(/\d/g, (digit) => "bcdfghjklm"[digit]);
 
 /** An import record. A higher id is a newer agent. */
@@ -56,11 +57,15 @@ export const CATALOGUE = [
   ),
 ];
 
-/** Serves whatever is put in `files`, by path and with its `status`, and notes each path that is asked for. */
-export async function startHost() {
+/**
+ * Serves whatever is put in `files`, by path and with its `status`, and notes each path that is asked for.
+ * With a `certificate`, it speaks https.
+ */
+export async function startHost(certificate) {
   const files = new Map();
   const requests = [];
-  const server = createServer((request, response) => {
+  const server = certificate ? createSecureServer(certificate) : createServer();
+  server.on("request", (request, response) => {
     requests.push(request.url);
     const file = files.get(request.url);
     response
@@ -68,7 +73,7 @@ export async function startHost() {
       .end(file?.body);
   });
   return {
-    url: `http://127.0.0.1:${await listen(server)}`,
+    url: `${certificate ? "https" : "http"}://127.0.0.1:${await listen(server)}`,
     files,
     requests,
     putJson: (path, value) => files.set(path, { type: "application/json", body: JSON.stringify(value) }),

@@ -7,22 +7,33 @@ import { promisify } from "node:util";
 
 import { startAgentdex } from "../support/agentdex.js";
 import { assertAccessible, assertContains, eventually, launchChromium, openPage } from "./browser.js";
-import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
+import { ADD_MEMBER, CATALOGUE, record, startHost } from "./catalogue.js";
 
 const KEY = "a-key-for-this-check";
 const example = (path) => new URL(`../../examples/${path}`, import.meta.url);
+const DROPDOWN_FILES = { "index.html": "text/html", "dropdown.css": "text/css", "dropdown.js": "text/javascript" };
 
 describe("the examples", () => {
-  let agentdex, browser;
+  let agentdex, browser, site;
   before(async () => {
     browser = await launchChromium();
+    site = await startHost();
+    for (const [name, type] of Object.entries(DROPDOWN_FILES)) {
+      site.files.set(`/${name}`, { type, body: readFileSync(example(`dropdown/${name}`)) });
+    }
     agentdex = await startAgentdex({ key: KEY, flags: ["--read-key", KEY] });
     await agentdex.import(CATALOGUE);
   });
-  after(() => Promise.all([browser?.close(), agentdex?.close()]));
+  after(() => Promise.all([browser?.close(), agentdex?.close(), site?.close()]));
+
+  function dropdownFor(server) {
+    const path = `/index.html?endpoint=${server.url}/graphql`;
+    site.files.set(path, site.files.get("/index.html"));
+    return site.url + path;
+  }
 
   async function openDropdown(t) {
-    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
+    const page = await openPage(t, browser, dropdownFor(agentdex));
     await assertContains(page.getByRole("status"), /needs a valid API key/);
     await page.getByText("Connection", { exact: true }).click();
     await page.getByLabel("API key").fill(KEY);
@@ -40,6 +51,13 @@ describe("the examples", () => {
     await assertAccessible(page);
     await page.getByLabel("Intent").selectOption("Validate app");
     await assertContains(page.getByLabel("To agent"), /No agent can do this/);
+  });
+
+  test("the dropdown, opened from a file, says how to serve it, as the manual does", async (t) => {
+    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
+    await assertContains(page.getByRole("status"), /refuses a page that was opened from a file/);
+    const [, command] = /`(.*)`/.exec(await page.getByRole("status").textContent());
+    assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(command));
   });
 
   test("the dropdown follows agents that gain and lose the skill, also across a restart", async (t) => {
@@ -85,13 +103,13 @@ describe("the examples", () => {
   });
 
   test("the dropdown's recipe, which the manual repeats, brings an agent that leaves by itself", async (t) => {
-    const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
+    const page = await openPage(t, browser, dropdownFor(agentdex));
     const recipe = await page.locator("#recipe").textContent();
     assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(recipe));
     const [serve, announce] = recipe.split("\n");
     const demo = await startAgentdex({ flags: serve.replace("agentdex serve ", "").split(" "), fetches: true });
     t.after(() => demo.close());
-    await page.goto(`${example("dropdown/index.html")}?endpoint=${demo.url}/graphql`);
+    await page.goto(dropdownFor(demo));
     await assertContains(page.getByRole("status"), /^7 agents/);
 
     // The check sets the lease, so that a slow machine cannot miss the agent and a fast one need not wait.

@@ -22,7 +22,7 @@ const [CONTROLLER, WALLET, REGISTRY] = [address("c0"), address("da"), address("8
 const HUGE_CHAIN = "9007199254740993";
 
 const COPIES = Array.from({ length: 223 }, (_, index) =>
-  record(1000 + index, `Minted ${index}`, { registration: { description: `Trades tokens, number ${index}` } }),
+  record(1000 + index, `Minted ${index}`, { registration: { description: `Trades tokens, #${index}` } }),
 );
 const NAMELESS = Array.from({ length: 30 }, (_, index) => ({
   chainId: 8453,

@@ -8,7 +8,12 @@ import { startAgentdex } from "../support/agentdex.js";
 import { ADD_MEMBER, JOIN_ALLIANCE, record } from "./records.js";
 
 const KEY = "reader-key";
-const CLERKS = [1, 2, 3, 4, 5].map((number) => record(`1:${number}`, `Clerk ${number}`, [ADD_MEMBER]));
+/** Copies: they have one address, and differ only in their own ids. */
+const CLERKS = [1, 2, 3, 4, 5].map((number) => {
+  const clerk = record(`1:${number}`, `Clerk ${number}`, [ADD_MEMBER]);
+  clerk.rawJson.services[0].endpoint = "https://clerks.invalid/a2a";
+  return clerk;
+});
 const RECORDS = [
   ...CLERKS,
   record("8453:6", "Diplomat", [ADD_MEMBER, JOIN_ALLIANCE]),

@@ -6,6 +6,7 @@ import { exportJWK, generateKeyPair } from "jose";
 
 import { startHost } from "../browser/catalogue.js";
 import { startAgentdex } from "../support/agentdex.js";
+import { loopbackCertificate } from "../support/certificate.js";
 
 const ALGORITHMS = ["ES256", "RS256", "EdDSA"];
 const KEYS_PATH = "/keys/signing.json";
@@ -96,12 +97,12 @@ const GENUINE = [
   "signed with a retired key and a current one",
 ];
 const TAMPERED = ALGORITHMS.flatMap((alg) => Object.keys(CHANGES).map((part) => `${alg}, changed ${part}`));
-const [WITHOUT_JKU, ADDED_URL, FOREIGN_KEY, BORROWED_KEY_ID, UNSIGNED] =
-  ["without jku", "added url", "foreign key", "borrowed key id", "unsigned"];
+const [WITHOUT_JKU, ADDED_URL, FOREIGN_KEY, BORROWED_KEY_ID, UNSIGNED, OVER_HTTP] =
+  ["without jku", "added url", "foreign key", "borrowed key id", "unsigned", "over http"];
 
 describe("cards signed by the official A2A SDK", () => {
   const [keys, cards] = [new Map(), new Map()];
-  let agentdex, home, stranger, strangerKey, results;
+  let agentdex, home, stranger, insecure, strangerKey, results;
 
   async function signCards() {
     const jku = home.url + KEYS_PATH;
@@ -131,12 +132,16 @@ describe("cards signed by the official A2A SDK", () => {
     stranger.putJson(KEYS_PATH, keySet(strangerKey));
     cards.set(FOREIGN_KEY, await strangerKey.sign(plainCard(home.url), stranger.url + KEYS_PATH));
     cards.set(BORROWED_KEY_ID, await strangerKey.sign(plainCard(home.url), jku));
+
+    insecure.putJson(DEFAULT_KEYS_PATH, keySet(defaultKey));
+    cards.set(OVER_HTTP, await defaultKey.sign(plainCard(insecure.url)));
   }
 
   function publish([name, card], index) {
     const path = `/cards/${index}.json`;
-    home.putJson(path, card);
-    return { chainId: 8453, agentId: index, rawJson: { name, services: [{ name: "A2A", endpoint: home.url + path }] } };
+    const host = name === OVER_HTTP ? insecure : home;
+    host.putJson(path, card);
+    return { chainId: 8453, agentId: index, rawJson: { name, services: [{ name: "A2A", endpoint: host.url + path }] } };
   }
 
   async function settledResults() {
@@ -146,13 +151,15 @@ describe("cards signed by the official A2A SDK", () => {
   }
 
   before(async () => {
-    [home, stranger] = [await startHost(), await startHost()];
+    const certificate = loopbackCertificate();
+    [home, stranger, insecure] = [await startHost(certificate), await startHost(certificate), await startHost()];
     await signCards();
-    agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+    const settings = `[fetch]\nca_file = ${JSON.stringify(certificate.file)}`;
+    agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"], settings });
     await agentdex.import([...cards].map(publish));
     results = await agentdex.server.until("every signature is checked", settledResults);
   });
-  after(() => Promise.all([agentdex?.close(), home?.close(), stranger?.close()]));
+  after(() => Promise.all([agentdex?.close(), home?.close(), stranger?.close(), insecure?.close()]));
 
   /** Asserts the state, and that the detail has each of the pieces. */
   function assertResult(name, expected, ...pieces) {
@@ -187,15 +194,19 @@ describe("cards signed by the official A2A SDK", () => {
     });
   }
 
-  test("a `url` added after signing, which the SDK accepts, is reported as unsigned", async () => {
+  test("a `url` added after signing, which the SDK accepts, fails as unsigned", async () => {
     await sdkVerifies(ADDED_URL, keys.get("ES256"));
-    assertResult(ADDED_URL, "PASSED", `${home.url}/unsigned`, "outside what was signed");
+    assertResult(ADDED_URL, "FAILED", `${home.url}/unsigned`, "outside what was signed");
   });
 
   test("a sound signature with a key from another origin fails, and that origin is not asked", async () => {
     await sdkVerifies(FOREIGN_KEY, strangerKey);
     assertResult(FOREIGN_KEY, "FAILED", "another origin");
     assert.deepEqual(stranger.requests, []);
+  });
+
+  test("a sound signature with a key that would come over plain http fails", () => {
+    assertResult(OVER_HTTP, "FAILED", "serve it over https");
   });
 
   test("another key under the id of a published one fails", () => {
@@ -210,6 +221,6 @@ describe("cards signed by the official A2A SDK", () => {
     const { searchAgentsGraph: found } = await agentdex.graphql(
       "{ searchAgentsGraph(where: { checks_passed: [CARD_SIGNATURE] }, first: 100) { agents { agentName } } }",
     );
-    assert.deepEqual(found.agents.map(({ agentName }) => agentName).sort(), [...GENUINE, WITHOUT_JKU, ADDED_URL].sort());
+    assert.deepEqual(found.agents.map(({ agentName }) => agentName).sort(), [...GENUINE, WITHOUT_JKU].sort());
   });
 });

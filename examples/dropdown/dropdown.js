@@ -1,5 +1,5 @@
 // A "to agent" dropdown that lists only the agents with the chosen intent's skill, and stays current.
-// Run `agentdex serve --demo`, then open index.html. Add `?endpoint=URL` for another server.
+// Run `agentdex serve --demo`, and serve this folder on loopback as `FROM_FILE` says. Add `?endpoint=URL` for another server.
 // The page shows two commands with which to see the list change.
 
 const INTENTS = {
@@ -37,6 +37,10 @@ const CHANGES = `subscription ($where: AgentWhereInput, $after: String) {
 const RETRY_MS = 2000;
 const SETTLE_MS = 200;
 const TIME_LIMIT_MS = 20_000;
+
+const FROM_FILE =
+  "By default, the server refuses a page that was opened from a file. " +
+  "Run `python3 -m http.server 8000 --bind 127.0.0.1 --directory examples/dropdown`, and open http://127.0.0.1:8000/.";
 
 /** These agents have no card. They name their skills when they register with the server. */
 const REGISTERED = ["REST", "RTFS", "ANNOUNCE", "AGENTCHAT", "STATIC"];
@@ -183,6 +187,7 @@ async function follow(skill, signal) {
     } catch (error) {
       if (signal.aborted) return;
       statusLine.textContent = `Not up to date: ${error instanceof Error ? error.message : error}. Trying again.`;
+      if (location.protocol === "file:") statusLine.append(` ${FROM_FILE}`);
       await pause(RETRY_MS);
     }
   }

@@ -20,8 +20,8 @@ export const CHECKS = { BACK_REFERENCE: "Back-reference", DOMAIN: "Domain", CARD
 /** @type {Record<string, string>} What each check shows when it passes. */
 export const CHECK_CLAIMS = {
   BACK_REFERENCE: "The registration names this very agent",
-  DOMAIN: "The domain of an endpoint vouches for the agent",
-  CARD_SIGNATURE: "The card is signed with a key from its own origin",
+  DOMAIN: "Each domain that you would call vouches for the agent",
+  CARD_SIGNATURE: "The card and its address to call are signed with a key from its own origin",
 };
 
 /** @typedef {{ chainId: string, name: string }} NamedChain */

@@ -116,7 +116,7 @@ mod tests {
         let (text, skills) = ("Trädes 2 tokens 🚀!", ["swap", "Quote_v1", "quote-v2"]);
         let by_letters = CopyGroup::by_letters(&claims(text, &skills), &["b1.example".into(), "a1.example".into()]);
         assert_eq!(by_letters.to_string(), "1c4b472cc16fd05f");
-        assert_eq!(group("1", text, &skills, "https://a.example/").to_string(), "0000000000000000");
+        assert_eq!(group("1", text, &skills, "https://a.example/").to_string(), "f3be9a1aeaeddf7e");
     }
 
     #[test]

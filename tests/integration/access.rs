@@ -123,7 +123,7 @@ async fn reads_can_be_limited_and_a_forwarding_header_counts_only_from_a_trusted
 }
 
 #[tokio::test]
-async fn any_origin_may_read_by_default_but_not_write_without_a_key() {
+async fn under_a_wildcard_any_origin_may_read_but_not_write_without_a_key() {
     let preflight = async |api: &Api, origin: &str| {
         Reply::to(
             api.request("OPTIONS", "/graphql").header("origin", origin).header("access-control-request-method", "POST"),
@@ -136,9 +136,9 @@ async fn any_origin_may_read_by_default_but_not_write_without_a_key() {
             .await
             .status
     };
-    let (_open, api) = Catalogue::serving(OPEN, &[]).await;
+    let (_open, api) = Catalogue::serving(&format!("{OPEN}\n[server]\ncors_origins = '*'"), &[]).await;
     let headers = preflight(&api, "https://app.example").await;
-    assert_eq!(headers["access-control-allow-origin"], "*");
+    assert_eq!(headers["access-control-allow-origin"], "https://app.example");
     assert_mentions(headers["access-control-allow-headers"].to_str().unwrap(), "authorization,x-api-key");
     assert_eq!(write_from(&api, "https://app.example").await, 403);
 

@@ -83,6 +83,17 @@ async fn assert_leases_end_and_a_reorg_is_undone(catalogue: &Catalogue, api: &Ap
     assert_eq!(api.ids(json!({"origin_in": ["CHAIN", "RTFS", "ANNOUNCE"]})).await, json!([]));
 }
 
+/// A copy group's id follows the rule for copies, so only who shares a group is compared.
+fn with_groups_numbered(mut answer: Value) -> Value {
+    let mut groups = Vec::new();
+    for agent in answer.pointer_mut("/data/agents").and_then(Value::as_array_mut).into_iter().flatten() {
+        let Some(group) = agent.get_mut("copyGroup").filter(|group| group.is_string()) else { continue };
+        groups.push(group.clone());
+        *group = groups.iter().position(|earlier| earlier == group).into();
+    }
+    answer
+}
+
 #[tokio::test]
 async fn the_second_released_format_opens_with_everything_in_it() {
     for keeps_index in [true, false] {
@@ -94,7 +105,10 @@ async fn the_second_released_format_opens_with_everything_in_it() {
         let api = catalogue.serve().await;
         for (query, file) in [(CONTENTS, "contents.json"), (MORE_CONTENTS, "more-contents.json")] {
             let found = api.settled().await.graphql(query, json!({})).await;
-            assert_eq!(found, json_fixture(&format!("catalogue-v2/{file}")));
+            assert_eq!(
+                with_groups_numbered(found),
+                with_groups_numbered(json_fixture(&format!("catalogue-v2/{file}")))
+            );
         }
         let by_meaning = r#"{ searchAgentsGraph(text: "umbrella", textMode: BEST_MATCH) { agents { id } } }"#;
         assert_eq!(api.field(by_meaning).await["agents"], json!([{"id": "1:5"}]));

@@ -257,7 +257,7 @@ async fn slow_clients_are_timed_out() {
     let (_catalogue, api) = Catalogue::serving("[server]\nclient_timeout_ms = 1000", &[]).await;
     assert_eq!(raw_exchange(&api, "POST /graphql HTTP/1.1\r\nhost").await, "");
     assert_mentions(
-        raw_exchange(&api, "POST /graphql HTTP/1.1\r\nhost: x\r\ncontent-length: 9\r\n\r\n{").await,
+        raw_exchange(&api, "POST /graphql HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n{").await,
         "408 Request Timeout",
     );
     assert_eq!(Socket::open(&api, "/graphql").await.unwrap().next().await["closed"], 4408);

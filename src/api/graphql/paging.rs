@@ -43,7 +43,7 @@ pub enum AgentOrderBy {
     AtiOverallScore,
     /// How well the agent matches `text`. Without `text`, by id.
     Relevance,
-    /// `reputation.rating`, over all reviewers.
+    /// A lower bound of `reputation.rating`, so that many good reviews come before one perfect one.
     Rating,
     /// The name, ignoring case and Latin accents.
     Alphabetical,

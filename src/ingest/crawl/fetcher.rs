@@ -26,6 +26,7 @@ use crate::document::{
 };
 use crate::limits;
 use crate::printable::{printable, shortened};
+use crate::secrets::for_log;
 use crate::settings::{FetchSettings, Settings};
 use crate::store::{Completed, FetchJob, Validators};
 
@@ -119,7 +120,7 @@ impl Fetcher {
             result = attempt.make().await;
         }
         if let Err(error) = &result {
-            tracing::debug!(host = printable(&job.host), cause = error.cause(), "fetch failed");
+            tracing::debug!(url = printable(&for_log(&job.target.address)), cause = error.cause(), "fetch failed");
         }
         (schedule::conclude(job, result, &self.settings, self.clock.now()), room)
     }

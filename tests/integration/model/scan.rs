@@ -93,11 +93,19 @@ fn sorted_value(agent: &Value, order: &str) -> Value {
             let given = parts.iter().filter(|part| !values(&agent[**part]).is_empty()).count();
             json!(given + usize::from(agent["callable"] == true))
         }
+        "rating" => json!(agent["rating"].as_f64().map(|rating| wilson_bound(rating / 100.0, &agent["reviewerCount"]))),
         _ => agent[order].clone(),
     }
 }
 
 /// By the sorted value alone.
+/// The lower end of Wilson's 95% interval.
+fn wilson_bound(share: f64, reviewers: &Value) -> f64 {
+    let (z, n) = (1.96, reviewers.as_f64().unwrap());
+    let spread = z * (share * (1.0 - share) / n + z * z / (4.0 * n * n)).sqrt();
+    ((share + z * z / (2.0 * n) - spread) / (1.0 + z * z / n)).max(0.0)
+}
+
 pub fn compare_values(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
     let ascending = match (&sorted_value(left, order), &sorted_value(right, order)) {
         _ if order == "agentId" => (key(left).0, key(left).1).cmp(&(key(right).0, key(right).1)),

@@ -57,7 +57,7 @@ async fn a_login_or_key_in_an_import_is_used_for_fetching_and_never_served() {
     let served = everything_served(&catalogue, &api).await;
     assert!(!served.contains(SECRET) && !served.contains(&inline), "{served}");
     assert_mentions(&served, "?v=1&api_key=REDACTED");
-    let readers = json!(["1", "3", format!("url:{private}")]);
+    let readers = json!([format!("url:{private}"), "1", "3"]);
     assert_eq!(api.ids(json!({"a2aSkills_in": ["private"]})).await, readers);
     assert_eq!(api.field("{ countAgents }").await, records.len());
     assert_eq!(api.agent("1:1", "indexing { card { lastSuccessAt } }").await["indexing"]["card"]["lastSuccessAt"], NOW);
