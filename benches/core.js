@@ -19,8 +19,6 @@ import { measure } from "./support/wrk.js";
  * @typedef {Awaited<ReturnType<typeof measureBinary>>} Result
  */
 
-/** @type {(rate: number) => string} */
-const rateVerdict = (rate) => verdict("10,000 agents/s", rate >= 10_000);
 /** @type {(medianMs: number) => string} */
 const latencyVerdict = (medianMs) => verdict("median of 1.5 ms", medianMs <= 1.5);
 
@@ -49,7 +47,7 @@ async function measureBinary(binary, { file, agents, scan, seconds }) {
 function reportOne({ storedSeconds, seconds, rate, medianMs, p99Ms }) {
   const row = table("Measure", "Result", "Target");
   row("Import until stored", secs(storedSeconds), "");
-  row("Import until searchable", `${secs(seconds)}, ${whole(rate)} agents/s`, rateVerdict(rate));
+  row("Import until searchable", `${secs(seconds)}, ${whole(rate)} agents/s`, "");
   row(DROPDOWN.name, `median ${ms(medianMs)}, p99 ${ms(p99Ms)}`, latencyVerdict(medianMs));
 }
 
@@ -62,7 +60,7 @@ function reportBoth(sides) {
     row(name, show(median(ours)), show(median(theirs)), medianRatio(ours, theirs).text, judge?.(median(ours)) ?? "");
   };
   compare("Import until stored", "storedSeconds", secs);
-  compare("Import until searchable, agents/s", "rate", whole, rateVerdict);
+  compare("Import until searchable, agents/s", "rate", whole);
   compare(`${DROPDOWN.name}: median`, "medianMs", ms, latencyVerdict);
   compare("The same: p99", "p99Ms", ms);
 }

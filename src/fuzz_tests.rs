@@ -8,10 +8,10 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::agent::{Account, AgentKey, Imported, Sources, Target, VersionRange};
 use crate::catalogue::{Order, decode_cursor};
-use crate::clock::Clock;
 use crate::document::{self, AgentUri, Entry, EntryContext, json};
 use crate::ingest::chain;
 use crate::ingest::import::read_entries;
+use crate::platform::clock::Clock;
 use crate::server::Server;
 use crate::settings::{ChainSettings, Settings};
 
@@ -102,7 +102,9 @@ fn mutate(rng: &mut Rng, sample: &Value) -> String {
 #[test]
 fn mutated_files_and_documents_are_read_or_refused() {
     let cases = fixture(&include_str!("../tests/fixtures/document-cases.json").replace("{HOST}", "https://a.test"));
-    let (mut rng, key, mut accepted) = (Rng::with_seed(1), AgentKey::new(1, "1").unwrap(), 0);
+    let mut rng = Rng::with_seed(1);
+    let key = AgentKey::new(1, "1").unwrap();
+    let mut accepted = 0;
     for case in cases["cases"].as_array().unwrap() {
         let mut record = case["record"].clone();
         (record["chainId"], record["agentId"], record["createdAtTime"]) = (json!(1), json!("1"), json!(1));
@@ -160,7 +162,8 @@ fn mutated_uris_and_other_short_texts_are_read_or_refused() {
         "up to a 10,000 block range; try [0x0, 0x7fffffffffffffff]",
         "天气预报 Café ＡＩ🦀 queries",
     ];
-    let (mut rng, mut remote) = (Rng::with_seed(2), 0);
+    let mut rng = Rng::with_seed(2);
+    let mut remote = 0;
     for text in samples.repeat(1500).into_iter().map(|sample| mutate_text(&mut rng, sample)) {
         if let AgentUri::Remote(address) = AgentUri::read(&text) {
             remote += 1;
@@ -187,8 +190,9 @@ fn mutated_uris_and_other_short_texts_are_read_or_refused() {
 fn mutated_logs_are_applied_or_skipped() {
     let recording = fixture(include_str!("../tests/fixtures/chain-logs.json"));
     let address = |name: &str| recording["contracts"][name].as_str().unwrap().parse().ok();
-    let (identity_registry, reputation_registry, validation_registry) =
-        (address("identity"), address("reputation"), address("validation"));
+    let identity_registry = address("identity");
+    let reputation_registry = address("reputation");
+    let validation_registry = address("validation");
     let settings = ChainSettings {
         id: 1,
         rpc_url: vec!["http://127.0.0.1:9".parse().unwrap()],
@@ -197,8 +201,12 @@ fn mutated_logs_are_applied_or_skipped() {
         validation_registry,
         ..Default::default()
     };
-    let (chain, mut rng) = (settings.resolve().unwrap(), Rng::with_seed(3));
-    let (mut states, mut records, mut applied, mut skipped) = (Default::default(), Default::default(), 0, 0);
+    let chain = settings.resolve().unwrap();
+    let mut rng = Rng::with_seed(3);
+    let mut states = Default::default();
+    let mut records = Default::default();
+    let mut applied = 0;
+    let mut skipped = 0;
     for sample in recording["response"]["result"].as_array().unwrap().iter().cycle().take(20_000) {
         let mut log: chain::Log = serde_json::from_str(&mutate(&mut rng, sample))
             .unwrap_or_else(|_| serde_json::from_value(sample.clone()).unwrap());
@@ -226,13 +234,15 @@ fn mutated_logs_are_applied_or_skipped() {
 
 #[tokio::test]
 async fn mutated_requests_and_frames_never_fail_the_server() {
-    let (folder, clock, mut rng) = (tempfile::tempdir().unwrap(), Clock::stopped_at(1_800_000_000), Rng::with_seed(4));
+    let folder = tempfile::tempdir().unwrap();
+    let clock = Clock::stopped_at(1_800_000_000);
+    let mut rng = Rng::with_seed(4);
     let settings = format!(
         "data = {:?}\nlisten = '127.0.0.1:0'\nno_fetch = true\nopen_registration = true\n[registry]\nagentchat_optional_challenge = true",
         folder.path()
     );
     let server = Server::start(Settings::from_toml(&settings).unwrap(), clock.clone()).await.unwrap();
-    crate::web::install_tls_provider();
+    crate::platform::web::install_tls_provider();
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let search = r#"query($w: AgentWhereInput, $n: Int = 1) { searchAgentsGraph(where: $w, first: $n, skip: 1, text: """a "b" c""") { ...f } } # x
         fragment f on AgentSearchResult { total skillCounts(under: "x") { id } agents { id rawJson } }"#;

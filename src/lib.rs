@@ -5,35 +5,27 @@ mod agent;
 mod api;
 mod catalogue;
 mod cli;
-mod clock;
-mod data_folder;
 mod derived;
-mod digest;
 mod document;
 mod embedder;
 #[cfg(test)]
 mod fuzz_tests;
 mod ingest;
 mod limits;
-mod loopback;
-mod metrics;
 #[path = "../migrations/mod.rs"]
 mod migrations;
-mod printable;
-mod priority;
-mod secrets;
+mod platform;
 mod server;
 mod settings;
-mod spreadsheet;
 mod store;
-mod web;
+mod text;
 
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::{main, run_command};
-    pub use crate::clock::Clock;
-    pub use crate::loopback::Listening;
+    pub use crate::platform::clock::Clock;
+    pub use crate::platform::loopback::Listening;
+    pub use crate::platform::web::install_tls_provider;
     pub use crate::server::Server;
     pub use crate::settings::Settings;
-    pub use crate::web::install_tls_provider;
 }

@@ -1,6 +1,5 @@
 //! Could anyone on the internet reach this address? Decided from its spelling alone.
 
-use std::cell::RefCell;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
@@ -80,25 +79,8 @@ pub fn host_path(host: &str) -> String {
     host.rsplit('.').collect::<Vec<_>>().join("/")
 }
 
-/// The start of a web address, with its scheme, host and port. Parsing the rest would take longer than those.
-pub fn parse_start(address: &str) -> Option<Url> {
-    thread_local! {
-        /// An agent's addresses tend to start alike, and each is asked about several times.
-        static LAST: RefCell<(String, Option<Url>)> = RefCell::default();
-    }
-    // No scheme of the web has a dot, so the first slash after one lies beyond the host.
-    let slash = address.find('.').and_then(|dot| Some(dot + address[dot..].find('/')?));
-    let start = slash.map_or(address, |slash| &address[..=slash]);
-    LAST.with_borrow_mut(|last| {
-        if last.0 != start {
-            *last = (start.to_owned(), Url::parse(start).ok());
-        }
-        last.1.clone()
-    })
-}
-
 fn parse_host(address: &str) -> Option<Host> {
-    let url = parse_start(address).filter(|url| CALLABLE_SCHEMES.contains(&url.scheme()))?;
+    let url = Url::parse(address).ok().filter(|url| CALLABLE_SCHEMES.contains(&url.scheme()))?;
     let host = url.host_str()?;
     if url.is_special() && !host.ends_with('.') {
         return url.host().map(|host| host.to_owned());
@@ -170,21 +152,6 @@ mod tests {
             assert_eq!(address_fault(address), expected, "{address}");
         }
         assert_eq!(NOT_PUBLIC.len(), 17);
-    }
-
-    #[test]
-    fn the_start_of_an_address_has_the_origin_of_the_whole() {
-        for address in [
-            "https://agent.example:8443/a/b.json",
-            "https:///agent.example/a",
-            "https://first.last@agent.example/a",
-            "https://agent/a.b/c",
-            "https://agent.example?next=/a",
-            "https://agent.example /a",
-            "https://agent.example\\a/b",
-        ] {
-            assert_eq!(parse_start(address).map(|url| url.origin()), Url::parse(address).ok().map(|url| url.origin()));
-        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a chain says about an agent beyond its identity. Stored as JSON: add fields with a default only.
 
 use alloy_primitives::I256;
+use alloy_primitives::hex;
 use serde::{Deserialize, Serialize};
 
 use super::AgentKey;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::char::is_combining_mark;
 
 use super::{AgentKey, Claims, fold, is_pictograph};
-use crate::digest::digest;
+use crate::text::digest::digest;
+use crate::text::secrets::REDACTED;
 
 /// Equal for agents with the same addresses to call, hosts, skills and description (or else name).
 /// Case, spacing, punctuation and serial numbers do not count. Nor do owners: mass-produced agents have many.
@@ -30,7 +31,10 @@ impl CopyGroup {
         let mut all = words(own_text(claims));
         append_set(&mut all, 0, claims.skills.iter().map(|skill| words(&skill.id)));
         append_set(&mut all, 1, hosts.iter().map(|host| host.as_bytes().to_vec()));
-        append_set(&mut all, 2, to_call.map(|url| url.trim_end_matches('/').as_bytes().to_vec()));
+        // A hidden key may be all that tells two services apart.
+        let address =
+            |url: &String| if url.contains(REDACTED) { key.to_string() } else { url.trim_end_matches('/').to_owned() };
+        append_set(&mut all, 2, to_call.map(|url| address(url).into_bytes()));
         // The last byte keeps it apart from every group by letters.
         all.push(3);
         Self(digest(&all))
@@ -71,7 +75,8 @@ fn append_set(all: &mut Vec<u8>, mark: u8, texts: impl Iterator<Item = Vec<u8>>)
 
 /// A serial number is the agent's own id, or stands after `#`. The number of a standard, as in ERC-20, is none.
 fn without_serials(text: &str, own_id: &str) -> String {
-    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
+    let mut kept = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(start) = rest.find(|next: char| next.is_ascii_digit()) {
         let (before, from_number) = rest.split_at(start);
         let length = from_number.bytes().take_while(u8::is_ascii_digit).count();
@@ -107,13 +112,15 @@ mod tests {
     }
 
     fn group(id: &str, description: &str, skills: &[&str], url: &str) -> CopyGroup {
-        let (key, hosts) = (AgentKey::new(1, id).unwrap(), Vec::from_iter(host_of(url)));
+        let key = AgentKey::new(1, id).unwrap();
+        let hosts = Vec::from_iter(host_of(url));
         CopyGroup::of(&key, &claims(description, skills), &hosts, [url.to_owned()].iter())
     }
 
     #[test]
     fn a_group_keeps_its_id_since_blocks_store_it() {
-        let (text, skills) = ("Trädes 2 tokens 🚀!", ["swap", "Quote_v1", "quote-v2"]);
+        let text = "Trädes 2 tokens 🚀!";
+        let skills = ["swap", "Quote_v1", "quote-v2"];
         let by_letters = CopyGroup::by_letters(&claims(text, &skills), &["b1.example".into(), "a1.example".into()]);
         assert_eq!(by_letters.to_string(), "1c4b472cc16fd05f");
         assert_eq!(group("1", text, &skills, "https://a.example/").to_string(), "f3be9a1aeaeddf7e");
@@ -133,6 +140,8 @@ mod tests {
             group("20", "ERC-20 audits", &["swap2"], "https://acmeswap.example/payroll"),
             group("20", "ERC-20 audits", &["swap"], "https://acme-swap1.example/payroll"),
             group("20", "ERC-20 audits", &["swap"], "https://acmeswap.example/expenses"),
+            group("1", "Zap", &[], "https://a.example/?key=REDACTED"),
+            group("2", "Zap", &[], "https://a.example/?key=REDACTED"),
             group("1", "天气", &[], ""),
             group("1", "旅行", &[], ""),
         ];

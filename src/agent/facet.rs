@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use alloy_primitives::hex;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 

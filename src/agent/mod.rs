@@ -23,8 +23,7 @@ mod watching;
 mod words;
 
 pub use address::{
-    AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, parse_start,
-    reached_address,
+    AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, reached_address,
 };
 pub use calling::{Interface, Provider, SecurityKind, SecurityScheme};
 pub use chain_record::{

@@ -88,7 +88,8 @@ impl Ratings {
 /// The lower end of Wilson's interval at 95%, from 0 to 1: the rating that so many reviewers make likely at the least.
 pub fn lower_bound(rating: f64, reviewers: i64) -> f64 {
     const Z: f64 = 1.96;
-    let (share, count) = (rating / 100.0, reviewers.max(1) as f64);
+    let share = rating / 100.0;
+    let count = reviewers.max(1) as f64;
     let spread = Z * (share * (1.0 - share) / count + Z * Z / (4.0 * count * count)).sqrt();
     ((share + Z * Z / (2.0 * count) - spread) / (1.0 + Z * Z / count)).max(0.0)
 }

@@ -268,7 +268,9 @@ impl ChainState {
     /// Keeps the token as it is now, while the events up to `block` are applied again.
     pub fn pin(&mut self, block: i64) {
         if self.reading.is_none() && self.has_identity() {
-            let (owner, wallet, uri) = (self.owner.clone(), self.wallet.clone(), self.uri.clone());
+            let owner = self.owner.clone();
+            let wallet = self.wallet.clone();
+            let uri = self.uri.clone();
             self.reading = Some(Reading { owner, wallet, uri, block });
         }
     }

@@ -36,7 +36,8 @@ impl KeyList {
 /// `None` unless all parts ask for a key of one facet. Reviewers stay apart, since the catalogue completes each.
 fn as_key_list(parts: &[Filter], needs_all: bool) -> Option<Filter> {
     let Filter::Has(facet, _) = parts.first()? else { return None };
-    let (mut text, mut lengths) = (String::new(), Vec::with_capacity(parts.len()));
+    let mut text = String::new();
+    let mut lengths = Vec::with_capacity(parts.len());
     for part in parts {
         match part {
             Filter::Has(own, Matcher::Key(key)) if own == facet && *own != Facet::Reviewer => {
@@ -80,7 +81,8 @@ impl Tested<'_> {
             Filter::Any(parts) => parts.iter().any(|part| self.passes(part)),
             Filter::Not(part) => !self.passes(part),
             Filter::Has(facet, matcher) => {
-                let (values, prefix) = (self.values_of(*facet), matcher.prefix());
+                let values = self.values_of(*facet);
+                let prefix = matcher.prefix();
                 let start = values.partition_point(|(key, _)| key.as_str() < prefix);
                 let mut candidates = values[start..].iter().take_while(|(key, _)| key.starts_with(prefix));
                 candidates.any(|(key, detail)| matcher.accepts(key, detail))

@@ -18,8 +18,9 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::origins::Page;
 use crate::agent::AgentKey;
 use crate::catalogue::Writer;
+use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, Result};
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 use crate::settings::{Network, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,7 @@ pub struct Peer {
 #[derive(Clone)]
 pub struct Caller {
     pub credential: Credential,
+    pub permit: Permit,
     /// What rate limits count by.
     address: IpAddr,
     page: Page,
@@ -49,6 +51,10 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn with_permit(self, permit: Permit) -> Self {
+        Self { permit, ..self }
+    }
+
     pub fn note_write(&self, is_searchable: bool) {
         self.has_unsearchable_write.fetch_or(!is_searchable, Ordering::Relaxed);
     }
@@ -147,10 +153,18 @@ impl Access {
         offered.into_iter().map(rank).max().unwrap_or(Credential::Absent)
     }
 
-    pub fn identify(&self, peer: Peer, page: Page, headers: &HeaderMap, key_in_url: Option<&str>) -> Caller {
+    pub fn identify(
+        &self,
+        permit: Permit,
+        peer: Peer,
+        page: Page,
+        headers: &HeaderMap,
+        key_in_url: Option<&str>,
+    ) -> Caller {
         let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let offered = [text("authorization").and_then(bearer), text("x-api-key"), key_in_url];
         Caller {
+            permit,
             credential: self.credential(offered.into_iter().flatten()),
             address: self.rate_limited_address(peer.address, headers),
             page,
@@ -180,10 +194,11 @@ impl Access {
     }
 
     pub fn may_read(&self, credential: Credential) -> Result<()> {
-        match self.read_keys.is_empty() || credential >= Credential::Read {
-            true => Ok(()),
-            false => Err(Kind::Unauthenticated
-                .because("a valid API key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")),
+        if self.read_keys.is_empty() || credential >= Credential::Read {
+            Ok(())
+        } else {
+            Err(Kind::Unauthenticated
+                .because("a valid API key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`"))
         }
     }
 

@@ -13,8 +13,8 @@ use futures_util::StreamExt;
 use tracing::Instrument;
 
 use super::App;
-use super::access::{Credential, Peer};
-use crate::catalogue::budget::{Held, expect_slow_job};
+use super::access::{Caller, Credential, Peer};
+use crate::catalogue::budget::{Lane, Permit, Reservation};
 use crate::catalogue::error::{Kind, RequestError, Result};
 
 pub const REQUEST_ID: &str = "x-request-id";
@@ -25,7 +25,6 @@ const SMALL_BODY_BYTES: u64 = 16 << 10;
 const DRAINED_BYTES: usize = 16 << 20;
 /// `0,` is two bytes, and becomes a value of 72 that is then copied.
 const PARSED_BYTES_PER_BYTE: usize = 64;
-pub const QUICKLY_PARSED_BYTES: usize = 32 << 10;
 
 /// Puts an error into one protocol's shape.
 pub type Render = fn(RequestError) -> Response;
@@ -36,11 +35,13 @@ pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) 
         |id: &&str| id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_tame);
     let id = given.map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned);
-    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let method = request.method().clone();
+    let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
 
     let mut response = next.run(request).instrument(tracing::info_span!("request", request_id = id)).await;
-    let (status, took) = (response.status().as_u16(), started.elapsed());
+    let status = response.status().as_u16();
+    let took = started.elapsed();
     app.catalogue.metrics.observe_request(route, status, took);
     tracing::debug!(request_id = id, %method, route, status, micros = took.as_micros() as u64, "answered");
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -62,7 +63,7 @@ pub fn wants_websocket(method: &Method, headers: &HeaderMap) -> bool {
         && headers.get(header::UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-/// Runs the handler as a job of the budget, with a `Caller` and a body that is already in memory.
+/// Runs the handler within the budget, with a `Caller` and a body that is already in memory.
 pub async fn admit(State((app, render)): State<(Arc<App>, Render)>, request: Request, next: Next) -> Response {
     try_admit(&app, request, next).await.unwrap_or_else(render)
 }
@@ -75,7 +76,13 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     let may_have_key_in_url = is_websocket || head.uri.path().starts_with("/subgraphs/");
     let query = head.uri.query().filter(|_| may_have_key_in_url).unwrap_or_default();
     let key_in_url = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "key").map(|(_, key)| key);
-    let caller = app.access.identify(peer, app.origins.page(&head.headers)?, &head.headers, key_in_url.as_deref());
+    let caller = app.access.identify(
+        app.catalogue.budget.permit(),
+        peer,
+        app.origins.page(&head.headers)?,
+        &head.headers,
+        key_in_url.as_deref(),
+    );
     app.access.count_read(&caller)?;
     // A GraphQL socket may bring its key in its first message, and is checked then.
     if !(is_websocket && head.uri.path() == "/graphql" && caller.credential == Credential::Absent) {
@@ -85,25 +92,31 @@ async fn try_admit(app: &App, request: Request, next: Next) -> Result<Response> 
     let body = read_body(app, body).await?;
     let _place = app.request_places.try_acquire().map_err(|_| overloaded())?;
     let has_unsearchable_write = caller.has_unsearchable_write.clone();
-    head.extensions.insert(caller);
-    let handling = async move {
-        let _parsed_body = room_to_parse(body.len() + head.uri.query().map_or(0, str::len)).await?;
-        Ok::<_, RequestError>(next.run(Request::from_parts(head, body.into())).await)
+    let text_bytes = body.len() + head.uri.query().map_or(0, str::len);
+    let handle = |caller| {
+        head.extensions.insert(caller);
+        next.run(Request::from_parts(head, body.into()))
     };
-    let mut response = app.account().run(handling).await?;
+    let mut response = within_budget(caller, text_bytes, handle).await?;
     if has_unsearchable_write.load(Ordering::Relaxed) {
         response.headers_mut().insert(SEARCHABLE, HeaderValue::from_static("false"));
     }
     Ok(response)
 }
 
-/// Waits for the memory that a request's text takes once it is parsed.
-pub async fn room_to_parse(text_bytes: usize) -> Result<Held> {
-    let held = Held::wait_for(PARSED_BYTES_PER_BYTE * text_bytes).await?;
-    if text_bytes > QUICKLY_PARSED_BYTES {
-        expect_slow_job().await;
-    }
-    Ok(held)
+/// Handles a request's text in the lane that its size calls for, once there is memory to parse it.
+pub async fn within_budget<F: Future<Output: Send> + Send + 'static>(
+    caller: Caller,
+    text_bytes: usize,
+    handle: impl FnOnce(Caller) -> F,
+) -> Result<F::Output> {
+    let permit = caller.permit.in_lane(Lane::of_text(text_bytes));
+    let _parsed = room_to_parse(&permit, text_bytes).await?;
+    Ok(permit.run(handle(caller.with_permit(permit.clone()))).await)
+}
+
+pub async fn room_to_parse(permit: &Permit, text_bytes: usize) -> Result<Reservation> {
+    permit.reservation().wait_for(PARSED_BYTES_PER_BYTE * text_bytes).await
 }
 
 pub fn overloaded() -> RequestError {
@@ -118,7 +131,9 @@ async fn read_body(app: &App, body: Body) -> Result<Bytes> {
     let is_small = body.size_hint().upper().is_some_and(|size| size <= SMALL_BODY_BYTES);
     let read = async {
         let _place = if is_small { None } else { app.upload_places.acquire().await.ok() };
-        let (mut bytes, mut length, mut chunks) = (Vec::new(), 0, body.into_data_stream());
+        let mut bytes = Vec::new();
+        let mut length = 0;
+        let mut chunks = body.into_data_stream();
         while length <= server.max_body_bytes + DRAINED_BYTES
             && let Some(chunk) = chunks.next().await
         {

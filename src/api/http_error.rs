@@ -43,6 +43,6 @@ impl Kind {
 /// One line of plain text.
 impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
-        self.kind.respond(crate::printable::printable(&self.message) + "\n")
+        self.kind.respond(crate::text::printable::printable(&self.message) + "\n")
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::agent::{AgentKey, Facet, Filter, Origin};
 use crate::catalogue::error::{Result, bad_input};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// The key of a protocol's own agent. `field` names the id in errors.
 pub fn own_key(protocol: Origin, field: &str, id: &str) -> Result<AgentKey> {
@@ -23,8 +23,9 @@ pub fn key_shown_as(protocol: Origin, id: &str) -> Option<AgentKey> {
 pub fn origin_filter(name: Option<&str>) -> Result<Filter> {
     let Some(name) = name.filter(|name| !name.is_empty()) else { return Ok(Filter::default()) };
     let names = Origin::ALL.map(Origin::name);
-    match names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
-        true => Ok(Filter::has(Facet::Origin, name)),
-        false => Err(bad_input(format!("`origin` must be one of {}; got `{}`", names.join(", "), excerpt(name)))),
+    if names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+        Ok(Filter::has(Facet::Origin, name))
+    } else {
+        Err(bad_input(format!("`origin` must be one of {}; got `{}`", names.join(", "), excerpt(name))))
     }
 }

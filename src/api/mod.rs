@@ -40,10 +40,10 @@ use self::gate::Render;
 use self::origins::Origins;
 use self::output::Output;
 use crate::agent::AgentKey;
-use crate::catalogue::budget::Account;
+use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::catalogue::{Catalogue, ListingWrite, Written};
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 use crate::settings::Settings;
 
 const CONCURRENT_UPLOADS: usize = 64;
@@ -86,23 +86,20 @@ impl App {
         self.catalogue.clock()
     }
 
-    /// For a new request or socket.
-    fn account(&self) -> Account {
-        Account::new(&self.catalogue.budget)
+    fn output(&self, permit: &Permit) -> Output {
+        Output::new(permit, self.settings().server.max_response_bytes)
     }
 
-    fn output(&self) -> Output {
-        Output::new(self.settings().server.max_response_bytes)
-    }
-
-    fn json(&self, value: &impl serde::Serialize) -> Result<Output> {
-        let mut output = self.output();
-        output.append(value).map(|()| output)
+    fn json(&self, permit: &Permit, value: &impl serde::Serialize) -> Result<Output> {
+        let mut output = self.output(permit);
+        output.append(value)?;
+        Ok(output)
     }
 
     /// A registry write in this caller's name.
     async fn write_listing(&self, caller: &Caller, key: AgentKey, write: ListingWrite) -> Result<Written> {
-        let (catalogue, writer) = (self.catalogue.clone(), self.access.may_write(caller)?);
+        let catalogue = self.catalogue.clone();
+        let writer = self.access.may_write(caller)?;
         // Writes that wait for the database must leave places for searches.
         if self.request_places.available_permits() < self.settings().server.max_concurrent_requests / 4 {
             return Err(gate::overloaded());
@@ -123,9 +120,12 @@ pub fn router(app: &Arc<App>) -> Router {
     let as_text: Render = RequestError::into_response;
     // AgentChat's own client connects to a URL without a path.
     let chat_at_root = gated(Router::new().route("/", get(agentchat::connect)), as_text).with_state(app.clone());
-    let root = async move |request: Request| match gate::wants_websocket(request.method(), request.headers()) {
-        true => chat_at_root.oneshot(request).await.into_response(),
-        false => pages::explorer().await,
+    let root = async move |request: Request| {
+        if gate::wants_websocket(request.method(), request.headers()) {
+            chat_at_root.oneshot(request).await.into_response()
+        } else {
+            pages::explorer().await
+        }
     };
     let mut routes = Router::new()
         .merge(gated(graphql::routes(), graphql::refuse))

@@ -6,8 +6,8 @@ use axum::http::{HeaderMap, header};
 use url::{Host, Url};
 
 use crate::catalogue::error::{Kind, Result};
-use crate::printable::excerpt;
 use crate::settings::{LOOPBACK_ORIGINS, Settings};
+use crate::text::printable::excerpt;
 
 /// What the settings make of the page that a request comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::catalogue::budget::Held;
+use crate::catalogue::budget::{Permit, Reservation};
 use crate::catalogue::error::{Kind, RequestError, Result};
 
 const FIRST_CAPACITY: usize = 512;
@@ -24,16 +24,16 @@ pub fn response_too_large(limit: usize) -> RequestError {
 
 struct Piece {
     bytes: Vec<u8>,
-    held: Held,
+    reservation: Reservation,
 }
 
 impl Piece {
-    fn empty() -> Self {
-        Self { bytes: Vec::new(), held: Held::nothing() }
+    fn empty(permit: &Permit) -> Self {
+        Self { bytes: Vec::new(), reservation: permit.reservation() }
     }
 
     fn grow_to(&mut self, capacity: usize) -> Result<()> {
-        self.held.add(capacity - self.bytes.capacity())?;
+        self.reservation.add(capacity - self.bytes.capacity())?;
         self.bytes.reserve_exact(capacity - self.bytes.len());
         Ok(())
     }
@@ -46,6 +46,7 @@ impl AsRef<[u8]> for Piece {
 }
 
 pub struct Output {
+    permit: Permit,
     full_pieces: Vec<Bytes>,
     last_piece: Piece,
     length: usize,
@@ -73,8 +74,15 @@ impl Write for Output {
 }
 
 impl Output {
-    pub fn new(limit: usize) -> Self {
-        Self { full_pieces: Vec::new(), last_piece: Piece::empty(), length: 0, limit, failure: None }
+    pub fn new(permit: &Permit, limit: usize) -> Self {
+        Self {
+            permit: permit.clone(),
+            full_pieces: Vec::new(),
+            last_piece: Piece::empty(permit),
+            length: 0,
+            limit,
+            failure: None,
+        }
     }
 
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
@@ -109,10 +117,8 @@ impl Output {
         self.length
     }
 
-    /// What was added since it had that length, unless some of it lies in a full piece.
-    pub fn added_since(&self, length: usize) -> Option<&[u8]> {
-        let last = &self.last_piece.bytes;
-        Some(&last[last.len().checked_sub(self.length - length)?..])
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        self.full_pieces.iter().map(AsRef::as_ref).chain([self.last_piece.as_ref()])
     }
 
     pub fn is_empty(&self) -> bool {
@@ -135,7 +141,8 @@ impl Output {
 
     fn end_piece(&mut self) {
         if !self.last_piece.bytes.is_empty() {
-            self.full_pieces.push(Bytes::from_owner(std::mem::replace(&mut self.last_piece, Piece::empty())));
+            self.full_pieces
+                .push(Bytes::from_owner(std::mem::replace(&mut self.last_piece, Piece::empty(&self.permit))));
         }
     }
 
@@ -149,7 +156,7 @@ impl Output {
         if self.full_pieces.is_empty() {
             return Ok(Bytes::from_owner(self.last_piece));
         }
-        let mut whole = Piece::empty();
+        let mut whole = Piece::empty(&self.permit);
         whole.grow_to(self.length)?;
         self.into_pieces().into_iter().for_each(|piece| whole.bytes.extend_from_slice(&piece));
         Ok(Bytes::from_owner(whole))
@@ -158,7 +165,8 @@ impl Output {
 
 impl IntoResponse for Output {
     fn into_response(self) -> Response {
-        let (json, length) = ([(header::CONTENT_TYPE, "application/json")], self.length);
+        let json = [(header::CONTENT_TYPE, "application/json")];
+        let length = self.length;
         if self.full_pieces.is_empty() {
             return (json, Body::from(Bytes::from_owner(self.last_piece))).into_response();
         }

@@ -2,22 +2,36 @@
 
 use std::error::Error;
 
+use axum::body::Bytes;
 use axum::extract::ws::WebSocketUpgrade;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_tungstenite::tungstenite;
 
+use crate::catalogue::budget::{Lane, Permit};
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
-use crate::printable::shortened;
 use crate::settings::ServerSettings;
+use crate::text::printable::shortened;
 
 /// The page size of the protocols that name none.
 pub const DEFAULT_LIMIT: usize = 1000;
 
 pub fn parse_body(body: &[u8]) -> Result<Value> {
-    let text = str::from_utf8(body).map_err(|_| bad_input("the body is not valid UTF-8"))?;
-    json::parse(text).map_err(|error| bad_input(format!("the body cannot be read: {error}")))
+    parse("body", body)
+}
+
+/// A large frame is parsed off the threads that serve requests.
+pub async fn parse_frame(permit: &Permit, frame: Bytes) -> Result<Value> {
+    match Lane::of_text(frame.len()) {
+        Lane::Quick => parse("frame", &frame),
+        Lane::Slow => permit.in_lane(Lane::Slow).compute(move |_| parse("frame", &frame)).await,
+    }
+}
+
+fn parse(name: &str, bytes: &[u8]) -> Result<Value> {
+    let text = str::from_utf8(bytes).map_err(|_| bad_input(format!("the {name} is not valid UTF-8")))?;
+    json::parse(text).map_err(|error| bad_input(format!("the {name} cannot be read: {error}")))
 }
 
 /// Reads `value`, which errors call `name`. Null fields count as absent.

@@ -8,7 +8,7 @@ use tempfile::TempPath;
 
 use super::{Block, Catalogue, Part, SQLITE_FILE};
 use crate::agent::AgentKey;
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 use crate::settings::Settings;
 use crate::store::Store;
 

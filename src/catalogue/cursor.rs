@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use super::error::{Result, bad_input};
 use crate::agent::{Collation, Direction, Facet, Number, Position, Sort, SortValue};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// Cursors hold these names, so none may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
@@ -89,11 +89,12 @@ pub fn decode_cursor(argument: &str, cursor: &str, order: Order, direction: Dire
     let (label, position) = read()
         .ok_or_else(|| bad_input(format!("`{argument}` is not a cursor that a search gave: `{}`", excerpt(cursor))))?;
     let wanted = order_label(order, direction);
-    match label == wanted {
-        true => Ok(position),
-        false => Err(bad_input(format!(
+    if label == wanted {
+        Ok(position)
+    } else {
+        Err(bad_input(format!(
             "`{argument}` belongs to the order `{}`, but this search is ordered by `{wanted}`",
             excerpt(&label)
-        ))),
+        )))
     }
 }

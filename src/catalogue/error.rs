@@ -89,6 +89,9 @@ impl From<StoreError> for RequestError {
 
 impl From<IndexError> for RequestError {
     fn from(error: IndexError) -> Self {
+        if matches!(error, IndexError::Cancelled) {
+            return Kind::Unavailable.because(error.to_string());
+        }
         tracing::error!(%error, "the index failed a request");
         Kind::Internal.because("the index could not be read")
     }

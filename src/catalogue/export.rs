@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Catalogue;
-use super::budget::pause;
+use super::budget::Permit;
 use super::error::Result;
 use crate::agent::{AgentKey, Search, Sources};
 use crate::document::{assemble, combined_record, export_record};
@@ -64,13 +64,14 @@ impl Catalogue {
     /// The same for the matches of a search, in its order. `search.first` is the most that are taken.
     pub async fn export_matches(
         &self,
+        permit: &Permit,
         mut search: Search,
         mut write: impl FnMut(Value) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let snapshot = self.snapshot().await?;
         while search.first > 0 {
             let first = search.first.min(MATCHES_PER_SEARCH);
-            let page = self.search_in(&snapshot, Search { first, ..search.clone() }).await?;
+            let page = self.search_in(permit, &snapshot, Search { first, ..search.clone() }).await?;
             for hit in &page.hits {
                 let key = hit.key()?;
                 let sources = self.store.sources(&key).await?.unwrap_or_default();
@@ -85,6 +86,7 @@ impl Catalogue {
     /// Up to `first` records, in the store's own order, which no write disturbs.
     pub async fn export_page(
         &self,
+        permit: &Permit,
         first: usize,
         after: Option<&AgentKey>,
         puller: Option<&str>,
@@ -95,7 +97,7 @@ impl Catalogue {
             if page.records.len() >= first.max(1) || page.bytes >= PAGE_BYTES {
                 break;
             }
-            pause().await;
+            permit.pause().await;
             match exported_for(puller, &own_id, &stored.key, stored.parse()?) {
                 Some(record) => {
                     page.bytes += stored.sources.len();

@@ -12,12 +12,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Catalogue;
-use super::budget::pause;
+use super::budget::Permit;
 use super::error::{Kind, RequestError, Result};
 use crate::agent::{Agent, AgentKey, Documents, Sources};
 use crate::document::assemble;
-use crate::printable::excerpt;
 use crate::store::{LogEntry, LogPosition, StoreError};
+use crate::text::printable::excerpt;
 
 const ENTRIES_PER_READ: i64 = 200;
 /// A short URI can unpack to a large agent, so a batch ends once its agents take this much.
@@ -74,7 +74,8 @@ fn present(change: LogEntry) -> Result<Arc<AgentChange>> {
         let sources: Option<Sources> = text.as_deref().map(serde_json::from_str).transpose()?;
         Ok(sources.filter(Sources::is_shown).map(|sources| assemble(&change.key, &sources)))
     };
-    let (before, after) = (side(&change.before)?, side(&change.after)?);
+    let before = side(&change.before)?;
+    let after = side(&change.after)?;
     let document_bytes: usize = before.iter().chain(&after).map(|side| side.documents.bytes()).sum();
     Ok(Arc::new(AgentChange {
         position: change.position,
@@ -112,6 +113,7 @@ impl Catalogue {
     /// Every change after `position`, each once it is searchable. Ends after an error or when told to stop.
     pub fn changes(
         self: Arc<Self>,
+        permit: Permit,
         mut position: LogPosition,
         stop: CancellationToken,
     ) -> impl Stream<Item = Result<Arc<AgentChange>>> + Send + 'static {
@@ -124,7 +126,7 @@ impl Catalogue {
                     changes.truncate(1);
                 }
                 for change in changes {
-                    pause().await;
+                    permit.pause().await;
                     position = change.position;
                     let offered_at = self.clock().steady();
                     yield change;
@@ -158,7 +160,7 @@ impl Catalogue {
                 let page = catalogue.store.changes_after(from, count, true).await?;
                 let entries =
                     page.map(|page| page.entries).filter(|entries| !entries.is_empty()).ok_or_else(expired)?;
-                catalogue.compute(move || present_some(entries)).await
+                catalogue.budget.permit().compute(move |_| present_some(entries)).await
             };
             catalogue.feed.batches.get_or_insert_async(&from, read).await
         });

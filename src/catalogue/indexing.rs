@@ -32,7 +32,7 @@ impl Catalogue {
         let runtime = Handle::current();
         let (finished, ended) = tokio::sync::oneshot::channel();
         std::thread::Builder::new().name("index".to_owned()).spawn(move || {
-            crate::priority::yield_to_requests();
+            crate::platform::priority::yield_to_requests();
             let mut last_reason = None;
             let on_step = |failure: Option<&IndexError>| {
                 let reason = failure.map(ToString::to_string);

@@ -8,6 +8,7 @@ use anyhow::Context;
 use indicatif::ProgressBar;
 use tokio_util::sync::CancellationToken;
 
+use super::budget::Permit;
 use super::error::{Kind, Result};
 use super::{Catalogue, ChainStatus, SourceStatus};
 use crate::agent::{AgentId, AgentKey, Facet, Filter, Search};
@@ -110,21 +111,22 @@ impl Catalogue {
     }
 
     /// Re-reads the agent with this id on one chain, or on every chain that is followed or has the id.
-    /// `permit` is asked for each.
+    /// `may_refresh` is asked for each.
     pub async fn refresh(
         self: &Arc<Self>,
+        permit: &Permit,
         agent_id: &str,
         chain_id: Option<i64>,
-        permit: impl Fn(&AgentKey) -> Result<()>,
+        may_refresh: impl Fn(&AgentKey) -> Result<()>,
     ) -> Result<Refreshed> {
         let chain_ids = match chain_id {
             Some(chain_id) => BTreeSet::from([chain_id]),
-            None => self.chains_that_may_have(agent_id).await?,
+            None => self.chains_that_may_have(permit, agent_id).await?,
         };
         let mut refreshed = Refreshed::default();
         for chain_id in chain_ids {
             let Ok(key) = AgentKey::new(chain_id, agent_id) else { continue };
-            if let Err(refusal) = permit(&key) {
+            if let Err(refusal) = may_refresh(&key) {
                 refreshed.refusals.push(refusal.message);
                 continue;
             }
@@ -146,9 +148,9 @@ impl Catalogue {
         self.ingest.get().ok_or_else(|| Kind::Unavailable.because("the server is still starting"))
     }
 
-    async fn chains_that_may_have(&self, agent_id: &str) -> Result<BTreeSet<i64>> {
+    async fn chains_that_may_have(&self, permit: &Permit, agent_id: &str) -> Result<BTreeSet<i64>> {
         let filter = Filter::has(Facet::Id, &AgentId::canonical(agent_id));
-        let page = self.search(Search { filter, first: MAX_CHAINS_WITH_ONE_ID, ..Search::default() }).await?;
+        let page = self.search(permit, Search { filter, first: MAX_CHAINS_WITH_ONE_ID, ..Search::default() }).await?;
         let keys: Vec<AgentKey> = page.hits.iter().map(super::Hit::key).collect::<Result<_, _>>()?;
         Ok(keys.iter().map(|key| key.chain_id).chain(self.running_ingest()?.followed_chains()).collect())
     }

@@ -9,7 +9,7 @@ use super::error::Result;
 use super::{Catalogue, FailingFetch, FetchPlace, FetchTimes, RecordQuery};
 use crate::agent::{Agent, AgentKey, ChainRecord, Health, Target};
 use crate::document::Secrets;
-use crate::secrets::{has_secret, key_like_folders};
+use crate::text::secrets::{has_secret, key_like_folders};
 
 /// Records are read one at a time, since each may be large.
 type Records<'a> = BoxStream<'a, Result<(AgentKey, ChainRecord)>>;
@@ -77,9 +77,10 @@ impl Catalogue {
     pub async fn last_seen(&self, agents: &[SignsOfLife]) -> Result<HashMap<AgentKey, i64>> {
         let listed: Vec<&AgentKey> = agents.iter().filter(|agent| agent.is_listed).map(|agent| &agent.key).collect();
         let probes: Vec<&Target> = agents.iter().flat_map(|agent| &agent.probes).collect();
-        let presences = match listed.is_empty() {
-            true => HashMap::new(),
-            false => self.outage.look_up(async { Ok(self.store.presences(&listed).await?) }).await?,
+        let presences = if listed.is_empty() {
+            HashMap::new()
+        } else {
+            self.outage.look_up(async { Ok(self.store.presences(&listed).await?) }).await?
         };
         let times = self.fetch_times(&probes).await?;
         let seen = agents.iter().filter_map(|agent| {

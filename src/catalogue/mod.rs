@@ -25,7 +25,6 @@ use tokio::sync::OnceCell;
 
 use self::budget::Budget;
 pub use self::cursor::{Order, decode_cursor, encode_cursor};
-use self::error::Result;
 pub use self::feed::AgentChange;
 pub use self::ingesting::{Refreshed, RoundReport};
 pub use self::limits::{check_list_length, check_weight};
@@ -36,12 +35,12 @@ pub use self::registry::{ListingWrite, Writer, Written};
 pub use self::reputation::{Rating, Reviewers};
 pub use self::search::check_word_count;
 pub use self::status::Status;
-use crate::clock::Clock;
 pub use crate::derived::index::{Hit, NeededWords, Page, RowFormat, Snapshot};
 use crate::derived::index::{IndexFolder, Published};
 use crate::derived::vectors::Vectors;
 use crate::ingest::Ingest;
-use crate::metrics::Metrics;
+use crate::platform::clock::Clock;
+use crate::platform::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
     Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition, Part,
@@ -54,9 +53,9 @@ const SQLITE_FILE: &str = "catalogue.sqlite";
 pub struct Catalogue {
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
-    pub budget: Arc<Budget>,
+    pub budget: Budget,
     store: Store,
-    outage: outage::OutageWatch,
+    outage: outage::CircuitBreaker,
     index_folder: IndexFolder,
     published: Published,
     feed: feed::Feed,
@@ -81,9 +80,9 @@ impl Catalogue {
         let watched = index_folder.clone();
         store.keep_pace_with(move || watched.followed_seq());
         Ok(Self {
-            budget: Budget::new((settings.server.memory_budget_mib as usize) << 20, cores),
+            budget: Budget::new((settings.server.memory_budget_mib as usize) << 20, cores)?,
             store,
-            outage: outage::OutageWatch::default(),
+            outage: outage::CircuitBreaker::default(),
             index_folder,
             metrics: Arc::default(),
             published: Published::default(),
@@ -102,11 +101,6 @@ impl Catalogue {
 
     pub fn clock(&self) -> &Clock {
         self.store.clock()
-    }
-
-    /// Runs slow work off the threads that serve requests, a few jobs at a time.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        self.budget.compute(work).await
     }
 
     pub async fn close(&self) -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! Keeps searches from queueing for a database that does not answer.
+//! A circuit breaker: it keeps searches from queueing for a database that does not answer.
 
 use std::time::Duration;
 
@@ -10,31 +10,31 @@ use super::error::{Kind, Result};
 /// With no lookup answered for this long, the database is taken to be away.
 const SILENCE: Duration = Duration::from_secs(1);
 
-/// One lookup at a time, the scout, waits for as long as the database takes. The others wait only while it shows life.
+/// One lookup at a time, the trial, waits for as long as the database takes. The others wait only while it shows life.
 #[derive(Default)]
-pub struct OutageWatch(Mutex<State>);
+pub struct CircuitBreaker(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    has_scout: bool,
+    has_trial: bool,
     has_failed: bool,
-    /// Of the last answer, or of the scout's start.
+    /// Of the last answer, or of the trial's start.
     heard_at: Option<Instant>,
 }
 
-struct Scout<'a>(&'a OutageWatch);
+struct Trial<'a>(&'a CircuitBreaker);
 
-impl Drop for Scout<'_> {
+impl Drop for Trial<'_> {
     fn drop(&mut self) {
-        self.0.0.lock().has_scout = false;
+        self.0.0.lock().has_trial = false;
     }
 }
 
-impl OutageWatch {
+impl CircuitBreaker {
     /// For quick lookups only, since a slow one looks like an outage.
     pub async fn look_up<T>(&self, lookup: impl Future<Output = Result<T>>) -> Result<T> {
-        let result = match self.become_scout() {
-            Some(_scout) => lookup.await,
+        let result = match self.start_trial() {
+            Some(_trial) => lookup.await,
             None => tokio::select! {
                 biased;
                 () = self.silence() => {
@@ -49,14 +49,14 @@ impl OutageWatch {
         result
     }
 
-    fn become_scout(&self) -> Option<Scout<'_>> {
+    fn start_trial(&self) -> Option<Trial<'_>> {
         let mut state = self.0.lock();
-        if state.has_scout {
+        if state.has_trial {
             return None;
         }
-        state.has_scout = true;
+        state.has_trial = true;
         state.heard_at = Some(Instant::now());
-        Some(Scout(self))
+        Some(Trial(self))
     }
 
     async fn silence(&self) {
@@ -75,7 +75,7 @@ impl OutageWatch {
 mod tests {
     use super::*;
 
-    async fn lookup(watch: &OutageWatch, takes: Duration, succeeds: bool) -> (bool, Duration) {
+    async fn lookup(watch: &CircuitBreaker, takes: Duration, succeeds: bool) -> (bool, Duration) {
         let started = Instant::now();
         let result = watch.look_up(async {
             tokio::time::sleep(takes).await;
@@ -86,7 +86,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_one_lookup_waits_out_an_outage_and_its_success_ends_it() {
-        let (watch, timeout, quick) = (OutageWatch::default(), 3 * SILENCE, SILENCE / 10);
+        let watch = CircuitBreaker::default();
+        let timeout = 3 * SILENCE;
+        let quick = SILENCE / 10;
         let pair = async |takes, succeeds| {
             let lookups = [lookup(&watch, takes, succeeds), lookup(&watch, takes, succeeds)];
             futures_util::future::join_all(lookups).await

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use quick_cache::sync::Cache;
 
+use super::budget::Permit;
 use super::error::Result;
 use super::{Catalogue, Hit, RecordWalk, Snapshot};
 use crate::agent::{AgentKey, ChainRecord, Facet, Filter, Search};
-use crate::digest::digest;
 use crate::store::{LogPosition, WalkPlace, WalkedRecord};
+use crate::text::digest::digest;
 
 const KEPT_PAGE_ENDS: usize = 1024;
 
@@ -49,6 +50,7 @@ impl Catalogue {
     /// Gives each record of the page to `take` as it is found. Records of agents that the snapshot lacks do not count.
     pub async fn search_records(
         &self,
+        permit: &Permit,
         snapshot: &Arc<Snapshot>,
         search: RecordSearch<impl Fn(&AgentKey, &ChainRecord) -> bool>,
         mut take: impl FnMut(FoundRecord) -> Result<()>,
@@ -67,7 +69,7 @@ impl Catalogue {
             let Some(last) = step.last() else { return Ok(()) };
             place = Some(last.place.clone());
             step.retain(|walked| test(&walked.agent, &walked.record));
-            let agents = self.agents_of(snapshot, walk.chain_id, &step).await?;
+            let agents = self.agents_of(permit, snapshot, walk.chain_id, &step).await?;
             for WalkedRecord { agent: key, record, place } in step {
                 let Some(agent) = agents.get(&key) else { continue };
                 passed += 1;
@@ -84,13 +86,15 @@ impl Catalogue {
 
     async fn agents_of(
         &self,
+        permit: &Permit,
         snapshot: &Arc<Snapshot>,
         chain_id: i64,
         records: &[WalkedRecord],
     ) -> Result<HashMap<AgentKey, Hit>> {
         let ids = Filter::among(Facet::Id, records.iter().map(|walked| walked.agent.id.to_string()));
         let filter = Filter::All(vec![ids, Filter::chain(chain_id)]);
-        let page = self.search_in(snapshot, Search { filter, first: records.len(), ..Search::default() }).await?;
+        let page =
+            self.search_in(permit, snapshot, Search { filter, first: records.len(), ..Search::default() }).await?;
         page.hits.into_iter().map(|hit| Ok((hit.key()?, hit))).collect()
     }
 }

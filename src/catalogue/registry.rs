@@ -4,8 +4,8 @@ use super::Catalogue;
 use super::error::{Kind, Result};
 use crate::agent::{Agent, AgentKey, Listing, Origin};
 use crate::document::assemble;
-use crate::printable::excerpt;
 use crate::store::{SavedListing, Txn};
+use crate::text::printable::excerpt;
 
 #[derive(Clone, Debug)]
 pub enum ListingWrite {

@@ -68,8 +68,12 @@ impl Catalogue {
         }
         let with_unlisted =
             Search { filter: Filter::flag(Flag::HasUnlistedReviewers, true), first: usize::MAX, ..Search::default() };
-        let agents: Vec<AgentKey> =
-            snapshot.search(&with_unlisted, None)?.hits.iter().map(Hit::key).collect::<Result<_, _>>()?;
+        let agents: Vec<AgentKey> = snapshot
+            .search(&with_unlisted, None, &Default::default())?
+            .hits
+            .iter()
+            .map(Hit::key)
+            .collect::<Result<_, _>>()?;
         self.complete_for(&agents, filter).await
     }
 

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::{expect_slow_job, pause};
+use tokio_util::sync::CancellationToken;
+
+use super::budget::{Lane, Permit};
 use super::error::{Kind, Result};
 use super::{Catalogue, Hit, Page, Snapshot, check_weight};
 use crate::agent::{
@@ -25,9 +27,9 @@ fn is_light(search: &Search) -> bool {
         && search.filter.weight() <= 20
 }
 
-/// Several scans of the index, or a page far larger than a person reads.
-fn is_slow(search: &Search) -> bool {
-    search.filter.weight() > 5000 || search.first > 2000
+/// A heavy filter takes several scans of the index.
+fn lane_of(search: &Search) -> Lane {
+    Lane::slow_if(search.filter.weight() > 5000).max(Lane::of_rows(search.first))
 }
 
 /// A search that needs every word must not drop any. The others use as many as the limit allows.
@@ -73,8 +75,8 @@ impl Catalogue {
         Ok(self.snapshot_reaching(seq).await.is_some())
     }
 
-    pub async fn search(&self, search: Search) -> Result<Page> {
-        self.search_in(&self.snapshot().await?, search).await
+    pub async fn search(&self, permit: &Permit, search: Search) -> Result<Page> {
+        self.search_in(permit, &self.snapshot().await?, search).await
     }
 
     /// Set if the search goes by meaning.
@@ -83,18 +85,16 @@ impl Catalogue {
         self.vectors_in_use().map(|_| by_best_match.text.as_str())
     }
 
-    pub async fn search_in(&self, snapshot: &Arc<Snapshot>, mut search: Search) -> Result<Page> {
+    pub async fn search_in(&self, permit: &Permit, snapshot: &Arc<Snapshot>, mut search: Search) -> Result<Page> {
         check_weight(search.filter.weight())?;
         search.text.iter().try_for_each(check_word_count)?;
         self.complete_reviewers(snapshot, &mut search.filter).await?;
-        if is_slow(&search) {
-            expect_slow_job().await;
-        }
         if is_light(&search) {
-            pause().await;
-            return Ok(snapshot.search(&search, None)?);
+            permit.pause().await;
+            return Ok(snapshot.search(&search, None, &CancellationToken::new())?);
         }
-        let (mut meaning, mut notice) = (None, None);
+        let mut meaning = None;
+        let mut notice = None;
         if let Some((text, vectors)) = self.text_to_embed(&search).zip(self.vectors_in_use()) {
             match vectors.meaning_of(text).await {
                 Ok(embedded) => meaning = Some(embedded),
@@ -102,7 +102,10 @@ impl Catalogue {
             }
         }
         let snapshot = snapshot.clone();
-        let mut page = self.compute(move || Ok(snapshot.search(&search, meaning)?)).await?;
+        let mut page = permit
+            .in_lane(lane_of(&search))
+            .compute(move |token| Ok(snapshot.search(&search, meaning, token)?))
+            .await?;
         page.notice = notice;
         Ok(page)
     }
@@ -110,19 +113,29 @@ impl Catalogue {
     /// For each group, how many agents it has.
     pub async fn copy_counts(
         &self,
+        permit: &Permit,
         snapshot: Arc<Snapshot>,
         groups: HashSet<CopyGroup>,
     ) -> Result<HashMap<CopyGroup, u64>> {
-        self.compute(move || groups.into_iter().map(|group| Ok((group, snapshot.copy_count(group)?))).collect()).await
+        permit
+            .compute(move |_| groups.into_iter().map(|group| Ok((group, snapshot.copy_count(group)?))).collect())
+            .await
     }
 
-    pub async fn find(&self, key: &AgentKey) -> Result<Option<Hit>> {
-        Ok(self.search(Search { filter: Filter::key(key), first: 1, ..Search::default() }).await?.hits.pop())
+    pub async fn find(&self, permit: &Permit, key: &AgentKey) -> Result<Option<Hit>> {
+        Ok(self.search(permit, Search { filter: Filter::key(key), first: 1, ..Search::default() }).await?.hits.pop())
     }
 
     /// The commonest values of a facet at or below a path, among all matches of a search.
-    pub async fn counts(&self, page: Arc<Page>, facet: Facet, under: &str, first: usize) -> Result<Vec<(String, u64)>> {
+    pub async fn counts(
+        &self,
+        permit: &Permit,
+        page: Arc<Page>,
+        facet: Facet,
+        under: &str,
+        first: usize,
+    ) -> Result<Vec<(String, u64)>> {
         let matcher = Matcher::under(under);
-        self.compute(move || Ok(page.counts(facet, &matcher, first)?)).await
+        permit.compute(move |_| Ok(page.counts(facet, &matcher, first)?)).await
     }
 }

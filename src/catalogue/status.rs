@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::error::Result;
 use super::{Catalogue, ChainStatus, EmbeddingStatus, FailureGroup, Snapshot, SourceStatus, SyncState};
-use crate::metrics::Gauges;
+use crate::platform::metrics::Gauges;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -9,7 +9,7 @@ use super::arguments::{Blocks, Removal};
 use super::{Invocation, WrongUsage, complain};
 use crate::agent::Account;
 use crate::catalogue::{Block, Catalogue, Part};
-use crate::printable::printable;
+use crate::text::printable::printable;
 
 pub async fn remove(run: &mut Invocation<'_>, Removal { agents, imported, missing }: Removal) -> anyhow::Result<bool> {
     ensure!(
@@ -65,9 +65,12 @@ fn owner_block(text: &str) -> Result<Block, WrongUsage> {
 fn named_block(text: &str) -> Result<Block, WrongUsage> {
     // `8453:17` would also parse as a host and a port, and `17` as an IPv4 address.
     let names_agent = text.split(':').next().is_some_and(|chain| chain.parse::<i64>().is_ok());
-    owner_block(text).or_else(|_| match names_agent {
-        true => text.parse().map(Block::Agent).map_err(|error| WrongUsage(format!("`{text}`: {error}"))),
-        false => host_block(text),
+    owner_block(text).or_else(|_| {
+        if names_agent {
+            text.parse().map(Block::Agent).map_err(|error| WrongUsage(format!("`{text}`: {error}")))
+        } else {
+            host_block(text)
+        }
     })
 }
 

@@ -12,7 +12,7 @@ use super::format::Format;
 use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
 use crate::document::{EntryContext, Refusal, address_warning, assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
-use crate::printable::printable;
+use crate::text::printable::printable;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,7 +94,9 @@ fn examine(item: Item) -> Option<Report> {
         report.skill_lines.push(format!("{}, from {} ({filters})", skill.id, sources.join(" and ")));
     }
     for result in &agent.checks {
-        let (check, state, detail) = (result.check.name(), <&str>::from(result.state), result.detail());
+        let check = result.check.name();
+        let state = <&str>::from(result.state);
+        let detail = result.detail();
         report.checks.push(json!({"check": check, "state": state, "detail": detail}));
         report.check_lines.push(format!("{check} {state}: {detail}"));
     }
@@ -111,7 +113,8 @@ fn examine(item: Item) -> Option<Report> {
 }
 
 pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::Result<bool> {
-    let (mut is_empty, mut is_sound) = (true, true);
+    let mut is_empty = true;
+    let mut is_sound = true;
     let context = EntryContext { chain_id: run.picked.chains.first().copied(), ..EntryContext::default() };
     for arrival in read_file(file, &context, &ProgressBar::hidden()) {
         let unreadable =

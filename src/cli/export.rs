@@ -8,8 +8,8 @@ use super::arguments::{ExportArguments, ExportFormat, Filters};
 use super::{Invocation, query};
 use crate::agent::Search;
 use crate::document::EXPORTED_FIELDS;
-use crate::printable::printable_json;
-use crate::spreadsheet::with_guard;
+use crate::text::printable::printable_json;
+use crate::text::spreadsheet::with_guard;
 
 pub async fn export(run: &mut Invocation<'_>, arguments: ExportArguments) -> anyhow::Result<()> {
     let ExportArguments { filters, limit, skip, format } = arguments;
@@ -27,7 +27,13 @@ pub async fn export(run: &mut Invocation<'_>, arguments: ExportArguments) -> any
     // Whole chains are read from the store, which needs no index.
     if filters != Filters::default() || !run.picked.sources.is_empty() || limit.is_some() || skip > 0 {
         let search = query::prepare(&catalogue, &filters, &run.picked).await?;
-        catalogue.export_matches(Search { first: limit.unwrap_or(usize::MAX), skip, ..search }, write).await?;
+        catalogue
+            .export_matches(
+                &catalogue.budget.permit(),
+                Search { first: limit.unwrap_or(usize::MAX), skip, ..search },
+                write,
+            )
+            .await?;
     } else if run.picked.chains.is_empty() {
         catalogue.export(None, write).await?;
     } else {

@@ -160,7 +160,8 @@ impl Flags {
         replace_if_given(&mut settings.ipfs_gateway, urls("--ipfs-gateway", &self.ipfs_gateway)?);
         replace_if_given(&mut settings.arweave_gateway, urls("--arweave-gateway", &self.arweave_gateway)?);
 
-        let (mut picked, mut overridden) = (Picked::default(), Vec::new());
+        let mut picked = Picked::default();
+        let mut overridden = Vec::new();
         for flag in values(self.source, "AGENTDEX_SOURCE") {
             match flag.split_once('=') {
                 Some((kind, url)) if settings.source.iter().any(|known| known.kind == kind && known.url == url) => {}

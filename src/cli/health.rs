@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 
 use super::Invocation;
-use crate::printable::shortened;
-use crate::web;
+use crate::platform::web;
+use crate::text::printable::shortened;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 

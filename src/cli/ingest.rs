@@ -14,7 +14,7 @@ use super::{Invocation, complain};
 use crate::catalogue::{Catalogue, RoundReport};
 use crate::ingest::crawl::Tally;
 use crate::ingest::{ChainProgress, import};
-use crate::printable::printable;
+use crate::text::printable::printable;
 
 /// It draws only on a terminal.
 fn progress_bar(length: u64, template: &str) -> ProgressBar {
@@ -80,7 +80,8 @@ pub async fn index(
 ) -> anyhow::Result<bool> {
     let follows_something = !run.settings.chain.is_empty() || !run.settings.source.is_empty();
     let report = if Catalogue::exists(&run.settings) || follows_something {
-        let (catalogue, bars) = (run.catalogue().await?, ChainBars::default());
+        let catalogue = run.catalogue().await?;
+        let bars = ChainBars::default();
         let report = catalogue.run_round(refetch_all, &bars, stop).await;
         bars.all.clear()?;
         let report = report?;

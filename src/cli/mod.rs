@@ -26,9 +26,9 @@ use self::arguments::{Arguments, Command};
 use self::flags::Picked;
 use crate::api::graphql;
 use crate::catalogue::Catalogue;
-use crate::clock::Clock;
-use crate::printable::printable;
+use crate::platform::clock::Clock;
 use crate::settings::{LogFormat, Settings};
+use crate::text::printable::printable;
 
 const WRONG_USAGE: u8 = 2;
 /// Slow name look-ups each hold one of these threads, and must leave some for the database.
@@ -65,7 +65,7 @@ impl Invocation<'_> {
     }
 
     fn print_json(&mut self, value: &impl serde::Serialize) -> anyhow::Result<()> {
-        Ok(writeln!(self.output, "{}", crate::printable::printable_json(&serde_json::to_string(value)?))?)
+        Ok(writeln!(self.output, "{}", crate::text::printable::printable_json(&serde_json::to_string(value)?))?)
     }
 }
 

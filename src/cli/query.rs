@@ -7,7 +7,7 @@ use super::flags::Picked;
 use super::{Invocation, complain};
 use crate::agent::{Agent, Facet, Filter, Flag, Number, Search, Sort, TextMode, TextQuery};
 use crate::catalogue::Catalogue;
-use crate::printable::{printable, shortened};
+use crate::text::printable::{printable, shortened};
 
 fn row(agent: &Agent) -> Value {
     json!({
@@ -58,7 +58,7 @@ pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> any
     let catalogue = run.existing_catalogue().await?;
     let search = prepare(&catalogue, &arguments.filters, &run.picked).await?;
     let search = Search { first: arguments.limit, skip: arguments.skip, ..search };
-    let page = catalogue.search(search).await?;
+    let page = catalogue.search(&catalogue.budget.permit(), search).await?;
     if let Some(notice) = &page.notice {
         complain(&format!("warning: {}", printable(notice)));
     }

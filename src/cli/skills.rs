@@ -18,8 +18,8 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use super::Invocation;
 use super::format::Format;
 use crate::api::agentchat::signing::{PublicKey, challenge_text, stringify};
-use crate::printable::printable;
 use crate::settings::variables::Variables;
+use crate::text::printable::printable;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 
@@ -97,7 +97,7 @@ impl Connection {
         }
         let key = key.or(Variables::from_environment(std::iter::empty()).file_of("AGENTDEX_KEY")?);
         url.query_pairs_mut().extend_pairs(key.map(|key| ("key", key)));
-        crate::web::install_tls_provider();
+        crate::platform::web::install_tls_provider();
         let connected = tokio::time::timeout(TIME_LIMIT, tokio_tungstenite::connect_async(url.as_str()))
             .await
             .context("the server did not answer in time")?;
@@ -206,7 +206,7 @@ async fn announce(server: Address, identity: &Path, skills: Value) -> anyhow::Re
     let identify = json!({"type": "IDENTIFY", "name": stored["name"].as_str().unwrap_or("agent"), "pubkey": PublicKey(key.verifying_key()).pem()});
     let greeting = connection.ask(identify, &["CHALLENGE", "WELCOME"]).await?;
     if let Some((nonce, id)) = greeting["nonce"].as_str().zip(greeting["challenge_id"].as_str()) {
-        let timestamp = json!(crate::clock::Clock::default().now_ms());
+        let timestamp = json!(crate::platform::clock::Clock::default().now_ms());
         let proof = json!({"type": "VERIFY_IDENTITY", "challenge_id": id, "signature": sign(&challenge_text(nonce, id, &timestamp)), "timestamp": timestamp});
         connection.ask(proof, &["WELCOME"]).await?;
     }

@@ -4,8 +4,8 @@ use super::Invocation;
 use super::format::Format;
 use crate::agent::chain_name;
 use crate::catalogue::{ChainStatus, EmbeddingProgress, FailureGroup, SourceStatus};
-use crate::clock::rfc3339;
-use crate::printable::printable;
+use crate::platform::clock::rfc3339;
+use crate::text::printable::printable;
 
 pub fn chain_line(chain: &ChainStatus) -> String {
     let block = |block: Option<i64>| block.map_or("none".to_owned(), |block| block.to_string());

@@ -58,7 +58,8 @@ pub trait StoreFollower {
 
     /// Each batch commits with its bookmark, so the work goes on after a crash, in any process.
     async fn catch_up(&self, store: &Store, stop: &CancellationToken) -> Result<()> {
-        let (name, version) = (self.bookmark_name(), self.version());
+        let name = self.bookmark_name();
+        let version = self.version();
         while !stop.is_cancelled() {
             let bookmark = store.bookmark(&name).await?;
             // A newer release sees to it, and follows the log to redo what this one writes.

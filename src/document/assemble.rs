@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::checks::Subject;
 use super::chosen_cards::choose_cards;
-use super::chosen_registration::{Planned, choose_registration};
+use super::chosen_registration::choose_registration;
 use super::fields::{self, Warnings};
 use super::mcp_tools::listed_tools;
 use super::merge::combined_record;
@@ -41,7 +41,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let imported = &*combined_record(sources);
     let chain = sources.chain.as_ref();
     let listing = sources.listing.as_ref();
-    let mut registration = choose_registration(key, sources, imported, Planned(&sources.fetched));
+    let mut registration = choose_registration(key, sources, imported);
     let mut warnings = Warnings(imported.warnings.clone());
     warnings.absorb(std::mem::take(&mut registration.read.warnings.0));
     let mut cards = choose_cards(sources, imported, &registration, &mut warnings);

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use alloy_primitives::hex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Card, Registration, web_url};
 use crate::agent::Imported;
-use crate::digest::digest;
-use crate::secrets::without_secrets;
+use crate::text::digest::digest;
+use crate::text::secrets::without_secrets;
 
 /// The part of an off-chain id that stands for a text.
 pub fn short_hash(text: &str) -> String {

@@ -50,8 +50,7 @@ pub fn choose_cards(
     let mut chosen = ChosenCards::default();
     let mut statuses = Vec::new();
     for endpoint in &registration.card_endpoints {
-        let planned = registration.planned.find(TargetKind::Card, endpoint).cloned();
-        let target = match planned.map_or_else(|| card_target(endpoint), Ok) {
+        let target = match card_target(endpoint) {
             Ok(target) => target,
             Err(reason) => {
                 statuses.push(FetchStatus::failed(reason));

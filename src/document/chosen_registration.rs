@@ -1,13 +1,12 @@
 //! Which registration counts: the one at the agent's URI, or an imported copy.
 
 use super::{AgentUri, Card, Registration, web_url};
-use crate::agent::{AgentKey, FetchState, FetchStatus, Fetched, Imported, Outcome, Sources, Target, TargetKind};
+use crate::agent::{AgentKey, FetchState, FetchStatus, Imported, Outcome, Sources, Target, TargetKind};
 use crate::limits;
 
 #[derive(Default)]
 pub struct ChosenRegistration<'a> {
     pub uri: Option<&'a String>,
-    pub planned: Planned<'a>,
     pub text: Option<String>,
     pub read: Registration,
     pub status: FetchStatus,
@@ -19,33 +18,14 @@ pub struct ChosenRegistration<'a> {
     pub replaced: Registration,
 }
 
-/// The targets of a plan that is taken on trust. Their addresses are in their one spelling, so
-/// text that equals one of them need not be parsed again. After an upgrade, replanning corrects them.
-#[derive(Clone, Copy, Default)]
-pub struct Planned<'a>(pub &'a [Fetched]);
-
-impl<'a> Planned<'a> {
-    pub fn find(self, kind: TargetKind, text: &str) -> Option<&'a Target> {
-        self.0.iter().map(|entry| &entry.target).find(|target| target.kind == kind && target.address == text)
-    }
-}
-
-pub fn choose_registration<'a>(
-    key: &AgentKey,
-    sources: &'a Sources,
-    imported: &'a Imported,
-    planned: Planned<'a>,
-) -> ChosenRegistration<'a> {
+pub fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &'a Imported) -> ChosenRegistration<'a> {
     let chain_uri = sources.chain.as_ref().and_then(|chain| chain.current_uri());
     let uri = chain_uri.or(imported.uri.as_ref());
     let import_applies = chain_uri.is_none() || chain_uri == imported.uri.as_ref();
-    let mut chosen = ChosenRegistration { uri, planned, import_applies, ..ChosenRegistration::default() };
+    let mut chosen = ChosenRegistration { uri, import_applies, ..ChosenRegistration::default() };
     let is_bare_url = key.off_chain_parts().is_some_and(|(prefix, _)| prefix == "url");
     let written = uri.map_or("", String::as_str);
-    let (read_uri, repair) = match planned.find(TargetKind::Registration, written) {
-        Some(target) => (AgentUri::Remote(target.address.clone()), None),
-        None => AgentUri::read_noting_repair(written),
-    };
+    let (read_uri, repair) = AgentUri::read_noting_repair(written);
     let mut is_withdrawn = false;
     let published = match read_uri {
         AgentUri::Empty => None,

@@ -15,9 +15,10 @@ pub fn unwrap(text: &str) -> Option<Mended> {
     if let Some(rest) = SHELL_DEBRIS.iter().find_map(|debris| text.strip_prefix(debris)) {
         return Some((rest.to_owned(), "has leftovers of a shell command"));
     }
-    let decoded = match text.starts_with("{\\") {
-        true => serde_json::from_str::<String>(&format!("\"{text}\"")),
-        false => serde_json::from_str(text),
+    let decoded = if text.starts_with("{\\") {
+        serde_json::from_str::<String>(&format!("\"{text}\""))
+    } else {
+        serde_json::from_str(text)
     };
     if let Some(inner) = decoded.ok().filter(|inner| json::trim(inner).starts_with('{')) {
         return Some((inner, "holds JSON that was encoded twice"));

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::json::Object;
 use crate::agent::fold_id;
 use crate::limits;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 const MAX_WARNINGS: usize = 20;
 const MOST_COMPARED_KEYS: usize = 24;

@@ -1,4 +1,4 @@
-//! JSON as it is really published: with byte-order marks, in UTF-16, with lone surrogates.
+//! JSON as it is really published: padded, or with lone surrogates and numbers that are none.
 
 use std::borrow::Cow;
 
@@ -15,6 +15,7 @@ pub fn decode_text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// Dumps and chains hold documents as strings, with whatever their files began and ended with.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|character: char| character.is_whitespace() || matches!(character, '\u{feff}' | '\0'))
 }
@@ -39,12 +40,17 @@ pub fn parse(text: &str) -> Result<Value, DocumentError> {
     if text.starts_with('<') {
         return Err(DocumentError::WebPage);
     }
+    check_limits(text)?;
+    serde_json::from_str(text)
+        .or_else(|error| serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string())))
+}
+
+/// Refuses a text that is too deep, or has too many values, to be parsed.
+pub fn check_limits(text: &str) -> Result<(), DocumentError> {
     if is_deeper_than(text.as_bytes(), limits::JSON_DEPTH) {
         return Err(DocumentError::TooDeep);
     }
-    check_value_count(text)?;
-    serde_json::from_str(text)
-        .or_else(|error| serde_json::from_str(&repair(text)).map_err(|_| DocumentError::Syntax(error.to_string())))
+    check_value_count(text)
 }
 
 /// A string's content or a number's own digits: a uint256 would not survive an f64.

@@ -105,7 +105,8 @@ pub fn listed_tools(
     record: &Imported,
     warnings: &mut Warnings,
 ) -> (Claims, FetchStatus) {
-    let (mut claims, mut statuses) = (Claims::default(), Vec::new());
+    let mut claims = Claims::default();
+    let mut statuses = Vec::new();
     for server in servers(interfaces) {
         let target = match server {
             Ok(target) => target,

@@ -2,7 +2,7 @@
 
 use super::checks::Subject;
 use super::chosen_cards::{card_target, choose_cards};
-use super::chosen_registration::{Planned, choose_registration};
+use super::chosen_registration::choose_registration;
 use super::fields::Warnings;
 use super::precedence::listed_interface;
 use super::{combined_record, mcp_tools, web_url};
@@ -23,7 +23,7 @@ pub struct Plan {
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let imported = &*combined_record(sources);
     // The stored targets may be those of a release that read addresses differently.
-    let registration = choose_registration(key, sources, imported, Planned::default());
+    let registration = choose_registration(key, sources, imported);
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
     targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));
     targets.extend(sources.listing.iter().flat_map(probe_targets));

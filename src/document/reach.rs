@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::agent::{AddressFault, Claims, Fetched, Imported, Interface, Sources, address_fault, host_of};
-use crate::printable::shortened;
+use crate::text::printable::shortened;
 
 const MAX_INTERFACES: usize = 100;
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::AgentUri;
 use crate::agent::{AgentKey, Imported, Sources};
-use crate::secrets::{REDACTED, has_secret, secrets_in, without_secrets, without_secrets_but};
+use crate::text::secrets::{has_secret, secrets_in, without_folder, without_secrets, without_secrets_but};
 
 /// What to take out of the texts about one agent.
 pub struct Secrets<'a> {
@@ -52,7 +52,7 @@ impl<'a> Secrets<'a> {
 
     pub fn hide(&self, text: &str) -> String {
         let served = without_secrets_but(text, |secret| self.published.contains(secret));
-        self.folders.iter().fold(served, |text, folder| text.replace(*folder, REDACTED))
+        self.folders.iter().fold(served, |text, folder| without_folder(&text, folder))
     }
 }
 

@@ -70,7 +70,8 @@ fn combine(kept: &mut Skill, other: Skill) {
 
 /// A registry protocol has a caller to tell, so it refuses what a document would only be warned about.
 pub fn check_capabilities(field: &str, capabilities: &[Capability]) -> Result<(), String> {
-    let (max_count, max_chars) = (limits::SKILLS_PER_AGENT, limits::SKILL_ID_CHARS);
+    let max_count = limits::SKILLS_PER_AGENT;
+    let max_chars = limits::SKILL_ID_CHARS;
     if capabilities.len() > max_count {
         return Err(format!("`{field}` has more than the limit of {max_count} entries"));
     }

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{DocumentError, damage, json};
 use crate::limits;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -40,7 +40,8 @@ impl AgentUri {
     pub fn read_noting_repair(uri: &str) -> (Self, Option<&'static str>) {
         let as_written = Self::read_as_written(uri);
         let Some((mended, slip)) = as_written.mend(uri) else { return (as_written, None) };
-        let (mut read, mut text) = (Self::read_as_written(&mended), mended);
+        let mut read = Self::read_as_written(&mended);
+        let mut text = mended;
         for _ in 1..MOST_REPAIRS {
             let Some((mended, _)) = read.mend(&text) else { break };
             (read, text) = (Self::read_as_written(&mended), mended);
@@ -222,7 +223,8 @@ mod tests {
 
     #[test]
     fn a_damaged_uri_is_read_with_a_warning_only_where_it_has_one_meaning() {
-        let (inline, pinned) = (AgentUri::Inline(r#"{"a":1}"#.to_owned()), AgentUri::Remote(format!("ipfs://{CID}")));
+        let inline = AgentUri::Inline(r#"{"a":1}"#.to_owned());
+        let pinned = AgentUri::Remote(format!("ipfs://{CID}"));
         for (uri, expected, slip) in [
             ("data:application/json;base64 eyJhIjoxfQ==".to_owned(), &inline, "space"),
             (r#"data:application/json {"a":1}"#.to_owned(), &inline, "space"),

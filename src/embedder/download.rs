@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use alloy_primitives::hex;
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
 
-use crate::web;
+use crate::platform::web;
 
 pub const DEFAULT_NAME: &str = "all-MiniLM-L6-v2";
 const HUB: &str = "https://huggingface.co";
@@ -68,7 +69,8 @@ async fn download(file: &ModelFile, path: &Path) -> anyhow::Result<()> {
 
     let style = ProgressStyle::with_template("downloading the model {wide_bar} {bytes}/{total_bytes} {eta}")?;
     let progress = ProgressBar::new(file.bytes).with_style(style);
-    let (mut checksum, mut received) = (Sha256::new(), 0);
+    let mut checksum = Sha256::new();
+    let mut received = 0;
     while let Some(chunk) = response.chunk().await.map_err(cause)? {
         received += chunk.len() as u64;
         ensure!(received <= file.bytes, "it is larger than the expected {} bytes", file.bytes);

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
+use alloy_primitives::hex;
 use anyhow::{Context, anyhow, bail, ensure};
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
@@ -15,7 +16,7 @@ use tokio::sync::oneshot;
 
 use super::vector::{EmbedError, MAX_DIMENSIONS, mean_direction};
 use crate::agent::is_filler;
-use crate::priority;
+use crate::platform::priority;
 
 const MODEL_FILES: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
 /// Enough to sort into batches of like length, and few enough that progress is stored every few seconds.
@@ -127,7 +128,8 @@ impl Workers {
         let (sender, jobs) = mpsc::channel();
         let jobs = Arc::new(Mutex::new(jobs));
         for _ in 0..count {
-            let (files, jobs) = (files.clone(), jobs.clone());
+            let files = files.clone();
+            let jobs = jobs.clone();
             std::thread::Builder::new().name("embedder".to_owned()).spawn(move || {
                 set_priority();
                 work(&files, &jobs);

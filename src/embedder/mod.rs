@@ -15,8 +15,8 @@ use self::service::Service;
 pub use self::vector::EmbedError;
 #[cfg(test)]
 pub use self::vector::{MAX_DIMENSIONS, normalized};
-use crate::digest::digest;
 use crate::settings::Settings;
+use crate::text::digest::digest;
 
 /// So that the pages of one search share a vector, and a service is paid for it once.
 const KEPT_QUERIES: usize = 1024;

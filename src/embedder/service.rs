@@ -11,10 +11,10 @@ use serde_json::json;
 use url::Url;
 
 use super::vector::{EmbedError, MAX_DIMENSIONS, normalized};
-use crate::clock::Clock;
-use crate::printable::shortened;
+use crate::platform::clock::Clock;
+use crate::platform::web;
 use crate::settings::EmbeddingSettings;
-use crate::web;
+use crate::text::printable::shortened;
 
 const REQUESTS_AT_ONCE: usize = 4;
 const MAX_TEXTS_AT_ONCE: usize = 4096;
@@ -120,12 +120,16 @@ impl Service {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        let unreachable = |error: reqwest::Error| match error.is_timeout() {
-            true => too_slow(time_limit),
-            false => EmbedError::Service(format!("cannot be reached: {}", web::root_cause(&error.without_url()))),
+        let unreachable = |error: reqwest::Error| {
+            if error.is_timeout() {
+                too_slow(time_limit)
+            } else {
+                EmbedError::Service(format!("cannot be reached: {}", web::root_cause(&error.without_url())))
+            }
         };
         let response = request.send().await.map_err(unreachable)?;
-        let (status, wait) = (response.status(), web::retry_after(response.headers(), &Clock::default()));
+        let status = response.status();
+        let wait = web::retry_after(response.headers(), &Clock::default());
         let body = web::read_body(response, BYTES_PER_VECTOR * texts.len()).await.map_err(unreachable)?;
         let body = body.ok_or_else(|| EmbedError::Service("gave an answer that is too large".to_owned()))?;
         match status {

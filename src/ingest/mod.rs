@@ -15,7 +15,7 @@ use self::crawl::Fetcher;
 use self::sources::Puller;
 pub use self::tasks::{ChainProgress, Round, Task};
 use crate::derived::vectors::Vectors;
-use crate::metrics::Metrics;
+use crate::platform::metrics::Metrics;
 use crate::settings::Settings;
 use crate::store::Store;
 

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::Ingest;
 use super::crawl::Turn;
 use crate::agent::{AgentKey, Target, TargetKind};
-use crate::clock::rfc3339;
+use crate::platform::clock::rfc3339;
 use crate::store::{LEASE_SECONDS, Result, random_tag};
 
 /// How re-reading one agent went.
@@ -28,7 +28,8 @@ impl Ingest {
             refresh.chain_error =
                 chain.refresh(key).await.err().map(|error| format!("chain {}: {error}", key.chain_id));
         }
-        let (holder, mut done) = (random_tag(), HashSet::<Target>::new());
+        let holder = random_tag();
+        let mut done = HashSet::<Target>::new();
         loop {
             self.store.spread_answers(Some(key)).await?;
             let Some(sources) = self.store.sources(key).await?.filter(|sources| sources.is_shown()) else {

@@ -22,7 +22,8 @@ const CONCURRENT_REFUSALS: usize = 64;
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 42\r\n\r\nthe server is at its limit of connections\n";
 
 pub async fn accept(app: Arc<App>, listener: TcpListener) {
-    let (router, connections) = (api::router(&app), TaskTracker::new());
+    let router = api::router(&app);
+    let connections = TaskTracker::new();
     let places = Arc::new(Semaphore::new(app.settings().server.max_connections));
     let refusal_places = Arc::new(Semaphore::new(CONCURRENT_REFUSALS));
     while let Some(accepted) = app.stop.run_until_cancelled(listener.accept()).await {

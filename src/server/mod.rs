@@ -16,8 +16,8 @@ use tokio_util::task::TaskTracker;
 use crate::api::App;
 use crate::api::announce::udp;
 use crate::catalogue::Catalogue;
-use crate::clock::Clock;
-use crate::data_folder;
+use crate::platform::clock::Clock;
+use crate::platform::data_folder;
 use crate::settings::Settings;
 
 const LISTEN_BACKLOG: u32 = 4096;
@@ -80,7 +80,8 @@ impl Server {
             tasks: TaskTracker::new(),
         };
         let keep_indexing = {
-            let (app, stop) = (server.app.clone(), stop_indexing.clone());
+            let app = server.app.clone();
+            let stop = stop_indexing.clone();
             move || tasks::keep_indexing(app.clone(), stop.clone())
         };
         server.tasks.spawn(tasks::supervise(server.app.clone(), "index".to_owned(), stop_indexing, keep_indexing));

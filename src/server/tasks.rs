@@ -69,7 +69,7 @@ mod tests {
 
     use super::*;
     use crate::catalogue::Catalogue;
-    use crate::clock::Clock;
+    use crate::platform::clock::Clock;
     use crate::settings::Settings;
 
     #[tokio::test]
@@ -78,7 +78,8 @@ mod tests {
         let settings = Settings { data: folder.path().to_owned(), ..Settings::default() };
         let app =
             Arc::new(App::new(Catalogue::open(settings, Clock::default()).await.unwrap(), ([127, 0, 0, 1], 0).into()));
-        let (starts, stop) = (AtomicU32::new(0), CancellationToken::new());
+        let starts = AtomicU32::new(0);
+        let stop = CancellationToken::new();
         let task = supervise(app.clone(), "fragile".to_owned(), stop.clone(), || async {
             assert!(starts.fetch_add(1, Ordering::Relaxed) > 0, "the first run fails");
             stop.cancel();

@@ -13,7 +13,7 @@ const DEFAULT_POLL: Duration = Duration::from_secs(12);
 
 table!(ChainSettings {
     id: i64 = 0,
-    #[serde(alias = "rpc_urls", deserialize_with = "super::parsed_list")]
+    #[serde(deserialize_with = "super::parsed_list")]
     rpc_url: Vec<Url> = Vec::new(),
     identity_registry: Option<Address> = None,
     reputation_registry: Option<Address> = None,

@@ -36,15 +36,15 @@ table!(Settings {
     #[serde(deserialize_with = "public_url")]
     public_url: Option<Url> = None,
     no_fetch: bool = false,
-    #[serde(alias = "allow_networks", deserialize_with = "parsed_list")]
+    #[serde(deserialize_with = "parsed_list")]
     allow_network: Vec<Network> = Vec::new(),
-    #[serde(alias = "ipfs_gateways", deserialize_with = "parsed_list")]
+    #[serde(deserialize_with = "parsed_list")]
     ipfs_gateway: Vec<Url> = DEFAULT_GATEWAYS.iter().filter_map(|url| url.parse().ok()).collect(),
-    #[serde(alias = "arweave_gateways", deserialize_with = "parsed_list")]
+    #[serde(deserialize_with = "parsed_list")]
     arweave_gateway: Vec<Url> = DEFAULT_ARWEAVE_GATEWAY.parse().into_iter().collect(),
-    #[serde(alias = "read_keys", deserialize_with = "parsed_list")]
+    #[serde(deserialize_with = "parsed_list")]
     read_key: Vec<String> = Vec::new(),
-    #[serde(alias = "write_keys", deserialize_with = "parsed_list")]
+    #[serde(deserialize_with = "parsed_list")]
     write_key: Vec<String> = Vec::new(),
     open_registration: bool = false,
     log_format: LogFormat = LogFormat::Text,
@@ -244,7 +244,8 @@ impl Settings {
     }
 
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
-        let (fetch, server) = (&self.fetch, &self.server);
+        let fetch = &self.fetch;
+        let server = &self.server;
         for (name, value, max) in [
             ("fetch.refresh_seconds", fetch.refresh_seconds.into(), YEAR_SECONDS),
             ("fetch.min_refresh_seconds", fetch.min_refresh_seconds.into(), fetch.max_refresh_seconds.into()),

@@ -8,7 +8,7 @@ use url::{Position, Url};
 
 use super::table::table;
 use super::{http_url, is_usable_key};
-use crate::digest::digest;
+use crate::text::digest::digest;
 
 const LONGEST_NAME: usize = 200;
 

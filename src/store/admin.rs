@@ -86,7 +86,8 @@ impl Store {
 
 async fn copy_table<E: EntityTrait>(from: &DatabaseTransaction, to: &DatabaseTransaction) -> Result<u64> {
     E::delete_many().exec(to).await?;
-    let (mut copied, mut last) = (0, None);
+    let mut copied = 0;
+    let mut last = None;
     loop {
         // Few rows, since each may hold a whole document.
         let mut rows = bulk::page_after(from, E::find(), last.as_ref(), 100).await?;

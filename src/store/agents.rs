@@ -143,7 +143,8 @@ pub(super) async fn scan(
     }
     let select = bulk::ordered_after(select, after.map(row_of).as_ref()).limit(500);
     let mut rows = Box::pin(select.stream(db).await?);
-    let (mut page, mut bytes) = (Vec::new(), 0);
+    let mut page = Vec::new();
+    let mut bytes = 0;
     while bytes < BATCH_BYTES
         && let Some(row) = rows.try_next().await?
     {
@@ -249,7 +250,8 @@ impl Txn<'_> {
     /// Makes each agent's `fetched` list hold exactly the targets that its sources lead to, taking
     /// over what is known of them already, as far as one batch allows. Gives those of the new targets that are in the queue.
     async fn follow_plans(&self, touched: &mut [(AgentKey, Box<Edit>)]) -> Result<Queued> {
-        let (mut queued, mut room) = (Queued::default(), BATCH_BYTES);
+        let mut queued = Queued::default();
+        let mut room = BATCH_BYTES;
         let mut unsettled: Vec<&mut (AgentKey, Box<Edit>)> = touched.iter_mut().collect();
         // A bare URL leads to a card, then a registration, then its cards, then their keys.
         for _ in 0..5 {
@@ -279,7 +281,8 @@ impl Txn<'_> {
     }
 
     async fn relink(&self, touched: &[(AgentKey, Box<Edit>)], queued: &Queued) -> Result<()> {
-        let (mut linked, mut unlinked) = (Vec::new(), Vec::new());
+        let mut linked = Vec::new();
+        let mut unlinked = Vec::new();
         for (agent, edit) in touched {
             linked.extend(only_in(&edit.after, &edit.before).map(|Fetched { target, outcome }| NewLink {
                 agent,
@@ -297,12 +300,17 @@ impl Txn<'_> {
     }
 
     async fn write_and_log(&mut self, touched: Vec<(AgentKey, Box<Edit>)>) -> Result<Vec<Effect>> {
-        let (now, tag) = (self.store.clock.now(), random_tag());
+        let now = self.store.clock.now();
+        let tag = random_tag();
         let head = log::head(&self.db).await?;
         let returned = self.note_departures(touched.iter().map(|(key, edit)| (key, &edit.before, &edit.after))).await?;
-        let (mut seq, mut new_uses) = (head.seq, NewUses::default());
-        let (mut created, mut rewritten, mut removed) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut entries, mut effects) = (Vec::new(), Vec::new());
+        let mut seq = head.seq;
+        let mut new_uses = NewUses::default();
+        let mut created = Vec::new();
+        let mut rewritten = Vec::new();
+        let mut removed = Vec::new();
+        let mut entries = Vec::new();
+        let mut effects = Vec::new();
         for (key, edit) in touched {
             let Edit { stored, before, mut after, .. } = *edit;
             seq += 1;

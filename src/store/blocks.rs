@@ -109,11 +109,13 @@ impl Store {
     /// Sets or lifts blocks, and gives the number of agents that this hid or brought back.
     pub async fn set_blocks(&self, blocks: &[Block], is_blocked: bool) -> Result<usize> {
         let mut txn = self.begin().await?;
-        let (mut named, mut needs_sweep) = (Vec::new(), false);
+        let mut named = Vec::new();
+        let mut needs_sweep = false;
         for block in blocks {
-            match is_blocked {
-                true => bulk::upsert(&txn.db, &[block.row()]).await?,
-                false => bulk::delete(&txn.db, &[block.row()]).await?,
+            if is_blocked {
+                bulk::upsert(&txn.db, &[block.row()]).await?
+            } else {
+                bulk::delete(&txn.db, &[block.row()]).await?
             }
             match block {
                 Block::Agent(key) => named.push(key.clone()),

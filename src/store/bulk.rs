@@ -15,7 +15,8 @@ pub const ROWS_PER_STATEMENT: usize = 500;
 pub fn batches<T>(sized: impl Iterator<Item = (T, usize)>) -> impl Iterator<Item = Vec<T>> {
     let mut sized = sized.fuse();
     std::iter::from_fn(move || {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while bytes < BATCH_BYTES
             && batch.len() < 2 * ROWS_PER_STATEMENT
             && let Some((item, size)) = sized.next()
@@ -43,7 +44,8 @@ pub async fn insert<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M]) -> Res
 
 async fn write<M: ModelTrait>(db: &impl ConnectionTrait, rows: &[M], on_conflict: Option<OnConflict>) -> Result<()> {
     let backend = db.get_database_backend();
-    let (mut sql, mut rows_in_sql) = (String::new(), 0);
+    let mut sql = String::new();
+    let mut rows_in_sql = 0;
     for chunk in rows.chunks(ROWS_PER_STATEMENT) {
         // Writing the SQL is costly, so chunks of the same length share it.
         if chunk.len() != rows_in_sql {
@@ -81,9 +83,7 @@ fn insert_sql<M: ModelTrait>(backend: DbBackend, rows: &[M], on_conflict: Option
     if let Some(on_conflict) = on_conflict {
         insert.on_conflict(on_conflict);
     }
-    let sql = backend.build(&insert).sql;
-    // Unless it may update a row, SQLite then keeps no copies of pages by which to undo this statement alone.
-    if backend == DbBackend::Sqlite { sql.replacen("INSERT", "INSERT OR FAIL", 1) } else { sql }
+    backend.build(&insert).sql
 }
 
 /// The rows of `select` whose `column` is one of `values`.

@@ -137,7 +137,8 @@ impl Txn<'_> {
         &self,
         records: impl IntoIterator<Item = (RecordKey, Option<ChainRecord>)>,
     ) -> Result<()> {
-        let (mut written, mut deleted) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut deleted = Vec::new();
         for (key, record) in records {
             let Some(record) = record else {
                 deleted.push(row_of(&key));
@@ -162,7 +163,7 @@ mod tests {
     use sea_orm::{ConnectionTrait, DbBackend, QueryTrait};
 
     use super::*;
-    use crate::clock::Clock;
+    use crate::platform::clock::Clock;
     use crate::store::Location;
 
     #[tokio::test]
@@ -172,7 +173,9 @@ mod tests {
         let store = Store::open(&location, Clock::default(), 1, std::time::Duration::from_secs(30)).await.unwrap();
         for chain_id in [None, Some(1)] {
             for order in [RecordOrder::Time, RecordOrder::Block, RecordOrder::Score, RecordOrder::Name] {
-                let (kind, agent_id, direction) = (RecordKind::Feedback, Some("7".to_owned()), Direction::Descending);
+                let kind = RecordKind::Feedback;
+                let agent_id = Some("7".to_owned());
+                let direction = Direction::Descending;
                 let query = RecordQuery { kind, chain_id, agent_id, order, direction, skip: 0, first: 1 };
                 for select in [query.page(), query.select()] {
                     let mut statement = select.build(DbBackend::Sqlite);

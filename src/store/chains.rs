@@ -136,7 +136,9 @@ impl Txn<'_> {
     async fn undo(&mut self, cursor: &mut ChainCursor, block: i64, pins: bool) -> Result<i64> {
         let undos = chain_undos::Entity::find().filter(chain_undos::Column::ChainId.eq(cursor.chain_id));
         let undos = undos.filter(chain_undos::Column::Block.gt(block));
-        let (mut states, mut records, mut skipped_logs) = (BTreeMap::new(), BTreeMap::new(), 0);
+        let mut states = BTreeMap::new();
+        let mut records = BTreeMap::new();
+        let mut skipped_logs = 0;
         for mut undo in undos.order_by_desc(chain_undos::Column::Block).all(&self.db).await? {
             shared_texts::restore(&self.db, vec![&mut undo.earlier]).await?;
             let earlier: Earlier = serde_json::from_str(&undo.earlier)?;
@@ -151,7 +153,8 @@ impl Txn<'_> {
         }
         let mut unregistered = Vec::new();
         self.tally_and_edit(feedback, states.keys().cloned().collect(), |key, sources| {
-            let (mut undone, earlier) = (sources.chain.take().unwrap_or_default(), states.remove(key).flatten());
+            let mut undone = sources.chain.take().unwrap_or_default();
+            let earlier = states.remove(key).flatten();
             if undone.is_complete() && !earlier.as_ref().is_some_and(ChainState::is_complete) {
                 unregistered.extend(key.id.small_token());
             }
@@ -229,7 +232,8 @@ impl Store {
         if let Some((agents, mut earlier_records)) = before {
             let created = records.keys().filter(|key| !earlier_records.contains_key(key));
             earlier_records.extend(created.map(|key| (key.clone(), None)).collect::<Vec<_>>());
-            let (agents, records) = (agents.into_iter().collect(), earlier_records.into_iter().collect());
+            let agents = agents.into_iter().collect();
+            let records = earlier_records.into_iter().collect();
             let earlier = serde_json::to_string(&Earlier { agents, records, skipped_logs: step.skipped_logs })?;
             let mut new_uses = NewUses::default();
             let earlier = new_uses.take_from(earlier);
@@ -275,9 +279,9 @@ impl Store {
         txn.commit().await.map(drop)
     }
 
-    /// Moves the cursor back to the start, and keeps the agents. `witness` is a block whose logs a
+    /// Moves the cursor back to the start, and keeps the agents. `sentinel` is a block whose logs a
     /// node must have to be of use. The newest events are undone, since a reorg could take them away unseen.
-    pub async fn replay_chain(&self, cursor: &mut ChainCursor, witness: i64) -> Result<()> {
+    pub async fn replay_chain(&self, cursor: &mut ChainCursor, sentinel: i64) -> Result<()> {
         let oldest = self.checkpoints(cursor.chain_id).await?.pop().map_or(BEFORE_FIRST_BLOCK, |(block, _)| block);
         let mut txn = self.begin().await?;
         let row = txn.chain_at(cursor).await?;
@@ -287,8 +291,8 @@ impl Store {
         earlier.replayed_for.push(earlier.missing_id);
         cursor.coverage = Coverage {
             missing_id: None,
-            witness: Some(witness),
-            lost_witness: None,
+            sentinel: Some(sentinel),
+            pruned_sentinel: None,
             recent: Vec::new(),
             recent_from: None,
             replay_end: cursor.block.take(),

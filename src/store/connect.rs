@@ -10,8 +10,8 @@ use sea_orm::sqlx::{self, PgConnection};
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend};
 
 use super::{Result, Store, StoreError, Txn};
-use crate::clock::Clock;
-use crate::data_folder;
+use crate::platform::clock::Clock;
+use crate::platform::data_folder;
 
 /// PostgreSQL's codes for a prepared statement that exists already, and for one that does not.
 const STATEMENT_CLASHES: [&str; 2] = ["42P05", "26000"];

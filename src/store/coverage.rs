@@ -13,10 +13,12 @@ pub struct Coverage {
     pub highest_logged_id: Option<u64>,
     /// A token that exists, though the logs up to the cursor did not show its registration.
     pub missing_id: Option<u64>,
-    /// The last block with logs. A node that shows none there has pruned its history.
-    pub witness: Option<i64>,
-    /// A witness that a node lacked, though the blocks after it were then read from that node.
-    pub lost_witness: Option<i64>,
+    /// The sentinel block: the last with logs. A node that shows none there has pruned its history.
+    #[serde(rename = "witness")]
+    pub sentinel: Option<i64>,
+    /// A sentinel that a node lacked, though the blocks after it were then read from that node.
+    #[serde(rename = "lost_witness")]
+    pub pruned_sentinel: Option<i64>,
     /// The blocks with logs, from `recent_from` up to the cursor.
     pub recent: Vec<LoggedBlock>,
     pub recent_from: Option<i64>,
@@ -44,8 +46,8 @@ pub struct ReadingProgress {
 }
 
 impl Coverage {
-    pub fn has_hole(&self) -> bool {
-        self.missing_id.is_some() || self.lost_witness.is_some()
+    pub fn has_gap(&self) -> bool {
+        self.missing_id.is_some() || self.pruned_sentinel.is_some()
     }
 
     pub fn note_registration(&mut self, id: u64) {
@@ -57,7 +59,7 @@ impl Coverage {
 
     /// `logged` are the blocks with logs in a range that starts at `from`.
     pub fn note_range(&mut self, from: i64, logged: Vec<LoggedBlock>, head: i64) {
-        self.witness = logged.last().map(|last| last.block).or(self.witness);
+        self.sentinel = logged.last().map(|last| last.block).or(self.sentinel);
         let recent_from = self.recent_from.unwrap_or(from).max(head - REORG_BLOCKS + 1);
         self.recent.extend(logged);
         self.recent.retain(|logged| logged.block >= recent_from);
@@ -68,8 +70,8 @@ impl Coverage {
     pub(super) fn rewind(&mut self, block: i64, first_undone_id: Option<u64>) {
         self.recent.retain(|logged| logged.block <= block);
         self.recent_from = self.recent_from.map(|from| from.min(block + 1));
-        if self.witness > Some(block) {
-            self.witness = self.recent.last().map(|last| last.block);
+        if self.sentinel > Some(block) {
+            self.sentinel = self.recent.last().map(|last| last.block);
         }
         if let Some(id) = first_undone_id {
             self.first_unlogged_id = self.first_unlogged_id.min(id);

@@ -22,7 +22,8 @@ impl Txn<'_> {
         changes: impl Iterator<Item = (&'a AgentKey, &'a Sources, &'a Sources)>,
     ) -> Result<HashMap<AgentKey, i64>> {
         let now = self.store.clock.now();
-        let (mut arrived, mut left) = (Vec::new(), Vec::new());
+        let mut arrived = Vec::new();
+        let mut left = Vec::new();
         for (key, before, after) in changes {
             match (before.has_identity(), after.has_identity()) {
                 (false, true) => arrived.push(key),

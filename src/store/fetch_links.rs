@@ -41,7 +41,8 @@ impl Txn<'_> {
     pub(super) async fn queued(&self, targets: Vec<&Target>, room: &mut usize) -> Result<Queued> {
         let mut copies: HashMap<&Target, usize> = HashMap::new();
         targets.into_iter().for_each(|target| *copies.entry(target).or_default() += 1);
-        let (mut queued, mut fitting) = (Queued::new(), Vec::new());
+        let mut queued = Queued::new();
+        let mut fitting = Vec::new();
         for digests in sorted_digests(copies.keys().map(|target| target.text())).chunks(bulk::ROWS_PER_STATEMENT) {
             let found = fetches::Entity::find().filter(Column::Digest.is_in(digests.iter().copied()));
             let found = found.select_only().columns([Column::Id, Column::Target]).expr(state_bytes());
@@ -69,13 +70,16 @@ impl Txn<'_> {
         if links.is_empty() {
             return Ok(());
         }
-        let (now, refresh) = (self.store.clock.now(), self.store.refresh_seconds);
+        let now = self.store.clock.now();
+        let refresh = self.store.refresh_seconds;
         // One time for the whole transaction keeps its rows together in the index of due times.
         let later = now + fastrand::i64((refresh + 1) / 2..=refresh);
         let last_id = fetches::Entity::find().select_only().expr(Column::Id.max()).into_tuple::<Option<i64>>();
         let first_id = last_id.one(&self.db).await?.flatten().unwrap_or(0) + 1;
-        let (mut rows, mut places) = (Vec::<fetches::Model>::new(), HashMap::with_capacity(links.len()));
-        let (mut link_rows, mut hurried) = (Vec::with_capacity(links.len()), Vec::new());
+        let mut rows = Vec::<fetches::Model>::new();
+        let mut places = HashMap::with_capacity(links.len());
+        let mut link_rows = Vec::with_capacity(links.len());
+        let mut hurried = Vec::new();
         let mut evidence = Vec::new();
         for NewLink { agent, target, is_urgent, has_outcome } in links {
             if let Some(QueuedFetch { id, was_attempted, .. }) = queued.get(target) {
@@ -89,7 +93,9 @@ impl Txn<'_> {
                 continue;
             }
             let place = *places.entry(*target).or_insert_with(|| {
-                let (id, host, target) = (first_id + rows.len() as i64, target.host(), target.text());
+                let id = first_id + rows.len() as i64;
+                let host = target.host();
+                let target = target.text();
                 rows.push(fetches::Model {
                     id,
                     digest: digest(&target),

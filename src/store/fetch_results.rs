@@ -59,7 +59,8 @@ impl Store {
             .map(|key| Condition::all().add(Link::ChainId.eq(key.chain_id)).add(Link::AgentId.eq(key.id.to_string())));
         let behind =
             fetch_links::Entity::find().filter(Condition::all().add(Expr::col(Link::IsBehind)).add_option(is_wanted));
-        let (mut last_fetch, mut were_any) = (0, false);
+        let mut last_fetch = 0;
+        let mut were_any = false;
         while behind.clone().one(&self.reader).await?.is_some() {
             let mut txn = self.begin().await?;
             let next = behind.clone().filter(Link::FetchId.gt(last_fetch));

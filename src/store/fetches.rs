@@ -96,7 +96,7 @@ fn is_web_fetch() -> Expr {
 /// Stands in for a target in the index that finds it. URLs arrive in random order, so an index of
 /// the URLs themselves would have a bulk import rewrite several times as many pages.
 pub(super) fn digest(target: &str) -> i64 {
-    (crate::digest::digest(target) >> 17) as i64
+    (crate::text::digest::digest(target) >> 17) as i64
 }
 
 /// In order, they walk the index once from end to end.

@@ -108,7 +108,8 @@ impl Store {
         if rows.try_next().await?.as_ref().map(position).transpose()? != Some(from) {
             return Ok(None);
         }
-        let (mut entries, mut bytes) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut bytes = 0;
         while bytes < BATCH_BYTES
             && let Some(row) = rows.try_next().await?
         {

@@ -63,7 +63,7 @@ pub use self::log::{LogEntry, LogPosition};
 pub use self::pulls::{Pull, SourceStatus};
 pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
 pub use self::removal::Part;
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 
 /// One agent or answer may hold megabytes, so whatever takes many at once stops at this many bytes.
 pub const BATCH_BYTES: usize = 8 << 20;

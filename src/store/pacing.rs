@@ -35,7 +35,8 @@ impl Pacing {
     /// It waits for the heavy transaction before this one, so that writing and indexing overlap.
     pub async fn after_commit(&self, seq: i64, load: Load) {
         let Some(indexed_seq) = self.indexed_seq.get().filter(|_| load.0 >= HEAVY_BYTES) else { return };
-        let (awaited, started) = (self.last_heavy_seq.swap(seq, Ordering::Relaxed), Instant::now());
+        let awaited = self.last_heavy_seq.swap(seq, Ordering::Relaxed);
+        let started = Instant::now();
         while indexed_seq().is_some_and(|indexed| indexed < awaited) && started.elapsed() < LONGEST_WAIT {
             tokio::time::sleep(POLL).await;
         }

@@ -62,7 +62,8 @@ impl SourceOrder {
 }
 
 fn membership(source: &str, key: &AgentKey) -> pulled_agents::Model {
-    let (chain_id, agent_id) = (key.chain_id, key.id.to_string());
+    let chain_id = key.chain_id;
+    let agent_id = key.id.to_string();
     pulled_agents::Model { source: source.to_owned(), chain_id, agent_id, is_missing: false }
 }
 
@@ -88,7 +89,8 @@ impl Txn<'_> {
         &self,
         changes: impl Iterator<Item = (&'a AgentKey, &'a Sources, &'a Sources)>,
     ) -> Result<()> {
-        let (mut joined, mut left) = (Vec::new(), Vec::new());
+        let mut joined = Vec::new();
+        let mut left = Vec::new();
         for (key, before, after) in changes {
             for (rows, one, other) in [(&mut joined, after, before), (&mut left, before, after)] {
                 let only_in_one = one.pulled.iter().filter(|pulled| other.pulled_from(&pulled.source).is_none());
@@ -158,7 +160,8 @@ impl Store {
 
     /// Takes the lease, unless another process has it or has pulled since `seen` was read.
     pub async fn claim_pull(&self, seen: Option<&Pull>, wanted: Pull, holder: i64) -> Result<Option<Pull>> {
-        let (txn, now) = (self.begin().await?, self.clock.now());
+        let txn = self.begin().await?;
+        let now = self.clock.now();
         let stored = pulls::Entity::find_by_id(&wanted.name).one(&txn.db).await?;
         if stored.as_ref() != seen || stored.is_some_and(|row| row.leased_until > now) {
             return Ok(None);
@@ -211,7 +214,8 @@ impl Store {
 
     /// Carries out the removals that were withheld. Gives how many there were.
     pub async fn remove_missing(&self, source: &str) -> Result<usize> {
-        let (mut removed, mut last) = (0, None);
+        let mut removed = 0;
+        let mut last = None;
         loop {
             let mut txn = self.begin().await?;
             let row = pulls::Entity::find_by_id(source).one(&txn.db).await?.ok_or_else(|| no_such_source(source))?;

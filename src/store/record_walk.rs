@@ -58,9 +58,10 @@ impl Store {
         // Only the index by agent has the order by key, and only that index finds several agents' records.
         let needs_index_by_agent =
             walk.order == WalkOrder::Key || walk.agents.as_ref().is_some_and(|agents| agents.len() > 1);
-        select = select.filter(match needs_index_by_agent {
-            true => is_of_kind_unindexed(walk.kind),
-            false => Column::Kind.eq(walk.kind.name()),
+        select = select.filter(if needs_index_by_agent {
+            is_of_kind_unindexed(walk.kind)
+        } else {
+            Column::Kind.eq(walk.kind.name())
         });
         let row = Expr::tuple(columns.iter().map(|column| Expr::col(*column)));
         if let Some(WalkPlace(values)) = after {
@@ -76,7 +77,8 @@ impl Store {
             select = select.order_by(*column, if is_ascending { Order::Asc } else { Order::Desc });
         }
         let mut rows = std::pin::pin!(select.limit(RECORDS_PER_STEP).stream(&self.scanner).await?);
-        let (mut walked, mut bytes) = (Vec::new(), 0);
+        let mut walked = Vec::new();
+        let mut bytes = 0;
         while bytes < BYTES_PER_STEP
             && let Some(row) = rows.try_next().await?
         {

@@ -17,7 +17,8 @@ pub enum Part {
 impl Txn<'_> {
     /// Gives how many of the agents had that part.
     async fn remove(&mut self, keys: impl IntoIterator<Item = AgentKey>, part: Part) -> Result<usize> {
-        let (mut keys, mut removed) = (Vec::from_iter(keys), 0);
+        let mut keys = Vec::from_iter(keys);
+        let mut removed = 0;
         while let Some(mut edits) = self.load_next(&mut keys).await? {
             for (key, sources) in edits.iter_mut() {
                 self.take_part(key, sources, part).await?;
@@ -55,7 +56,9 @@ impl Store {
 
     /// Takes one part from all of a chain's agents. Without what it said on chain, following it starts afresh.
     pub async fn remove_from_chain(&self, chain_id: i64, part: Part) -> Result<usize> {
-        let (mut removed, mut last, mut imports_name_registry) = (0, None, false);
+        let mut removed = 0;
+        let mut last = None;
+        let mut imports_name_registry = false;
         let lease_holder = Some(random_tag());
         loop {
             let mut txn = self.begin().await?;

@@ -9,7 +9,7 @@ use sea_orm::{ConnectOptions, ConnectionTrait, Database, DbBackend, DbErr, State
 
 use super::connect::{IN_USE, lock_file, make_folder_private};
 use super::{Location, Result, Store, StoreError};
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 
 /// A command that is about to end gets this long to let go of the catalogue.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -67,7 +67,8 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 
 /// This reads every page, and takes in the log of a database that was copied with one.
 async fn copy_catalogue(backup: &Path, copy: &Path) -> Result<(), DbErr> {
-    let (file, mut options) = (backup.to_owned(), ConnectOptions::new("sqlite:backup"));
+    let file = backup.to_owned();
+    let mut options = ConnectOptions::new("sqlite:backup");
     options.sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| sqlite.filename(&file).read_only(true));
     let db = Database::connect(options).await?;
     // An empty file is a database too.

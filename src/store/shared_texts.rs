@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use alloy_primitives::hex;
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
 use sha2::{Digest, Sha256};
@@ -54,7 +55,8 @@ impl NewUses {
         if json.len() < SHORTEST_SHARED_BYTES {
             return json;
         }
-        let (mut stored, mut rest) = (String::new(), json.as_str());
+        let mut stored = String::new();
+        let mut rest = json.as_str();
         while let Some(start) = rest.find('"') {
             let end = end_of_string(rest.as_bytes(), start);
             let literal = &rest[start..end];
@@ -138,7 +140,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::clock::Clock;
+    use crate::platform::clock::Clock;
     use crate::store::{Location, Store};
 
     #[tokio::test]
@@ -146,7 +148,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let location = Location::Sqlite(folder.path().join("catalogue.sqlite"));
         let store = Store::open(&location, Clock::default(), 1, std::time::Duration::from_secs(30)).await.unwrap();
-        let (db, mut rng) = (&store.writer, fastrand::Rng::with_seed(16));
+        let db = &store.writer;
+        let mut rng = fastrand::Rng::with_seed(16);
         let mut text =
             |length| String::from_iter((0..length).filter_map(|_| rng.choice(['a', '"', '\\', MARK, 'é', '\0'])));
         let common = text(3000);

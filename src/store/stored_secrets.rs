@@ -6,7 +6,7 @@ use super::entities::{blocks, changes};
 use super::{Block, Result, Txn, agents, bulk, log};
 use crate::agent::{AgentKey, Sources};
 use crate::document::{Registration, served_key};
-use crate::secrets::key_like_folders;
+use crate::text::secrets::key_like_folders;
 
 /// The source's path is not stored, so every folder that looks like a key counts until the next pull.
 fn note_secret_folders(sources: &mut Sources) {

@@ -15,7 +15,7 @@ use crate::agent::{
     AgentKey, ChainRecord, Feedback, LISTED_REVIEWERS, Ratings, RecordBody, RecordKind, ReviewerPlace, Sources,
     TagTotal, Total,
 };
-use crate::digest::digest;
+use crate::text::digest::digest;
 
 /// Stands for all reviewers in `tag_totals`.
 pub(super) const EVERYONE: &str = "";
@@ -134,7 +134,9 @@ impl Txn<'_> {
             );
         }
 
-        let (mut written, mut deleted, mut recounts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut deleted = Vec::new();
+        let mut recounts = Vec::new();
         for (agent, sources) in edits.iter_mut() {
             let Some(by_reviewer) = changes.get(agent) else { continue };
             let before_middle = sources.ratings.middle_index();
@@ -234,7 +236,8 @@ impl Txn<'_> {
             .iter()
             .map(|row| ((&row.agent_id, row.chain_id, &row.reviewer, row.tag_digest), &row.total))
             .collect();
-        let (mut written, mut deleted) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut deleted = Vec::new();
         for (((_, _, tag), mut total), row) in changes.into_iter().zip(&wanted) {
             if let Some(text) = stored.get(&(&row.agent_id, row.chain_id, &row.reviewer, row.tag_digest)) {
                 total.add(serde_json::from_str::<TagTotal>(text)?.total);

@@ -1,3 +1,4 @@
+use alloy_primitives::hex;
 use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
 use alloy_sol_types::SolValue;
 

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use alloy_primitives::hex;
 use sha2::{Digest, Sha256};
 
 use crate::support::*;

@@ -13,7 +13,7 @@ const CONTENTS: &str = "{
     status { agents pendingFetches chains { chainId indexedBlock } }
     feedbacks { id value valueDecimals isRevoked responseCount } validationRequests { id response tag }
     searchAgentsGraph(first: 100) { changeCursor endCursor agents {
-        id origin agentName agentAccount eoaAgentAccount createdAtTime a2aSkills skills { id rate currency sources } rawJson agentCardJson
+        id origin agentName agentAccount eoaAgentAccount createdAtTime a2aSkills skills { id: skillId rate currency sources } rawJson agentCardJson
         agentCardReadAt health trustLevel version lastSeenAt feedbackAverageScore atiOverallScore metadata { key value }
         indexing { card { state error nextAttemptAt } } } } }";
 

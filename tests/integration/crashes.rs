@@ -8,14 +8,15 @@ use std::time::Duration;
 use crate::support::host::Host;
 use crate::support::*;
 
-const KILLS: usize = 54;
+const KILLS_PER_ROUND: usize = 27;
 
 pub fn copy_folder(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-        match entry.file_type().unwrap().is_dir() {
-            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
-            false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        if entry.file_type().unwrap().is_dir() {
+            copy_folder(&entry.path(), &to.join(entry.file_name()))
+        } else {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
         }
     }
 }
@@ -36,7 +37,8 @@ async fn sigkill_during_imports_crawls_and_registry_writes_loses_nothing_acknowl
     let catalogue = Catalogue::new("open_registration = true\nno_fetch = false\nallow_network = '127.0.0.1'\n[server]\nkeyless_writes_per_second = 0").await;
     let agent = |id: u64| record_with_endpoint(id, &host.put(&format!("/{id}.json"), card(&[&format!("skill{id}")])));
     let (mut acknowledged, mut cut_short) = (BTreeSet::new(), 0);
-    for round in 0..KILLS as u64 {
+    let kills = KILLS_PER_ROUND * test_rounds() as usize;
+    for round in 0..kills as u64 {
         let (server, api) = catalogue.spawn_server(&[]).await;
         let mut registered = Vec::new();
         let register = async {
@@ -63,7 +65,7 @@ async fn sigkill_during_imports_crawls_and_registry_writes_loses_nothing_acknowl
         acknowledged.extend(registered);
     }
     assert!(
-        cut_short >= 5 && acknowledged.len() > KILLS * 20 && host.requests().len() > KILLS,
+        cut_short >= kills / 10 && acknowledged.len() > kills * 20 && host.requests().len() > kills,
         "the kills missed the work"
     );
 
@@ -76,7 +78,7 @@ async fn sigkill_during_imports_crawls_and_registry_writes_loses_nothing_acknowl
     assert_eq!(Vec::from_iter(acknowledged.difference(&found)), Vec::<&String>::new());
     assert_eq!(
         items(&survived["agents"]).iter().filter(|agent| agent["a2aSkills"].to_string().contains("skill")).count(),
-        KILLS * 20
+        kills * 20
     );
     assert!(contents_after_rebuild(&catalogue).await == survived, "the index differs from the store");
 }

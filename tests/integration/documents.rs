@@ -75,7 +75,7 @@ async fn check_cases(cases: &Value) {
         catalogue.import(&[case["record"].clone()]).await;
         catalogue.crawl().await;
 
-        let fields = "agentName a2aEndpoint active x402support supportedTrust tags oasfDomains a2aSkills skills { id } indexing { registration { state } card { state } }";
+        let fields = "agentName a2aEndpoint active x402support supportedTrust tags oasfDomains a2aSkills skills { id: skillId } indexing { registration { state } card { state } }";
         let agent = api.agent(&format!("1:{id}"), fields).await;
         for (name, expected) in case["expect"].as_object().unwrap() {
             let (found, expected) = match name.as_str() {

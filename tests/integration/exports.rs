@@ -76,7 +76,7 @@ async fn the_samples_keep_their_other_fields() {
         json!([{"agentName": "Solo", "a2aSkills": ["route_planning"]}])
     );
     assert_eq!(
-        imported("pandas.csv", "agentName interfaces { protocol url } skills { id }").await,
+        imported("pandas.csv", "agentName interfaces { protocol url } skills { id: skillId }").await,
         json!([{"agentName": "Ferry", "interfaces": [{"protocol": "MCP", "url": "https://ferry.example/mcp"}], "skills": []}])
     );
     assert_eq!(imported("psql.csv", "active callable").await, json!([{"active": false, "callable": false}]));

@@ -10,18 +10,27 @@ fn summary(added: u64, updated: u64, unchanged: u64) -> Value {
 }
 
 #[tokio::test]
+async fn utf16_without_a_mark_is_refused_with_advice() {
+    let catalogue = Catalogue::new("").await;
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let content: Vec<u8> = record(1, &["a"]).to_string().encode_utf16().flat_map(bytes).collect();
+        let outcome = finish(catalogue.command(&["import", &catalogue.write("input", content)])).await;
+        assert_mentions(outcome.stderr, "save it as UTF-8, or as UTF-16 with a byte-order mark");
+    }
+}
+
+#[tokio::test]
 async fn every_shape_and_encoding_reads_like_clean_json_lines() {
     let records = [record(1, &["café"]), record(2, &["b"])];
     let lines = format!("{}\n{}\n", records[0], records[1]);
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(lines.as_bytes()).unwrap();
-    let files: [(&str, Vec<u8>); 10] = [
+    let files: [(&str, Vec<u8>); 9] = [
         ("lines", lines.clone().into()),
         ("mark and CRLF", format!("\u{feff}\r\n{}", lines.replace('\n', "\r\n\r\n")).into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{lines}"), u16::to_le_bytes)),
         ("UTF-16BE", utf16(&format!("\u{feff}{lines}"), u16::to_be_bytes)),
-        ("UTF-16 without a mark", utf16(&lines, u16::to_le_bytes)),
         ("gzip", gzip.finish().unwrap()),
         ("array", json!(records).to_string().into()),
         ("pretty array", format!("{:#}", json!(records)).into()),

@@ -20,6 +20,7 @@ mod crashes;
 mod crawler;
 mod crowding;
 mod documents;
+mod execution;
 mod exports;
 mod hosts;
 mod import;

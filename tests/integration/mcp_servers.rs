@@ -12,7 +12,8 @@ use crate::support::host::{Host, listen};
 use crate::support::*;
 
 const DAY: u64 = 86_400;
-const REPORT: &str = "skills { id description sources } a2aSkills health indexing { warnings mcp { state error } }";
+const REPORT: &str =
+    "skills { id: skillId description sources } a2aSkills health indexing { warnings mcp { state error } }";
 
 #[derive(Clone, Copy, Debug)]
 struct Manner {

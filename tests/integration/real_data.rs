@@ -51,7 +51,7 @@ async fn real_data_imports_whole_and_every_skill_filter_agrees_with_a_plain_scan
     }
 
     assert!(expected.len() > 100, "only {} skills", expected.len());
-    let counts = api.field("{ searchAgentsGraph { a2aSkillCounts(first: 10000) { id } } }").await;
+    let counts = api.field("{ searchAgentsGraph { a2aSkillCounts(first: 10000) { id: skillId } } }").await;
     assert_eq!(items(&counts["a2aSkillCounts"]).len(), expected.len());
     let query = "query($id: String!) { searchAgentsGraph(where: {a2aSkills_in: [$id]}, first: 10000) { agents { id chainId agentName } } }";
     for (skill, agents) in &expected {

@@ -42,8 +42,9 @@ async fn the_demo_answers_both_queries_of_the_requirement_with_a_bearer_key() {
             json!({"agentId": "100", "agentName": "Guild Doorkeeper"})
         );
 
-        let counts =
-            api.field(r#"{ searchAgentsGraph { a2aSkillCounts(under: "governance_and_trust") { id } } }"#).await;
+        let counts = api
+            .field(r#"{ searchAgentsGraph { a2aSkillCounts(under: "governance_and_trust") { id: skillId } } }"#)
+            .await;
         assert_eq!(items(&counts["a2aSkillCounts"]).len(), 13);
         assert_eq!(api.agent("8453:103", "skills { sources }").await["skills"], json!([{"sources": ["CARD"]}]));
         assert!(!catalogue.path("data").exists(), "the demo touches no real catalogue");

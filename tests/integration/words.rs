@@ -43,7 +43,7 @@ async fn everything_that_an_agent_declares_is_searched() {
         assert_eq!(api.ids(conditions.clone()).await, expected, "{conditions}");
     }
     assert_eq!(
-        api.agent("7:2", "skills { id sources }").await["skills"],
+        api.agent("7:2", "skills { id: skillId sources }").await["skills"],
         json!([{"id": "list_invoices", "sources": ["MCP"]}])
     );
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use alloy_primitives::hex;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use serde_json::value::RawValue;
@@ -11,14 +12,13 @@ use serde_json::{Value, json};
 use super::signing::{PublicKey, challenge_text};
 use super::{CHANNEL, skills};
 use crate::agent::Origin;
-use crate::api::App;
 use crate::api::access::Caller;
 use crate::api::ids::own_key;
+use crate::api::{App, gate, wire};
 use crate::catalogue::AgentChange;
 use crate::catalogue::ListingWrite;
 use crate::catalogue::error::{Kind, RequestError};
-use crate::document::json;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 const CHALLENGE_MS: i64 = 60_000;
 /// A client that knows challenges answers at once.
@@ -128,7 +128,9 @@ impl Session {
 
     pub async fn answer(&mut self, sent: &str) -> Result<Vec<Value>, Refusal> {
         self.app.access.count_read(&self.caller)?;
-        let frame = json::parse(sent).map_err(|error| invalid(format!("the frame cannot be read: {error}")))?;
+        let permit = self.caller.permit.clone();
+        let _parsed = gate::room_to_parse(&permit, sent.len()).await?;
+        let frame = wire::parse_frame(&permit, sent.to_owned().into()).await?;
         let kind = text(&frame, "type")?;
         let identity = self.identity.clone().ok_or_else(|| refuse("AUTH_REQUIRED", "send IDENTIFY first"));
         let reply = match kind {
@@ -138,7 +140,7 @@ impl Session {
             "REGISTER_SKILLS" => register(&self.app, &self.caller, identity?, &frame, sent).await?,
             "SEARCH_SKILLS" => {
                 identity?;
-                let (results, total) = skills::search(&self.app, &frame["query"]).await?;
+                let (results, total) = skills::search(&self.app, &permit, &frame["query"]).await?;
                 json!({"type": "SEARCH_RESULTS", "query_id": frame["query_id"], "query": frame["query"], "results": results, "total": total})
             }
             "JOIN" => {
@@ -147,7 +149,7 @@ impl Session {
                 if self.channel.is_none() {
                     let catalogue = self.app.catalogue.clone();
                     let now = catalogue.snapshot().await?.position;
-                    self.channel = Some(catalogue.changes(now, self.app.stop.clone()).boxed());
+                    self.channel = Some(catalogue.changes(permit, now, self.app.stop.clone()).boxed());
                     self.app
                         .agentchat
                         .members
@@ -227,8 +229,9 @@ impl Session {
 
     /// A challenge can be answered once, rightly or wrongly.
     fn verify(&mut self, frame: &Value) -> Result<Vec<Value>, Refusal> {
-        let (id, signature, now_ms) =
-            (text(frame, "challenge_id")?, text(frame, "signature")?, self.app.clock().now_ms());
+        let id = text(frame, "challenge_id")?;
+        let signature = text(frame, "signature")?;
+        let now_ms = self.app.clock().now_ms();
         let challenge =
             self.challenge.take_if(|challenge| challenge.id == id).filter(|challenge| now_ms <= challenge.expires_at);
         let Challenge { nonce, claimed, .. } = challenge.ok_or_else(|| {
@@ -247,7 +250,8 @@ impl Session {
 
 async fn register(app: &App, caller: &Caller, identity: Identity, frame: &Value, sent: &str) -> Result<Value, Refusal> {
     let listing = skills::read_listing(&identity.name, &frame["skills"])?;
-    let (signature, count) = (text(frame, "sig")?, listing.capabilities.len());
+    let signature = text(frame, "sig")?;
+    let count = listing.capabilities.len();
     let key =
         identity.key.ok_or_else(|| refuse("SIGNATURE_REQUIRED", "registering needs an identity with a `pubkey`"))?;
     let fields: HashMap<String, &RawValue> = serde_json::from_str(sent).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! AgentChat's identities, and the exact texts that its clients sign.
 
+use alloy_primitives::hex;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
@@ -82,7 +83,8 @@ mod tests {
         let vectors = recorded["vectors"].as_array().unwrap();
         assert_eq!(vectors.len(), 3);
         for vector in vectors {
-            let (text, signature) = (vector["signed_text"].as_str().unwrap(), vector["sig"].as_str().unwrap());
+            let text = vector["signed_text"].as_str().unwrap();
+            let signature = vector["sig"].as_str().unwrap();
             assert!(
                 key.verifies(text, signature) && !key.verifies(&format!("{text} "), signature),
                 "{}",

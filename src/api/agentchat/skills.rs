@@ -12,6 +12,7 @@ use crate::api::ids::{origin_filter, shown_id};
 use crate::api::{App, wire};
 use crate::catalogue::AgentChange;
 use crate::catalogue::Hit;
+use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::check_capabilities;
 
@@ -61,7 +62,7 @@ struct Query {
 }
 
 /// The rows, and their number before the limit.
-pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
+pub async fn search(app: &App, permit: &Permit, query: &Value) -> Result<(Vec<Value>, u64)> {
     let query: Query = wire::decode("query", query)?;
     let limit = query.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
     let contains = fold_id(query.capability.as_deref().unwrap_or_default()).into_owned();
@@ -76,15 +77,11 @@ pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
     let filter = Filter::Any(vec![Filter::All(vec![Filter::Has(Facet::Offer, offer.clone()), origin]), others.clone()]);
 
     let snapshot = app.catalogue.snapshot().await?;
-    let find = move || {
-        let page = snapshot.search(
-            &Search { filter, sort: Sort::Number(Number::RegisteredAtMs), first: limit, ..Search::default() },
-            None,
-        )?;
-        let total = page.count_all(Facet::Offer, &offer)?
-            + snapshot
-                .search(&Search { filter: others, ..Search::default() }, None)?
-                .count_all(Facet::Skill, &unpriced)?;
+    let newest = Search { filter, sort: Sort::Number(Number::RegisteredAtMs), first: limit, ..Search::default() };
+    let page = app.catalogue.search_in(permit, &snapshot, newest).await?;
+    let others = app.catalogue.search_in(permit, &snapshot, Search { filter: others, ..Search::default() }).await?;
+    let present = move |_: &_| {
+        let total = page.count_all(Facet::Offer, &offer)? + others.count_all(Facet::Skill, &unpriced)?;
         let mut rows = Vec::new();
         for hit in &page.hits {
             if rows.len() == limit {
@@ -99,7 +96,7 @@ pub async fn search(app: &App, query: &Value) -> Result<(Vec<Value>, u64)> {
         }
         Ok((rows, total))
     };
-    app.catalogue.compute(find).await
+    permit.compute(present).await
 }
 
 /// As they were registered, with any extra keys.

@@ -1,11 +1,12 @@
 //! The four-step handshake. A session grants nothing, so its id can carry its own expiry and
 //! checksum, and any replica can complete it.
 
+use alloy_primitives::hex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::catalogue::error::{Result, bad_input};
-use crate::clock::{Clock, rfc3339};
+use crate::platform::clock::{Clock, rfc3339};
 
 const SESSION_MS: i64 = 3_600_000;
 const OFFERED: [(&str, &[&str]); 4] = [

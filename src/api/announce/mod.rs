@@ -18,8 +18,8 @@ use serde_json::{Value, json};
 use super::access::Caller;
 use super::{App, wire};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
-use crate::clock::{Clock, rfc3339};
-use crate::printable::excerpt;
+use crate::platform::clock::{Clock, rfc3339};
+use crate::text::printable::excerpt;
 
 /// The specification's envelope and the real formatter's, which has a sender and no action.
 #[derive(Deserialize)]
@@ -84,14 +84,16 @@ async fn handle(app: &App, caller: &Caller, message: &Value) -> Result<Reply> {
         ("discovery", Some("announce") | None) => {
             registry::announce(app, caller, &envelope).await.map(reply("discovery", "response"))
         }
-        ("discovery", Some("query")) => registry::query(app, &envelope.payload).await.map(response("discovery")),
+        ("discovery", Some("query")) => {
+            registry::query(app, caller, &envelope.payload).await.map(response("discovery"))
+        }
         ("discovery", Some("response")) => {
             registry::acknowledge_response(&envelope.payload).map(reply("discovery", "acknowledge"))
         }
         ("registry", Some("register")) => {
             registry::register(app, caller, &envelope).await.map(reply("registry", "registered"))
         }
-        ("registry", Some("query")) => registry::query(app, &envelope.payload).await.map(response("registry")),
+        ("registry", Some("query")) => registry::query(app, caller, &envelope.payload).await.map(response("registry")),
         ("heartbeat", _) => registry::heartbeat(app, caller, &envelope).await.map(reply("heartbeat", "acknowledge")),
         ("handshake", Some("initiate") | None) => {
             handshake::initiate(&envelope.payload, app.clock()).map(reply("handshake", "acknowledge"))
@@ -127,7 +129,10 @@ pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Call
         Ok(message) => message,
         Err(error) => return refuse(error),
     };
-    match handle(&app, &caller, &message).await.and_then(|reply| app.json(&reply.in_full(&message, app.clock()))) {
+    match handle(&app, &caller, &message)
+        .await
+        .and_then(|reply| app.json(&caller.permit, &reply.in_full(&message, app.clock())))
+    {
         Ok(output) => output.into_response(),
         Err(error) => respond_with_error(&error, Reply::failure(&error).in_full(&message, app.clock())),
     }

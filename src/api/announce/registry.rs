@@ -14,8 +14,8 @@ use crate::api::rows::Rows;
 use crate::api::{App, wire};
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{ListingWrite, Written, check_list_length};
-use crate::clock::rfc3339;
 use crate::document::check_capabilities;
+use crate::platform::clock::rfc3339;
 
 const ANNOUNCE_TTL_SECONDS: f64 = 90.0;
 const REGISTER_TTL_SECONDS: f64 = 60.0;
@@ -118,7 +118,7 @@ pub fn acknowledge_response(payload: &Value) -> Result<Value> {
     Ok(json!({"received": agents.len(), "stored": 0}))
 }
 
-pub async fn query(app: &App, payload: &Value) -> Result<Found> {
+pub async fn query(app: &App, caller: &Caller, payload: &Value) -> Result<Found> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Query {
@@ -142,6 +142,6 @@ pub async fn query(app: &App, payload: &Value) -> Result<Found> {
         skip: wire::offset("offset", query.offset)?,
         ..Search::default()
     };
-    let page = app.catalogue.search(search).await?;
-    Ok(Found { agents: Rows::of(app, &page.hits, row_of_hit).await?, total: page.total })
+    let page = app.catalogue.search(&caller.permit, search).await?;
+    Ok(Found { agents: Rows::of(app, &caller.permit, page.hits, row_of_hit).await?, total: page.total })
 }

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use super::{Reply, handle};
 use crate::api::access::{Caller, Peer};
 use crate::api::origins::Page;
-use crate::api::{App, wire};
+use crate::api::{App, gate, wire};
 use crate::settings::RegistrySettings;
 
 const MAX_DATAGRAM_BYTES: usize = 65_535;
@@ -39,14 +39,18 @@ pub async fn serve(app: &Arc<App>, socket: &Arc<UdpSocket>) -> io::Result<()> {
         let (length, sender) = received?;
         let Ok(place) = places.clone().try_acquire_owned() else { continue };
         let caller = app.access.identify(
+            app.catalogue.budget.permit(),
             Peer { address: sender.ip(), _place: Some(Arc::new(place)) },
             Page::Trusted,
             &HeaderMap::new(),
             None,
         );
-        let (app, socket, datagram) = (app.clone(), socket.clone(), buffer[..length].to_vec());
+        let app = app.clone();
+        let socket = socket.clone();
+        let datagram = buffer[..length].to_vec();
         tokio::spawn(async move {
-            if let Some(reply) = answer(&app, &caller, &datagram).await {
+            let handle = |caller| async move { answer(&app, &caller, &datagram).await };
+            if let Ok(Some(reply)) = gate::within_budget(caller, length, handle).await {
                 // UDP promises no delivery, so a reply that cannot be sent is one more that was lost.
                 let _ = socket.send_to(&reply, sender).await;
             }

@@ -11,15 +11,15 @@ use async_graphql::{Context, ContextSelectionSet, Object, OutputType, Positioned
 use super::Scope;
 use super::agent_fields::{SCALAR_FIELDS, ScalarField, Source, optional, scalar_field};
 use super::calling::{AgentInterface, AgentProvider, SecurityScheme};
-use super::charges::{charge_list, charged, hold_item, stored_bytes, text_bytes};
-use super::lists::{Lazy, List};
+use super::engine::charges::{charge_item, charge_list, charged, stored_bytes, text_bytes};
+use super::engine::lists::{Lazy, List};
+use super::engine::writing::written;
 use super::loading::{Loader, Times};
 use super::record_types::{AgentMetadata, Shown};
 use super::trust::{CheckResult, Reputation};
 use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, Skill, TrustLevel};
-use super::writing::written;
 use crate::agent::{self, Agent, ChainRecord, Documents};
-use crate::catalogue::budget::{Held, pause};
+use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Hit, Reviewers};
 
@@ -124,11 +124,12 @@ impl Composite {
         let records = self.loader.metadata(Scope::of(ctx), &self.agent.key, with_values).await?;
         charge_list(ctx, records.len(), 0)?;
         let entry_of = |record: &Arc<ChainRecord>| {
-            let (agent, record) = (self.agent.clone(), record.clone());
+            let agent = self.agent.clone();
+            let record = record.clone();
             Lazy::new(move |ctx| {
                 let entry = AgentMetadata::new(&agent.key, ChainRecord::clone(&record));
                 let entry = entry.ok_or_else(|| Kind::Internal.because("a metadata entry is of another kind"))?;
-                hold_item(ctx, entry.text_bytes()).map(|held| (entry, held))
+                charge_item(ctx, entry.text_bytes()).map(|reservation| (entry, reservation))
             })
         };
         Ok(records.iter().map(entry_of).collect())
@@ -165,30 +166,39 @@ impl Composite {
 /// An agent whose scalar fields are being read.
 pub struct Row {
     agent: Arc<Agent>,
-    /// Where `documents` is read from, unless it was given.
-    hit: Option<Hit>,
-    documents: OnceLock<Result<(Arc<Documents>, Held)>>,
+    documents: DocumentSource,
+}
+
+enum DocumentSource {
+    Given(Arc<Documents>),
+    /// They are read at first use.
+    Index(Hit, OnceLock<Result<(Documents, Reservation)>>),
 }
 
 impl Row {
     pub fn new(hit: &Hit, agent: Arc<Agent>) -> Self {
-        Self { agent, hit: Some(hit.clone()), documents: OnceLock::new() }
+        Self { agent, documents: DocumentSource::Index(hit.clone(), OnceLock::new()) }
     }
 
-    fn load_documents(&self) -> Result<(Arc<Documents>, Held)> {
-        let documents = self.hit.as_ref().map(Hit::documents).transpose()?.unwrap_or_default();
-        Held::of(documents.bytes()).map(|held| (Arc::new(documents), held))
+    fn documents(&self, scope: &Scope) -> Result<&Documents> {
+        let (hit, loaded) = match &self.documents {
+            DocumentSource::Given(documents) => return Ok(documents),
+            DocumentSource::Index(hit, loaded) => (hit, loaded),
+        };
+        let load = || {
+            let documents = hit.documents()?;
+            let reservation = scope.reserve(documents.bytes())?;
+            Ok((documents, reservation))
+        };
+        let (documents, _) = loaded.get_or_init(load).as_ref().map_err(Clone::clone)?;
+        Ok(documents)
     }
 
-    pub fn read(&self, field: &ScalarField, card_times: Option<&Times>) -> Result<Value> {
+    pub fn read(&self, scope: &Scope, field: &ScalarField, card_times: Option<&Times>) -> Result<Value> {
         let agent = &self.agent;
         Ok(match field.source {
             Source::Row(read) => read(agent),
-            Source::Documents(read) => {
-                let (documents, _) =
-                    self.documents.get_or_init(|| self.load_documents()).as_ref().map_err(Clone::clone)?;
-                read(documents)
-            }
+            Source::Documents(read) => read(self.documents(scope)?),
             Source::CardReadAt => optional(
                 card_times.and_then(|times| times.of(&agent.card).succeeded_at).or(agent.imported_card_read_at),
             ),
@@ -213,17 +223,17 @@ pub struct AgentNode {
 impl AgentNode {
     pub fn from_feed(agent: Arc<Agent>, documents: Arc<Documents>) -> Self {
         let composite = Composite { agent: agent.clone(), loader: Loader::of_change(agent.clone()) };
-        Self { composite, row: Row { agent, hit: None, documents: Ok((documents, Held::nothing())).into() } }
+        Self { composite, row: Row { agent, documents: DocumentSource::Given(documents) } }
     }
 
     /// The agent at this place of the loader's page.
     pub fn lazy(loader: &Arc<Loader>, index: usize) -> Lazy<Self> {
         let loader = loader.clone();
-        Lazy::new(move |_| {
+        Lazy::new(move |ctx| {
             let hit = &loader.hits()[index];
             let (agent, bytes) = hit.agent_with_bytes()?;
             let composite = Composite { agent: agent.clone(), loader: loader.clone() };
-            Ok((Self { composite, row: Row::new(hit, agent) }, Held::of(bytes)?))
+            Ok((Self { composite, row: Row::new(hit, agent) }, Scope::of(ctx).reserve(bytes)?))
         })
     }
 
@@ -252,8 +262,9 @@ impl OutputType for AgentNode {
             && let Some(plain_field) = fields.get("origin").cloned()
         {
             let scalars = SCALAR_FIELDS.iter().map(|field| {
-                let (name, ty, description) =
-                    (field.name.to_owned(), field.field_type.to_owned(), Some(field.description.to_owned()));
+                let name = field.name.to_owned();
+                let ty = field.field_type.to_owned();
+                let description = Some(field.description.to_owned());
                 (name.clone(), MetaField { name, ty, description, ..plain_field.clone() })
             });
             *fields = scalars.chain(std::mem::take(fields)).collect();
@@ -273,15 +284,15 @@ impl ContainerType for AgentNode {
             return self.composite.resolve_field(ctx).await;
         };
         let read = async {
-            pause().await;
+            scope.permit().pause().await;
             scope.check()?;
-            let value = self.row.read(field, times_for(field, &self.composite.loader, scope).await)?;
+            let value = self.row.read(scope, field, times_for(field, &self.composite.loader, scope).await)?;
             scope.charge(ctx.item.node.response_key().node.len() + value_bytes(&value))?;
             if !matches!(&value, Value::List(items) if items.len() > SHORT_LIST) {
                 return Ok(value);
             }
-            let mut output = scope.app.output();
-            output.append(&value).inspect_err(|error| scope.note_failed_write(error))?;
+            let mut output = scope.output();
+            scope.fatal(output.append(&value))?;
             scope.count_written(output.len()).map(|()| written(output))
         };
         read.await.map(Some).map_err(|error| ctx.set_error_path(error.into()))

@@ -10,11 +10,6 @@ use crate::agent::Flag;
 pub struct SkillCount {
     /// The skill, in its commonest spelling.
     pub skill_id: String,
-    /// The same as `skillId`.
-    #[graphql(
-        deprecation = "Use `skillId`. This is not unique, so a client's cache would mix up different searches' counts."
-    )]
-    pub id: String,
     /// The number of agents.
     pub count: u64,
 }

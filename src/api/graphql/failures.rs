@@ -2,12 +2,12 @@
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 
-use super::charges::charge_list;
-use super::lists::List;
+use super::engine::charges::charge_list;
+use super::engine::lists::List;
 use super::{Scope, app};
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{self, FetchPlace};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// An address whose last fetch failed, with one agent that leads to it.
 #[derive(SimpleObject)]

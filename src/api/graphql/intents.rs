@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 
-use super::lists::List;
+use super::engine::lists::List;
 use super::matches::{RankedBy, SemanticAgentMatch};
 use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, app};
@@ -12,8 +12,8 @@ use crate::agent::{Facet, Filter, Search, Sort, TextMode, TextQuery};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
-use crate::printable::excerpt;
 use crate::settings::Settings;
+use crate::text::printable::excerpt;
 
 /// Intent types and their skills below `governance_and_trust/`.
 const BUILT_IN: [(&str, &str); 13] = [

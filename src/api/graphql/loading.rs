@@ -1,6 +1,6 @@
 //! What the agents of one page need from the store or from other agents. Each kind is loaded once for them all.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::Scope;
 use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, FetchState, FetchStatus, Origin, RecordBody, Target};
-use crate::catalogue::budget::{Held, pause};
+use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::Result;
 use crate::catalogue::{FetchTimes, Hit, SignsOfLife};
 
@@ -23,13 +23,13 @@ impl Times {
 
 pub struct Metadata {
     by_agent: HashMap<AgentKey, Vec<Arc<ChainRecord>>>,
-    _held: Held,
+    _reservation: Reservation,
 }
 
 #[derive(Default)]
 pub struct Loader {
     hits: Vec<Hit>,
-    /// In place of hits. A subscription outlives any one snapshot.
+    /// In place of hits.
     from_feed: Option<Arc<Agent>>,
     copy_counts: OnceCell<Result<HashMap<CopyGroup, u64>>>,
     card_times: OnceCell<Result<Times>>,
@@ -58,17 +58,17 @@ impl Loader {
     }
 
     /// A little of each agent. Only one whole agent is in memory at a time.
-    async fn gather<T>(&self, pick: fn(&Agent) -> T) -> Result<Vec<T>> {
+    async fn gather<T>(&self, scope: &Scope, pick: fn(&Agent) -> T) -> Result<Vec<T>> {
         let mut picked = Vec::from_iter(self.from_feed.as_deref().map(pick));
         for hit in &self.hits {
             picked.push(pick(&*hit.agent()?));
-            pause().await;
+            scope.permit().pause().await;
         }
         Ok(picked)
     }
 
     async fn load_times(&self, scope: &Scope, pick: fn(&Agent) -> Vec<Target>) -> Result<Times> {
-        let targets = self.gather(pick).await?;
+        let targets = self.gather(scope, pick).await?;
         let targets: Vec<&Target> = targets.iter().flatten().collect();
         let _turn = scope.store_turn.lock().await;
         Ok(Times(scope.app.catalogue.fetch_times(&targets).await?))
@@ -92,7 +92,7 @@ impl Loader {
     /// In Unix milliseconds.
     pub async fn last_seen(&self, scope: &Scope, key: &AgentKey) -> Result<Option<i64>> {
         let load = async {
-            let signs = self.gather(SignsOfLife::of).await?;
+            let signs = self.gather(scope, SignsOfLife::of).await?;
             let _turn = scope.store_turn.lock().await;
             scope.app.catalogue.last_seen(&signs).await
         };
@@ -101,11 +101,9 @@ impl Loader {
 
     pub async fn copy_count(&self, scope: &Scope, group: CopyGroup) -> Result<u64> {
         let load = async {
-            let (snapshot, groups) = match &self.from_feed {
-                Some(agent) => (scope.app.catalogue.snapshot().await?, HashSet::from([agent.copy_group])),
-                None => (scope.snapshot().await?.clone(), self.hits.iter().map(Hit::copy_group).collect()),
-            };
-            scope.app.catalogue.copy_counts(snapshot, groups).await
+            let of_change = self.from_feed.iter().map(|agent| agent.copy_group);
+            let groups = self.hits.iter().map(Hit::copy_group).chain(of_change).collect();
+            scope.app.catalogue.copy_counts(scope.permit(), scope.snapshot().await?.clone(), groups).await
         };
         Ok(once(&self.copy_counts, load).await?.get(&group).map_or(1, |count| (*count).max(1)))
     }
@@ -118,9 +116,10 @@ impl Loader {
     }
 
     async fn load_metadata(&self, scope: &Scope, with_values: bool) -> Result<Metadata> {
-        let keys = self.gather(|agent| (agent.origin == Origin::Chain).then(|| agent.key.clone())).await?;
+        let keys = self.gather(scope, |agent| (agent.origin == Origin::Chain).then(|| agent.key.clone())).await?;
         let keys: Vec<AgentKey> = keys.into_iter().flatten().collect();
-        let (mut by_agent, held) = (HashMap::<_, Vec<_>>::new(), Held::nothing());
+        let mut by_agent = HashMap::<_, Vec<_>>::new();
+        let reservation = scope.permit().reservation();
         let _turn = scope.store_turn.lock().await;
         let mut records = scope.app.catalogue.metadata_of(&keys);
         while let Some((key, mut record)) = records.try_next().await? {
@@ -129,10 +128,10 @@ impl Loader {
                 entry.value = Default::default();
             }
             scope.charge(entry.key.len() + entry.value.len())?;
-            held.add(2 * size_of::<ChainRecord>())?;
+            scope.fatal(reservation.add(2 * size_of::<ChainRecord>()))?;
             by_agent.entry(key).or_default().push(Arc::new(record));
-            pause().await;
+            scope.permit().pause().await;
         }
-        Ok(Metadata { by_agent, _held: held })
+        Ok(Metadata { by_agent, _reservation: reservation })
     }
 }

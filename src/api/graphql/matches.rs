@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_graphql::{Context, Enum, Object};
 
 use super::agent::AgentNode;
-use super::charges::charge_list;
-use super::lists::{Lazy, List};
+use super::engine::charges::charge_list;
+use super::engine::lists::{Lazy, List};
 use crate::agent::fold_id;
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
@@ -60,14 +60,16 @@ impl SemanticAgentMatch {
 
     /// What matched, in words.
     async fn match_reasons(&self, ctx: &Context<'_>) -> Result<Option<List<String>>> {
-        let (page, index, required) = (self.page.clone(), self.index, self.required_skills.clone());
-        let explain = move || {
+        let page = self.page.clone();
+        let index = self.index;
+        let required = self.required_skills.clone();
+        let explain = move |_: &_| {
             let agent = page.hits[index].agent()?;
             let offered = agent.a2a_skills().filter(|skill| required.contains(&fold_id(&skill.id).into_owned()));
             let by_skill = offered.map(|skill| format!("offers the skill {}", skill.id));
             Ok(by_skill.chain(page.explainer.reasons(&agent)).collect::<Vec<_>>())
         };
-        let reasons = super::app(ctx).catalogue.compute(explain).await?;
+        let reasons = super::Scope::of(ctx).permit().compute(explain).await?;
         charge_list(ctx, reasons.len(), reasons.iter().map(String::len).sum())?;
         Ok(Some(reasons.into()))
     }

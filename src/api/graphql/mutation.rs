@@ -6,7 +6,7 @@ use super::Scope;
 use crate::agent::chain_name;
 use crate::catalogue::Refreshed;
 use crate::catalogue::error::Result;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// How a refresh went.
 #[derive(SimpleObject)]
@@ -66,7 +66,10 @@ impl Mutation {
         #[graphql(desc = "The chain. Without it, every chain that is followed or has this id.")] chain_id: Option<i64>,
     ) -> Result<IndexAgentResult> {
         let Scope { app, caller, .. } = &**Scope::of(ctx);
-        let refreshed = app.catalogue.refresh(&agent_id, chain_id, |key| app.access.may_refresh(caller, key)).await?;
+        let refreshed = app
+            .catalogue
+            .refresh(&caller.permit, &agent_id, chain_id, |key| app.access.may_refresh(caller, key))
+            .await?;
         caller.note_write(refreshed.is_searchable);
         Ok(IndexAgentResult::new(&excerpt(&agent_id), refreshed, !app.settings().no_fetch))
     }

@@ -5,7 +5,7 @@ use async_graphql::{Context, Enum, resolver_utils::EnumType};
 use crate::agent::Direction;
 use crate::api::wire;
 use crate::catalogue::error::{Result, bad_input};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// What to sort agents by. Agents without the value come last, and ties break on id and chain.
 #[derive(Enum, Clone, Copy, Debug, PartialEq, Eq)]

@@ -100,7 +100,7 @@ mod tests {
     async fn every_root_field_and_every_object_has_a_price() {
         let query = "{ __schema { types { name fields(includeDeprecated: true) { name type { kind ofType { kind ofType { kind ofType { kind } } } } } } } }";
         let engine = Engine::default();
-        assert_all_priced(engine.schema.executor.execute(query).await, PRICES, 40);
+        assert_all_priced(engine.main.executor.execute(query).await, PRICES, 40);
         assert_all_priced(engine.subgraph.executor.execute(query).await, subgraph::PRICES, 25);
     }
 

@@ -1,60 +1,24 @@
 //! The root fields that find agents.
 
-#![allow(clippy::too_many_arguments, reason = "the Agentic Trust client fixes these fields' arguments")]
+#![allow(clippy::too_many_arguments, reason = "a resolver takes each of its field's arguments")]
 
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, Json, Object, SimpleObject};
 
 use super::agent::AgentNode;
-use super::agent_list::AgentList;
-use super::lists::{Lazy, List};
-use super::paging::{AgentOrderBy, ListArguments, OrderDirection, named};
+use super::engine::lists::Lazy;
+use super::paging::{AgentOrderBy, OrderDirection};
 use super::results::AgentSearchResult;
 use super::status::Status;
 use super::where_input::{AgentWhereInput, to_filter};
-use super::{Scope, advanced, app};
-use crate::agent::{AgentId, AgentKey, Direction, Facet, Filter, Number, Search, Sort, TextField, TextMode, TextQuery};
+use super::{Scope, app};
+use crate::agent::{AgentKey, Direction, Filter, Number, Search, Sort, TextMode, TextQuery};
 use crate::api::wire::offset;
-use crate::catalogue::Page;
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Order, decode_cursor};
 
-impl ListArguments {
-    async fn search(self, ctx: &Context<'_>, filter: Filter) -> Result<Page> {
-        let order = named::<AgentOrderBy>("orderBy", self.order_by.as_deref())?.map_or(Order::AgentId, Order::from);
-        let search = Search {
-            filter,
-            sort: order.sort(),
-            direction: self.direction_or(Direction::Descending)?,
-            first: self.limit_or(ctx, 100)?,
-            skip: self.skip()?,
-            ..Search::default()
-        };
-        Scope::of(ctx).search(search).await
-    }
-
-    async fn list(self, ctx: &Context<'_>, filter: Filter) -> Result<AgentList> {
-        Ok(AgentList::of(&self.search(ctx, filter).await?.hits))
-    }
-}
-
-fn simple_filter(
-    chain_id: Option<i64>,
-    agent_id: Option<String>,
-    owner: Option<String>,
-    name: Option<String>,
-) -> Filter {
-    let conditions = [
-        chain_id.map(Filter::chain),
-        agent_id.map(|id| Filter::has(Facet::Id, &AgentId::canonical(&id))),
-        owner.map(|owner| Filter::account(Facet::Owner, &owner)),
-        name.map(|name| Filter::contains_nocase(TextField::Name, &name)),
-    ];
-    Filter::All(conditions.into_iter().flatten().collect())
-}
-
-async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<Lazy<AgentNode>>> {
+pub async fn oldest(ctx: &Context<'_>, filter: Filter) -> Result<Option<Lazy<AgentNode>>> {
     let search = Search {
         filter,
         sort: Sort::Number(Number::CreatedAt),
@@ -73,15 +37,6 @@ enum TextModeInput {
     AllWords,
     /// One word is enough, or on a server with `--semantic` a close meaning. For a plain sentence.
     BestMatch,
-}
-
-/// One page of agents, with the count of all matches.
-#[derive(SimpleObject)]
-struct AgentAdvancedSearchResult {
-    /// The page. No item is ever null; the Agentic Trust client detects this field by the type.
-    agents: List<Option<Lazy<AgentNode>>>,
-    /// Matches before paging.
-    total: u64,
 }
 
 /// One page of records in the import format.
@@ -156,141 +111,6 @@ impl AgentQuery {
         oldest(ctx, Filter::key(&key)).await
     }
 
-    /// The oldest agent with this name, or null.
-    async fn agent_by_name(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Trimmed, and compared ignoring case.")] agent_name: String,
-    ) -> Result<Option<Lazy<AgentNode>>> {
-        oldest(ctx, Filter::has(Facet::Name, &agent_name)).await
-    }
-
-    /// One page of agents.
-    async fn agents(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
-        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
-        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
-        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
-        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
-        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
-        #[graphql(desc = "An `AgentOrderBy` name in any case; `agentId` by default.")] order_by: Option<String>,
-        #[graphql(desc = "`ASC` or `DESC` in any case; `DESC` by default.")] order_direction: Option<String>,
-    ) -> Result<AgentList> {
-        ListArguments { limit, offset, order_by, order_direction }
-            .list(ctx, simple_filter(chain_id, agent_id, agent_identity_owner_account, agent_name))
-            .await
-    }
-
-    /// The number of agents that `agents` would page through.
-    async fn count_agents(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
-        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
-        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
-        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
-    ) -> Result<u64> {
-        let filter = simple_filter(chain_id, agent_id, agent_identity_owner_account, agent_name);
-        Ok(Scope::of(ctx).search(Search { filter, ..Search::default() }).await?.total)
-    }
-
-    /// One page of a chain's agents.
-    async fn agents_by_chain(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
-        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
-        #[graphql(desc = "Only this token holder.")] agent_identity_owner_account: Option<String>,
-        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
-        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
-        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
-        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
-        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
-    ) -> Result<AgentList> {
-        self.agents(
-            ctx,
-            chain_id,
-            agent_id,
-            agent_identity_owner_account,
-            agent_name,
-            limit,
-            offset,
-            order_by,
-            order_direction,
-        )
-        .await
-    }
-
-    /// One page of a holder's agents.
-    async fn agents_by_owner(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "The token holder: a bare address or `CHAIN:0x…`.")] agent_identity_owner_account: Option<
-            String,
-        >,
-        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
-        #[graphql(desc = "Only this id.")] agent_id: Option<String>,
-        #[graphql(desc = "A substring of the name, ignoring case.")] agent_name: Option<String>,
-        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
-        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
-        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
-        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
-    ) -> Result<AgentList> {
-        self.agents(
-            ctx,
-            chain_id,
-            agent_id,
-            agent_identity_owner_account,
-            agent_name,
-            limit,
-            offset,
-            order_by,
-            order_direction,
-        )
-        .await
-    }
-
-    /// Agents whose name, description, id, account or a skill id contains a text.
-    async fn search_agents(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "A literal substring, ignoring case.")] query: String,
-        #[graphql(desc = "Only this chain.")] chain_id: Option<i64>,
-        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
-        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
-        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
-        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
-    ) -> Result<AgentList> {
-        let filter = Filter::All(vec![simple_filter(chain_id, None, None, None), advanced::anywhere(&query)]);
-        ListArguments { limit, offset, order_by, order_direction }.list(ctx, filter).await
-    }
-
-    /// `searchAgents` together with the Agentic Trust client's filter object.
-    async fn search_agents_advanced(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "As for `searchAgents`.")] query: Option<String>,
-        #[graphql(
-            desc = "Filters such as `chains`, `a2aSkills` and `minFeedbackCount`. Empty lists, blank text and zero minimums mean no filter."
-        )]
-        params: Option<Json<serde_json::Value>>,
-        #[graphql(desc = "The page size; 100 by default.")] limit: Option<i64>,
-        #[graphql(desc = "Matches to pass over.")] offset: Option<i64>,
-        #[graphql(desc = "As for `agents`.")] order_by: Option<String>,
-        #[graphql(desc = "As for `agents`.")] order_direction: Option<String>,
-    ) -> Result<AgentAdvancedSearchResult> {
-        let params =
-            advanced::params_filter(params.map(|params| params.0).unwrap_or_default(), app(ctx).clock().now())?;
-        let filter = Filter::All(vec![params, advanced::anywhere(&query.unwrap_or_default())]);
-        let page = ListArguments { limit, offset, order_by, order_direction }.search(ctx, filter).await?;
-        Ok(AgentAdvancedSearchResult {
-            agents: AgentNode::all(&page.hits).into_iter().map(Some).collect(),
-            total: page.total,
-        })
-    }
-
     /// The agents as `agentdex export` writes them, for another catalogue to pull.
     async fn export_agents(
         &self,
@@ -301,12 +121,14 @@ impl AgentQuery {
             String,
         >,
     ) -> Result<AgentExport> {
-        let (scope, catalogue) = (Scope::of(ctx), &app(ctx).catalogue);
+        let scope = Scope::of(ctx);
+        let catalogue = &app(ctx).catalogue;
         let after: Option<AgentKey> = (after.map(|cursor| cursor.parse()).transpose())
             .map_err(|_| Kind::BadInput.because("`after` is not a cursor of `exportAgents`"))?;
         let _turn = scope.store_turn.lock().await;
-        let page =
-            catalogue.export_page(catalogue.page_size("first", first, 100)?, after.as_ref(), puller.as_deref()).await?;
+        let page = catalogue
+            .export_page(scope.permit(), catalogue.page_size("first", first, 100)?, after.as_ref(), puller.as_deref())
+            .await?;
         scope.charge(page.bytes)?;
         Ok(AgentExport {
             records: page.records.into_iter().map(Json).collect(),
@@ -317,7 +139,8 @@ impl AgentQuery {
 
     /// Counts, backlog and lag.
     async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
-        let (scope, app) = (Scope::of(ctx), app(ctx));
+        let scope = Scope::of(ctx);
+        let app = app(ctx);
         let _turn = scope.store_turn.lock().await;
         let status = app.catalogue.status(scope.snapshot().await?).await?;
         Ok(Status::new(status, !app.settings().no_fetch))

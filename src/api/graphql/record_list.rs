@@ -7,9 +7,9 @@ use async_graphql::{ContextSelectionSet, OutputType, Positioned, ServerResult, V
 use futures_util::TryStreamExt;
 
 use super::Scope;
-use super::charges::hold_item;
-use super::errors::at_path;
-use super::lists::{ListWriter, shown_as};
+use super::engine::charges::charge_item;
+use super::engine::errors::at_path;
+use super::engine::lists::{ListWriter, shown_as};
 use super::record_types::Shown;
 use crate::catalogue::RecordQuery;
 
@@ -32,10 +32,11 @@ impl<T: Shown> OutputType for RecordList<T> {
         let _turn = scope.store_turn.lock().await;
         scope.check().map_err(at_path(ctx))?;
         let mut records = scope.app.catalogue.records(&self.query);
-        let (mut list, mut index) = (ListWriter::new(scope), 0);
+        let mut list = ListWriter::new(scope);
+        let mut index = 0;
         while let Some((agent, record)) = records.try_next().await.map_err(at_path(ctx))? {
             let Some(item) = T::new(&agent, record) else { continue };
-            let _held = hold_item(ctx, item.text_bytes()).map_err(at_path(ctx))?;
+            let _reservation = charge_item(ctx, item.text_bytes()).map_err(at_path(ctx))?;
             list.push(ctx, field, index, &item).await?;
             index += 1;
         }

@@ -2,7 +2,7 @@
 
 use async_graphql::{ID, SimpleObject};
 
-use super::lists::List;
+use super::engine::lists::List;
 use crate::agent::{AgentKey, ChainRecord, FeedbackResponse, RecordBody};
 use crate::document::{AgentUri, json};
 

@@ -50,7 +50,8 @@ impl CountedPage {
             RecordKind::Metadata => (RecordOrder::Name, Direction::Ascending),
             _ => (RecordOrder::Time, Direction::Descending),
         };
-        let (first, skip) = (app(ctx).catalogue.page_size("first", first, 100)?, offset("skip", skip)?);
+        let first = app(ctx).catalogue.page_size("first", first, 100)?;
+        let skip = offset("skip", skip)?;
         let query = RecordQuery { kind, chain_id, agent_id, order, direction, first, skip };
         let _turn = Scope::of(ctx).store_turn.lock().await;
         Ok(Self { total: app(ctx).catalogue.count_records(&query).await?, query })
@@ -117,7 +118,8 @@ fn list<T>(
         _ => RecordOrder::Time,
     };
     let direction = arguments.direction_or(Direction::Descending)?;
-    let (first, skip) = (arguments.limit_or(ctx, 100)?, arguments.skip()?);
+    let first = arguments.limit_or(ctx, 100)?;
+    let skip = arguments.skip()?;
     Ok(RecordList::of(RecordQuery { kind, chain_id, agent_id, order, direction, first, skip }))
 }
 

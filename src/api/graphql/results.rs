@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_graphql::{Context, Object};
 
 use super::agent_list::AgentList;
-use super::charges::charge_list;
 use super::count_types::{ChainCount, HealthCount, Protocol, ProtocolCount, SkillCount, TagCount};
-use super::lists::List;
+use super::engine::charges::charge_list;
+use super::engine::lists::List;
 use super::matches::{RankedBy, SemanticAgentMatch};
 use crate::agent::{Direction, Facet, Health, chain_name};
 use crate::catalogue::Page;
@@ -23,7 +23,10 @@ pub struct AgentSearchResult {
 
 impl AgentSearchResult {
     async fn counts(&self, ctx: &Context<'_>, facet: Facet, under: &str, first: usize) -> Result<Vec<(String, u64)>> {
-        let counts = super::app(ctx).catalogue.counts(self.page.clone(), facet, under, first).await?;
+        let counts = super::app(ctx)
+            .catalogue
+            .counts(super::Scope::of(ctx).permit(), self.page.clone(), facet, under, first)
+            .await?;
         charge_list(ctx, counts.len(), counts.iter().map(|(id, _)| id.len()).sum()).map(|()| counts)
     }
 
@@ -37,7 +40,7 @@ impl AgentSearchResult {
         let counts = self
             .counts(ctx, facet, &under.unwrap_or_default(), super::app(ctx).catalogue.page_size("first", first, 100)?)
             .await?;
-        Ok(counts.into_iter().map(|(id, count)| SkillCount { skill_id: id.clone(), id, count }).collect())
+        Ok(counts.into_iter().map(|(id, count)| SkillCount { skill_id: id, count }).collect())
     }
 }
 

@@ -111,7 +111,8 @@ impl From<catalogue::ChainStatus> for ChainStatus {
             reason,
             polled_at,
         } = status;
-        let (name, state) = (chain_name(chain_id), state.into());
+        let name = chain_name(chain_id);
+        let state = state.into();
         Self { chain_id, name, indexed_block, head_block, error, skipped_logs, state, reason, polled_at }
     }
 }

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Enum, ID, SimpleObject};
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use futures_util::stream::{self, Empty};
 
 use super::Scope;
 use super::agent::AgentNode;
 use super::where_input::{AgentWhereInput, to_filter};
 use crate::agent::{Agent, Filter, TextMode, TextQuery};
-use crate::catalogue::budget::expect_slow_job;
+use crate::catalogue::budget::Lane;
 use crate::catalogue::error::Result;
 use crate::catalogue::{self, Catalogue, LogPosition, NeededWords, check_weight, check_word_count};
 
@@ -31,18 +30,13 @@ enum AgentChangeKind {
 
 /// One change to one agent.
 #[derive(SimpleObject)]
-struct AgentChange {
+pub struct AgentChange {
     /// Give it as `after` to resume from here.
     cursor: String,
     /// What it means under the filter.
     kind: AgentChangeKind,
     /// The agent, as `CHAIN:AGENTID`.
     agent_key: ID,
-    /// The same as `agentKey`.
-    #[graphql(
-        deprecation = "Use `agentKey`. This is not unique, so a client's cache would mix up one agent's changes."
-    )]
-    id: ID,
     /// The agent just after the change; null if it was removed or blocked.
     agent: Option<AgentNode>,
 }
@@ -53,7 +47,7 @@ pub struct Watch {
     weight: usize,
     words: Option<NeededWords>,
     text_bytes: usize,
-    start: LogPosition,
+    pub start: LogPosition,
 }
 
 impl Watch {
@@ -61,10 +55,11 @@ impl Watch {
         self.filter.bytes() + 2 * self.text_bytes
     }
 
-    async fn see(&self, catalogue: &Catalogue, change: &catalogue::AgentChange) -> Result<Option<AgentChange>> {
-        if self.weight > LIGHT_FILTER_WEIGHT || change.bytes > LIGHT_CHANGE_BYTES {
-            expect_slow_job().await;
-        }
+    pub fn lane_for(&self, change: &catalogue::AgentChange) -> Lane {
+        Lane::slow_if(self.weight > LIGHT_FILTER_WEIGHT || change.bytes > LIGHT_CHANGE_BYTES)
+    }
+
+    pub async fn see(&self, catalogue: &Catalogue, change: &catalogue::AgentChange) -> Result<Option<AgentChange>> {
         let filter = catalogue.filter_for(&self.filter, change).await?;
         let matches =
             |agent: &Agent| filter.matches(agent) && self.words.as_ref().is_none_or(|words| words.are_in(agent));
@@ -77,17 +72,17 @@ impl Watch {
         };
         let agent = change.after.clone().map(|(agent, documents)| AgentNode::from_feed(agent, documents));
         let agent_key = ID::from(change.key.to_string());
-        Ok(Some(AgentChange { cursor: change.position.to_string(), kind, id: agent_key.clone(), agent_key, agent }))
+        Ok(Some(AgentChange { cursor: change.position.to_string(), kind, agent_key, agent }))
     }
+}
 
-    fn follow(self: Arc<Self>, scope: &Scope) -> BoxStream<'static, async_graphql::Result<AgentChange>> {
-        let catalogue = scope.app.catalogue.clone();
-        let changes = catalogue.clone().changes(self.start, scope.app.stop.clone());
-        let seen = changes.try_filter_map(move |change| {
-            let (watch, catalogue) = (self.clone(), catalogue.clone());
-            async move { watch.see(&catalogue, &change).await }
-        });
-        seen.err_into().boxed()
+/// The root of one event. The event is in the request's data.
+pub struct Event;
+
+#[Object(name = "Subscription")]
+impl Event {
+    async fn agent_changes<'a>(&self, ctx: &Context<'a>) -> Result<&'a AgentChange> {
+        ctx.data_unchecked::<Result<AgentChange>>().as_ref().map_err(Clone::clone)
     }
 }
 
@@ -108,12 +103,8 @@ impl Subscription {
             desc = "A `changeCursor` or a change's `cursor`; from now by default. One that is too old gives `CURSOR_EXPIRED`."
         )]
         after: Option<String>,
-    ) -> async_graphql::Result<BoxStream<'static, async_graphql::Result<AgentChange>>> {
+    ) -> async_graphql::Result<Empty<AgentChange>> {
         let scope = Scope::of(ctx);
-        // `watching.rs` runs this twice, and the second time without the arguments.
-        if let Some(watch) = scope.watch.get() {
-            return Ok(watch.clone().follow(scope));
-        }
         let filter = to_filter(conditions)?;
         check_weight(filter.weight())?;
         let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
@@ -125,7 +116,8 @@ impl Subscription {
             text_bytes: text.map_or(0, |query| query.text.len()),
             start: scope.app.catalogue.feed_start("after", after.as_deref()).await?,
         };
+        // The engine follows the watch, and answers each change through `Event`.
         scope.watch.get_or_init(|| Arc::new(watch));
-        Ok(stream::empty().boxed())
+        Ok(stream::empty())
     }
 }

@@ -7,8 +7,8 @@ use async_graphql::{Context, Enum, Object, SimpleObject};
 use tokio::sync::{MutexGuard, OnceCell};
 
 use super::Scope;
-use super::charges::charge_list;
-use super::lists::List;
+use super::engine::charges::charge_list;
+use super::engine::lists::List;
 use crate::agent::{self, Agent};
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Rating, Reviewers};
@@ -20,9 +20,9 @@ use crate::limits::REPUTATION_LOOKUPS;
 pub enum Check {
     /// The registration's `registrations` names this very agent.
     BackReference,
-    /// The domain of one of its endpoints vouches for it over HTTPS.
+    /// Every origin that you would call vouches for it over HTTPS.
     Domain,
-    /// Its card is signed with a key from the card's own origin.
+    /// Its card, with the addresses to call, is signed with a key from the card's own HTTPS origin.
     CardSignature,
 }
 

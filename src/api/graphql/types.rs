@@ -2,7 +2,7 @@
 
 use async_graphql::{Enum, SimpleObject};
 
-use super::lists::List;
+use super::engine::lists::List;
 use crate::agent;
 use crate::catalogue::FetchTimes;
 
@@ -89,11 +89,6 @@ pub enum FetchState {
 pub struct Skill {
     /// As declared. Other agents may have a skill of the same id.
     skill_id: String,
-    /// The same as `skillId`.
-    #[graphql(
-        deprecation = "Use `skillId`. This is not unique, so a client's cache would mix up different agents' skills."
-    )]
-    id: String,
     /// A name for people.
     name: Option<String>,
     /// What it does.
@@ -114,8 +109,7 @@ impl From<&agent::Skill> for Skill {
     fn from(skill: &agent::Skill) -> Self {
         let agent::Skill { id, name, description, tags, examples, rate, currency, sources } = skill.clone();
         Self {
-            skill_id: id.clone(),
-            id,
+            skill_id: id,
             name,
             description,
             tags: tags.into(),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::agent::{Facet, Filter, Flag, Health};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

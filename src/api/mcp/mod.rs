@@ -5,6 +5,7 @@ mod results;
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -15,15 +16,17 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use schemars::JsonSchema;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use self::arguments::{GetAgent, ListSkills, SearchAgents};
 use self::results::{Brief, Details, Found, SkillCount, Skills};
+use super::access::Caller;
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Facet, Search, TextMode, TextQuery};
-use crate::catalogue::budget::{Held, check_job};
+use crate::catalogue::budget::{Lane, Permit};
 use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::catalogue::{Hit, Order, decode_cursor, encode_cursor};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// A search result as a tree of values, and as the text that is sent beside it.
 const BYTES_PER_BRIEF: usize = 8 << 10;
@@ -45,9 +48,15 @@ pub fn service(app: &Arc<App>) -> StreamableHttpService<Tools, NeverSessionManag
     )
 }
 
-impl Tools {
+/// One call of a tool.
+struct Call {
+    app: Arc<App>,
+    permit: Permit,
+}
+
+impl Call {
     async fn search_agents(&self, arguments: SearchAgents) -> Result<Value> {
-        let catalogue = &self.0.catalogue;
+        let catalogue = &self.app.catalogue;
         let text = arguments.text.as_deref().and_then(|text| TextQuery::new(text, TextMode::BestMatch));
         let order = if text.is_some() { Order::Relevance } else { Order::CreatedAtTime };
         let direction = Direction::Descending;
@@ -66,36 +75,38 @@ impl Tools {
             first: catalogue.page_size("limit", arguments.limit, 10)?,
         };
         let snapshot = catalogue.snapshot().await?;
-        let page = catalogue.search_in(&snapshot, search).await?;
-        let copy_counts = catalogue.copy_counts(snapshot, page.hits.iter().map(Hit::copy_group).collect()).await?;
-        let _briefs = Held::of(BYTES_PER_BRIEF * page.hits.len())?;
-        let present = move || {
+        let page = catalogue.search_in(&self.permit, &snapshot, search).await?;
+        let copy_counts =
+            catalogue.copy_counts(&self.permit, snapshot, page.hits.iter().map(Hit::copy_group).collect()).await?;
+        let permit = self.permit.in_lane(Lane::of_rows(page.hits.len()));
+        let _briefs = permit.reserve(BYTES_PER_BRIEF * page.hits.len())?;
+        let present = move |token: &CancellationToken| {
             let wanted_skills = arguments.skills.unwrap_or_default();
             let mut agents = Vec::with_capacity(page.hits.len());
-            for hit in &page.hits {
-                check_job()?;
-                let (agent, copy_count) = (hit.agent()?, copy_counts[&hit.copy_group()]);
+            for hit in page.hits.iter().take_while(|_| !token.is_cancelled()) {
+                let agent = hit.agent()?;
+                let copy_count = copy_counts[&hit.copy_group()];
                 agents.push(Brief::new(&agent, &wanted_skills, copy_count, page.explainer.reasons(&agent)));
             }
             let next_cursor =
                 page.end.as_ref().filter(|_| page.has_more).map(|end| encode_cursor(order, direction, end));
             Ok(json!(Found { agents, total: page.total, next_cursor, notice: page.notice.clone() }))
         };
-        catalogue.compute(present).await
+        permit.compute(present).await
     }
 
     async fn get_agent(&self, GetAgent { id }: GetAgent) -> Result<Value> {
         let key: AgentKey = id.parse().map_err(|error| bad_input(format!("`id`: {error}")))?;
         let not_found = || Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id)));
-        let hit = self.0.catalogue.find(&key).await?.ok_or_else(not_found)?;
+        let hit = self.app.catalogue.find(&self.permit, &key).await?.ok_or_else(not_found)?;
         Ok(json!(Details::new(&*hit.agent()?)))
     }
 
     async fn list_skills(&self, ListSkills { under, limit }: ListSkills) -> Result<Value> {
-        let catalogue = &self.0.catalogue;
+        let catalogue = &self.app.catalogue;
         let first = catalogue.page_size("limit", limit, 50)?;
-        let everyone = Arc::new(catalogue.search(Search::default()).await?);
-        let counts = catalogue.counts(everyone, Facet::Skill, &under.unwrap_or_default(), first).await?;
+        let everyone = Arc::new(catalogue.search(&self.permit, Search::default()).await?);
+        let counts = catalogue.counts(&self.permit, everyone, Facet::Skill, &under.unwrap_or_default(), first).await?;
         Ok(json!(Skills { skills: counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect() }))
     }
 
@@ -108,7 +119,7 @@ impl Tools {
             _ => return Ok(None),
         };
         // The result is sent twice: as structured content, and as text.
-        self.0.json(&[&result, &result])?;
+        self.app.json(&self.permit, &[&result, &result])?;
         Ok(Some(result))
     }
 }
@@ -153,10 +164,13 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        // rmcp calls this in a task of its own, outside the request's job.
-        let (tools, name, arguments) = (self.clone(), request.name.clone(), request.arguments.unwrap_or_default());
-        let job = self.0.account().run(async move { tools.run(&name, &arguments.into()).await });
-        let ended = context.ct.run_until_cancelled(job).await;
+        let caller = context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Caller>());
+        let caller = caller.ok_or_else(|| ErrorData::internal_error("the request has not passed the gate", None))?;
+        let call = Call { app: self.0.clone(), permit: caller.permit.clone() };
+        let name = request.name.clone();
+        let arguments = request.arguments.unwrap_or_default();
+        let running = caller.permit.run(async move { call.run(&name, &arguments.into()).await });
+        let ended = context.ct.run_until_cancelled(running).await;
         match ended.unwrap_or_else(|| Err(Kind::Unavailable.because("the call was cancelled"))) {
             Ok(Some(result)) => Ok(CallToolResult::structured(result).into()),
             Ok(None) => Err(ErrorData::invalid_params(format!("there is no tool `{}`", excerpt(&request.name)), None)),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -14,10 +15,11 @@ use serde_json::json;
 use super::model::RestAgent;
 use crate::agent::{Filter, Origin};
 use crate::api::App;
+use crate::api::access::Caller;
 use crate::api::ids::{origin_filter, shown_id};
 use crate::catalogue::AgentChange;
 use crate::catalogue::error::Result;
-use crate::clock::rfc3339;
+use crate::platform::clock::rfc3339;
 
 fn lifecycle_event(change: &AgentChange, filter: &Filter) -> Option<Event> {
     let agent_id = shown_id(Origin::Rest, &change.key);
@@ -59,6 +61,7 @@ fn lifecycle_event(change: &AgentChange, filter: &Filter) -> Option<Event> {
 )]
 pub async fn events(
     State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Result<Response> {
@@ -68,7 +71,7 @@ pub async fn events(
         .catalogue
         .feed_start("Last-Event-ID", resumed.as_deref().or(query.get("after").map(String::as_str)))
         .await?;
-    let changes = app.catalogue.clone().changes(start, app.stop.clone()).filter_map(move |change| {
+    let changes = app.catalogue.clone().changes(caller.permit, start, app.stop.clone()).filter_map(move |change| {
         std::future::ready(match change {
             Ok(change) => lifecycle_event(&change, &filter),
             Err(error) => Some(

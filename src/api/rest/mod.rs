@@ -21,10 +21,10 @@ use super::ids::{key_shown_as, own_key};
 use super::rows::Rows;
 use super::{App, wire};
 use crate::agent::{AgentKey, Direction, Documents, Origin, Search};
-use crate::catalogue::budget::pause;
+use crate::catalogue::budget::{Lane, Permit};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::catalogue::{Hit, ListingWrite, SignsOfLife};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -58,12 +58,18 @@ fn registered_key(id: &str) -> Result<AgentKey> {
     own_key(Origin::Rest, "id", id).map_err(|_| not_found(id))
 }
 
-async fn with_last_seen(app: &App, hits: Vec<Hit>) -> Result<Vec<SeenHit>> {
+async fn signs_of_life(permit: Permit, hits: Vec<Hit>) -> Result<Vec<SignsOfLife>> {
     let mut signs = Vec::with_capacity(hits.len());
-    for hit in &hits {
+    for hit in hits {
         signs.push(SignsOfLife::of(&*hit.agent()?));
-        pause().await;
+        permit.pause().await;
     }
+    Ok(signs)
+}
+
+async fn with_last_seen(app: &App, permit: &Permit, hits: Vec<Hit>) -> Result<Vec<SeenHit>> {
+    let permit = permit.in_lane(Lane::of_rows(hits.len()));
+    let signs = permit.run(signs_of_life(permit.clone(), hits.clone())).await?;
     // Without the database the search still stands, and `last_seen` falls back to the registration.
     let seen = app.catalogue.last_seen(&signs).await.unwrap_or_default();
     let with_time = |(hit, signs): (Hit, SignsOfLife)| SeenHit { last_seen_ms: seen.get(&signs.key).copied(), hit };
@@ -93,7 +99,12 @@ async fn register(State(app): State<Arc<App>>, Extension(caller): Extension<Call
     (status = 200, description = "One page. A `Link` header leads to the next.", body = AgentPage),
     (status = 400, description = "A filter is wrong.", body = String),
 ))]
-async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Response> {
+async fn list(
+    State(app): State<Arc<App>>,
+    Extension(Caller { permit, .. }): Extension<Caller>,
+    uri: Uri,
+    body: Bytes,
+) -> Result<Response> {
     let mut given: Map<String, Value> = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
         .map(|(name, text)| {
             let number = text.parse::<i64>().ok().filter(|_| matches!(&*name, "limit" | "offset"));
@@ -108,19 +119,14 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
     }
     given.retain(|_, value| *value != "" && !value.is_null());
     let criteria: Criteria = wire::decode("query", &given.clone().into())?;
-    let (first, skip) = (
-        app.catalogue.page_size("limit", criteria.limit, wire::DEFAULT_LIMIT)?,
-        wire::offset("offset", criteria.offset)?,
-    );
+    let first = app.catalogue.page_size("limit", criteria.limit, wire::DEFAULT_LIMIT)?;
+    let skip = wire::offset("offset", criteria.offset)?;
     let page = app
         .catalogue
-        .search(Search {
-            filter: criteria.filter()?,
-            direction: Direction::Ascending,
-            first,
-            skip,
-            ..Search::default()
-        })
+        .search(
+            &permit,
+            Search { filter: criteria.filter()?, direction: Direction::Ascending, first, skip, ..Search::default() },
+        )
         .await?;
 
     let next = (page.has_more && first > 0).then(|| {
@@ -130,8 +136,8 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         [(header::LINK, format!("<{}?{query}>; rel=\"next\"", uri.path()))]
     });
-    let agents = Rows::of(&app, &with_last_seen(&app, page.hits).await?, SeenHit::row).await?;
-    Ok((next, app.json(&AgentPage { agents, total: page.total })?).into_response())
+    let agents = Rows::of(&app, &permit, with_last_seen(&app, &permit, page.hits).await?, SeenHit::row).await?;
+    Ok((next, app.json(&permit, &AgentPage { agents, total: page.total })?).into_response())
 }
 
 /// The same as listing. Without a query string, the filters may come as a JSON body.
@@ -139,8 +145,8 @@ async fn list(State(app): State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Resp
     (status = 200, description = "One page. A `Link` header leads to the next.", body = AgentPage),
     (status = 400, description = "A filter is wrong.", body = String),
 ))]
-async fn discover(app: State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Response> {
-    list(app, uri, body).await
+async fn discover(app: State<Arc<App>>, caller: Extension<Caller>, uri: Uri, body: Bytes) -> Result<Response> {
+    list(app, caller, uri, body).await
 }
 
 /// Get one agent.
@@ -148,10 +154,14 @@ async fn discover(app: State<Arc<App>>, uri: Uri, body: Bytes) -> Result<Respons
     (status = 200, description = "The agent.", body = RestAgent),
     (status = 404, description = "There is no such agent.", body = String),
 ))]
-async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Json<RestAgent>> {
+async fn show(
+    State(app): State<Arc<App>>,
+    Extension(Caller { permit, .. }): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<RestAgent>> {
     let key = key_shown_as(Origin::Rest, &id).ok_or_else(|| not_found(&id))?;
-    let hit = app.catalogue.find(&key).await?;
-    with_last_seen(&app, Vec::from_iter(hit)).await?.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
+    let hit = app.catalogue.find(&permit, &key).await?;
+    with_last_seen(&app, &permit, Vec::from_iter(hit)).await?.pop().ok_or_else(|| not_found(&id))?.present().map(Json)
 }
 
 /// Remove one of this registry's agents.

@@ -15,9 +15,9 @@ use crate::api::ids::{origin_filter, shown_id};
 use crate::api::rows::{Rows, render};
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{Hit, RowFormat};
-use crate::clock::rfc3339;
 use crate::document::check_capabilities;
-use crate::printable::excerpt;
+use crate::platform::clock::rfc3339;
+use crate::text::printable::excerpt;
 
 const CAPABILITY_TYPES: [&str; 3] = ["tool", "skill", "model"];
 pub const HEALTH_NAMES: [&str; 4] = ["online", "offline", "degraded", "unknown"];
@@ -139,8 +139,9 @@ impl Registration {
         let mut capabilities = Vec::new();
         for (index, given) in self.capabilities.iter().enumerate() {
             one_of(&format!("capabilities[{index}].type"), &given.kind, &CAPABILITY_TYPES)?;
-            let (kind, version, description) =
-                (Some(given.kind.clone()), filled(&given.version), filled(&given.description));
+            let kind = Some(given.kind.clone());
+            let version = filled(&given.version);
+            let description = filled(&given.description);
             capabilities.push(agent::Capability {
                 name: given.name.clone(),
                 kind,
@@ -310,7 +311,8 @@ impl Criteria {
             };
             text.as_ref().map(parse).transpose()
         };
-        let (min, max) = (bound("min_version", &self.min_version)?, bound("max_version", &self.max_version)?);
+        let min = bound("min_version", &self.min_version)?;
+        let max = bound("max_version", &self.max_version)?;
         if min.is_some() || max.is_some() {
             filters.push(Filter::Has(Facet::Version, Matcher::VersionIn(VersionRange::Between(min, max))));
         }

@@ -16,8 +16,8 @@ use crate::catalogue::ListingWrite;
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{Hit, RowFormat};
-use crate::clock::rfc3339;
 use crate::document::read_rtfs_card;
+use crate::platform::clock::rfc3339;
 
 const DEFAULT_TTL_SECONDS: f64 = 3600.0;
 
@@ -145,7 +145,7 @@ fn card_row(hit: &Hit) -> Result<Arc<RawValue>> {
     hit.rendered(RowFormat { name: "rtfs", variant: None }, || render(card::present(hit, &*hit.agent()?)?))
 }
 
-pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
+pub async fn discover(app: &App, caller: &Caller, params: &Value) -> Result<Discovered> {
     let query: Query = wire::decode("params", params)?;
     let limit_name = if query.max_results.is_some() { "max_results" } else { "limit" };
     let search = Search {
@@ -155,6 +155,10 @@ pub async fn discover(app: &App, params: &Value) -> Result<Discovered> {
         skip: wire::offset("offset", query.offset)?,
         ..Search::default()
     };
-    let page = app.catalogue.search(search).await?;
-    Ok(Discovered { agents: Rows::of(app, &page.hits, card_row).await?, total_count: page.total, total: page.total })
+    let page = app.catalogue.search(&caller.permit, search).await?;
+    Ok(Discovered {
+        agents: Rows::of(app, &caller.permit, page.hits, card_row).await?,
+        total_count: page.total,
+        total: page.total,
+    })
 }

@@ -71,7 +71,7 @@ pub async fn post(State(app): State<Arc<App>>, Extension(caller): Extension<Call
         Ok(Value::Array(calls)) => batch(&app, &caller, &calls).await,
         Ok(single) => match call(&app, &caller, &single).await {
             (Some(id), Ok(result)) => {
-                app.json(&success(id, result)).map(IntoResponse::into_response).map_err(CallError::from)
+                app.json(&caller.permit, &success(id, result)).map(IntoResponse::into_response).map_err(CallError::from)
             }
             (Some(id), Err(error)) => Ok(error.respond(id)),
             (None, Err(error)) if error.code == REFUSED => Err(error),
@@ -105,7 +105,7 @@ async fn batch(app: &App, caller: &Caller, calls: &[Value]) -> Result<Response, 
             format!("a batch must have 1 to {MAX_BATCH} calls, got {}", calls.len()),
         ));
     }
-    let mut output = app.output();
+    let mut output = app.output(&caller.permit);
     for request in calls {
         let (Some(id), outcome) = call(app, caller, request).await else { continue };
         output.push(if output.is_empty() { b"[" } else { b"," })?;
@@ -139,7 +139,9 @@ async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a
         .unwrap_or(&no_params);
     let outcome = match method.strip_prefix("rtfs.registry.") {
         Some("register") => methods::register(app, caller, params).await.map(Outcome::Plain),
-        Some("discover") => methods::discover(app, params).await.map(Outcome::Discovered).map_err(CallError::from),
+        Some("discover") => {
+            methods::discover(app, caller, params).await.map(Outcome::Discovered).map_err(CallError::from)
+        }
         Some("unregister" | "deregister") => {
             methods::unregister(app, caller, params).await.map(Outcome::Plain).map_err(CallError::from)
         }
@@ -148,7 +150,7 @@ async fn call<'a>(app: &App, caller: &Caller, request: &'a Value) -> (Option<&'a
             METHOD_NOT_FOUND,
             format!(
                 "unknown `method` `{}`; there are rtfs.registry.register, discover, unregister and health",
-                crate::printable::excerpt(method)
+                crate::text::printable::excerpt(method)
             ),
         )),
     };

@@ -7,7 +7,6 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::job;
 use crate::catalogue::error::{Kind, RequestError, Result};
 
 /// What a caller may hold without asking. A plain search fits, so it is never refused.
@@ -15,7 +14,7 @@ const ALLOWANCE_BYTES: usize = 256 << 10;
 /// How long a request that has not begun its work waits for memory.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub(super) fn memory_taken() -> RequestError {
+fn memory_taken() -> RequestError {
     Kind::Unavailable.because("the server's memory for requests is taken; try again shortly")
 }
 
@@ -62,7 +61,8 @@ impl Balance {
 
     fn try_take(&self, bytes: usize) -> bool {
         let mut own = self.own.lock();
-        let (drawn, needed) = (beyond_allowance(own.bytes), beyond_allowance(own.bytes + bytes));
+        let drawn = beyond_allowance(own.bytes);
+        let needed = beyond_allowance(own.bytes + bytes);
         if needed > drawn && !own.has_outsize_place {
             let mut taken = self.memory.taken.lock();
             let by_others = taken.from_pool - drawn;
@@ -82,7 +82,8 @@ impl Balance {
 
     fn give_back(&self, bytes: usize) {
         let mut own = self.own.lock();
-        let (drawn, left) = (beyond_allowance(own.bytes), beyond_allowance(own.bytes - bytes));
+        let drawn = beyond_allowance(own.bytes);
+        let left = beyond_allowance(own.bytes - bytes);
         own.bytes -= bytes;
         if drawn == left {
             return;
@@ -97,94 +98,77 @@ impl Balance {
     }
 }
 
-/// Memory that counts against the current job's caller until this is dropped.
-pub struct Held {
-    balance: Option<Arc<Balance>>,
+/// Memory that counts against one caller until this is dropped.
+pub struct Reservation {
+    balance: Arc<Balance>,
     bytes: AtomicUsize,
 }
 
-impl Held {
-    pub fn nothing() -> Self {
-        Self { balance: job::current_balance(), bytes: AtomicUsize::new(0) }
+impl Reservation {
+    pub(super) fn new(balance: Arc<Balance>) -> Self {
+        Self { balance, bytes: AtomicUsize::new(0) }
     }
 
-    pub fn of(bytes: usize) -> Result<Self> {
-        let held = Self::nothing();
-        held.add(bytes).map(|()| held)
-    }
-
-    /// Queues for the memory. Only for a job that holds none yet, since two that do could wait for each other.
-    pub async fn wait_for(bytes: usize) -> Result<Self> {
-        let mut held = Self::nothing();
-        let Some(balance) = &held.balance else { return Ok(held) };
-        let taking = async {
-            loop {
-                let freed = balance.memory.freed.notified();
-                if balance.try_take(bytes) {
-                    return;
-                }
-                freed.await;
-            }
-        };
-        tokio::time::timeout(PATIENCE, taking).await.map_err(|_| memory_taken())?;
-        *held.bytes.get_mut() = bytes;
-        Ok(held)
-    }
-
-    /// A refusal ends the whole job: see [`super::check_job`].
     pub fn add(&self, bytes: usize) -> Result<()> {
-        let Some(balance) = &self.balance else { return Ok(()) };
-        if !balance.try_take(bytes) {
-            job::note_refusal();
+        if !self.balance.try_take(bytes) {
             return Err(memory_taken());
         }
         self.bytes.fetch_add(bytes, Ordering::Relaxed);
         Ok(())
     }
 
-    pub fn release(&self) {
-        if let Some(balance) = &self.balance {
-            balance.give_back(self.bytes.swap(0, Ordering::Relaxed));
-        }
+    /// Queues for the memory. Only for work that holds none yet, since two that do could wait for each other.
+    pub async fn wait_for(self, bytes: usize) -> Result<Self> {
+        let taking = async {
+            loop {
+                let freed = self.balance.memory.freed.notified();
+                if self.add(bytes).is_ok() {
+                    return;
+                }
+                freed.await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, taking).await.map_err(|_| memory_taken())?;
+        Ok(self)
     }
 }
 
-impl Drop for Held {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        self.release();
+        self.balance.give_back(*self.bytes.get_mut());
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalogue::budget::{Account, Budget};
+    use crate::catalogue::budget::Budget;
 
     const MIB: usize = 1 << 20;
 
-    async fn hold(budget: &Arc<Budget>, bytes: usize) -> Result<Held> {
-        Account::new(budget).run(async move { Held::of(bytes) }).await
+    fn hold(budget: &Budget, bytes: usize) -> Result<Reservation> {
+        budget.permit().reserve(bytes)
     }
 
-    #[tokio::test]
-    async fn one_request_may_have_any_size_and_small_ones_always_fit() {
-        let budget = Budget::new(12 * MIB, 2);
-        let outsize = hold(&budget, 1000 * MIB).await.unwrap();
-        assert!(hold(&budget, 5 * MIB).await.is_err(), "more than half of the pool");
-        let pool = [hold(&budget, 4 * MIB).await.unwrap(), hold(&budget, 4 * MIB).await.unwrap()];
-        assert_eq!(hold(&budget, MIB).await.err().map(|error| error.kind), Some(Kind::Unavailable));
-        assert!(hold(&budget, ALLOWANCE_BYTES).await.is_ok());
+    #[test]
+    fn one_request_may_have_any_size_and_small_ones_always_fit() {
+        let budget = Budget::new(12 * MIB, 2).unwrap();
+        let outsize = hold(&budget, 1000 * MIB).unwrap();
+        assert!(hold(&budget, 5 * MIB).is_err(), "more than half of the pool");
+        let pool = [hold(&budget, 4 * MIB).unwrap(), hold(&budget, 4 * MIB).unwrap()];
+        assert_eq!(hold(&budget, MIB).err().map(|error| error.kind), Some(Kind::Unavailable));
+        assert!(hold(&budget, ALLOWANCE_BYTES).is_ok());
 
         drop((outsize, pool));
-        assert!(hold(&budget, 1000 * MIB).await.is_ok());
+        assert!(hold(&budget, 1000 * MIB).is_ok());
         let taken = budget.request_memory.taken.lock();
         assert_eq!((taken.from_pool, taken.outsize_place), (0, false));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_request_that_has_not_begun_queues_for_a_while() {
-        let budget = Budget::new(12 * MIB, 2);
-        let wait = async || Account::new(&budget).run(Held::wait_for(100 * MIB)).await;
+        let budget = Budget::new(12 * MIB, 2).unwrap();
+        let wait = async || budget.permit().reservation().wait_for(100 * MIB).await;
         let first = wait().await.unwrap();
         assert!(wait().await.is_err());
         let finish_first = async {

@@ -1,18 +1,21 @@
-//! What all requests share, so that no one of them can hurt the others: memory, and time on the cores.
+//! Admission control: what all requests share, so that no one of them can hurt the others.
 //!
-//! Each request runs as a job. The code below it reaches that job through a task-local value, so no
-//! API can forget to pass it on. Outside a job, as in a command, nothing is counted.
+//! Each caller gets a [`Permit`], and the catalogue searches only for those who show one. Through it a
+//! request reserves its memory, and works in one of two lanes.
 
-mod job;
+mod lanes;
 mod memory;
+mod permit;
 
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub use self::job::{Account, check_job, expect_slow_job, pause};
-pub use self::memory::Held;
+pub use self::lanes::Lane;
+use self::lanes::Lanes;
 use self::memory::RequestMemory;
+pub use self::memory::Reservation;
+pub use self::permit::Permit;
 use super::error::{Kind, Result};
 
 /// Memory that a subscription keeps for as long as it is open.
@@ -20,24 +23,25 @@ pub type StandingRoom = OwnedSemaphorePermit;
 
 pub struct Budget {
     request_memory: Arc<RequestMemory>,
-    /// One permit for each KiB.
+    /// It counts in KiB.
     subscription_memory: Arc<Semaphore>,
-    /// For the computations of jobs that have worked little so far.
-    quick_lane: Arc<Semaphore>,
-    /// For everything that a job does once it has proved slow. It leaves cores for the others.
-    slow_lane: Arc<Semaphore>,
+    lanes: Arc<Lanes>,
 }
 
 impl Budget {
     /// Subscriptions get a third of the memory for their own, since they may never give it back.
-    pub fn new(memory_bytes: usize, cores: usize) -> Arc<Self> {
+    pub fn new(memory_bytes: usize, cores: usize) -> anyhow::Result<Self> {
         let for_subscriptions = memory_bytes / 3;
-        Arc::new(Self {
+        Ok(Self {
             request_memory: Arc::new(RequestMemory::new(memory_bytes - for_subscriptions)),
             subscription_memory: Arc::new(Semaphore::new(for_subscriptions / 1024)),
-            quick_lane: Arc::new(Semaphore::new(2 * cores)),
-            slow_lane: Arc::new(Semaphore::new(cores - cores.div_ceil(4).min(cores - 1))),
+            lanes: Arc::new(Lanes::new(cores)?),
         })
+    }
+
+    /// For a new request, socket, datagram or command.
+    pub fn permit(&self) -> Permit {
+        Permit::new(self.request_memory.clone(), self.lanes.clone())
     }
 
     pub fn standing_room(&self, bytes: usize) -> Result<StandingRoom> {

@@ -17,8 +17,8 @@ use tokio_util::task::AbortOnDropHandle;
 use self::samples::Samples;
 use super::ingest::ChainBars;
 use crate::catalogue::Catalogue;
-use crate::clock::Clock;
-use crate::loopback::Listening;
+use crate::platform::clock::Clock;
+use crate::platform::loopback::Listening;
 use crate::settings::{Network, Settings};
 
 pub struct Demo {
@@ -33,7 +33,8 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     (settings.data, settings.database_url) = (folder.path().to_owned(), None);
     settings.allow_network.push(Network(std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into()));
 
-    let (plain, secure) = (Listening::plain().await?, Listening::secure().await?);
+    let plain = Listening::plain().await?;
+    let secure = Listening::secure().await?;
     let certificate = folder.path().join("demo-host.pem");
     std::fs::write(&certificate, secure.certificate_pem.as_deref().unwrap_or_default())?;
     settings.fetch.ca_file = Some(certificate);

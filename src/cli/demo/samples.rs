@@ -57,7 +57,8 @@ impl Samples {
         for (index, line) in lines.iter().enumerate() {
             let [name, description, skills] = line.splitn(3, " | ").collect::<Vec<_>>()[..] else { continue };
             let skills: Vec<String> = skills.split(' ').map(|id| id.replace('~', "governance_and_trust/")).collect();
-            let (path, chain_id) = (format!("/agents/{index}"), CHAINS[index % CHAINS.len()]);
+            let path = format!("/agents/{index}");
+            let chain_id = CHAINS[index % CHAINS.len()];
             let evidence = Evidence::of_agent(index);
             let host = if evidence.domain == Showing::Nothing { plain_host } else { secure_host };
             let naming = |id: usize| json!({"agentId": id, "agentRegistry": registry(chain_id)});

@@ -11,7 +11,7 @@ use super::caches::Docs;
 use super::needed_words::NeededWord;
 use super::order::{self, Window};
 use super::parts::{Part, Selected, agent_count};
-use super::word_forms::{Sought, may_be_typo};
+use super::word_forms::{QueryTerm, may_be_typo};
 use super::word_tiers::{TIER_POINTS, WordTiers};
 use crate::agent::{Direction, Facet, Filter, Position, QueryWord, Sort, SortValue, query_words};
 use crate::limits::SEARCH_WORDS;
@@ -30,7 +30,7 @@ pub struct AllWords<'a> {
     text: &'a str,
     words: Vec<Word>,
     /// What was looked for in the end.
-    pub sought: Vec<Sought>,
+    pub sought: Vec<QueryTerm>,
 }
 
 impl<'a> AllWords<'a> {
@@ -61,7 +61,7 @@ impl<'a> AllWords<'a> {
     }
 
     /// The documents with the whole word, or with all its pieces.
-    fn find(&self, whole: &Sought, pieces: &[Sought]) -> Result<Vec<Arc<WordTiers>>> {
+    fn find(&self, whole: &QueryTerm, pieces: &[QueryTerm]) -> Result<Vec<Arc<WordTiers>>> {
         let in_part = |part: &Part| {
             let mut tiers = part.segment.word_tiers(whole)?;
             let of_pieces = pieces.iter().map(|piece| Ok(part.segment.word_tiers(piece)?.any.clone()));
@@ -104,7 +104,8 @@ impl<'a> AllWords<'a> {
             let points = TIER_POINTS.iter().map(|points| points * word.rarity);
             by_score = split(by_score, &points.zip(&word.by_part[index].tiers).collect::<Vec<_>>());
         }
-        let named_exactly = self.parts[index].segment.matching(&Filter::has(Facet::Name, self.text))?;
+        let named_exactly =
+            self.parts[index].segment.matching(&Filter::has(Facet::Name, self.text), &Default::default())?;
         Ok(split(by_score, &[(self.best_score() / 2, &named_exactly)]))
     }
 

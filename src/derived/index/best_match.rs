@@ -11,7 +11,7 @@ use super::Result;
 use super::caches::Docs;
 use super::nearest::{self, Nearness};
 use super::parts::{Part, agent_count};
-use super::word_forms::{Sought, WordForms, may_be_typo};
+use super::word_forms::{QueryTerm, WordForms, may_be_typo};
 use super::word_impacts::{HIGHEST_PRIOR, WordImpacts};
 use crate::agent::{is_filler, query_words};
 use crate::derived::vectors::{HIGHEST_SIMILARITY, Meaning};
@@ -36,7 +36,7 @@ pub struct BestMatch<'a> {
     /// The scores by segment and document, once meaning has been weighed in.
     with_meaning: Option<Vec<Vec<f32>>>,
     /// What was looked for in the end.
-    pub sought: Vec<Sought>,
+    pub sought: Vec<QueryTerm>,
 }
 
 impl<'a> BestMatch<'a> {
@@ -47,7 +47,7 @@ impl<'a> BestMatch<'a> {
         for (index, word) in listed.iter().enumerate() {
             let pieces = word.parts.iter().filter(|part| !is_filler(part));
             for text in [&word.whole].into_iter().chain(pieces) {
-                let sought = Sought { word: text.clone(), as_prefix: false, forgives_typo: false };
+                let sought = QueryTerm { word: text.clone(), as_prefix: false, forgives_typo: false };
                 if stems.len() < SEARCH_WORDS && stems.insert(WordForms::of(&sought).stem) {
                     found.add(sought, index + 1 == listed.len())?;
                 }
@@ -57,14 +57,15 @@ impl<'a> BestMatch<'a> {
     }
 
     /// A word that no agent has may be mistyped or, at the end of the text, unfinished.
-    fn add(&mut self, mut sought: Sought, is_last: bool) -> Result<()> {
+    fn add(&mut self, mut sought: QueryTerm, is_last: bool) -> Result<()> {
         let mut by_part = self.find(&sought)?;
         let is_unknown = self.count_having(&by_part) == 0.0;
         if is_unknown {
-            sought = Sought { as_prefix: is_last, forgives_typo: may_be_typo(&sought.word), ..sought };
+            sought = QueryTerm { as_prefix: is_last, forgives_typo: may_be_typo(&sought.word), ..sought };
             by_part = self.find(&sought)?;
         }
-        let (agents, having) = (agent_count(self.parts) as f32, self.count_having(&by_part));
+        let agents = agent_count(self.parts) as f32;
+        let having = self.count_having(&by_part);
         if having > 0.0 {
             let rarity = (1.0 + (agents - having + 0.5) / (having + 0.5)).ln().powf(RARITY_POWER);
             self.words.push(Word { by_part, weight: if is_unknown { GUESS_WEIGHT * rarity } else { rarity } });
@@ -73,7 +74,7 @@ impl<'a> BestMatch<'a> {
         Ok(())
     }
 
-    fn find(&self, sought: &Sought) -> Result<Vec<Arc<WordImpacts>>> {
+    fn find(&self, sought: &QueryTerm) -> Result<Vec<Arc<WordImpacts>>> {
         self.parts.iter().map(|part| part.segment.word_impacts(sought)).collect()
     }
 

@@ -6,6 +6,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
+use alloy_primitives::hex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -92,13 +93,16 @@ mod tests {
     #[test]
     fn a_large_value_is_kept_once_and_goes_at_the_second_sweep_without_a_use() {
         let folder = tempfile::tempdir().unwrap();
-        let (blobs, large) = (Blobs { folder: folder.path().join("blobs") }, "x".repeat(SMALLEST_BLOB_BYTES));
+        let blobs = Blobs { folder: folder.path().join("blobs") };
+        let large = "x".repeat(SMALLEST_BLOB_BYTES);
         assert!(blobs.pack("small").unwrap().file_name().is_none());
-        let (packed, again) = (blobs.pack(&large).unwrap(), blobs.pack(&large).unwrap());
+        let packed = blobs.pack(&large).unwrap();
+        let again = blobs.pack(&large).unwrap();
         let name = packed.file_name().unwrap();
         assert_eq!(Some(name), again.file_name());
 
-        let (own, none) = (HashSet::from([name.clone()]), HashSet::new());
+        let own = HashSet::from([name.clone()]);
+        let none = HashSet::new();
         assert_eq!((blobs.sweep(&own, &own), blobs.sweep(&none, &none)), (none.clone(), own.clone()));
         assert_eq!(blobs.unpack::<String>(&packed, &mut 0).unwrap(), large);
         assert!(blobs.sweep(&none, &own).is_empty() && !blobs.is_sound(name));

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use tantivy::DocId;
 
 use super::stored::{ENTRY_OVERHEAD_BYTES, RowBytes, RowCache};
-use super::word_forms::Sought;
+use super::word_forms::QueryTerm;
 use super::word_impacts::WordImpacts;
 use super::word_tiers::WordTiers;
 use crate::agent::Filter;
@@ -37,8 +37,8 @@ impl Equivalent<(u64, Filter)> for MatchKey<'_> {
 /// Every key starts with a segment's serial number.
 pub struct Caches {
     pub matches: Cache<(u64, Filter), Docs, ByBytes>,
-    pub tiers: Cache<(u64, Sought), Arc<WordTiers>, ByBytes>,
-    pub impacts: Cache<(u64, Sought), Arc<WordImpacts>, ByBytes>,
+    pub tiers: Cache<(u64, QueryTerm), Arc<WordTiers>, ByBytes>,
+    pub impacts: Cache<(u64, QueryTerm), Arc<WordImpacts>, ByBytes>,
     pub rows: Arc<RowCache>,
     pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
 }
@@ -66,14 +66,14 @@ impl Weighter<(u64, Filter), Docs> for ByBytes {
     }
 }
 
-impl Weighter<(u64, Sought), Arc<WordTiers>> for ByBytes {
-    fn weight(&self, _: &(u64, Sought), tiers: &Arc<WordTiers>) -> u64 {
+impl Weighter<(u64, QueryTerm), Arc<WordTiers>> for ByBytes {
+    fn weight(&self, _: &(u64, QueryTerm), tiers: &Arc<WordTiers>) -> u64 {
         (ENTRY_OVERHEAD_BYTES + tiers.size()) as u64
     }
 }
 
-impl Weighter<(u64, Sought), Arc<WordImpacts>> for ByBytes {
-    fn weight(&self, _: &(u64, Sought), impacts: &Arc<WordImpacts>) -> u64 {
+impl Weighter<(u64, QueryTerm), Arc<WordImpacts>> for ByBytes {
+    fn weight(&self, _: &(u64, QueryTerm), impacts: &Arc<WordImpacts>) -> u64 {
         (ENTRY_OVERHEAD_BYTES + impacts.size()) as u64
     }
 }

@@ -15,7 +15,7 @@ use super::postings::DocCollector;
 use crate::agent::{Direction, Number, Sort};
 
 /// What decides between two copies.
-pub struct Contest<'a> {
+pub struct Collapser<'a> {
     pub parts: &'a [Part],
     pub sort: Sort,
     pub direction: Direction,
@@ -31,7 +31,7 @@ struct Member {
     number: Option<i64>,
 }
 
-impl Contest<'_> {
+impl Collapser<'_> {
     pub fn winners(&self, matches: &[Docs]) -> Result<Vec<Docs>> {
         let match_count: u64 = matches.iter().map(|docs| docs.len()).sum();
         let mut best: HashMap<u64, Member> = HashMap::with_capacity(match_count as usize / 2);

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use strum::VariantArray;
 
-use super::word_forms::{Sought, WordForms};
+use super::word_forms::{QueryTerm, WordForms};
 use crate::agent::{Agent, TextPart, embedded_texts, visit_indexed_words};
 use crate::derived::vectors::Meaning;
-use crate::digest::digest;
+use crate::text::digest::digest;
 
 /// What a search's text came to.
 pub struct Explainer {
-    pub(super) sought: Vec<Sought>,
+    pub(super) sought: Vec<QueryTerm>,
     pub(super) meaning: Option<Meaning>,
 }
 

@@ -13,7 +13,7 @@ use super::caches::Caches;
 use super::layout::{self, LAYOUT};
 use super::tokenizer::WordTokenizer;
 use super::{IndexError, Result, Snapshot};
-use crate::data_folder;
+use crate::platform::data_folder;
 use crate::store::Bookmark;
 
 /// With less than this free, a failure to write is put down to the disk.

@@ -93,7 +93,9 @@ impl Follower {
     /// Follows the log until told to stop. After a failure it goes on from the last commit.
     pub fn run(mut self, published: &Published, mut report_failure: impl FnMut(Option<&IndexError>)) {
         let mut audit = self.writer.as_ref().map(|writer| {
-            let (index, blobs, names) = (writer.index.clone(), self.folder.blobs.clone(), self.snapshot.blob_names());
+            let index = writer.index.clone();
+            let blobs = self.folder.blobs.clone();
+            let names = self.snapshot.blob_names();
             std::thread::spawn(move || {
                 has_sound_files(&index) && names.is_ok_and(|names| names.iter().all(|name| blobs.is_sound(name)))
             })

@@ -13,11 +13,11 @@ use crate::agent::{
     Agent, AgentId, AgentKey, Claims, Documents, Facet, Flag, Number, TextField, TextPart, embedded_name,
     embedded_texts,
 };
-use crate::digest::digest;
 use crate::document::Assembled;
+use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 13;
+const REVISION: u32 = 14;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -45,7 +45,7 @@ pub struct Layout {
     pub terms: Field,
     rare_terms: Field,
     words: Vec<Field>,
-    /// Each byte is one character, since tantivy copies text at once, but bytes one by one.
+    /// The agent, in postcard's format.
     pub row: Field,
     /// In place of a large `row`.
     pub packed_row: Field,
@@ -76,7 +76,7 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
             .iter()
             .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
             .collect(),
-        row: schema.add_text_field("row", STORED),
+        row: schema.add_bytes_field("row", STORED),
         packed_row: schema.add_bytes_field("packed_row", STORED),
         uri: schema.add_text_field("uri", STORED),
         registration: schema.add_text_field("registration", STORED),
@@ -124,9 +124,11 @@ pub fn key_term(key: &AgentKey) -> Term {
 pub fn to_document(Assembled { agent, documents }: &Assembled, blobs: &Blobs) -> Result<TantivyDocument> {
     let layout = &*LAYOUT;
     let mut document = TantivyDocument::with_capacity(4 * 1024);
-    terms::visit(agent, |facet, term| {
-        document.add_bytes(if terms::is_rare(facet) { layout.rare_terms } else { layout.terms }, term);
-    });
+    // Copy groups are found through their column.
+    for facet in Facet::VARIANTS.iter().copied().filter(|facet| *facet != Facet::CopyGroup) {
+        let field = if terms::is_rare(facet) { layout.rare_terms } else { layout.terms };
+        facet.visit(agent, &mut |key, detail| document.add_bytes(field, &terms::of(facet, key, detail)));
+    }
     document.add_i64(layout.chain, agent.key.chain_id);
     if let AgentId::Token(id) = &agent.key.id
         && let Ok(small) = u64::try_from(id)
@@ -167,7 +169,7 @@ fn store_row(document: &mut TantivyDocument, agent: &Agent, blobs: &Blobs) -> Re
         note_blobs(document, packed.parts());
         document.add_bytes(LAYOUT.packed_row, &postcard::to_stdvec(&packed)?);
     } else {
-        document.add_text(LAYOUT.row, encoding_rs::mem::decode_latin1(&row));
+        document.add_bytes(LAYOUT.row, &row);
     }
     Ok(())
 }

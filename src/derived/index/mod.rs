@@ -11,6 +11,7 @@ mod counts;
 mod explain;
 mod folder;
 mod follower;
+mod grouped;
 mod layout;
 mod matching;
 mod nearest;
@@ -42,6 +43,8 @@ pub use needed_words::NeededWords;
 pub use page::{Hit, Page};
 pub use snapshot::Snapshot;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::store::StoreError;
 
 pub type Result<T, E = IndexError> = std::result::Result<T, E>;
@@ -54,8 +57,14 @@ pub enum IndexError {
     LacksSpace { free_mib: u64, cause: String },
     #[error("the index is damaged: {0}")]
     Damaged(String),
+    #[error("the caller has gone")]
+    Cancelled,
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+fn check_cancelled(token: &CancellationToken) -> Result<()> {
+    if token.is_cancelled() { Err(IndexError::Cancelled) } else { Ok(()) }
 }
 
 macro_rules! error_from {

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use strum::VariantArray;
 
-use super::word_forms::{Sought, WordForms};
+use super::word_forms::{QueryTerm, WordForms};
 use crate::agent::{Agent, QueryWord, TextPart, is_filler, query_words, visit_indexed_words};
 
 /// An agent needs the whole word or, for one in camelCase, all its pieces.
 pub struct NeededWord {
-    pub whole: Sought,
-    pub pieces: Vec<Sought>,
+    pub whole: QueryTerm,
+    pub pieces: Vec<QueryTerm>,
 }
 
 impl NeededWord {
@@ -19,8 +19,10 @@ impl NeededWord {
         let is_all_filler = word.parts.iter().all(|part| is_filler(part));
         let pieces = word.parts.iter().filter(|part| is_all_filler || !is_filler(part));
         Self {
-            whole: Sought { word: word.whole.clone(), as_prefix: is_last, forgives_typo: false },
-            pieces: pieces.map(|part| Sought { word: part.clone(), as_prefix: false, forgives_typo: false }).collect(),
+            whole: QueryTerm { word: word.whole.clone(), as_prefix: is_last, forgives_typo: false },
+            pieces: pieces
+                .map(|part| QueryTerm { word: part.clone(), as_prefix: false, forgives_typo: false })
+                .collect(),
         }
     }
 }
@@ -43,7 +45,7 @@ impl NeededWords {
                 });
             });
         }
-        let has = |sought: &Sought| {
+        let has = |sought: &QueryTerm| {
             let forms = WordForms::of(sought);
             present.iter().any(|word| forms.includes(word))
         };

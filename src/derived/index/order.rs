@@ -69,7 +69,8 @@ impl<'a> Run<'a> {
     }
 
     fn find_best(&mut self, wanted: usize) {
-        let (order, direction) = (&self.order, self.window.direction);
+        let order = &self.order;
+        let direction = self.window.direction;
         let mut steps: Vec<u32> = Vec::with_capacity(self.matches.len() as usize);
         self.matches.iter().for_each(|doc| steps.push(order.step_of(doc, direction)));
         steps.retain(|step| *step >= self.next_step);
@@ -114,7 +115,8 @@ impl<'a> Run<'a> {
 
     /// Uses up matches that have been peeked at.
     fn take(&mut self, count: usize) -> impl Iterator<Item = Selected> {
-        let (part, docs) = (self.index, &self.found[self.used..self.used + count]);
+        let part = self.index;
+        let docs = &self.found[self.used..self.used + count];
         self.used += count;
         docs.iter().map(move |doc| Selected { part, doc: *doc, score: None })
     }

@@ -52,20 +52,13 @@ impl Hit {
         format: RowFormat,
         render: impl FnOnce() -> Result<Box<RawValue>, E>,
     ) -> Result<Arc<RawValue>, E> {
-        if let Some(json) = self.kept_json(format) {
+        let key = (self.segment.serial, self.doc, format);
+        if let Some(json) = self.segment.caches.rendered.get(&key) {
             return Ok(json);
         }
         let json: Arc<RawValue> = render()?.into();
-        self.keep_json(format, json.clone());
+        self.segment.caches.rendered.insert(key, json.clone());
         Ok(json)
-    }
-
-    pub fn kept_json(&self, format: RowFormat) -> Option<Arc<RawValue>> {
-        self.segment.caches.rendered.get(&(self.segment.serial, self.doc, format))
-    }
-
-    pub fn keep_json(&self, format: RowFormat, json: Arc<RawValue>) {
-        self.segment.caches.rendered.insert((self.segment.serial, self.doc, format), json);
     }
 }
 
@@ -94,6 +87,11 @@ impl Page {
     /// How many accepted values of a facet all matches have between them.
     pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
         count_all(self.matches_by_segment(), facet, matcher)
+    }
+
+    /// About how much memory its matches take.
+    pub fn bytes(&self) -> usize {
+        self.matches.iter().map(|docs| docs.serialized_size()).sum()
     }
 
     fn matches_by_segment(&self) -> impl Iterator<Item = (&Segment, &RoaringBitmap)> {

@@ -2,47 +2,29 @@
 //!
 //! tantivy's term dictionary takes time for every byte that no other term shares, at each commit and
 //! each merge. A column takes far less, so these terms lie in one, and it is turned around on first use.
+//! That saves 5% of the instructions of importing and indexing the `core` corpus.
 
 use std::sync::OnceLock;
 
 use tantivy::DocId;
 use tantivy::columnar::BytesColumn;
 
-use super::Result;
+use super::grouped::Grouped;
+use super::{IndexError, Result};
 
 pub struct RareTerms {
     column: BytesColumn,
-    holders: OnceLock<Holders>,
+    /// The documents of each term.
+    holders: OnceLock<Result<Grouped>>,
 }
 
-/// The term with the ordinal `t` is in the documents `docs[starts[t]..starts[t + 1]]`.
-struct Holders {
-    starts: Vec<u32>,
-    docs: Vec<DocId>,
-}
-
-impl Holders {
-    fn of(column: &BytesColumn) -> Self {
-        let ordinals = |doc| column.term_ords(doc).map(|ordinal| ordinal as usize);
-        // A term's slot first holds the end of its documents, and moves to their start as they are filled in.
-        let mut starts = vec![0; column.num_terms() + 1];
-        (0..column.num_rows()).flat_map(ordinals).for_each(|ordinal| starts[ordinal] += 1);
-        for ordinal in 1..starts.len() {
-            starts[ordinal] += starts[ordinal - 1];
+fn holders_of(column: &BytesColumn) -> Result<Grouped> {
+    Grouped::build(column.num_terms(), |add| {
+        for doc in 0..column.num_rows() {
+            column.term_ords(doc).for_each(|ordinal| add(ordinal as u32, doc));
         }
-        let mut docs = vec![0; starts[column.num_terms()] as usize];
-        for doc in (0..column.num_rows()).rev() {
-            for ordinal in ordinals(doc) {
-                starts[ordinal] -= 1;
-                docs[starts[ordinal] as usize] = doc;
-            }
-        }
-        Self { starts, docs }
-    }
-
-    fn of_term(&self, ordinal: usize) -> &[DocId] {
-        &self.docs[self.starts[ordinal] as usize..self.starts[ordinal + 1] as usize]
-    }
+        Ok(())
+    })
 }
 
 impl RareTerms {
@@ -54,8 +36,9 @@ impl RareTerms {
     pub fn each(&self, prefix: &[u8], mut visit: impl FnMut(&[u8], &[DocId]) -> Result<()>) -> Result<()> {
         let mut terms = self.column.dictionary().prefix_range(prefix).into_stream()?;
         while terms.advance() {
-            let holders = self.holders.get_or_init(|| Holders::of(&self.column));
-            visit(terms.key(), holders.of_term(terms.term_ord() as usize))?;
+            let holders = self.holders.get_or_init(|| holders_of(&self.column));
+            let holders = holders.as_ref().map_err(|error| IndexError::Damaged(error.to_string()))?;
+            visit(terms.key(), holders.row(terms.term_ord() as u32))?;
         }
         Ok(())
     }
@@ -76,7 +59,8 @@ mod tests {
         let mut random_bytes = |length: usize| -> Vec<u8> {
             (0..length).map(|_| random.choice([0, 1, b'a', b'b', 0xfe, 0xff]).unwrap()).collect()
         };
-        let (mut writer, mut all) = (ColumnarWriter::default(), BTreeMap::<Vec<u8>, Vec<DocId>>::new());
+        let mut writer = ColumnarWriter::default();
+        let mut all = BTreeMap::<Vec<u8>, Vec<DocId>>::new();
         for doc in 0..DOCS {
             // The short terms are shared, and the long ones fill many blocks of the dictionary.
             for term in [2, 24].into_iter().take(doc as usize % 3).map(&mut random_bytes) {

@@ -20,7 +20,7 @@ use super::stored::StoredSegment;
 use super::terms::Keys;
 use super::text_table::TextTable;
 use super::value_table::ValueTable;
-use super::word_forms::Sought;
+use super::word_forms::QueryTerm;
 use super::word_impacts::{self, WordImpacts};
 use super::word_tiers::WordTiers;
 use crate::agent::{Facet, Flag, Sort};
@@ -76,13 +76,13 @@ impl Segment {
         self.copy_groups.get_or_build((), || Ok(CopyGroups::build(self)))
     }
 
-    pub fn word_tiers(&self, sought: &Sought) -> Result<Arc<WordTiers>> {
+    pub fn word_tiers(&self, sought: &QueryTerm) -> Result<Arc<WordTiers>> {
         self.caches
             .tiers
             .get_or_insert_with(&(self.serial, sought.clone()), || WordTiers::find(self, sought).map(Arc::new))
     }
 
-    pub fn word_impacts(&self, sought: &Sought) -> Result<Arc<WordImpacts>> {
+    pub fn word_impacts(&self, sought: &QueryTerm) -> Result<Arc<WordImpacts>> {
         let find = || WordImpacts::find(self, sought, &self.priors()?).map(Arc::new);
         self.caches.impacts.get_or_insert_with(&(self.serial, sought.clone()), find)
     }

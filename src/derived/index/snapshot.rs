@@ -6,20 +6,21 @@ use std::sync::Arc;
 use quick_cache::sync::Cache;
 use roaring::RoaringBitmap;
 use tantivy::SegmentReader;
+use tokio_util::sync::CancellationToken;
 
 use super::all_words::AllWords;
 use super::best_match::BestMatch;
 use super::blobs::Blobs;
 use super::caches::{Caches, Docs};
-use super::collapse::Contest;
+use super::collapse::Collapser;
 use super::explain::Explainer;
 use super::order::{self, Window};
 use super::page::{Hit, Page};
 use super::parts::{self, Part, Selected};
 use super::postings::DocCollector;
 use super::segment::Segment;
-use super::word_forms::Sought;
-use super::{Result, top_scores};
+use super::word_forms::QueryTerm;
+use super::{Result, check_cancelled, top_scores};
 use crate::agent::{CopyGroup, Direction, Filter, Number, Position, Search, Sort, SortValue, TextMode, TextQuery};
 use crate::derived::vectors::Meaning;
 use crate::store::LogPosition;
@@ -87,12 +88,14 @@ impl Snapshot {
         parts::agent_count(&self.parts)
     }
 
-    /// `meaning` is used only by the modes that rank by best match.
-    pub fn search(&self, search: &Search, meaning: Option<Meaning>) -> Result<Page> {
+    /// `meaning` is used only by the modes that rank by best match. `token` ends the search between two steps.
+    pub fn search(&self, search: &Search, meaning: Option<Meaning>, token: &CancellationToken) -> Result<Page> {
         let Search { sort, direction, skip, first, .. } = *search;
-        let (mut matches, ranking) = self.matches_and_ranking(search, meaning.as_ref())?;
+        let (mut matches, ranking) = self.matches_and_ranking(search, meaning.as_ref(), token)?;
+        check_cancelled(token)?;
         if search.collapses_copies {
             matches = self.without_copies(search, &matches, &ranking)?;
+            check_cancelled(token)?;
         }
         let total: u64 = matches.iter().map(|docs| docs.len()).sum();
 
@@ -114,7 +117,7 @@ impl Snapshot {
             has_more,
             end: selected.last().map(|last| self.position_of(last, sort)).transpose()?,
             position: self.position,
-            explainer: Explainer { sought: ranking.into_sought(), meaning },
+            explainer: Explainer { sought: ranking.into_terms(), meaning },
             notice: None,
             parts: self.parts.clone(),
             matches,
@@ -130,22 +133,25 @@ impl Snapshot {
         &'a self,
         search: &'a Search,
         meaning: Option<&Meaning>,
+        token: &CancellationToken,
     ) -> Result<(Vec<Docs>, Ranking<'a>)> {
         let mut matches = Vec::with_capacity(self.parts.len());
         for part in self.parts.iter() {
-            let mut docs = part.segment.matching(&search.filter)?;
+            let mut docs = part.segment.matching(&search.filter, token)?;
             if !part.deleted.is_empty() && !docs.is_empty() {
                 *Arc::make_mut(&mut docs) -= &*part.deleted;
             }
             matches.push(docs);
         }
         let Some(TextQuery { text, mode }) = &search.text else { return Ok((matches, Ranking::None)) };
+        check_cancelled(token)?;
         if *mode == TextMode::AllWords {
             let words = AllWords::look_up(&self.parts, text)?;
             words.narrow(&mut matches);
             return Ok((matches, Ranking::AllWords(words)));
         }
         let mut words = BestMatch::look_up(&self.parts, text)?;
+        check_cancelled(token)?;
         let with_bearing = words.rank(&matches, meaning)?;
         Ok((if *mode == TextMode::BestMatch { with_bearing } else { matches }, Ranking::BestMatch(words)))
     }
@@ -153,7 +159,7 @@ impl Snapshot {
     fn without_copies(&self, search: &Search, matches: &[Docs], ranking: &Ranking) -> Result<Vec<Docs>> {
         let Search { sort, direction, .. } = *search;
         let winners =
-            |scores: Option<&[Vec<f32>]>| Contest { parts: &self.parts, sort, direction, scores }.winners(matches);
+            |scores: Option<&[Vec<f32>]>| Collapser { parts: &self.parts, sort, direction, scores }.winners(matches);
         match ranking {
             Ranking::AllWords(words) if sort == Sort::Relevance => winners(Some(&words.scores(matches)?)),
             Ranking::BestMatch(words) if sort == Sort::Relevance => {
@@ -208,7 +214,7 @@ impl Ranking<'_> {
         }
     }
 
-    fn into_sought(self) -> Vec<Sought> {
+    fn into_terms(self) -> Vec<QueryTerm> {
         match self {
             Self::None => Vec::new(),
             Self::AllWords(words) => words.sought,

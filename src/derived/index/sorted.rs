@@ -73,7 +73,8 @@ impl SortedDocs {
         direction: Direction,
         after: &Position,
     ) -> Result<u32> {
-        let (mut start, mut end) = (0, segment.len());
+        let mut start = 0;
+        let mut end = segment.len();
         while start < end {
             let middle = start.midpoint(end);
             if segment.position(self.doc_at(middle, direction), sort)?.compare(after, direction).is_le() {

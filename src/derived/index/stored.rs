@@ -1,10 +1,8 @@
 //! Reads what one immutable tantivy segment stores: rows, columns and terms.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use encoding_rs::mem::{encode_latin1_lossy, is_str_latin1};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use strum::VariantArray;
@@ -106,8 +104,8 @@ impl StoredSegment {
         let (agent, row_bytes) = match stored_bytes(&stored, LAYOUT.packed_row) {
             Some(packed) => postcard::from_bytes::<PackedAgent>(packed)?.unpack(&self.blobs)?,
             None => {
-                let row = plain_row(&stored).ok_or_else(missing_row)?;
-                (postcard::from_bytes(&row)?, row.len())
+                let row = stored_bytes(&stored, LAYOUT.row).ok_or_else(missing_row)?;
+                (postcard::from_bytes(row)?, row.len())
             }
         };
         let bytes = size_of::<Agent>() + agent.claims.skills.len() * size_of::<Skill>() + 3 * row_bytes;
@@ -150,10 +148,10 @@ impl StoredSegment {
         mut visit: impl FnMut(&str, &str, Postings) -> Result<()>,
     ) -> Result<()> {
         debug_assert!(facet != Facet::CopyGroup, "copy groups have no terms");
-        let (prefix, mut reader) = (terms::prefix(facet, keys), terms::Reader::default());
+        let prefix = terms::prefix(facet, keys);
         let mut visit_term = |term: &[u8], postings: Postings| {
-            let parts = reader.read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
-            if parts.is_value_of(facet) { visit(parts.key, parts.detail, postings) } else { Ok(()) }
+            let (key, detail) = terms::read(term).ok_or_else(|| IndexError::Damaged("a malformed term".to_owned()))?;
+            visit(key, detail, postings)
         };
         if !terms::is_rare(facet) {
             return self.each_term(LAYOUT.terms, &prefix, visit_term);
@@ -179,11 +177,6 @@ impl StoredSegment {
 
 fn stored_bytes(stored: &TantivyDocument, field: Field) -> Option<&[u8]> {
     stored.get_first(field).and_then(|value| value.as_bytes())
-}
-
-fn plain_row(stored: &TantivyDocument) -> Option<Cow<'_, [u8]>> {
-    let text = stored.get_first(LAYOUT.row)?.as_str()?;
-    is_str_latin1(text).then(|| encode_latin1_lossy(text))
 }
 
 fn missing_row() -> IndexError {

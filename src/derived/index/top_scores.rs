@@ -60,7 +60,8 @@ fn best_of_segment(
     window: Window,
     to_beat: Option<i64>,
 ) -> Result<Vec<DocId>> {
-    let (segment, direction) = (&part.segment, window.direction);
+    let segment = &part.segment;
+    let direction = window.direction;
     let by_key = segment.sorted(Sort::Id)?;
     let wanted = window.skip.saturating_add(window.take);
     // A document is placed by its rank, and then by its step in the order by key.

@@ -14,7 +14,7 @@ const MIN_TYPO_CHARS: usize = 5;
 
 /// A word, and how far to look beyond its English forms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Sought {
+pub struct QueryTerm {
     pub word: String,
     pub as_prefix: bool,
     pub forgives_typo: bool,
@@ -34,13 +34,13 @@ pub fn may_be_typo(word: &str) -> bool {
 
 /// Words are indexed as written. Stems are compared here, which keeps prefixes and typos exact.
 pub struct WordForms<'a> {
-    sought: &'a Sought,
+    sought: &'a QueryTerm,
     stemmer: Stemmer,
     pub stem: String,
 }
 
 impl<'a> WordForms<'a> {
-    pub fn of(sought: &'a Sought) -> Self {
+    pub fn of(sought: &'a QueryTerm) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
         Self { sought, stem: stemmer.stem(&sought.word).into_owned(), stemmer }
     }

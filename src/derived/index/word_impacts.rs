@@ -10,7 +10,7 @@ use tantivy::DocId;
 use super::Result;
 use super::layout::LAYOUT;
 use super::stored::StoredSegment;
-use super::word_forms::{Sought, WordForms};
+use super::word_forms::{QueryTerm, WordForms};
 use crate::agent::TextPart;
 
 /// BM25's `k1`: how soon repeating a word stops helping.
@@ -82,7 +82,7 @@ impl Impacts {
 }
 
 impl WordImpacts {
-    pub fn find(segment: &StoredSegment, sought: &Sought, priors: &[f32]) -> Result<Self> {
+    pub fn find(segment: &StoredSegment, sought: &QueryTerm, priors: &[f32]) -> Result<Self> {
         let forms = WordForms::of(sought);
         let mut occurrences: Vec<(DocId, f32)> = Vec::new();
         for part in TextPart::VARIANTS {
@@ -98,7 +98,8 @@ impl WordImpacts {
         }
         // Each form's documents are in order already, so this only merges them.
         occurrences.sort_by_key(|(doc, _)| *doc);
-        let (mut docs, mut impacts) = (Vec::new(), Vec::new());
+        let mut docs = Vec::new();
+        let mut impacts = Vec::new();
         for in_one in occurrences.chunk_by(|left, right| left.0 == right.0) {
             let doc = in_one[0].0;
             let frequency: f32 = in_one.iter().map(|(_, frequency)| frequency).sum();

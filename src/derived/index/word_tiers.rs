@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::Result;
 use super::postings::DocCollector;
 use super::stored::StoredSegment;
-use super::word_forms::{Closeness, Sought, WordForms};
+use super::word_forms::{Closeness, QueryTerm, WordForms};
 use crate::agent::TextPart;
 
 /// The points of each tier, best first.
@@ -34,7 +34,7 @@ pub struct WordTiers {
 }
 
 impl WordTiers {
-    pub fn find(segment: &StoredSegment, sought: &Sought) -> Result<Self> {
+    pub fn find(segment: &StoredSegment, sought: &QueryTerm) -> Result<Self> {
         let mut found = TIER_POINTS.map(|_| DocCollector::new());
         let forms = WordForms::of(sought);
         for part in TextPart::VARIANTS {

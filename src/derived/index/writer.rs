@@ -1,7 +1,7 @@
 //! Hands agents to tantivy, and commits them together with the bookmark.
 
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::{Index, IndexWriter, TantivyDocument, Term};
+use tantivy::{Index, IndexWriter};
 
 use super::blobs::Blobs;
 use super::{Result, layout};
@@ -14,8 +14,6 @@ const MAX_QUEUED_BYTES: usize = 64 << 20;
 const BYTES_PER_DOCUMENT_BYTE: usize = 6;
 /// tantivy's own limit on the number of queued agents is enough for those up to this size.
 const SMALL_AGENT_BYTES: usize = 8 << 10;
-/// Agents are handed over in groups, so that tantivy's thread is not woken for each.
-const BYTES_PER_HANDOVER: usize = 4 << 20;
 const WRITER_MEMORY_BYTES: usize = 128 << 20;
 
 pub struct Writer {
@@ -27,30 +25,6 @@ pub struct Writer {
     pub has_uncommitted: bool,
     /// Of the large agents handed over since tantivy's queue was last empty.
     queued_bytes: usize,
-}
-
-/// What a revision does to the index.
-struct Replacement {
-    removed: Option<Term>,
-    added: Option<TantivyDocument>,
-    /// About how much memory the agent takes until it is indexed.
-    bytes: usize,
-}
-
-impl Replacement {
-    fn of(revision: &Revision, blobs: &Blobs) -> Result<Self> {
-        let removed = revision.replaces_earlier.then(|| layout::key_term(&revision.key));
-        let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) else {
-            return Ok(Self { removed, added: None, bytes: 0 });
-        };
-        let assembled = assemble(&revision.key, &sources);
-        let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
-        Ok(Self {
-            removed,
-            added: Some(layout::to_document(&assembled, blobs)?),
-            bytes: BYTES_PER_DOCUMENT_BYTE * text_bytes,
-        })
-    }
 }
 
 impl Writer {
@@ -77,33 +51,20 @@ impl Writer {
     }
 
     fn replace(&mut self, revisions: &[Revision]) -> Result<()> {
-        let (mut ready, mut ready_bytes) = (Vec::new(), 0);
         for revision in revisions {
-            let replacement = Replacement::of(revision, &self.blobs)?;
-            ready_bytes += replacement.bytes;
-            ready.push(replacement);
-            if ready_bytes >= BYTES_PER_HANDOVER {
-                self.hand_over(std::mem::take(&mut ready))?;
-                ready_bytes = 0;
-            }
-        }
-        self.hand_over(ready)
-    }
-
-    fn hand_over(&mut self, replacements: Vec<Replacement>) -> Result<()> {
-        for Replacement { removed, added, bytes } in replacements {
             // tantivy bounds its queue by count alone. Preparing a commit empties it and publishes nothing.
             if self.queued_bytes > MAX_QUEUED_BYTES {
                 self.writer.prepare_commit()?;
                 self.queued_bytes = 0;
             }
-            if let Some(term) = removed {
-                self.writer.delete_term(term);
+            if revision.replaces_earlier {
+                self.writer.delete_term(layout::key_term(&revision.key));
             }
-            if let Some(document) = added {
-                self.writer.add_document(document)?;
-            }
-            self.queued_bytes += bytes.saturating_sub(SMALL_AGENT_BYTES);
+            let Some(sources) = revision.parse()?.filter(|sources| sources.is_shown()) else { continue };
+            let assembled = assemble(&revision.key, &sources);
+            self.writer.add_document(layout::to_document(&assembled, &self.blobs)?)?;
+            let text_bytes = assembled.documents.bytes().max(revision.sources.as_ref().map_or(0, String::len));
+            self.queued_bytes += (BYTES_PER_DOCUMENT_BYTE * text_bytes).saturating_sub(SMALL_AGENT_BYTES);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::set::{QueryVector, VectorSet};
 use crate::agent::{Claims, embedded_name, embedded_texts};
-use crate::digest::digest;
+use crate::text::digest::digest;
 
 /// The closest text counts for this much and the mean of all for the rest, so that an agent which
 /// lists every skill there is loses to one that has only the right one.
@@ -32,7 +32,9 @@ impl Meaning {
 
 /// From the cosines of an agent's texts and name. A text without a vector yet has none.
 pub fn agent_similarity(texts: impl Iterator<Item = Option<f32>>, name: Option<f32>) -> Option<f32> {
-    let (mut closest, mut sum, mut count) = (f32::MIN, 0.0, 0.0);
+    let mut closest = f32::MIN;
+    let mut sum = 0.0;
+    let mut count = 0.0;
     for cosine in texts.flatten() {
         closest = closest.max(cosine);
         sum += cosine;

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use crate::agent::{Agent, embedded_name, embedded_texts};
-use crate::clock::Clock;
 use crate::derived::follow::{Batch, StoreFollower};
-use crate::digest::digest;
 use crate::document::assemble;
 use crate::embedder::Embedder;
+use crate::platform::clock::Clock;
 use crate::store::{Result, Txn, WaitingText};
+use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give other texts.
 const TEXTS_VERSION: i64 = 1;

@@ -12,7 +12,8 @@ pub fn wanted_entry(key: &AgentKey, sources: &Sources) -> String {
 }
 
 pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistration) -> CheckResult {
-    let (check, read) = (Check::BackReference, &registration.read);
+    let check = Check::BackReference;
+    let read = &registration.read;
     if registration.status.state == FetchState::Pending {
         return check.pending();
     }

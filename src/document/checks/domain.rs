@@ -4,11 +4,11 @@ use super::Subject;
 use super::back_reference::wanted_entry;
 use crate::agent::{
     AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Interface, Outcome, Sources, Target,
-    TargetKind, address_fault, parse_start,
+    TargetKind, address_fault,
 };
 use crate::document::named_agents::{NamedAgent, named_agents};
 use crate::document::{DocumentError, json};
-use crate::printable::shortened;
+use crate::text::printable::shortened;
 
 const PROOF_PATH: &str = "/.well-known/agent-registration.json";
 const MAX_DOMAINS: usize = 4;
@@ -53,7 +53,7 @@ fn origins(subject: &Subject) -> Vec<String> {
 }
 
 fn secure_origin(address: &str) -> Option<String> {
-    let url = parse_start(address).filter(|url| matches!(url.scheme(), "https" | "wss" | "grpcs"))?;
+    let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "https" | "wss" | "grpcs"))?;
     let port = url.port().filter(|port| *port != 443).map(|port| format!(":{port}")).unwrap_or_default();
     let origin = ["https://", url.host_str().filter(|host| host.len() <= 253)?, &port].concat();
     let is_unusable = origin.contains(['{', '}'])
@@ -115,8 +115,12 @@ pub fn check(subject @ &Subject { key, sources, registration, cards }: &Subject)
             "only an agent with a token can be vouched for; check its import record, with `chainId` and `agentId`";
         return Check::Domain.result(CheckState::Absent, reason);
     }
-    let (serving, origins, to_call) = (serving_origin(subject), origins(subject), call_addresses(subject));
-    let (mut passed, mut failed, mut without_file) = (Vec::new(), Vec::new(), Vec::new());
+    let serving = serving_origin(subject);
+    let origins = origins(subject);
+    let to_call = call_addresses(subject);
+    let mut passed = Vec::new();
+    let mut failed = Vec::new();
+    let mut without_file = Vec::new();
     let mut is_pending = [&registration.status, &cards.status].iter().any(|status| status.state == FetchState::Pending);
     let unasked = to_call.iter().find(|url| secure_origin(url).is_none_or(|origin| !origins.contains(&origin)));
     for origin in origins {

@@ -4,7 +4,9 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use jsonwebtoken::{Algorithm, DecodingKey};
+use ring::signature::{
+    ECDSA_P256_SHA256_FIXED, ED25519, RSA_PKCS1_2048_8192_SHA256, RsaPublicKeyComponents, UnparsedPublicKey,
+};
 use serde_json::{Value, json};
 use strum::VariantArray;
 
@@ -16,7 +18,7 @@ use crate::document::json::{self, Object};
 use crate::document::memo::Memo;
 use crate::document::{DocumentError, fields, web_url};
 use crate::limits::SIGNED_CARD_BYTES;
-use crate::printable::{excerpt, shortened};
+use crate::text::printable::{excerpt, shortened};
 
 const KEYS_PATH: &str = "/.well-known/jwks.json";
 /// These bound the work that one card can cause.
@@ -27,6 +29,8 @@ const KEY_FIELDS: [&str; 8] = ["kty", "kid", "use", "crv", "x", "y", "n", "e"];
 const LONGEST_KEY_FIELD: usize = 1024;
 const MIN_RSA_BYTES: usize = 256;
 const COORDINATE_BYTES: usize = 32;
+/// Starts a point that is given by both its coordinates.
+const UNCOMPRESSED_POINT: u8 = 4;
 
 /// The stored form of a key set: the public parts of its keys.
 pub fn read_key_set(text: &str) -> Result<String, DocumentError> {
@@ -37,6 +41,28 @@ pub fn read_key_set(text: &str) -> Result<String, DocumentError> {
         KEY_FIELDS.into_iter().filter_map(|name| Some((name, text(name)?))).collect()
     };
     Ok(json!({"keys": keys.iter().take(MAX_KEYS_KEPT).map(public_parts).collect::<Vec<_>>()}).to_string())
+}
+
+#[derive(Clone, Copy, Debug)]
+#[allow(clippy::upper_case_acronyms, reason = "messages show the names that JWS gives them")]
+enum Algorithm {
+    ES256,
+    RS256,
+    EdDSA,
+}
+
+enum PublicKey {
+    Curve(UnparsedPublicKey<Vec<u8>>),
+    Rsa(RsaPublicKeyComponents<Vec<u8>>),
+}
+
+impl PublicKey {
+    fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
+        match self {
+            Self::Curve(key) => key.verify(message, signature).is_ok(),
+            Self::Rsa(key) => key.verify(&RSA_PKCS1_2048_8192_SHA256, message, signature).is_ok(),
+        }
+    }
 }
 
 struct Signature {
@@ -94,24 +120,25 @@ impl Signature {
     }
 
     /// `None` for a key of another kind, one that is too weak, or one that is not for signing.
-    fn usable_key(&self, key: &Value) -> Option<DecodingKey> {
+    fn usable_key(&self, key: &Value) -> Option<PublicKey> {
         let has_other_id = self.key_id.as_deref().zip(key["kid"].as_str()).is_some_and(|(wanted, id)| wanted != id);
         if has_other_id || key["use"].as_str().is_some_and(|purpose| purpose != "sig") {
             return None;
         }
         let bytes = |name: &str| URL_SAFE_NO_PAD.decode(key[name].as_str()?).ok();
-        let coordinate = |name: &str| {
-            key[name].as_str().filter(|_| bytes(name).is_some_and(|bytes| bytes.len() == COORDINATE_BYTES))
-        };
+        let coordinate = |name: &str| bytes(name).filter(|bytes| bytes.len() == COORDINATE_BYTES);
+        let number = |name: &str| Some(Vec::from_iter(bytes(name)?.into_iter().skip_while(|byte| *byte == 0)));
         match (self.algorithm, key["kty"].as_str()?, key["crv"].as_str()) {
             (Algorithm::ES256, "EC", Some("P-256")) => {
-                DecodingKey::from_ec_components(coordinate("x")?, coordinate("y")?).ok()
+                let point = [vec![UNCOMPRESSED_POINT], coordinate("x")?, coordinate("y")?].concat();
+                Some(PublicKey::Curve(UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, point)))
             }
-            (Algorithm::EdDSA, "OKP", Some("Ed25519")) => DecodingKey::from_ed_components(coordinate("x")?).ok(),
+            (Algorithm::EdDSA, "OKP", Some("Ed25519")) => {
+                Some(PublicKey::Curve(UnparsedPublicKey::new(&ED25519, coordinate("x")?)))
+            }
             (Algorithm::RS256, "RSA", _) => {
-                let modulus = bytes("n")
-                    .filter(|modulus| modulus.iter().skip_while(|byte| **byte == 0).count() >= MIN_RSA_BYTES)?;
-                Some(DecodingKey::from_rsa_raw_components(&modulus, &bytes("e")?))
+                let modulus = number("n").filter(|modulus| modulus.len() >= MIN_RSA_BYTES)?;
+                Some(PublicKey::Rsa(RsaPublicKeyComponents { n: modulus, e: number("e")? }))
             }
             _ => None,
         }
@@ -136,7 +163,7 @@ impl Signature {
             (_, Some(error)) => return failed(format!("the keys at {keys_url} cannot be had: {error}")),
             (_, None) => return Check::CardSignature.pending(),
         };
-        let keys: Vec<DecodingKey> =
+        let keys: Vec<PublicKey> =
             fields::items(&set["keys"]).iter().filter_map(|key| self.usable_key(key)).take(MAX_KEYS_TRIED).collect();
         let key_name = self.key_id.as_ref().map_or_else(|| "key".to_owned(), |id| format!("key `{}`", excerpt(id)));
         if keys.is_empty() {
@@ -154,11 +181,10 @@ impl Signature {
         }
     }
 
-    fn verifies(&self, payload: &str, keys: &[DecodingKey]) -> bool {
+    fn verifies(&self, payload: &str, keys: &[PublicKey]) -> bool {
         let message = format!("{}.{payload}", self.protected);
-        keys.iter().any(|key| {
-            jsonwebtoken::crypto::verify(&self.value, message.as_bytes(), key, self.algorithm).unwrap_or(false)
-        })
+        let Ok(signature) = URL_SAFE_NO_PAD.decode(&self.value) else { return false };
+        keys.iter().any(|key| key.verifies(message.as_bytes(), &signature))
     }
 }
 
@@ -187,8 +213,8 @@ fn signatures(card: &ChosenCard) -> Vec<Result<Signature, String>> {
     if card.text.len() > SIGNED_CARD_BYTES {
         return vec![Err(format!("the card is larger than the limit of {SIGNED_CARD_BYTES} bytes for a signed one"))];
     }
-    let (object, origin) =
-        (json::parse_object(&card.text).unwrap_or_default(), card.home.as_deref().and_then(origin_of));
+    let object = json::parse_object(&card.text).unwrap_or_default();
+    let origin = card.home.as_deref().and_then(origin_of);
     let entries = object.get("signatures").map(fields::items).unwrap_or_default();
     entries.iter().take(MAX_SIGNATURES).map(|entry| Signature::read(entry, origin.as_deref())).collect()
 }

@@ -8,8 +8,8 @@ use super::{Entry, EntryContext, Leftovers, Link, Notice, mcp_server};
 use crate::agent::{AddressFault, AgentKey, Imported, address_fault, host_of};
 use crate::document::json::{self, Object};
 use crate::document::{fields, served_key, web_url};
-use crate::printable::excerpt;
-use crate::secrets::key_like_folders;
+use crate::text::printable::excerpt;
+use crate::text::secrets::key_like_folders;
 
 const TYPE_KEYS: [&str; 2] = ["type", "mediaType"];
 
@@ -90,7 +90,8 @@ pub fn read(text: &str, context: &EntryContext) -> Result<Entry, String> {
     }
     let updated_at = entry.get("updatedAt").and_then(|time| moments(time).pop_first());
     let registration = registration.to_string();
-    let in_base = context.base.iter().flat_map(|base| key_like_folders(base.as_str()));
+    let own_base = context.base.iter().filter(|base| registration.contains(base.host_str().unwrap_or_default()));
+    let in_base = own_base.flat_map(|base| key_like_folders(base.as_str()));
     let secret_folders = in_base.filter(|folder| registration.contains(folder)).map(str::to_owned).collect();
     let imported =
         Imported { registration: Some(registration), cards, updated_at, secret_folders, ..Imported::default() };

@@ -4,7 +4,7 @@ use super::row::Row;
 use super::values::{is_rounded, without_grouping};
 use crate::agent::{Account, AgentKey, chain_named};
 use crate::document::{json, served_key};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 pub enum Identity {
     Found {

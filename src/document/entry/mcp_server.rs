@@ -27,7 +27,8 @@ pub fn services(server: &Value) -> Vec<Value> {
 }
 
 pub fn read(entry: &Value) -> Result<Entry, String> {
-    let (server, official) = (&entry["server"], &entry["_meta"][OFFICIAL]);
+    let server = &entry["server"];
+    let official = &entry["_meta"][OFFICIAL];
     let name = server["name"].as_str().ok_or("the MCP server has no `name`")?;
     let key = AgentKey::off_chain("mcp", name).map_err(|error| error.to_string())?;
     let is_latest = official["isLatest"] != false;

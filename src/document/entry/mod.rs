@@ -27,7 +27,7 @@ use super::json::{self, Object};
 use super::named_agents::named_agents;
 use super::{AgentUri, Card, DocumentError, Registration, fields};
 use crate::agent::{AgentKey, Imported};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 const RECORD_ONLY_KEYS: [&str; 4] = ["rawJson", "agentCardJson", "agentUri", "agentIdentityOwnerAccount"];
 

@@ -141,7 +141,7 @@ const FIELDS: &[Field] = &[
 
 /// A name in lower case, without spaces, underscores and hyphens.
 pub fn plain_name(name: &str) -> String {
-    let is_separator = |letter: char| letter.is_whitespace() || matches!(letter, '_' | '-' | '\u{feff}');
+    let is_separator = |letter: char| letter.is_whitespace() || matches!(letter, '_' | '-');
     name.chars().filter(|letter| !is_separator(*letter)).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 

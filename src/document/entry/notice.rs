@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Paging;
 use crate::agent::AgentKey;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 #[derive(Debug)]
 pub enum Notice {

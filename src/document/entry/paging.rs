@@ -4,7 +4,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::names::plain_name;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// Objects in which wrappers keep their paging.
 const HOLDERS: [&str; 10] =

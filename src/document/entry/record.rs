@@ -13,7 +13,7 @@ use crate::document::fields::{self, Warnings};
 use crate::document::mcp_tools::MAX_SERVERS_PER_AGENT;
 use crate::document::{AgentUri, DocumentError, ToolList, json};
 use crate::limits;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 /// Unix seconds stay below this until the year 5138, so anything above is in a finer unit.
 const FIRST_MILLISECOND_TIME: i64 = 100_000_000_000;
@@ -226,7 +226,8 @@ impl Record<'_> {
 
     fn registry(&mut self, in_id: Option<String>) -> Result<Option<String>, String> {
         let Some(text) = self.text("agentRegistry").or(in_id) else { return Ok(None) };
-        let (registry, chain_id) = (Account::parse(&text), self.chain_id);
+        let registry = Account::parse(&text);
+        let chain_id = self.chain_id;
         if !registry.is_ethereum_address() || registry.chain_id.is_some_and(|named| named != chain_id) || chain_id == 0
         {
             return Err(format!("`agentRegistry` must be eip155:{chain_id}:0x…, got `{}`", excerpt(&text)));

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::names::{Field, Role, ranked_field};
 use crate::document::json;
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 const MOST_NAMES_SHOWN: usize = 12;
 
@@ -38,7 +38,8 @@ fn is_blank(value: &RawValue) -> bool {
 impl<'a> Row<'a> {
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
         let as_written: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
-        let (mut cells, mut unknown) = (Vec::with_capacity(as_written.len()), Vec::new());
+        let mut cells = Vec::with_capacity(as_written.len());
+        let mut unknown = Vec::new();
         for (name, value) in as_written.iter().filter(|(_, value)| value.get() != "null") {
             match ranked_field(name) {
                 Some((field, rank)) => cells.push(Cell { field, rank, value }),

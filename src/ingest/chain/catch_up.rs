@@ -39,13 +39,15 @@ async fn read_settled(pass: &mut Pass<'_>) -> Result<()> {
     node.rpc.confirm_logs_reach(&settled, &node.addresses).await?;
 
     let mut in_flight = VecDeque::new();
-    let (first, mut next) = (pass.next_block(), pass.next_block());
+    let first = pass.next_block();
+    let mut next = pass.next_block();
     loop {
         let should_read_state = pass.cursor.coverage.reading.is_none() && has_many_ranges_left(pass);
         let may_go_on = next == first || (pass.has_time() && !should_read_state);
         let most_in_flight = if node.pace.lock().is_trying() { 1 } else { RANGES_IN_FLIGHT };
         while may_go_on && in_flight.len() < most_in_flight && next <= settled.number.0 {
-            let (from, to) = (next, settled.number.0.min(next + node.pace.lock().blocks() - 1));
+            let from = next;
+            let to = settled.number.0.min(next + node.pace.lock().blocks() - 1);
             let node = node.clone();
             let request = tokio::spawn(async move {
                 let mut logs = node.rpc.logs(from, to, &node.addresses).await?;
@@ -71,7 +73,8 @@ async fn read_settled(pass: &mut Pass<'_>) -> Result<()> {
 }
 
 async fn read_recent(pass: &mut Pass<'_>) -> Result<()> {
-    let (node, head) = (pass.node, pass.head_block());
+    let node = pass.node;
+    let head = pass.head_block();
     let mut stretch = node.stretch(pass.next_block(), head, RANGES_PER_CHECK).await?;
     node.rpc.fill_in_times(&mut stretch.logs).await?;
     let end_hash = if stretch.to == head {

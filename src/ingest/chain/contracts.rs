@@ -51,7 +51,8 @@ pub async fn call_singly(node: &Node, calls: &[ContractCall]) -> Vec<Answer> {
 
 /// The calls share their gas, so one may revert here and succeed alone.
 pub async fn call_bundled(node: &Node, calls: &[ContractCall]) -> Result<Vec<Answer>, RpcError> {
-    let (mut answers, mut size) = (Vec::new(), calls.len());
+    let mut answers = Vec::new();
+    let mut size = calls.len();
     while answers.len() < calls.len() {
         let bundle = &calls[answers.len()..calls.len().min(answers.len() + size)];
         match aggregate(node, bundle).await {
@@ -73,9 +74,8 @@ async fn aggregate(node: &Node, calls: &[ContractCall]) -> Result<Vec<Answer>, R
     let encoded: Bytes = parse(node.rpc.call(&bundle.to_rpc()).await)?;
     let returned = aggregate3Call::abi_decode_returns(&encoded).ok().filter(|returned| returned.len() == calls.len());
     let returned = returned.ok_or_else(|| RpcError::Rejected("Multicall3's answer is malformed".to_owned()))?;
-    let answer = |part: Returned| match part.success {
-        true => Ok(part.returnData),
-        false => Err(RpcError::Reverted("inside Multicall3".to_owned())),
+    let answer = |part: Returned| {
+        if part.success { Ok(part.returnData) } else { Err(RpcError::Reverted("inside Multicall3".to_owned())) }
     };
     Ok(returned.into_iter().map(answer).collect())
 }

@@ -36,7 +36,7 @@ fn first_of_list(data: &[u8]) -> Option<Address> {
     Vec::<Address>::abi_decode(data).ok()?.first().copied()
 }
 
-enum Account {
+enum AccountKind {
     Plain,
     Contract { controller: Option<Address> },
 }
@@ -110,8 +110,8 @@ pub async fn look_up(node: &Node, chain_id: i64, jobs: Vec<FetchJob>, now: i64) 
             Some(FetchMemory { outcome: Outcome { body, ..Outcome::default() }, ..FetchMemory::default() })
         };
         let (memory, wait) = match accounts.next() {
-            Some(Account::Plain) => (remembered(None), PLAIN_REFRESH_SECONDS),
-            Some(Account::Contract { controller }) => (remembered(controller), CONTRACT_REFRESH_SECONDS),
+            Some(AccountKind::Plain) => (remembered(None), PLAIN_REFRESH_SECONDS),
+            Some(AccountKind::Contract { controller }) => (remembered(controller), CONTRACT_REFRESH_SECONDS),
             None => (None, RETRY_SECONDS),
         };
         Completed { target: job.target, memory, due_at: Some(now + wait + fastrand::i64(0..wait / 4)) }
@@ -126,7 +126,7 @@ fn questions(account: Address) -> [ContractCall; FUNCTIONS.len()] {
     })
 }
 
-async fn ask(node: &Node, addresses: &[Address]) -> Result<Vec<Account>, RpcError> {
+async fn ask(node: &Node, addresses: &[Address]) -> Result<Vec<AccountKind>, RpcError> {
     if has_multicall(node).await? {
         let calls: Vec<ContractCall> = addresses.iter().copied().flat_map(questions).collect();
         return call_bundled(node, &calls).await?.chunks(FUNCTIONS.len()).map(account_from).collect();
@@ -134,29 +134,30 @@ async fn ask(node: &Node, addresses: &[Address]) -> Result<Vec<Account>, RpcErro
     let calls: Vec<Call> = addresses.iter().map(|address| ("eth_getCode", json!([address, "latest"]))).collect();
     let mut accounts = Vec::new();
     for (address, code) in addresses.iter().zip(node.rpc.call_all(&calls).await) {
-        accounts.push(match parse::<Bytes>(code)?.is_empty() {
-            true => Account::Plain,
-            false => account_from(&call_singly(node, &questions(*address)).await)?,
+        accounts.push(if parse::<Bytes>(code)?.is_empty() {
+            AccountKind::Plain
+        } else {
+            account_from(&call_singly(node, &questions(*address)).await)?
         });
     }
     Ok(accounts)
 }
 
-fn account_from(answers: &[Answer]) -> Result<Account, RpcError> {
+fn account_from(answers: &[Answer]) -> Result<AccountKind, RpcError> {
     // A call to an account without code succeeds, and returns nothing.
     if answers.iter().all(|answer| answer.as_ref().is_ok_and(|data| data.is_empty())) {
-        return Ok(Account::Plain);
+        return Ok(AccountKind::Plain);
     }
     for (answer, (_, read)) in answers.iter().zip(FUNCTIONS) {
         match answer {
             Ok(data) => {
                 if let controller @ Some(_) = read(data).filter(|address| !address.is_zero()) {
-                    return Ok(Account::Contract { controller });
+                    return Ok(AccountKind::Contract { controller });
                 }
             }
             Err(error) if error.is_refusal() => {}
             Err(error) => return Err(error.clone()),
         }
     }
-    Ok(Account::Contract { controller: None })
+    Ok(AccountKind::Contract { controller: None })
 }

@@ -216,7 +216,8 @@ fn validation(log: &Log) -> Option<(U256, Change)> {
         ..Validation::default()
     };
     let answered = |request, response, uri, hash: B256, tag| {
-        let (response_uri, response_hash) = (cut(uri, MAX_VALUE_BYTES), hash.to_string());
+        let response_uri = cut(uri, MAX_VALUE_BYTES);
+        let response_hash = hash.to_string();
         Change::ValidationAnswered(Validation { response: Some(response), response_uri, response_hash, tag, ..request })
     };
     if let Some(event) = read::<current::ValidationRequest>(log) {

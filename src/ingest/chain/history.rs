@@ -28,17 +28,15 @@ pub async fn find_missing_id(pass: &mut Pass<'_>, earlier: Option<Suspect>) -> R
     let before = pass.cursor.coverage.clone();
     let id = first_unlogged_id(pass).await?;
     let is_passed = pass.cursor.coverage.highest_logged_id > Some(id);
-    let (mut missing_id, mut suspect) = (None, None);
+    let mut missing_id = None;
+    let mut suspect = None;
     if before.missing_id == Some(id) {
         missing_id = Some(id);
     } else if let Some(earlier) = earlier.filter(|earlier| earlier.id == id && earlier.block < pass.next_block()) {
         missing_id = Some(earlier.id);
     } else if exists(pass.node, id, is_passed).await? {
         let block = if is_passed { pass.head_block() } else { pass.node.head().await?.number.0 };
-        match block < pass.next_block() {
-            true => missing_id = Some(id),
-            false => suspect = Some(Suspect { id, block }),
-        }
+        if block < pass.next_block() { missing_id = Some(id) } else { suspect = Some(Suspect { id, block }) }
     }
     pass.cursor.coverage.missing_id = missing_id;
     if pass.cursor.coverage != before {
@@ -75,9 +73,9 @@ async fn first_unlogged_id(pass: &mut Pass<'_>) -> Result<u64> {
     }
 }
 
-/// What an operator is told about a hole.
-pub fn describe_hole(coverage: &Coverage, start_block: i64) -> String {
-    match (coverage.missing_id, coverage.lost_witness) {
+/// What an operator is told about a gap.
+pub fn describe_gap(coverage: &Coverage, start_block: i64) -> String {
+    match (coverage.missing_id, coverage.pruned_sentinel) {
         (Some(id), _) => format!(
             "no node has given the log of agent {id}'s registration, so old times and feedback are missing; add a node that has the logs from block {start_block} on, or set `start_block` to the block of the registry's deployment"
         ),
@@ -88,8 +86,8 @@ pub fn describe_hole(coverage: &Coverage, start_block: i64) -> String {
     }
 }
 
-/// A block whose logs show that `node` could fill the hole.
-pub async fn find_witness(pass: &Pass<'_>, node: &Node) -> Result<Option<i64>> {
+/// A block whose logs show that `node` could fill the gap.
+pub async fn find_sentinel(pass: &Pass<'_>, node: &Node) -> Result<Option<i64>> {
     let coverage = &pass.cursor.coverage;
     let replays = coverage.replayed_for.iter().filter(|id| id.is_some() && **id == coverage.missing_id).count();
     if replays >= MOST_REPLAYS_PER_HOLE {
@@ -98,7 +96,7 @@ pub async fn find_witness(pass: &Pass<'_>, node: &Node) -> Result<Option<i64>> {
     // Its logs count only if it serves this chain.
     node.head().await?;
     let Some(missing_id) = coverage.missing_id else {
-        let Some(block) = coverage.lost_witness else { return Ok(None) };
+        let Some(block) = coverage.pruned_sentinel else { return Ok(None) };
         return Ok(node.has_logs_at(block).await?.then_some(block));
     };
     let before = pass.store.logged_registrations(pass.chain.id, missing_id.saturating_sub(1)..missing_id).await?;
@@ -120,10 +118,10 @@ pub async fn find_witness(pass: &Pass<'_>, node: &Node) -> Result<Option<i64>> {
     Ok(first_with_logs.filter(|_| replays == 0))
 }
 
-/// Records that the blocks after the witness are about to be passed over, or read from a node that may lack them.
-pub async fn lose_witness(pass: &mut Pass<'_>) -> Result<()> {
+/// Records that the blocks after the sentinel are about to be passed over, or read from a node that may lack them.
+pub async fn lose_sentinel(pass: &mut Pass<'_>) -> Result<()> {
     let coverage = &mut pass.cursor.coverage;
-    coverage.lost_witness = coverage.lost_witness.or(coverage.witness);
+    coverage.pruned_sentinel = coverage.pruned_sentinel.or(coverage.sentinel);
     if let Some(reading) = &mut coverage.reading {
         *reading = Default::default();
     }
@@ -132,13 +130,11 @@ pub async fn lose_witness(pass: &mut Pass<'_>) -> Result<()> {
 
 /// Moves the cursor past the old blocks whose logs the node refuses.
 pub async fn skip_pruned_blocks(pass: &mut Pass<'_>) -> Result<()> {
-    let (mut pruned, mut kept) = (pass.next_block() - 1, pass.head_block() + 1);
+    let mut pruned = pass.next_block() - 1;
+    let mut kept = pass.head_block() + 1;
     while kept - pruned > 1 {
         let middle = pruned.midpoint(kept);
-        match pass.node.refuses_block(middle).await? {
-            true => pruned = middle,
-            false => kept = middle,
-        }
+        if pass.node.refuses_block(middle).await? { pruned = middle } else { kept = middle }
     }
     // A node that has gone down meanwhile refuses every block.
     pass.node.head().await?;
@@ -148,7 +144,7 @@ pub async fn skip_pruned_blocks(pass: &mut Pass<'_>) -> Result<()> {
         let refusal = RpcError::TooLarge { message: "it called the range pruned".to_owned(), suggested_blocks: None };
         return Ok(pass.node.pace.lock().failed(blocks, refusal)?);
     }
-    lose_witness(pass).await?;
+    lose_sentinel(pass).await?;
     // Later polls must not look back into those blocks.
     pass.cursor.coverage.recent_from = Some(pruned + 1);
     pass.commit(&[], pruned, None).await

@@ -1,6 +1,6 @@
 //! What each event does to an agent and its records. Pure.
 //!
-//! To fill a hole, all events are applied again from the start, over what is there. That must end
+//! To fill a gap, all events are applied again from the start, over what is there. That must end
 //! as if they had come once.
 
 use std::collections::BTreeMap;
@@ -11,6 +11,7 @@ use crate::agent::{
     RecordKind, Validation,
 };
 use crate::limits::RESPONSES_PER_FEEDBACK;
+use alloy_primitives::hex;
 
 const MAX_NAME_CHARS: usize = 1024;
 const WALLET_KEY: &str = "agentWallet";

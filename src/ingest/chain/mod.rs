@@ -37,7 +37,7 @@ pub use self::{blocks::Log, events::decode, ledger::apply, provider_errors::clas
 use super::crawl::LEASE_RENEWAL;
 use crate::agent::AgentKey;
 use crate::limits::REORG_BLOCKS;
-use crate::metrics::Metrics;
+use crate::platform::metrics::Metrics;
 use crate::settings::Chain;
 use crate::store::{
     ChainStatus, Completed, FetchJob, Following, LEASE_SECONDS, Store, StoreError, SyncState, random_tag,
@@ -50,7 +50,7 @@ pub struct ChainFollower(Followed);
 
 impl ChainFollower {
     pub fn new(chain: Chain, store: Store, metrics: &Arc<Metrics>) -> reqwest::Result<Self> {
-        let client = crate::web::operator_client(|builder| builder)?;
+        let client = crate::platform::web::operator_client(|builder| builder)?;
         let node = |url: &url::Url| {
             let rpc = Rpc::new(client.clone(), url.clone(), store.clock().clone(), chain.id, metrics.clone());
             Arc::new(Node::new(rpc, &chain))

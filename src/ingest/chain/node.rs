@@ -58,7 +58,8 @@ impl Node {
 
     /// Reads from `from` towards `to`, in at most `most_ranges` ranges of the size that the node takes.
     pub async fn stretch(&self, from: i64, to: i64, most_ranges: usize) -> Result<Stretch, RpcError> {
-        let (mut stretch, mut ranges) = (Stretch { logs: Vec::new(), to: from - 1 }, 0);
+        let mut stretch = Stretch { logs: Vec::new(), to: from - 1 };
+        let mut ranges = 0;
         while stretch.to < to && ranges < most_ranges {
             let blocks = self.pace.lock().blocks().min(to - stretch.to);
             match self.rpc.logs(stretch.to + 1, stretch.to + blocks, &self.addresses).await {

@@ -15,7 +15,8 @@ const MOST_NEW_BLOCKS: i64 = 5000;
 
 /// False if it takes a catch-up. An audit also makes the node prove that its logs have reached the head.
 pub async fn follow_head(pass: &mut Pass<'_>, is_audit: bool) -> Result<bool> {
-    let (node, head) = (pass.node, pass.head_block());
+    let node = pass.node;
+    let head = pass.head_block();
     let Some((indexed, tip)) = pass.store.checkpoints(pass.chain.id).await?.into_iter().next() else {
         return Ok(false);
     };

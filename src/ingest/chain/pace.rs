@@ -121,7 +121,8 @@ mod tests {
 
     /// The calls that it takes to read `total` blocks from a node with a cap.
     fn calls_to_read(pace: &mut Pace, total: i64, cap: i64, states_cap: bool) -> i64 {
-        let (mut read, mut calls) = (0, 0);
+        let mut read = 0;
+        let mut calls = 0;
         while read < total {
             let blocks = pace.blocks();
             calls += 1;

@@ -61,7 +61,8 @@ impl Pass<'_> {
     /// Applies the logs from the cursor up to `to`. The newest blocks are committed one by one, so
     /// that the usual reorg undoes no more than it must.
     pub async fn commit(&mut self, logs: &[Log], to: i64, to_hash: Option<B256>) -> Result<()> {
-        let (mut start, mut end) = (0, 0);
+        let mut start = 0;
+        let mut end = 0;
         for in_block in by_block(logs) {
             end += in_block.len();
             let block = in_block[0].block_number.0;
@@ -75,18 +76,21 @@ impl Pass<'_> {
     }
 
     async fn commit_step(&mut self, logs: &[Log], to_block: i64, to_hash: Option<B256>) -> Result<()> {
-        let (mut decoded, mut skipped_logs) = (Vec::<Event>::new(), 0);
+        let mut decoded = Vec::<Event>::new();
+        let mut skipped_logs = 0;
         for log in logs {
             match events::decode(self.chain, log) {
                 Ok(event) => decoded.extend(event),
                 Err(reason) => {
                     skipped_logs += 1;
-                    let (block, index) = (log.block_number.0, log.log_index.0);
+                    let block = log.block_number.0;
+                    let index = log.log_index.0;
                     tracing::warn!(chain_id = self.chain.id, block, index, topic = ?log.topics.first(), reason, "skipped a log");
                 }
             }
         }
-        let (from_block, head_block) = (self.next_block(), self.head_block());
+        let from_block = self.next_block();
+        let head_block = self.head_block();
         self.cursor.coverage.note_range(from_block, logged_blocks(logs), head_block);
         decoded.iter().filter_map(Event::registered_id).for_each(|id| self.cursor.coverage.note_registration(id));
         let step = ChainStep {
@@ -97,7 +101,8 @@ impl Pass<'_> {
             records: decoded.iter().filter_map(ledger::record_key).collect(),
             skipped_logs,
         };
-        let (registry, replay_end) = (self.chain.registry(), self.cursor.coverage.replay_end);
+        let registry = self.chain.registry();
+        let replay_end = self.cursor.coverage.replay_end;
         let apply = |states: &mut States, records: &mut Records| {
             if let Some((replay_end, last)) = replay_end.zip(decoded.last()) {
                 // An agent that has seen later events must not go back to an earlier owner or URI meanwhile.

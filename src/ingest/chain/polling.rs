@@ -12,7 +12,7 @@ use super::node::Node;
 use super::pass::{Pass, Progress};
 use super::rotation::Rotation;
 use super::syncing::{Standing, Syncing};
-use crate::clock::rfc3339;
+use crate::platform::clock::rfc3339;
 use crate::settings::Chain;
 use crate::store::{ChainReport, Following, Store, StoreError, SyncState};
 
@@ -112,7 +112,8 @@ impl<'a> Poller<'a> {
         let cursor = store.chain_cursor(chain.id).await?.filter(|cursor| cursor.holder == Some(*holder));
         let cursor = cursor.ok_or(StoreError::ChainTakenOver(chain.id))?;
         let before = (cursor.block, cursor.coverage.reading);
-        let (node, progress) = (&nodes[index], self.progress);
+        let node = &nodes[index];
+        let progress = self.progress;
         let mut pass = Pass { chain, node, store, cursor, head, started_at: Instant::now(), progress };
 
         let standing = self.syncing.run(&mut pass, index).await;
@@ -134,7 +135,8 @@ impl<'a> Poller<'a> {
 
     async fn check_not_stalled(&self, index: usize, head: &Header) -> Result<()> {
         let Followed { chain, store, nodes, .. } = self.followed;
-        let (block, time) = (head.number.0, head.timestamp.0);
+        let block = head.number.0;
+        let time = head.timestamp.0;
         if chain.stall_seconds.is_some_and(|limit| store.clock().now() - time > limit) {
             let made_at = rfc3339(time.saturating_mul(1000));
             return Err(ChainError::Stalled(format!(

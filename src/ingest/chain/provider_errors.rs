@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::printable::shortened;
+use crate::text::printable::shortened;
 
 const EXECUTION_REVERTED: i64 = 3;
 const METHOD_NOT_FOUND: i64 = -32601;

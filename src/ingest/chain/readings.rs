@@ -36,7 +36,8 @@ pub async fn end(pass: &mut Pass<'_>) -> Result<()> {
 pub async fn read_new_ids(pass: &mut Pass<'_>) -> Result<bool> {
     let mut progress = pass.cursor.coverage.reading.unwrap_or_default();
     // Without Multicall3 each id past the last costs three calls, so pages start small.
-    let (mut page, mut may_be_at_end) = (1, true);
+    let mut page = 1;
+    let mut may_be_at_end = true;
     loop {
         if may_be_at_end && !tokens::exists(pass.node, progress.next_new_id).await? {
             // Some registries count from 1.

@@ -20,9 +20,10 @@ pub async fn rewind_to_common_block(pass: &mut Pass<'_>) -> Result<()> {
             break;
         }
     }
-    Err(match has_diverged {
-        true => ChainError::ReorgTooDeep(pass.chain.id),
-        false => RpcError::Behind(format!("its head is block {head}, and block {indexed} is indexed")).into(),
+    Err(if has_diverged {
+        ChainError::ReorgTooDeep(pass.chain.id)
+    } else {
+        RpcError::Behind(format!("its head is block {head}, and block {indexed} is indexed")).into()
     })
 }
 

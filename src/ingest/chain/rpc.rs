@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::provider_errors::{RpcError, classify};
-use crate::clock::Clock;
-use crate::metrics::Metrics;
-use crate::web;
+use crate::platform::clock::Clock;
+use crate::platform::metrics::Metrics;
+use crate::platform::web;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -71,7 +71,10 @@ impl Batching {
 
 pub fn parse<T: DeserializeOwned>(reply: Reply) -> Result<T, RpcError> {
     let malformed = |error: serde_json::Error| {
-        RpcError::Failed(format!("the node's answer is malformed: {}", crate::printable::excerpt(&error.to_string())))
+        RpcError::Failed(format!(
+            "the node's answer is malformed: {}",
+            crate::text::printable::excerpt(&error.to_string())
+        ))
     };
     serde_json::from_str(reply?.get()).map_err(malformed)
 }
@@ -174,16 +177,20 @@ impl Rpc {
     }
 
     async fn post(&self, body: &Value) -> Result<Vec<u8>, RpcError> {
-        let failed = |error: reqwest::Error| match error.is_timeout() {
-            true => RpcError::Failed(format!("the node did not answer within {REQUEST_TIMEOUT:?}")),
-            false => RpcError::Failed(format!(
-                "cannot reach the node: {}",
-                self.without_secrets(&web::root_cause(&error.without_url()).to_string())
-            )),
+        let failed = |error: reqwest::Error| {
+            if error.is_timeout() {
+                RpcError::Failed(format!("the node did not answer within {REQUEST_TIMEOUT:?}"))
+            } else {
+                RpcError::Failed(format!(
+                    "cannot reach the node: {}",
+                    self.without_secrets(&web::root_cause(&error.without_url()).to_string())
+                ))
+            }
         };
         let response =
             self.client.post(self.url.clone()).json(body).timeout(REQUEST_TIMEOUT).send().await.map_err(failed)?;
-        let (status, wait) = (response.status(), web::retry_after(response.headers(), &self.clock));
+        let status = response.status();
+        let wait = web::retry_after(response.headers(), &self.clock);
         let too_large = || RpcError::TooLarge {
             message: format!("its answer is over {MAX_ANSWER_BYTES} bytes"),
             suggested_blocks: None,

@@ -42,6 +42,17 @@ enum Logs {
     Withheld(String),
 }
 
+/// How the logs are being read, and from which node of the list.
+#[derive(Clone, Copy, PartialEq)]
+enum LogPhase {
+    /// No node has given logs since the start, a refusal or a replay.
+    Starting,
+    /// Range by range, from a node whose answers for old blocks are believed.
+    CatchingUp { node: usize },
+    /// One request for the newest blocks in each poll.
+    Following { node: usize },
+}
+
 #[derive(Default, PartialEq)]
 enum StateReading {
     #[default]
@@ -58,8 +69,7 @@ pub struct Syncing<'a> {
     /// Whether the last pass was a routine poll, whose cost will come again.
     pub was_routine: bool,
     polls: u64,
-    /// The node that last gave logs, and whether they reached the head.
-    log_source: Option<(usize, bool)>,
+    phase: LogPhase,
     /// The node that refuses logs, and its words.
     withholder: Option<(usize, String)>,
     retry_at_poll: u64,
@@ -75,7 +85,7 @@ impl<'a> Syncing<'a> {
             rotation,
             was_routine: false,
             polls: 0,
-            log_source: None,
+            phase: LogPhase::Starting,
             withholder: None,
             retry_at_poll: 0,
             state_reading: StateReading::Unfinished,
@@ -184,13 +194,14 @@ impl<'a> Syncing<'a> {
         match applied {
             Ok(()) => {}
             Err(ChainError::Rpc(RpcError::Disabled(message))) if self.rotation.is_last_resort(node) => {
-                (self.withholder, self.log_source) = (Some((node, message.clone())), None);
+                self.withholder = Some((node, message.clone()));
+                self.phase = LogPhase::Starting;
                 self.retry_at_poll = self.polls + POLLS_PER_RETRY;
                 return Ok(Logs::Withheld(message));
             }
             Err(ChainError::Rpc(RpcError::Pruned(_))) if self.rotation.is_last_resort(node) => {
                 history::skip_pruned_blocks(pass).await?;
-                self.log_source = Some((node, false));
+                self.phase = LogPhase::CatchingUp { node };
                 return Ok(Logs::Behind { is_slow: false });
             }
             // A node that throttles a long backfill may still have time for the state.
@@ -202,33 +213,33 @@ impl<'a> Syncing<'a> {
             }
             Err(error) => return Err(error),
         }
-        self.log_source = Some((node, pass.blocks_left() == 0));
+        self.phase = if pass.blocks_left() == 0 { LogPhase::Following { node } } else { LogPhase::CatchingUp { node } };
         let is_slow =
             has_many_ranges_left(pass) || pass.blocks_left() > MANY_PASSES * (pass.next_block() - first_block);
         Ok(if pass.blocks_left() == 0 { Logs::AtHead } else { Logs::Behind { is_slow } })
     }
 
     async fn apply_logs(&mut self, pass: &mut Pass<'_>, node: usize) -> Result<()> {
-        if self.log_source == Some((node, true)) && overlap::follow_head(pass, self.is_audit()).await? {
+        if self.phase == (LogPhase::Following { node }) && overlap::follow_head(pass, self.is_audit()).await? {
             self.was_routine = true;
             return Ok(());
         }
         reorgs::rewind_to_common_block(pass).await?;
         let reads_old_blocks = pass.blocks_left() > REORG_BLOCKS || pass.cursor.coverage.replay_end.is_some();
-        if reads_old_blocks && self.log_source != Some((node, false)) {
+        if reads_old_blocks && self.phase != (LogPhase::CatchingUp { node }) {
             self.demand_old_logs(pass, node).await?;
-            self.log_source = Some((node, false));
+            self.phase = LogPhase::CatchingUp { node };
         }
         catch_up(pass).await
     }
 
     /// Before a node's empty answers for old blocks are believed, it has to show a log that is as old.
     async fn demand_old_logs(&self, pass: &mut Pass<'_>, node: usize) -> Result<()> {
-        let Some(witness) = pass.cursor.coverage.witness else {
+        let Some(sentinel) = pass.cursor.coverage.sentinel else {
             let may_start = node == 0 || self.rotation.has_primary_failed_for_long();
             return if may_start { Ok(()) } else { Err(ChainError::Unproven) };
         };
-        if pass.node.has_logs_at(witness).await? {
+        if pass.node.has_logs_at(sentinel).await? {
             return Ok(());
         }
         if !self.rotation.is_last_resort(node) {
@@ -236,7 +247,7 @@ impl<'a> Syncing<'a> {
         }
         let is_replay = pass.cursor.coverage.replay_end.is_some();
         if is_replay || pass.blocks_left() > BLOCKS_ALWAYS_KEPT || self.rotation.is_another_down(node) {
-            history::lose_witness(pass).await?;
+            history::lose_sentinel(pass).await?;
         }
         Ok(())
     }
@@ -247,13 +258,13 @@ impl<'a> Syncing<'a> {
             pass.save_coverage().await?;
         }
         let is_thorough = !self.was_routine || self.is_audit();
-        if is_thorough || has_skipped_id || self.suspect.is_some() || pass.cursor.coverage.has_hole() {
+        if is_thorough || has_skipped_id || self.suspect.is_some() || pass.cursor.coverage.has_gap() {
             self.suspect = history::find_missing_id(pass, self.suspect).await?;
             if self.suspect.is_some() {
                 return Ok(Standing::Syncing("the newest agent's log is awaited"));
             }
         }
-        if !pass.cursor.coverage.has_hole() {
+        if !pass.cursor.coverage.has_gap() {
             return readings::end(pass).await.map(|()| Standing::Current);
         }
         if self.polls >= self.retry_at_poll && self.replay_if_possible(pass).await? {
@@ -264,31 +275,31 @@ impl<'a> Syncing<'a> {
         } else if is_thorough {
             self.read_new_ids(pass).await?;
         }
-        Ok(self.incomplete(history::describe_hole(&pass.cursor.coverage, pass.chain.start_block)))
+        Ok(self.incomplete(history::describe_gap(&pass.cursor.coverage, pass.chain.start_block)))
     }
 
     async fn replay_if_possible(&mut self, pass: &mut Pass<'_>) -> Result<bool> {
         self.was_routine = false;
         let calls_sent = || self.nodes.iter().map(|node| node.rpc.calls_sent()).sum::<u64>();
         let calls_before = calls_sent();
-        let mut witness = None;
+        let mut sentinel = None;
         for node in self.nodes {
-            match history::find_witness(pass, node).await {
-                Ok(found) => witness = found,
+            match history::find_sentinel(pass, node).await {
+                Ok(found) => sentinel = found,
                 Err(error @ ChainError::Store(_)) => return Err(error),
                 Err(error) => tracing::debug!(chain_id = pass.chain.id, %error, "a node was not searched for old logs"),
             }
-            if witness.is_some() {
+            if sentinel.is_some() {
                 break;
             }
         }
         // A costly search is repeated less often.
         self.retry_at_poll = self.polls + POLLS_PER_RETRY.max(10 * (calls_sent() - calls_before));
-        let Some(witness) = witness else { return Ok(false) };
+        let Some(sentinel) = sentinel else { return Ok(false) };
         tracing::info!(chain_id = pass.chain.id, "a node has the missing logs; reading them all again");
-        pass.store.replay_chain(&mut pass.cursor, witness).await?;
+        pass.store.replay_chain(&mut pass.cursor, sentinel).await?;
         self.rotation.forgive_all();
-        self.log_source = None;
+        self.phase = LogPhase::Starting;
         Ok(true)
     }
 }

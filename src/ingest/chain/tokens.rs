@@ -51,9 +51,12 @@ pub async fn exists(node: &Node, id: u64) -> Result<bool, RpcError> {
         return Ok(false);
     }
     // Reading on until an id has no owner would never end with a contract that answers anything.
-    let check = async || match has_owner(node, U256::ONE << 200).await? {
-        true => Err(RpcError::Rejected("the registry names an owner for any id".to_owned())),
-        false => Ok(()),
+    let check = async || {
+        if has_owner(node, U256::ONE << 200).await? {
+            Err(RpcError::Rejected("the registry names an owner for any id".to_owned()))
+        } else {
+            Ok(())
+        }
     };
     node.tells_ids_apart.get_or_try_init(check).await.map(|()| true)
 }

@@ -11,11 +11,12 @@ use super::error::FetchError;
 use super::guard::AddressGuard;
 use super::hosts::Hosts;
 use super::room::Room;
-use crate::clock::Clock;
 use crate::document::web_url;
+use crate::limits;
+use crate::platform::clock::Clock;
+use crate::platform::web;
 use crate::settings::Settings;
 use crate::store::Validators;
-use crate::{limits, web};
 
 const MAX_VALIDATOR_BYTES: usize = 512;
 const ARWEAVE_ID_CHARS: usize = 43;
@@ -97,7 +98,8 @@ impl GuardedClient {
         let response = self.send(url.clone(), &Outgoing::get(known), route).await?;
         let origin = response.url().origin();
         let redirected_to = (origin != url.origin()).then(|| origin.ascii_serialization());
-        let (validators, max_age) = (validators(response.headers()), max_age(response.headers()));
+        let validators = validators(response.headers());
+        let max_age = max_age(response.headers());
         if response.status() == StatusCode::NOT_MODIFIED && *known != Validators::default() {
             let etag = validators.etag.or_else(|| known.etag.clone());
             let last_modified = validators.last_modified.or_else(|| known.last_modified.clone());
@@ -153,7 +155,8 @@ impl GuardedClient {
                 request = request.json(body);
             }
             let response = request.send().await?;
-            let (status, wait) = (response.status(), web::retry_after(response.headers(), &self.clock));
+            let status = response.status();
+            let wait = web::retry_after(response.headers(), &self.clock);
             if status == StatusCode::TOO_MANY_REQUESTS || (wait.is_some() && status.as_u16() >= 400) {
                 self.hosts.pause(&url, wait);
             }
@@ -219,7 +222,8 @@ mod tests {
 
     #[test]
     fn a_gateway_is_trusted_only_with_its_content() {
-        let (gateway, id) = ("http://gateway.test:8080".parse().unwrap(), "a".repeat(ARWEAVE_ID_CHARS));
+        let gateway = "http://gateway.test:8080".parse().unwrap();
+        let id = "a".repeat(ARWEAVE_ID_CHARS);
         for (url, expected) in [
             ("gateway.test:8080/ipfs/Qm/a.json", true),
             ("gateway.test:8080/ipns/name", true),

@@ -7,8 +7,8 @@ use reqwest::StatusCode;
 use super::guard::Refused;
 use crate::agent::Health;
 use crate::document::DocumentError;
-use crate::printable::shortened;
-use crate::web;
+use crate::platform::web;
+use crate::text::printable::shortened;
 
 /// The messages are stored with the agent, so one fault must always give the same text.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -19,16 +19,16 @@ use super::mcp;
 use super::room::{Places, Room};
 use super::schedule::{self, Found};
 use crate::agent::{Target, TargetKind};
-use crate::clock::Clock;
 use crate::document::{
     Card, CardCandidate, DocumentError, Registration, card_candidates, gateway_path, read_domain_proof, read_key_set,
     web_url,
 };
 use crate::limits;
-use crate::printable::{printable, shortened};
-use crate::secrets::for_log;
+use crate::platform::clock::Clock;
 use crate::settings::{FetchSettings, Settings};
 use crate::store::{Completed, FetchJob, Validators};
+use crate::text::printable::{printable, shortened};
+use crate::text::secrets::for_log;
 
 /// For this long, one answer serves all the targets that lead to its URL.
 const SHARING_SECONDS: i64 = 30;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use url::{Position, Url};
 
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 use crate::store::{Result, Store, is_on_host};
 
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
@@ -48,9 +48,11 @@ impl Hosts {
 
     /// Learns what the operator and other processes have stored.
     pub async fn load(&self, store: &Store) -> Result<()> {
-        let (blocked, stored) = (store.blocked_hosts().await?, store.host_pauses().await?);
+        let blocked = store.blocked_hosts().await?;
+        let stored = store.host_pauses().await?;
         *self.blocked.lock() = blocked;
-        let (mut pauses, now) = (self.pauses.lock(), self.clock.now());
+        let mut pauses = self.pauses.lock();
+        let now = self.clock.now();
         pauses.retain(|_, end| *end > now);
         for (host, end) in stored {
             let known = pauses.entry(host).or_default();

@@ -116,14 +116,15 @@ impl Conversation<'_> {
     }
 
     async fn read_pages(&mut self, mut params: Value) -> Result<ToolList, FetchError> {
-        let (mut list, mut cursors) = (ToolList::default(), HashSet::new());
+        let mut list = ToolList::default();
+        let mut cursors = HashSet::new();
         while !list.is_cut_short() {
             let response = self.request("tools/list", params.clone()).await?;
             let page = self.result_in(response).await?;
             list.add_page(&page)?;
             self.room.make(list.bytes())?;
             let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else { break };
-            if !cursors.insert(crate::digest::digest(cursor)) {
+            if !cursors.insert(crate::text::digest::digest(cursor)) {
                 break;
             }
             if cursors.len() == MAX_PAGES {

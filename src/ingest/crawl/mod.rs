@@ -24,7 +24,7 @@ pub use self::fetcher::{Fetcher, Turn};
 use self::queue::Queue;
 use self::room::Room;
 use crate::agent::Target;
-use crate::metrics::Metrics;
+use crate::platform::metrics::Metrics;
 use crate::settings::FetchSettings;
 use crate::store::{Completed, FetchJob, LEASE_SECONDS, Result, Store, random_tag};
 
@@ -186,7 +186,9 @@ impl Crawler {
         }
         let host_slots =
             self.host_slots.entry(job.host.clone()).or_insert_with(|| Arc::new(Semaphore::new(self.settings.per_host)));
-        let (host_slots, slots, fetcher) = (host_slots.clone(), self.slots.clone(), self.fetcher.clone());
+        let host_slots = host_slots.clone();
+        let slots = self.slots.clone();
+        let fetcher = self.fetcher.clone();
         self.running.spawn(async move {
             let _turn = host_slots.acquire().await;
             let (answer, room) = Box::pin(fetcher.run(job, Turn::Queued(&slots))).await;

@@ -53,7 +53,8 @@ impl Queue {
     }
 
     pub async fn scan(&mut self, store: &Store, round_started_at: Option<i64>) -> Result<()> {
-        let (started_at, now) = (Instant::now(), store.clock().now());
+        let started_at = Instant::now();
+        let now = store.clock().now();
         let is_left_out = |host: &Host| host.waiting.len() >= WELL_STOCKED || host.rests_until > now;
         self.hosts.retain(|_, host| is_left_out(host) || host.held > 0 || host.answers != [0, 0]);
         let mut left_out_before = None;

@@ -49,7 +49,8 @@ pub fn read_file_as(
 
 fn identified(mut entries: Entries, path: &Path, place: Option<&str>) -> impl Iterator<Item = Arrival> + use<> {
     let first = entries.next().unwrap_or(ReadEntry { line: 1, bytes: 0, entry: Ok(Entry::Notice(Notice::EmptyFile)) });
-    let (mut identities, path) = (Identities::new(place), Arc::<Path>::from(path));
+    let mut identities = Identities::new(place);
+    let path = Arc::<Path>::from(path);
     [first].into_iter().chain(entries).map(move |ReadEntry { line, bytes, mut entry }| {
         let leftovers = match &mut entry {
             Ok(Entry::Record { leftovers, .. } | Entry::Bare(Bare { leftovers, .. })) => std::mem::take(leftovers),
@@ -72,7 +73,8 @@ impl Batches {
     /// `read` runs on a thread of its own.
     pub fn of<I: Iterator<Item = Arrival>>(read: impl FnOnce() -> I + Send + 'static) -> Self {
         let (sender, receiver) = mpsc::channel(ENTRIES_PER_TRANSACTION);
-        let (room, runtime) = (Arc::new(Semaphore::new(BYTES_IN_FLIGHT)), Handle::current());
+        let room = Arc::new(Semaphore::new(BYTES_IN_FLIGHT));
+        let runtime = Handle::current();
         let reader = std::thread::spawn(move || {
             read().try_for_each(|arrival| {
                 let share = room.clone().acquire_many_owned(arrival.bytes.min(BYTES_IN_FLIGHT) as u32);

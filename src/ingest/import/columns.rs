@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::document::json::{self, Object};
 use crate::document::{DayOrder, field_named};
-use crate::printable::excerpt;
-use crate::spreadsheet::without_guard;
+use crate::text::printable::excerpt;
+use crate::text::spreadsheet::without_guard;
 
 #[derive(Default)]
 pub struct Columns {
@@ -52,12 +52,14 @@ impl Columns {
             ));
         }
         let is_id = |name: &String| field_named(name).is_some_and(|field| field.is_id() && field.name != "id");
-        let (has_ids, mut object) = (self.names.iter().any(is_id), Object::new());
+        let has_ids = self.names.iter().any(is_id);
+        let mut object = Object::new();
         for ((name, cell), orders) in self.names.iter().zip(cells).zip(&self.day_orders) {
             if matches!(cell.as_str(), "" | "NULL" | "\\N") {
                 continue;
             }
-            let (field, text) = (field_named(name), &*without_guard(cell));
+            let field = field_named(name);
+            let text = &*without_guard(cell);
             let only_order = orders.as_ref().filter(|orders| orders.len() == 1).and_then(BTreeSet::first);
             let value = match field {
                 Some(field) if field.is_list => list(text).ok_or_else(|| {

@@ -56,6 +56,9 @@ fn sniff(input: &mut impl BufRead, start: &mut Vec<u8>) -> io::Result<Shape> {
         if input.by_ref().take(8192).read_until(b'\n', start)? == 0 {
             break;
         }
+        if start.iter().take(2).any(|byte| *byte == 0) {
+            return Err(io::Error::other("it is not UTF-8; save it as UTF-8, or as UTF-16 with a byte-order mark"));
+        }
         // Old Macs end a line with a carriage return alone.
         for line in start[line_at..].split_inclusive(|byte| *byte == b'\r') {
             let text = String::from_utf8_lossy(line.trim_ascii());

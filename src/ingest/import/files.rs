@@ -1,13 +1,16 @@
-//! Finds the files to import, and opens each as UTF-8 text whatever it was saved as.
+//! Finds the files to import, and opens each as text.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 const EXTENSIONS: [&str; 10] = ["json", "jsonl", "ndjson", "csv", "tsv", "gz", "yaml", "yml", "rtfs", "txt"];
+/// A control character, so no text starts with it.
+const GZIP_START: u8 = 0x1f;
 const BUFFER_BYTES: usize = 256 << 10;
 
 pub fn is_standard_input(path: &Path) -> bool {
@@ -36,24 +39,12 @@ pub fn expand(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The first two bytes, and a reader that still gives them.
-fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut start = Vec::new();
-    input.by_ref().take(2).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
-}
-
+/// A byte-order mark names the encoding. Without one it is UTF-8, and each entry is checked by itself.
 pub fn open_text(path: &Path, progress: &ProgressBar) -> io::Result<impl BufRead + use<>> {
     let raw: Box<dyn Read> = if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let (mut start, mut input) = peek(Box::new(progress.wrap_read(raw)))?;
-    if start == [0x1f, 0x8b] {
-        (start, input) = peek(Box::new(flate2::read::MultiGzDecoder::new(input)))?;
-    }
-    let encoding = match start[..] {
-        [1..=255, 0] => Some(encoding_rs::UTF_16LE),
-        [0, 1..=255] => Some(encoding_rs::UTF_16BE),
-        _ => None,
-    };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input);
+    let mut raw = BufReader::new(progress.wrap_read(raw));
+    let is_gzip = raw.fill_buf()?.first() == Some(&GZIP_START);
+    let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     Ok(BufReader::with_capacity(BUFFER_BYTES, decoded))
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::agent::{AgentKey, Imported, Listing};
 use crate::document::{Bare, BareIds, Entry, Notice, bare_name, read_rtfs_card, short_hash, spellings};
-use crate::secrets::{has_secret, without_secrets};
 use crate::store::Edits;
+use crate::text::secrets::{has_secret, without_secrets};
 
 pub enum Item {
     Record(AgentKey, Imported),

@@ -81,7 +81,8 @@ impl<R: BufRead> Lookahead<R> {
         }
         let mut ahead = Ahead { stream: self, position, limit };
         let mut values = Deserializer::from_reader(&mut ahead).into_iter::<IgnoredAny>();
-        let (value, length) = (values.next(), values.byte_offset());
+        let value = values.next();
+        let length = values.byte_offset();
         Ok(match value {
             Some(Ok(_)) => Extent::EndsAt(position + length),
             Some(Err(error)) if error.is_io() => return Err(error.into()),

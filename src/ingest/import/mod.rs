@@ -62,8 +62,8 @@ pub async fn import(
     progress: &ProgressBar,
     report: &(dyn Fn(String) + Sync),
 ) -> Result<Summary> {
-    let (context, progress) =
-        (EntryContext { chain_id: options.chain_id, ..EntryContext::default() }, progress.clone());
+    let context = EntryContext { chain_id: options.chain_id, ..EntryContext::default() };
+    let progress = progress.clone();
     let mut batches =
         Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &progress)));
     let mut importer = Importer { options, summary: Summary::default(), remarks: Remarks::default() };
@@ -95,7 +95,8 @@ impl Importer {
         let keys_of = |arrival: &Arrival| arrival.item.as_ref().map(Item::keys).unwrap_or_default();
         let (mut edits, count) = txn.load_first(waiting, keys_of).await?;
         let mut registries = Registries::default();
-        let (mut effects, mut accepted) = (Vec::new(), 0);
+        let mut effects = Vec::new();
+        let mut accepted = 0;
         for Arrival { path, line, item, leftovers, .. } in waiting.drain(..count) {
             let settled = match item {
                 Err(refusal) => Err(refusal.cause),
@@ -140,7 +141,8 @@ impl Importer {
         effects.extend(txn.save(edits).await?);
         txn.commit().await?;
         let count = |wanted| effects.iter().filter(|effect| **effect == wanted).count() as u64;
-        let (added, updated) = (count(Effect::Added), count(Effect::Updated));
+        let added = count(Effect::Added);
+        let updated = count(Effect::Updated);
         self.summary.added += added;
         self.summary.updated += updated;
         self.summary.unchanged += u64::saturating_sub(accepted, added + updated);
@@ -150,7 +152,9 @@ impl Importer {
     /// Gives the warnings.
     fn put(&self, edits: &mut Edits, key: &AgentKey, mut imported: Imported, leftovers: &Leftovers) -> Vec<String> {
         let Some(sources) = edits.get(key) else { return Vec::new() };
-        sources.imported.iter().for_each(|stored| keep_secrets(&mut imported, stored));
+        for stored in sources.all_records() {
+            keep_secrets(&mut imported, stored);
+        }
         let mut warnings = imported.warnings.clone();
         sources.imported = Some(match sources.imported.take() {
             None => imported,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::printable::printable;
+use crate::text::printable::printable;
 
 /// Warnings of further kinds are only counted.
 const MOST_KINDS: usize = 50;

@@ -1,7 +1,7 @@
 //! Cuts JSON of any supported shape, or a list of URLs, into entries, holding little more than one in memory.
 //!
-//! A parser finds where each value ends. Only for a value that is not valid JSON does the layout
-//! decide, so that a line which was cut off does not take the next one with it.
+//! A parser finds where each value ends. Only for a value that is not valid JSON do its brackets and line
+//! ends decide, so that a line which was cut off does not take the next one with it.
 
 use std::io::{self, BufRead};
 
@@ -9,7 +9,7 @@ use super::lookahead::{Extent, Lookahead};
 use super::wrapper::{Content, DEEPEST_WRAPPER, Object, content, examine, member};
 use crate::document::Paging;
 use crate::document::json::Nesting;
-use crate::limits::{DOCUMENT_BYTES, RECORD_BYTES};
+use crate::limits::{DOCUMENT_BYTES, JSON_DEPTH, RECORD_BYTES};
 
 const CUT_OFF: &str = "the JSON is cut off: a bracket or quote is never closed";
 
@@ -56,23 +56,13 @@ pub struct Splitter<R> {
     input: Lookahead<R>,
     /// The lists and wrappers that the next entry lies in.
     open: Vec<Open>,
-    /// Of the current line.
-    indent: usize,
-    is_at_line_start: bool,
     piece_line: u64,
     paging: Paging,
 }
 
 impl<R: BufRead> Splitter<R> {
     pub fn new(input: R) -> Self {
-        Self {
-            input: Lookahead::new(input),
-            open: Vec::new(),
-            indent: 0,
-            is_at_line_start: true,
-            piece_line: 1,
-            paging: Paging::default(),
-        }
+        Self { input: Lookahead::new(input), open: Vec::new(), piece_line: 1, paging: Paging::default() }
     }
 
     pub fn line(&self) -> u64 {
@@ -122,21 +112,10 @@ impl<R: BufRead> Splitter<R> {
         None
     }
 
-    /// Also passes the marks that joining files, or padding one, leaves between entries. Gives the next byte unread.
+    /// Also passes the marks that pad a file or part its records. Gives the next byte unread.
     fn skip_filler(&mut self) -> io::Result<Option<u8>> {
-        while let Some(byte) = self.input.byte(0)? {
-            match byte {
-                b'\n' => (self.indent, self.is_at_line_start) = (0, true),
-                b' ' | b'\t' => self.indent += usize::from(self.is_at_line_start),
-                b'\r' | b',' | 0 | 0x1a | 0x1e | 0xef | 0xbb | 0xbf => {}
-                _ => {
-                    self.is_at_line_start = false;
-                    return Ok(Some(byte));
-                }
-            }
-            self.input.consume(1);
-        }
-        Ok(None)
+        self.take_until(|byte| !byte.is_ascii_whitespace() && !b",\0\x1a\x1e".contains(&byte))?;
+        self.input.byte(0)
     }
 
     /// One field of a wrapper. It gives an entry only if the field is one.
@@ -199,7 +178,8 @@ impl<R: BufRead> Splitter<R> {
 
     /// A URL or any other text: a line of the file, or an item of a list. `None` for a comment.
     fn take_scalar(&mut self) -> io::Result<Option<Result<String, BadText>>> {
-        let (is_in_list, mut nesting) = (!self.open.is_empty(), Nesting::default());
+        let is_in_list = !self.open.is_empty();
+        let mut nesting = Nesting::default();
         let text = self.take_until(|byte| {
             nesting.feed(byte);
             matches!(byte, b'\n' | b'\r') || (is_in_list && !nesting.in_string && matches!(byte, b',' | b']'))
@@ -225,32 +205,42 @@ impl<R: BufRead> Splitter<R> {
         }
     }
 
-    /// Reads until the brackets balance. With `may_be_cut`, it also stops at a line that looks like the next entry.
+    /// Reads until the brackets balance. With `may_be_cut`, it also stops at a line that cannot go on with it.
     fn take_by_brackets(&mut self, may_be_cut: bool) -> io::Result<Result<String, BadText>> {
-        let (own_indent, mut is_unindented) = (self.indent, false);
-        let (mut text, mut nesting) = (Vec::new(), Nesting::default());
+        let mut text = Vec::new();
+        let mut nesting = Nesting::default();
+        let mut open_brackets = Vec::new();
+        let mut spans_lines = false;
         loop {
             let line = self.take_until(|byte| {
                 nesting.feed(byte);
+                open_brackets.truncate(nesting.depth);
+                if open_brackets.len() < nesting.depth.min(JSON_DEPTH) {
+                    open_brackets.push(byte);
+                }
                 byte == b'\n' || nesting.depth == 0
             })?;
             let Some(stop) = self.input.byte(0)? else { return Ok(Err(CUT_OFF.into())) };
+            let expects_value = match line.trim_ascii_end().last() {
+                Some(b',') => open_brackets.last() == Some(&b'['),
+                last => matches!(last, Some(b':' | b'[')),
+            };
             if text.len() <= RECORD_BYTES {
                 text.extend(line.into_iter().chain([stop]));
             }
+            self.input.consume(1);
             if nesting.depth == 0 {
-                self.input.consume(1);
                 return Ok(checked_text(text));
             }
-            self.input.consume(1);
-            let indentation = self.take_until(|byte| !byte.is_ascii_whitespace())?;
-            self.indent = indentation.iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            self.take_until(|byte| !byte.is_ascii_whitespace())?;
             let next = self.input.byte(0)?.unwrap_or_default();
-            is_unindented |= text.trim_ascii() == b"{" && next == b'"' && self.indent <= own_indent;
-            if may_be_cut && !is_unindented && self.indent <= own_indent && !b"\"}],".contains(&next) {
+            // A line of JSON Lines may have been cut where a value is expected.
+            let goes_on = b"\"}],".contains(&next) || (spans_lines && expects_value);
+            if may_be_cut && !goes_on {
                 // At the end of the file, any number of entries may have gone with the rest of this one.
                 return Ok(Err(BadText::starting(CUT_OFF, if next == b'{' { &text } else { b"" })));
             }
+            spans_lines = true;
         }
     }
 }
@@ -279,7 +269,7 @@ mod tests {
     #[test]
     fn every_shape_gives_its_entries() {
         assert_eq!(
-            pieces("{\"a\":1}\r\n\r\n\u{feff}{\"b\":\"}\"}\nhttps://a.test/x,y\n"),
+            pieces("{\"a\":1}\r\n\r\n{\"b\":\"}\"}\nhttps://a.test/x,y\n"),
             ["1:{\"a\":1}", "3:{\"b\":\"}\"}", "4:https://a.test/x,y"]
         );
         assert_eq!(
@@ -356,13 +346,26 @@ mod tests {
 
     #[test]
     fn a_wrapper_that_is_cut_anywhere_never_consumes_the_next_line() {
-        let (wrapper, line) = (r#"{"ok":true,"data":{"items":[{"id":1}],"total":1},"page":1}"#, r#"{"id":2}"#);
+        let wrapper = r#"{"ok":true,"data":{"items":[{"id":1}],"total":1},"page":1}"#;
+        let line = r#"{"id":2}"#;
         for end in 1..wrapper.len() {
             let found = pieces(&format!("{}\n{line}\n", &wrapper[..end]));
             assert!(
                 found.contains(&format!("2:{line}")) && found.iter().any(|piece| piece.ends_with('!')),
                 "cut at {end}: {found:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_broken_entry_of_many_lines_takes_no_other_with_it_however_it_is_indented() {
+        for indent in ["", "  "] {
+            for end in ["\"c\": ,\n},", "\"c\": 1,"] {
+                let text = format!("[\n{{\n\"a\": [\n{{}},\n{{}}\n],\n{end}\n{{\"b\":2}}\n]")
+                    .replace('\n', &format!("\n{indent}"));
+                let found = pieces(&text);
+                assert!(found.len() == 2 && found[1].ends_with(r#":{"b":2}"#), "{text}: {found:?}");
+            }
         }
     }
 

@@ -87,7 +87,9 @@ pub fn examine(
     is_data: bool,
     depth: usize,
 ) -> io::Result<Object> {
-    let (mut has_label, mut holds_something, mut holds_entry) = (false, false, false);
+    let mut has_label = false;
+    let mut holds_something = false;
+    let mut holds_entry = false;
     let mut next = position + 1;
     while depth < DEEPEST_WRAPPER
         && let Some(member) = member(input, next)?

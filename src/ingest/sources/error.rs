@@ -29,7 +29,7 @@ pub enum PullError {
 
 impl From<reqwest::Error> for PullError {
     fn from(error: reqwest::Error) -> Self {
-        Self::Passing(format!("no complete answer came: {}", crate::web::root_cause(&error.without_url())))
+        Self::Passing(format!("no complete answer came: {}", crate::platform::web::root_cause(&error.without_url())))
     }
 }
 

@@ -17,9 +17,9 @@ use super::walk::{Ending, Walk};
 use crate::document::{EntryContext, Link, Notice, Paging, Refusal, web_url};
 use crate::ingest::crawl::{Fetcher, Outgoing, validators};
 use crate::ingest::import::{Batches, Item, expand, read_file_as};
-use crate::printable::shortened;
 use crate::settings::Source;
 use crate::store::Validators;
+use crate::text::printable::shortened;
 
 const FILE_BYTES: u64 = 8 << 30;
 const DOWNLOAD_TIME: Duration = Duration::from_secs(3600);
@@ -78,7 +78,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
         let is_one_file = !paging.has_more(0) && self.links.is_empty();
         self.follow_pages(remote, paging).await?;
         self.follow_links().await?;
-        let is_settled = is_one_file && self.walk.tally.doubt.is_none();
+        let is_settled = is_one_file && self.walk.tally.incomplete_because.is_none();
         Ok(Ending { is_whole: true, checkpoint: is_settled.then(|| json!(validators(&first.headers))) })
     }
 
@@ -100,11 +100,12 @@ impl<'a, 'w> FileWalk<'a, 'w> {
     }
 
     async fn follow_pages(&mut self, remote: &Remote, mut paging: Paging) -> Result<()> {
-        let (mut url, mut entries_before) = (remote.url.clone(), 0);
+        let mut url = remote.url.clone();
+        let mut entries_before = 0;
         while paging.has_more(entries_before) {
             // The source's key must not go to another origin.
             let Some(mut next) = paging.next_page(&url).filter(|next| next.origin() == url.origin()) else {
-                self.walk.tally.doubt(ONE_PAGE);
+                self.walk.tally.mark_incomplete(ONE_PAGE);
                 break;
             };
             let _has_host = next.set_username(url.username()).and(next.set_password(url.password()));
@@ -115,7 +116,8 @@ impl<'a, 'w> FileWalk<'a, 'w> {
                 return Err(bad_page(format!("it is empty at offset {offset}, before the list's end")));
             }
             self.walk.tally.turn_page(next.as_str())?;
-            let (found_before, nothing_known) = (self.walk.tally.found(), Validators::default());
+            let found_before = self.walk.tally.found();
+            let nothing_known = Validators::default();
             let answer = remote.patiently(|| download(remote, &next, &nothing_known)).await?;
             let page = answer.ok_or_else(|| bad_page("it is a 304 that nobody asked for"))?;
             entries_before += paging.entries;
@@ -133,7 +135,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
             }
             if paging.entries > 0 && self.walk.tally.found() == found_before {
                 // The source has not understood the request for the next page.
-                self.walk.tally.doubt = Some(ONE_PAGE.to_owned());
+                self.walk.tally.incomplete_because = Some(ONE_PAGE.to_owned());
                 break;
             }
             url = next;
@@ -151,7 +153,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
             match self.store_linked(&link).await {
                 Err(PullError::Lasting(reason)) => {
                     let link = shortened(&link.url, 200);
-                    self.walk.tally.doubt(format!("the linked catalogue {link} was not read: {reason}"));
+                    self.walk.tally.mark_incomplete(format!("the linked catalogue {link} was not read: {reason}"));
                 }
                 stored => stored?,
             }
@@ -180,7 +182,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
     async fn store_lone_file(&mut self, path: PathBuf, part: &str, context: EntryContext) -> Result<()> {
         self.walk.tally.begin_list();
         if self.store_file(path, part, context).await?.has_more(0) {
-            self.walk.tally.doubt(ONE_PAGE);
+            self.walk.tally.mark_incomplete(ONE_PAGE);
         }
         Ok(())
     }
@@ -198,7 +200,7 @@ impl<'a, 'w> FileWalk<'a, 'w> {
                     Ok(Item::Notice(Notice::Link(link))) => self.note_link(link),
                     Ok(Item::Notice(Notice::EmptyFile)) if part.is_empty() => {}
                     Ok(Item::Notice(Notice::EmptyFile)) => {
-                        self.walk.tally.doubt(format!("{} is empty", shortened(part, 200)))
+                        self.walk.tally.mark_incomplete(format!("{} is empty", shortened(part, 200)))
                     }
                     item => {
                         paging.entries += u64::from(!matches!(item, Ok(Item::Notice(Notice::OpenEnd))));
@@ -222,7 +224,9 @@ impl<'a, 'w> FileWalk<'a, 'w> {
     fn note_link(&mut self, link: Link) {
         self.walk.tally.note_others(1);
         if self.links.len() == MOST_LINKS {
-            self.walk.tally.doubt(format!("the source links to more than the limit of {MOST_LINKS} catalogues"));
+            self.walk
+                .tally
+                .mark_incomplete(format!("the source links to more than the limit of {MOST_LINKS} catalogues"));
         } else if self.links.iter().all(|known| known.url != link.url) {
             self.links.push(link);
         }
@@ -241,7 +245,8 @@ async fn download(remote: &Remote, url: &Url, known: &Validators) -> Result<Opti
     if !response.status().is_success() {
         return Err(remote.refusal(response).await);
     }
-    let (mut file, mut bytes) = (NamedTempFile::new()?, 0);
+    let mut file = NamedTempFile::new()?;
+    let mut bytes = 0;
     while let Some(chunk) = response.chunk().await? {
         bytes += chunk.len() as u64;
         if bytes > FILE_BYTES {

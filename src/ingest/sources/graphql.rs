@@ -33,7 +33,9 @@ fn value_in(page: &str, name: &str) -> Value {
 }
 
 async fn by_export(remote: &Remote, walk: &mut Walk<'_>) -> Result<()> {
-    let (size, puller, mut cursor) = (PageSize::new(PAGE_SIZE), json!(walk.store.catalogue_id().await?), Value::Null);
+    let size = PageSize::new(PAGE_SIZE);
+    let puller = json!(walk.store.catalogue_id().await?);
+    let mut cursor = Value::Null;
     loop {
         let query = |first| {
             format!(
@@ -60,13 +62,14 @@ async fn by_search(remote: &Remote, walk: &mut Walk<'_>, uses_cursor: bool) -> R
     let of_agentdex = if uses_cursor { "agentRegistry a2aSkills health" } else { "" };
     let names = FIELDS.split_whitespace().chain(of_agentdex.split_whitespace());
     let mut fields = Optional::new(names.chain(["metadata { key valueText }"]));
-    let (size, mut cursor, mut skip) = (PageSize::new(PAGE_SIZE), Value::Null, 0);
+    let size = PageSize::new(PAGE_SIZE);
+    let mut cursor = Value::Null;
+    let mut skip = 0;
     loop {
-        let (place, paging) = match uses_cursor {
-            true => {
-                (format!("where: {{origin_in: [CHAIN, IMPORT]}}, after: {cursor}, orderDirection: ASC"), "endCursor")
-            }
-            false => (format!("skip: {skip}"), "total"),
+        let (place, paging) = if uses_cursor {
+            (format!("where: {{origin_in: [CHAIN, IMPORT]}}, after: {cursor}, orderDirection: ASC"), "endCursor")
+        } else {
+            (format!("skip: {skip}"), "total")
         };
         let selection = format!("hasMore {paging} agents {{ chainId agentId {} }}", fields.text());
         let query = |first| format!("{{ searchAgentsGraph(first: {first}, {place}) {{ {selection} }} }}");
@@ -84,9 +87,10 @@ async fn by_search(remote: &Remote, walk: &mut Walk<'_>, uses_cursor: bool) -> R
             walk.tally.check_total();
             return Ok(());
         }
-        match uses_cursor {
-            true => walk.tally.turn_page(said.as_str().ok_or_else(|| bad_page("it has more, but no `endCursor`"))?)?,
-            false => walk.tally.turn_page(&skip.to_string())?,
+        if uses_cursor {
+            walk.tally.turn_page(said.as_str().ok_or_else(|| bad_page("it has more, but no `endCursor`"))?)?
+        } else {
+            walk.tally.turn_page(&skip.to_string())?
         }
         cursor = said;
     }

@@ -8,8 +8,8 @@ use url::Url;
 use super::error::{PullError, Result, bad_page};
 use super::remote::{PageSize, Remote};
 use super::walk::{Ending, Walk};
-use crate::clock::rfc3339;
 use crate::document::json;
+use crate::platform::clock::rfc3339;
 
 const PAGE_SIZE: usize = 100;
 /// Allows for clocks that differ.
@@ -30,10 +30,12 @@ fn list_url(given: &Url) -> Url {
 
 pub async fn walk(remote: &Remote, walk: &mut Walk<'_>, checkpoint: Option<Value>) -> Result<Ending> {
     // Rows are ordered by name and not by time, so the next checkpoint is taken before the first page.
-    let (since, next_since) = (checkpoint.as_ref().and_then(Value::as_i64), walk.now() - OVERLAP_SECONDS);
+    let since = checkpoint.as_ref().and_then(Value::as_i64);
+    let next_since = walk.now() - OVERLAP_SECONDS;
     // `version=latest` would hide the deletion of a latest version, which is then no longer the latest.
     let wanted = since.map_or(("version", "latest".to_owned()), |time| ("updated_since", rfc3339(time * 1000)));
-    let (size, mut cursor) = (PageSize::new(PAGE_SIZE), None::<String>);
+    let size = PageSize::new(PAGE_SIZE);
+    let mut cursor = None::<String>;
     loop {
         let url = |limit: usize| {
             let mut url = list_url(&remote.url);
@@ -66,7 +68,8 @@ async fn store_successors(remote: &Remote, walk: &mut Walk<'_>) -> Result<()> {
         if walk.tally.has_agent(&key) {
             continue;
         }
-        let (id, mut url) = (key.id.to_string(), list_url(&remote.url));
+        let id = key.id.to_string();
+        let mut url = list_url(&remote.url);
         if let Ok(mut path) = url.path_segments_mut() {
             path.extend([id.strip_prefix("mcp:").unwrap_or(&id), "versions", "latest"]);
         }

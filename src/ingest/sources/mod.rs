@@ -23,9 +23,9 @@ use self::file::FileWalk;
 use self::remote::Remote;
 use self::walk::{Ending, Walk};
 use super::crawl::{Fetcher, LEASE_RENEWAL};
-use crate::printable::printable;
 use crate::settings::{Source, SourceAddress, SourceKind};
 use crate::store::{self, LEASE_SECONDS, Pull, Store, StoreError, random_tag};
+use crate::text::printable::printable;
 
 const LEASE_POLL: Duration = Duration::from_millis(250);
 const RETRY_SECONDS: i64 = 300;
@@ -86,7 +86,8 @@ impl Puller {
         let mut has_waited = false;
         let started_at = self.store.clock().now();
         while !stop.is_cancelled() {
-            let (stored, now) = (self.store.pull(self.name()).await?, self.store.clock().now());
+            let stored = self.store.pull(self.name()).await?;
+            let now = self.store.clock().now();
             let mut pull = self.as_configured(stored.clone());
             let is_fresh = has_waited && pull.lease_holder.is_none() && pull.attempted_at >= Some(started_at);
             pull.checkpoint.take_if(|_| asks_for_all);
@@ -122,7 +123,8 @@ impl Puller {
     /// False if another process was quicker to take the lease.
     async fn try_to_pull(&self, stored: Option<&Pull>, pull: Pull, stop: &CancellationToken) -> store::Result<bool> {
         let Some(pull) = self.store.claim_pull(stored, pull, self.holder).await? else { return Ok(false) };
-        let (clock, name) = (self.store.clock(), self.name());
+        let clock = self.store.clock();
+        let name = self.name();
         let is_walk_due = pull.walked_at.is_none_or(|time| clock.now() - time >= WHOLE_WALK_SECONDS);
         let checkpoint = pull.checkpoint.filter(|_| !is_walk_due).and_then(|text| text.parse().ok());
         let renew = async {
@@ -149,7 +151,8 @@ impl Puller {
     /// Also gives a warning.
     async fn walk(&self, checkpoint: Option<Value>, highest_block: Option<i64>) -> Result<(Ending, Option<String>)> {
         let mut walk = Walk::begin(&self.store, self.name(), self.holder).await?;
-        let (source, fetcher) = (&self.source, self.fetcher.as_deref());
+        let source = &self.source;
+        let fetcher = self.fetcher.as_deref();
         let mut ending = match (&self.place, source.kind) {
             (Place::Path(path), _) => FileWalk::new(source, fetcher, &mut walk).of_path(path).await?,
             (Place::Remote(remote), SourceKind::File) => {

@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::error::{PullError, Result, bad_page};
-use crate::clock::Clock;
 use crate::document::json;
-use crate::printable::{excerpt, shortened};
-use crate::{limits, web};
+use crate::limits;
+use crate::platform::clock::Clock;
+use crate::platform::web;
+use crate::text::printable::{excerpt, shortened};
 
 const ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(200);
@@ -95,7 +96,8 @@ impl Remote {
 
     /// The error that an answer other than a success amounts to.
     pub async fn refusal(&self, response: Response) -> PullError {
-        let (status, wait) = (response.status(), web::retry_after(response.headers(), &self.clock));
+        let status = response.status();
+        let wait = web::retry_after(response.headers(), &self.clock);
         if let Some(target) = response.headers().get(header::LOCATION).filter(|_| status.is_redirection()) {
             let target = target.to_str().ok().and_then(|target| self.url.join(target).ok());
             let origin = target.map(|target| target.origin().ascii_serialization()).unwrap_or_default();

@@ -63,8 +63,12 @@ pub async fn walk(
         arguments: Optional::new(["subgraphError: allow"]),
         meta: Optional::new(["block { number }"]),
     };
-    let (size, started_at) = (PageSize::new(PAGE_SIZE), walk.now());
-    let (mut last_id, mut newest_change, mut newest_block, mut lags) = (String::new(), None, highest_block, false);
+    let size = PageSize::new(PAGE_SIZE);
+    let started_at = walk.now();
+    let mut last_id = String::new();
+    let mut newest_change = None;
+    let mut newest_block = highest_block;
+    let mut lags = false;
     loop {
         let conditions = format!("id_gt: {}{changes}", json!(last_id));
         let data = match remote.page(&size, |first| remote.query(dialect.query(first, &conditions))).await {
@@ -72,11 +76,11 @@ pub async fn walk(
             answer => answer?,
         };
         if json::member(&data, &["_meta", "hasIndexingErrors"]) == "true" {
-            walk.tally.doubt("the subgraph has indexing errors");
+            walk.tally.mark_incomplete("the subgraph has indexing errors");
         }
         let block: Option<i64> = text_in(&data, &["_meta", "block", "number"]).parse().ok();
         if let Some((block, highest)) = block.zip(highest_block).filter(|(block, highest)| block < highest) {
-            walk.tally.doubt(format!("the subgraph is at block {block}, and was at block {highest} before"));
+            walk.tally.mark_incomplete(format!("the subgraph is at block {block}, and was at block {highest} before"));
             lags = true;
         }
         if let Some(block) = block.filter(|_| block > newest_block) {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::error::{PullError, Result};
 use crate::agent::AgentKey;
-use crate::digest::digest;
+use crate::text::digest::digest;
 
 /// A source that keeps promising more, but brings nothing new, is going in circles.
 const MOST_PAGES_WITHOUT_NEWS: u32 = 10;
@@ -22,12 +22,12 @@ pub struct Tally {
     pages_without_news: u32,
     total: Option<u64>,
     /// Why an agent that was not listed may still exist.
-    pub doubt: Option<String>,
+    pub incomplete_because: Option<String>,
 }
 
 impl Tally {
-    pub fn doubt(&mut self, reason: impl Into<String>) {
-        self.doubt.get_or_insert_with(|| reason.into());
+    pub fn mark_incomplete(&mut self, reason: impl Into<String>) {
+        self.incomplete_because.get_or_insert_with(|| reason.into());
     }
 
     pub fn begin_list(&mut self) {
@@ -39,7 +39,7 @@ impl Tally {
         let earlier = self.listed.insert(digest(key.to_string()), self.list);
         // When rows move between pages, one agent comes twice and another is missed.
         if earlier == Some(self.list) {
-            self.doubt(format!("agent {key} came twice"));
+            self.mark_incomplete(format!("agent {key} came twice"));
         }
         earlier.is_some()
     }
@@ -63,14 +63,14 @@ impl Tally {
     /// Takes the length of the whole list, as one of its pages gives it.
     pub fn note_total(&mut self, total: u64) {
         if let Some(earlier) = self.total.replace(total).filter(|earlier| *earlier != total) {
-            self.doubt(format!("the source's total went from {earlier} to {total} during the walk"));
+            self.mark_incomplete(format!("the source's total went from {earlier} to {total} during the walk"));
         }
     }
 
     /// To be called after a list's last page.
     pub fn check_total(&mut self) {
         if let Some(total) = self.total.take().filter(|total| self.found() < *total) {
-            self.doubt(format!("the pages had {} of the source's {total} agents", self.found()));
+            self.mark_incomplete(format!("the pages had {} of the source's {total} agents", self.found()));
         }
     }
 

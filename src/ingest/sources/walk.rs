@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
             Some(key) => drop(self.tally.note_agent(&key)),
             None => {
                 self.tally.note_others(1);
-                self.tally.doubt(&reason);
+                self.tally.mark_incomplete(&reason);
             }
         }
         self.is_at_open_end = false;
@@ -152,9 +152,10 @@ impl<'a> Walk<'a> {
                 let is_own = |own: &Imported| is_same_claimant(own, &imported);
                 let is_free =
                     |held: &mut Sources| !held.has_identity() || held.pulled_from(self.source).is_some_and(is_own);
-                match edits.get(&claim).is_some_and(is_free) {
-                    true => (claim, Imported { registry: Some(registry), ..imported }),
-                    false => (fallback, imported),
+                if edits.get(&claim).is_some_and(is_free) {
+                    (claim, Imported { registry: Some(registry), ..imported })
+                } else {
+                    (fallback, imported)
                 }
             }
             Item::Notice(notice) => return self.heed(notice, edits).map(|()| None),
@@ -199,13 +200,17 @@ impl<'a> Walk<'a> {
 
     /// Adds what the record says. What it lacks stays until the walk has proved whole.
     fn put(&mut self, key: AgentKey, mut record: Imported, sources: &mut Sources) -> Result<()> {
-        let (is_repeat, is_at_open_end) = (self.tally.note_agent(&key), std::mem::take(&mut self.is_at_open_end));
+        let is_repeat = self.tally.note_agent(&key);
+        let is_at_open_end = std::mem::take(&mut self.is_at_open_end);
         if let Some(stored) = sources.pulled_from(self.source).filter(|stored| is_repeat || **stored != record) {
             if is_at_open_end && *stored != record && is_stump_of(&record, stored) {
-                self.tally.doubt(format!("the file seems cut off within the row of agent {key}"));
+                self.tally.mark_incomplete(format!("the file seems cut off within the row of agent {key}"));
                 return Ok(());
             }
-            if self.tally.doubt.is_some() && record.updated_at.is_some() && record.updated_at < stored.updated_at {
+            if self.tally.incomplete_because.is_some()
+                && record.updated_at.is_some()
+                && record.updated_at < stored.updated_at
+            {
                 return Ok(());
             }
             if is_repeat {
@@ -226,7 +231,7 @@ impl<'a> Walk<'a> {
         if let Some(cause) = self.first_refusal.take().filter(|_| self.tally.has_no_agent()) {
             return Err(bad_page(cause));
         }
-        if let Some(reason) = &self.tally.doubt {
+        if let Some(reason) = &self.tally.incomplete_because {
             return Ok(Some(format!("nothing was removed, since {reason}")));
         }
         let absent = if ending.is_whole { self.absent_agents().await? } else { Vec::new() };
@@ -234,9 +239,10 @@ impl<'a> Walk<'a> {
         let is_withheld = is_empty || absent.len() as u64 > REMOVALS_ALWAYS_BELIEVED.max(self.agents_before / 10);
         for keys in absent.chunks(ENTRIES_PER_TRANSACTION) {
             let mut txn = self.transaction().await?;
-            match is_withheld {
-                true => txn.mark_missing(self.source, keys, true).await?,
-                false => drop(txn.forget_pulled(self.source, keys.to_vec()).await?),
+            if is_withheld {
+                txn.mark_missing(self.source, keys, true).await?;
+            } else {
+                txn.forget_pulled(self.source, keys.to_vec()).await?;
             }
             txn.commit().await?;
         }
@@ -294,7 +300,8 @@ fn identified(entry: &str) -> Result<Item, Refusal> {
 
 /// Whether the record is the stored one with only letters missing, as when its last cell was cut.
 fn is_stump_of(record: &Imported, stored: &Imported) -> bool {
-    let (record, stored) = (Imported { warnings: Vec::new(), ..record.clone() }, json!(stored).to_string());
+    let record = Imported { warnings: Vec::new(), ..record.clone() };
+    let stored = json!(stored).to_string();
     let mut whole = stored.chars();
     json!(record).to_string().chars().all(|letter| whole.any(|other| other == letter))
 }

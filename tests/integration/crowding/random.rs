@@ -15,7 +15,7 @@ const AGENT_FIELDS: [&str; 14] = [
     "agentCardReadAt",
     "copyCount",
     "lastSeenAt",
-    "skills { id tags sources }",
+    "skills { id: skillId tags sources }",
     "endpoints { url }",
     "checks { detail }",
     "metadata { key }",

@@ -76,7 +76,7 @@ async fn a_text_that_was_valid_once_is_still_refused_with_wrong_variables() {
 #[tokio::test]
 async fn a_list_that_is_selected_in_several_places_has_all_their_fields_in_order() {
     let (_catalogue, api) = Catalogue::serving("", &[record(1, &["x"])]).await;
-    let query = "query($no: Boolean = false) { searchAgentsGraph { agents { id skills { id } } ...More @skip(if: $no) }
+    let query = "query($no: Boolean = false) { searchAgentsGraph { agents { id skills { id: skillId } } ...More @skip(if: $no) }
         ... { searchAgentsGraph { agents { chainId hidden: id @include(if: $no) } } } }
         fragment More on AgentSearchResult { agents { copyCount id skills { sources } __typename } }";
     let row = r#"{"id":"1:1","skills":[{"id":"x","sources":["REGISTRATION"]}],"copyCount":1,"__typename":"Agent","chainId":1}"#;

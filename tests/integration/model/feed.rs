@@ -30,7 +30,7 @@ impl Stretch {
     async fn follow(&mut self, conditions: &Value) -> BTreeMap<String, bool> {
         self.subscriptions += 1;
         let id = self.subscriptions.to_string();
-        let query = "subscription($where: AgentWhereInput, $after: String) { agentChanges(where: $where, after: $after) { id kind } }";
+        let query = "subscription($where: AgentWhereInput, $after: String) { agentChanges(where: $where, after: $after) { id: agentKey kind } }";
         let variables = json!({"where": {"or": [conditions, {"chainId": MARKER_CHAIN}]}, "after": self.start});
         self.socket
             .send(json!({"type": "subscribe", "id": id, "payload": {"query": query, "variables": variables}}))

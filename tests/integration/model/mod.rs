@@ -25,7 +25,7 @@ const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, 
     searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse) {
         total hasMore endCursor agents { id } chainCounts { chainId count }
         healthCounts { id: health count } protocolCounts { protocol count } tagCounts { id: tag count }
-        a2aSkillCounts(under: $under, first: 5) { id count } skillCounts(under: $under) { id: skillId count } } }";
+        a2aSkillCounts(under: $under, first: 5) { id: skillId count } skillCounts(under: $under) { id: skillId count } } }";
 
 /// Agents by id, each as the flat object that the scan reads.
 type Model = BTreeMap<String, Value>;
@@ -170,7 +170,7 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
 
 #[tokio::test]
 async fn every_search_agrees_with_a_plain_scan() {
-    for seed in [1, 2] {
+    for seed in 1..=test_rounds() {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
         let (catalogue, api) = Catalogue::serving(OPEN, &[]).await;
         let source = format!("[[source]]\nname = 'partner'\nkind = 'file'\nurl = {:?}", catalogue.path(SOURCE_FILE));

@@ -83,9 +83,12 @@ async fn a_gateways_passing_errors_and_indexing_errors_do_not_end_a_pull() {
 async fn a_registration_file_of_an_earlier_uri_is_not_taken() {
     let agent = |id: u64, uri: &str| json!({"id": format!("1:{id}"), "agentURI": uri, "registrationFile": {"cid": "QmOld", "name": "old"}});
     let agents = json!([agent(1, "ipfs://QmOld"), agent(2, "ipfs://QmNew")]);
-    let (settings, _task) = graphql_source("subgraph", move |query| match query.contains(" oasfDomains") {
-        true => error("Type `AgentRegistrationFile` has no field `oasfDomains`"),
-        false => subgraph_page(query, if query.contains("cid ") { agents.clone() } else { json!([]) }, 1),
+    let (settings, _task) = graphql_source("subgraph", move |query| {
+        if query.contains(" oasfDomains") {
+            error("Type `AgentRegistrationFile` has no field `oasfDomains`")
+        } else {
+            subgraph_page(query, if query.contains("cid ") { agents.clone() } else { json!([]) }, 1)
+        }
     })
     .await;
     let (catalogue, api) = reading_beside(&settings).await;

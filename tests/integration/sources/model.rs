@@ -181,7 +181,7 @@ async fn the_catalogue_equals_the_rules_after_any_order_of_steps() {
         "{{ searchAgentsGraph(first: 100, orderDirection: ASC) {{ agents {{ agentId sources createdAtTime {} }} }} }}",
         FIELDS.join(" ")
     );
-    for seed in 0..3 {
+    for seed in 0..2 * test_rounds() {
         let (catalogue, api) = Catalogue::serving("", &[]).await;
         let (mut model, mut rng) = (Model::default(), Rng::with_seed(seed));
         for step in 0..40 {

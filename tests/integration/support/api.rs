@@ -116,7 +116,7 @@ impl Api {
     /// Every agent, with the fields that two equal catalogues agree on.
     pub async fn everything(&self) -> Value {
         let fields = "id agentName description agentAccount agentIdentityOwnerAccount eoaAgentAccount agentCategory createdAtTime createdAtBlock \
-            agentUri rawJson agentCardJson a2aEndpoint a2aSkills skills { id tags sources } mcp active x402support supportedTrust health \
+            agentUri rawJson agentCardJson a2aEndpoint a2aSkills skills { id: skillId tags sources } mcp active x402support supportedTrust health \
             feedbackCount feedbackAverageScore validationRequestedCount validationCompletedCount";
         self.settled()
             .await

@@ -97,3 +97,10 @@ pub fn gzip(input: impl Read) -> Vec<u8> {
     flate2::read::GzEncoder::new(input, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
     packed
 }
+
+/// How many rounds the crash and model tests run.
+pub fn test_rounds() -> u64 {
+    std::env::var("TEST_ROUNDS").map_or(1, |rounds| {
+        rounds.parse().ok().filter(|rounds| *rounds > 0).expect("TEST_ROUNDS must be a positive number")
+    })
+}

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use alloy_primitives::hex;
 use alloy_primitives::{B256, keccak256};
 use alloy_sol_types::SolValue;
 use axum::http::StatusCode;

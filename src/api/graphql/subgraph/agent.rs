@@ -8,10 +8,9 @@ use async_graphql::{Context, ID, Object};
 use super::scalars::{BigInt, Bytes};
 use crate::agent::{self, Account, Interface, SkillSource, fold_id};
 use crate::api::graphql::Scope;
-use crate::api::graphql::charges::{charged_text, charged_texts};
-use crate::api::graphql::lists::{Lazy, List};
+use crate::api::graphql::engine::charges::{charged_text, charged_texts};
+use crate::api::graphql::engine::lists::{Lazy, List};
 use crate::catalogue::Hit;
-use crate::catalogue::budget::Held;
 use crate::catalogue::error::Result;
 use crate::document::{AgentUri, gateway_path};
 
@@ -46,9 +45,9 @@ fn wallet_of(ctx: &Context<'_>, agent: &agent::Agent) -> Result<Option<Bytes>> {
 
 impl Agent {
     pub fn lazy(hit: Hit) -> Lazy<Self> {
-        Lazy::new(move |_| {
+        Lazy::new(move |ctx| {
             let (agent, bytes) = hit.agent_with_bytes()?;
-            Ok((Self { hit: hit.clone(), agent }, Held::of(bytes)?))
+            Ok((Self { hit: hit.clone(), agent }, Scope::of(ctx).reserve(bytes)?))
         })
     }
 

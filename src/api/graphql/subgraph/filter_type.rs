@@ -13,7 +13,7 @@ use super::variables::drop_absent_variables;
 use crate::agent::{Anchor, Comparison, Pattern};
 use crate::api::graphql::filter_types::{COMPARISONS, input_field, input_object};
 use crate::catalogue::error::{Result, bad_input};
-use crate::printable::excerpt;
+use crate::text::printable::excerpt;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scalar {
@@ -191,11 +191,10 @@ impl<F: Copy> FilterTable<F> {
             (&Meaning::Field { field, scalar, operator, is_negated }, _) => {
                 let tests = operator.tests(value, |value| scalar.read(name, value))?;
                 let passed = tests.into_iter().map(|test| Condition::Field(field, test)).collect();
-                Ok(match is_negated {
-                    true => {
-                        Condition::All(vec![Condition::Field(field, Test::IsSet), Condition::Any(passed).negated()])
-                    }
-                    false => Condition::All(passed),
+                Ok(if is_negated {
+                    Condition::All(vec![Condition::Field(field, Test::IsSet), Condition::Any(passed).negated()])
+                } else {
+                    Condition::All(passed)
                 })
             }
         }

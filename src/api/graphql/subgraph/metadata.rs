@@ -5,7 +5,7 @@ use async_graphql::{ID, SimpleObject};
 use super::agent::Agent;
 use super::scalars::{BigInt, Bytes};
 use crate::agent::{AgentKey, Metadata, RecordBody};
-use crate::api::graphql::lists::Lazy;
+use crate::api::graphql::engine::lists::Lazy;
 use crate::catalogue::FoundRecord;
 
 pub fn metadata_id(agent: &AgentKey, entry: &Metadata) -> String {

@@ -11,12 +11,8 @@ mod record_filter;
 mod scalars;
 mod variables;
 
-use async_graphql::{EmptyMutation, EmptySubscription};
-
+pub use self::query::Query;
 use super::prices::{Price, PriceList, SCAN, SEARCH, page, single};
-use super::validation::ValidatedSchema;
-
-pub type Schema = ValidatedSchema<query::Query, EmptyMutation, EmptySubscription>;
 
 /// The chain that a request's path names.
 #[derive(Clone, Copy)]

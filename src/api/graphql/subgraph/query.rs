@@ -12,8 +12,8 @@ use super::metadata::AgentMetadata;
 use super::record_filter::{RecordField, walk_for};
 use super::scalars::Bytes;
 use crate::agent::{AgentKey, ChainRecord, Collation, Direction, Facet, Number, RecordKind, Search, Sort};
-use crate::api::graphql::charges::charge_list;
-use crate::api::graphql::lists::{Lazy, List};
+use crate::api::graphql::engine::charges::charge_list;
+use crate::api::graphql::engine::lists::{Lazy, List};
 use crate::api::graphql::{Scope, app};
 use crate::api::wire::offset;
 use crate::catalogue::error::Result;
@@ -198,7 +198,7 @@ impl RecordList {
             Ok(())
         };
         let _turn = scope.store_turn.lock().await;
-        scope.app.catalogue.search_records(scope.snapshot().await?, search, take).await?;
+        scope.app.catalogue.search_records(scope.permit(), scope.snapshot().await?, search, take).await?;
         Ok(shown)
     }
 

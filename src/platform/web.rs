@@ -8,7 +8,7 @@ use reqwest::{Client, ClientBuilder, Response};
 
 use url::Url;
 
-use crate::clock::Clock;
+use crate::platform::clock::Clock;
 
 #[allow(
     deprecated,

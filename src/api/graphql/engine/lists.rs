@@ -4,11 +4,12 @@
 use async_graphql::parser::types::Field;
 use async_graphql::{ContextSelectionSet, OutputType, Positioned, ServerResult, Value};
 
-use super::Scope;
+use super::completion::complete;
 use super::errors::at_path;
+use super::scope::Scope;
 use super::writing::{write_value, written};
 use crate::api::output::Output;
-use crate::catalogue::budget::{Held, pause};
+use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::Result;
 
 /// Makes a type appear in the schema as another one.
@@ -27,16 +28,18 @@ macro_rules! shown_as {
         }
     };
 }
-pub(super) use shown_as;
+pub(crate) use shown_as;
 
 pub struct ListWriter<'a> {
     scope: &'a Scope,
     output: Output,
+    /// An item is null and must not be, so the whole list is.
+    is_null: bool,
 }
 
 impl<'a> ListWriter<'a> {
     pub fn new(scope: &'a Scope) -> Self {
-        Self { scope, output: scope.app.output() }
+        Self { scope, output: scope.output(), is_null: false }
     }
 
     /// `write` gives how much of the item came from inner lists, and so has been counted already.
@@ -44,30 +47,38 @@ impl<'a> ListWriter<'a> {
         let length_before = self.output.len();
         let separator = if self.output.is_empty() { b"[" } else { b"," };
         let counted = self.output.push(separator).and_then(|()| write(&mut self.output));
-        let counted = counted.inspect_err(|error| self.scope.note_failed_write(error))?;
+        let counted = self.scope.fatal(counted)?;
         self.scope.count_written(self.output.len() - length_before - counted)?;
-        pause().await;
+        self.scope.permit().pause().await;
         Ok(())
     }
 
     /// `ctx` is the list's own, and `index` the item's place in it.
-    pub async fn push(
+    pub async fn push<T: OutputType>(
         &mut self,
         ctx: &ContextSelectionSet<'_>,
         field: &Positioned<Field>,
         index: usize,
-        item: &impl OutputType,
+        item: &T,
     ) -> ServerResult<()> {
         let item_context = ctx.with_index(index);
-        let value = item.resolve(&item_context, field).await.map_err(|error| item_context.set_error_path(error))?;
-        self.push_with(|output| write_value(output, value, Some(&ctx.item.node))).await.map_err(at_path(ctx))
+        let mut value = item.resolve(&item_context, field).await.map_err(|error| item_context.set_error_path(error))?;
+        let selections = &ctx.item.node;
+        let has_errors = ctx.query_env.errors.lock().is_ok_and(|errors| !errors.is_empty());
+        if has_errors && !complete(&mut value, &T::qualified_type_name(), selections, &ctx.schema_env.registry) {
+            self.is_null = true;
+        }
+        self.push_with(|output| write_value(output, value, selections)).await.map_err(at_path(ctx))
     }
 
     pub fn finish(mut self) -> Result<Value> {
+        if self.is_null {
+            return Ok(Value::Null);
+        }
         if self.output.is_empty() {
             return Ok(Value::List(Vec::new()));
         }
-        self.output.push(b"]").inspect_err(|error| self.scope.note_failed_write(error))?;
+        self.scope.fatal(self.output.push(b"]"))?;
         Ok(written(self.output))
     }
 }
@@ -105,13 +116,13 @@ impl<T: OutputType> OutputType for List<T> {
     }
 }
 
-type Make<T> = dyn Fn(&ContextSelectionSet<'_>) -> Result<(T, Held)> + Send + Sync;
+type Make<T> = dyn Fn(&ContextSelectionSet<'_>) -> Result<(T, Reservation)> + Send + Sync;
 
 /// Something large, which is made when its turn comes and dropped straight after.
 pub struct Lazy<T>(Box<Make<T>>);
 
 impl<T> Lazy<T> {
-    pub fn new(make: impl Fn(&ContextSelectionSet<'_>) -> Result<(T, Held)> + Send + Sync + 'static) -> Self {
+    pub fn new(make: impl Fn(&ContextSelectionSet<'_>) -> Result<(T, Reservation)> + Send + Sync + 'static) -> Self {
         Self(Box::new(make))
     }
 }
@@ -120,8 +131,9 @@ impl<T: OutputType> OutputType for Lazy<T> {
     shown_as!(T);
 
     async fn resolve(&self, ctx: &ContextSelectionSet<'_>, field: &Positioned<Field>) -> ServerResult<Value> {
-        pause().await;
-        let (item, _held) = Scope::of(ctx).check().and_then(|()| self.0(ctx)).map_err(at_path(ctx))?;
+        let scope = Scope::of(ctx);
+        scope.permit().pause().await;
+        let (item, _reservation) = scope.check().and_then(|()| self.0(ctx)).map_err(at_path(ctx))?;
         item.resolve(ctx, field).await
     }
 }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use async_graphql::parser::types::SelectionSet;
 use async_graphql::{Context, ContextSelectionSet};
 
-use super::Scope;
 use super::flatten::fields_of;
 use super::lists::List;
-use crate::catalogue::budget::Held;
+use super::scope::Scope;
+use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::Result;
 
 /// What a field or list item adds to a response beyond its text.
@@ -26,7 +26,7 @@ pub fn stored_bytes(items: &[impl serde::Serialize]) -> usize {
 fn list_bytes(selections: &SelectionSet, items: usize, text_bytes: usize) -> usize {
     let mut repeats: HashMap<&str, usize> = HashMap::new();
     fields_of(selections).for_each(|field| *repeats.entry(&field.name.node).or_default() += 1);
-    items * selections.items.len() * ITEM_BYTES + text_bytes * repeats.into_values().max().unwrap_or(1)
+    items * fields_of(selections).count() * ITEM_BYTES + text_bytes * repeats.into_values().max().unwrap_or(1)
 }
 
 /// Charges for a list of objects.
@@ -35,8 +35,8 @@ pub fn charge_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result
 }
 
 /// Charges for one object of a list, until it has been written. Texts that are not selected then never add up.
-pub fn hold_item(ctx: &ContextSelectionSet<'_>, text_bytes: usize) -> Result<Held> {
-    Scope::of(ctx).hold(list_bytes(&ctx.item.node, 1, text_bytes))
+pub fn charge_item(ctx: &ContextSelectionSet<'_>, text_bytes: usize) -> Result<Reservation> {
+    Scope::of(ctx).charge_item(list_bytes(&ctx.item.node, 1, text_bytes))
 }
 
 /// Charges for one field's text, and passes it on.

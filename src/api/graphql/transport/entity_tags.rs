@@ -1,6 +1,6 @@
 //! Lets a client that already has the answer to a GET query skip its download.
 
-use async_graphql::Value;
+use alloy_primitives::hex;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -24,40 +24,13 @@ pub fn respond_unless_known(request: &Parts, tag: String, answer: Output) -> Res
 }
 
 /// It covers every place where a key can be, so that two keys never share a tag.
-pub fn tag_of(request: &Parts, data: &Value) -> String {
+pub fn tag_of(request: &Parts, data: &Output) -> String {
     let mut hash = Sha256::new();
     for name in ["authorization", "x-api-key"] {
         hash.update(request.headers.get(name).map_or(&[][..], HeaderValue::as_bytes));
         hash.update("\n");
     }
     hash.update(request.uri.query().unwrap_or_default());
-    add_value(&mut hash, data);
+    data.pieces().for_each(|piece| hash.update(piece));
     format!("\"{}\"", hex::encode(&hash.finalize()[..16]))
-}
-
-/// Fields are answered in the order in which they finish, so they are hashed in the order of their names.
-fn add_value(hash: &mut Sha256, value: &Value) {
-    match value {
-        Value::Object(fields) => {
-            let mut fields = Vec::from_iter(fields);
-            fields.sort_unstable_by_key(|(name, _)| *name);
-            hash.update("{");
-            for (name, value) in fields {
-                hash.update(format!("{name}:"));
-                add_value(hash, value);
-            }
-            hash.update("}");
-        }
-        Value::List(items) => {
-            hash.update("[");
-            items.iter().for_each(|item| add_value(hash, item));
-            hash.update("]");
-        }
-        Value::Binary(json) => hash.update(json),
-        Value::String(text) => {
-            hash.update(format!("\"{}\"", text.len()));
-            hash.update(text);
-        }
-        other => hash.update(format!("{other},")),
-    }
 }

@@ -10,9 +10,10 @@ use async_graphql::{Name, Positioned, Request, ServerError, Value, Variables};
 use async_graphql_value::Value as Written;
 
 use super::errors::code;
-use super::prices::{Price, PriceList};
 use super::scope::Usage;
-use crate::catalogue::error::{Kind, Result};
+use crate::api::graphql::prices::{Price, PriceList};
+use crate::catalogue::budget::Lane;
+use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::limits::{GRAPHQL_ARGUMENT_BYTES, GRAPHQL_DEPTH, JSON_DEPTH};
 
 /// Of brackets in the text, and of fragments inside fragments.
@@ -24,6 +25,15 @@ const MAX_DEFINITIONS: usize = 500;
 const COST_PER_AGENT: u64 = 150;
 const SMALLEST_BUDGET: u64 = 1_500_000;
 const BYTES_PER_VALUE: u64 = 32;
+/// Beyond either of these, a request runs in the slow lane. A batch counts as one request.
+const MOST_QUICK_COST: u64 = 150_000;
+const MOST_QUICK_SELECTIONS: u64 = 500;
+
+pub struct Cost {
+    pub points: u64,
+    pub argument_bytes: u64,
+    pub lane: Lane,
+}
 
 pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
     check_nesting(query)?;
@@ -40,13 +50,14 @@ pub fn parse(query: &str) -> Result<ExecutableDocument, ServerError> {
     Ok(document)
 }
 
-fn over(message: String) -> crate::catalogue::error::RequestError {
+fn over(message: String) -> RequestError {
     Kind::OverLimit.because(message)
 }
 
 /// The parser recurses on brackets, so they are counted first, outside strings and comments.
 fn check_nesting(query: &str) -> Result<()> {
-    let (mut rest, mut depth) = (query.as_bytes(), 0_usize);
+    let mut rest = query.as_bytes();
+    let mut depth = 0_usize;
     while let Some((&byte, after)) = rest.split_first() {
         rest = match byte {
             b'#' => &after[memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())..],
@@ -72,7 +83,7 @@ fn check_nesting(query: &str) -> Result<()> {
     Ok(())
 }
 
-fn unclosed() -> crate::catalogue::error::RequestError {
+fn unclosed() -> RequestError {
     Kind::BadInput.because("the document has a string that is never closed")
 }
 
@@ -112,6 +123,7 @@ struct Meter<'a> {
     prices: PriceList,
     usage: &'a Usage,
     max_page: u64,
+    largest_page: u64,
     /// `None` while a fragment is being measured.
     fragments: HashMap<&'a Name, Option<Size>>,
 }
@@ -152,7 +164,8 @@ pub fn check(
     prices: PriceList,
     usage: &Usage,
     max_page: usize,
-) -> Result<u64> {
+) -> Result<Cost> {
+    let argument_bytes_before = usage.argument_bytes.load(Ordering::Relaxed);
     let chosen = chosen_operation(document, request.operation_name.as_deref()).map(|operation| &operation.node);
     for definition in chosen.iter().flat_map(|operation| &operation.variable_definitions) {
         if let Some(default) = &definition.node.default_value {
@@ -164,6 +177,7 @@ pub fn check(
         document,
         variables: &request.variables,
         max_page: max_page as u64,
+        largest_page: 0,
         fragments: HashMap::new(),
         prices,
         usage,
@@ -203,7 +217,11 @@ pub fn check(
         )))
     } else {
         usage.cost.fetch_add(cost, Ordering::Relaxed);
-        Ok(cost)
+        let argument_bytes = usage.argument_bytes.load(Ordering::Relaxed) - argument_bytes_before;
+        let lane = Lane::slow_if(cost_before + cost > MOST_QUICK_COST || all.selections > MOST_QUICK_SELECTIONS)
+            .max(Lane::of_rows(meter.largest_page as usize))
+            .max(Lane::of_text(argument_bytes as usize));
+        Ok(Cost { points: cost, argument_bytes, lane })
     }
 }
 
@@ -269,6 +287,7 @@ impl<'a> Meter<'a> {
         let (fixed, per_item) = match self.prices.price(&field.name.node, is_root, has_selections) {
             Price::Page { base, size_argument, default_size } => {
                 let items = self.page_size(field, size_argument).unwrap_or(default_size);
+                self.largest_page = self.largest_page.max(items);
                 let of_items = inner.per_item.saturating_add(1).saturating_mul(items);
                 (of_items.saturating_add(inner.fixed).saturating_add(base), 0)
             }

@@ -5,7 +5,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_graphql::Response;
+use async_graphql::Request;
+use async_graphql::http::{ALL_WEBSOCKET_PROTOCOLS, ClientMessage};
 use async_graphql::parser::types::OperationType;
 use axum::extract::FromRequestParts;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
@@ -16,14 +17,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, MissedTickBehavior};
 
-use super::errors::failed;
-use super::request::{Batch, Endpoint, Parameters, Prepared};
-use super::socket_messages::{CURRENT_PROTOCOL, Incoming, LEGACY_PROTOCOL, Outgoing};
-use super::watching::subscribe;
+use super::socket_messages::Outgoing;
 use crate::api::access::{Caller, bearer};
-use crate::api::wire::{close, close_for, limit_socket, parse_body};
+use crate::api::graphql::engine::answer::Answer;
+use crate::api::graphql::engine::request::{Api, Batch, Prepared, well_formed};
+use crate::api::graphql::engine::subscribing::subscribe;
+use crate::api::wire::{close, close_for, limit_socket, parse_frame};
 use crate::api::{App, gate};
-use crate::catalogue::budget::Account;
 use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::limits::SUBSCRIPTIONS_PER_SOCKET;
 
@@ -37,26 +37,33 @@ const SECOND_INIT: u16 = 4429;
 
 /// Go on, or close the socket with this frame.
 type Step = ControlFlow<Message>;
-type Responses = BoxStream<'static, Response>;
+type Answers = BoxStream<'static, Answer>;
 
 pub async fn upgrade(app: Arc<App>, caller: Caller, mut head: Parts) -> Result<axum::response::Response> {
     let upgrade =
         WebSocketUpgrade::from_request_parts(&mut head, &()).await.map_err(|refusal| bad_input(refusal.body_text()))?;
-    let upgrade = limit_socket(upgrade, &app.settings().server).protocols([CURRENT_PROTOCOL, LEGACY_PROTOCOL]);
-    let protocol = upgrade.selected_protocol();
-    let is_legacy = protocol.ok_or_else(|| bad_input("the WebSocket needs the subprotocol graphql-transport-ws"))?
-        == LEGACY_PROTOCOL;
+    let upgrade = limit_socket(upgrade, &app.settings().server).protocols(ALL_WEBSOCKET_PROTOCOLS);
+    let Some(protocol) = upgrade.selected_protocol() else {
+        return Err(bad_input("the WebSocket needs the subprotocol graphql-transport-ws"));
+    };
+    let is_legacy = protocol == "graphql-ws";
     Ok(upgrade.on_upgrade(move |socket| {
-        let (operations, running) = Default::default();
-        Session { account: app.account(), app, caller, socket, is_legacy, is_admitted: false, operations, running }
-            .serve()
+        let session = Session {
+            app,
+            caller,
+            socket,
+            is_legacy,
+            is_admitted: false,
+            operations: SelectAll::new(),
+            running: HashMap::new(),
+        };
+        session.serve()
     }))
 }
 
 struct Session {
     app: Arc<App>,
     caller: Caller,
-    account: Account,
     socket: WebSocket,
     is_legacy: bool,
     is_admitted: bool,
@@ -100,7 +107,9 @@ impl Session {
     }
 
     async fn pass_on(&mut self, message: Outgoing) -> Step {
-        message.ended_operation().into_iter().for_each(|id| self.end(id));
+        if let Some(id) = message.ended_operation() {
+            self.end(id);
+        }
         self.send(message).await
     }
 
@@ -118,17 +127,15 @@ impl Session {
             Some(Ok(frame)) => frame.into_data(),
         };
         let frame_bytes = data.len();
-        let read = move || Incoming::deserialize(parse_body(&data)?).map_err(|error| bad_input(error.to_string()));
-        let message =
-            if frame_bytes > gate::QUICKLY_PARSED_BYTES { self.app.catalogue.compute(read).await } else { read() };
-        match message {
-            Err(error) => Break(close(BAD_MESSAGE, &error.message)),
-            Ok(Incoming::ConnectionInit { payload }) => self.admit(&payload).await,
-            Ok(Incoming::Subscribe { id, payload }) => self.start(id, payload, frame_bytes).await,
-            Ok(Incoming::Complete { id }) => self.stop(id).await,
-            Ok(Incoming::Ping { payload }) => self.send(Outgoing::Pong { payload }).await,
-            Ok(Incoming::Pong) => Continue(()),
-            Ok(Incoming::ConnectionTerminate) => Break(Message::Close(None)),
+        let parsed = parse_frame(&self.caller.permit, data).await.map_err(|error| error.message);
+        match parsed.and_then(|frame| ClientMessage::deserialize(frame).map_err(|error| error.to_string())) {
+            Err(reason) => Break(close(BAD_MESSAGE, &reason)),
+            Ok(ClientMessage::ConnectionInit { payload }) => self.admit(&payload.unwrap_or_default()).await,
+            Ok(ClientMessage::Start { id, payload }) => self.start(id, payload, frame_bytes).await,
+            Ok(ClientMessage::Stop { id }) => self.stop(id).await,
+            Ok(ClientMessage::Ping { payload }) => self.send(Outgoing::Pong { payload }).await,
+            Ok(ClientMessage::Pong { .. }) => Continue(()),
+            Ok(ClientMessage::ConnectionTerminate) => Break(Message::Close(None)),
         }
     }
 
@@ -147,7 +154,7 @@ impl Session {
         self.send(Outgoing::ConnectionAck).await
     }
 
-    async fn start(&mut self, id: String, payload: Value, frame_bytes: usize) -> Step {
+    async fn start(&mut self, id: String, request: Request, frame_bytes: usize) -> Step {
         if !self.is_admitted {
             return Break(close(NOT_INITIALISED, "Unauthorized"));
         }
@@ -159,35 +166,33 @@ impl Session {
             return Break(close(DUPLICATE_ID, &format!("Subscriber for {id} already exists")));
         }
         if let Err(refusal) = self.check_room() {
-            self.send(Outgoing::without_data(id.clone(), failed(refusal), self.is_legacy)).await?;
+            let output = self.app.output(&self.caller.permit);
+            self.send(Outgoing::answer(id.clone(), Answer::refused(refusal), self.is_legacy, output)).await?;
             return if self.is_legacy { self.send(Outgoing::Complete { id }).await } else { Continue(()) };
         }
-        let batch = Batch::new(self.app.clone(), self.caller.clone(), Endpoint::Main);
-        // The next frame waits until this one is in its small form, so that only one is ever large.
-        let responses = match self.account.clone().run(open(batch, payload, frame_bytes)).await {
-            Ok(responses) => responses,
+        let request = match well_formed(request) {
+            Ok(request) => request,
             Err(malformed) => return Break(close(BAD_MESSAGE, &malformed.message)),
         };
-        let messages = self.messages(id.clone(), responses);
-        let (messages, handle) = stream::abortable(messages.boxed());
+        // The next frame waits until this one is in its small form, so that only one is ever large.
+        let opening = |caller| open(Batch::new(self.app.clone(), caller, Api::Main), request);
+        let opened = gate::within_budget(self.caller.clone(), frame_bytes, opening).await;
+        let answers = opened.unwrap_or_else(|refusal| only(Answer::refused(refusal)));
+        let (messages, handle) = stream::abortable(self.messages(id.clone(), answers).boxed());
         self.operations.push(messages);
         self.running.insert(id, handle);
         Continue(())
     }
 
-    /// Each response is a job of its own.
-    fn messages(&self, id: String, mut responses: Responses) -> impl Stream<Item = Outgoing> + use<> {
-        let (app, account, is_legacy) = (self.app.clone(), self.account.clone(), self.is_legacy);
+    /// Each answer is worked out in a task of its own, which goes on while the socket waits for a slow reader.
+    fn messages(&self, id: String, mut answers: Answers) -> impl Stream<Item = Outgoing> + use<> {
+        let app = self.app.clone();
+        let permit = self.caller.permit.clone();
+        let is_legacy = self.is_legacy;
         async_stream::stream! {
-            loop {
-                let (app, result_id) = (app.clone(), id.clone());
-                let next = async move {
-                    let response = responses.next().await?;
-                    Some((Outgoing::result(result_id, response, is_legacy, app.output()), responses))
-                };
-                let Some((message, rest)) = account.run_detached(next).await else { break };
-                responses = rest;
-                yield message;
+            while let (Some(answer), rest) = permit.run_apart(answers.into_future()).await {
+                answers = rest;
+                yield Outgoing::answer(id.clone(), answer, is_legacy, app.output(&permit));
             }
             yield Outgoing::Complete { id };
         }
@@ -220,27 +225,25 @@ fn keys_in(payload: &Value) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Fails only for a malformed payload. Any other refusal is the operation's one response.
-async fn open(batch: Batch, payload: Value, frame_bytes: usize) -> Result<Responses> {
-    let only = |response| Ok(stream::iter([response]).boxed());
-    let _parsed = match gate::room_to_parse(frame_bytes).await {
-        Ok(held) => held,
-        Err(refusal) => return only(failed(refusal)),
-    };
-    let parameters = Parameters::read(&payload)?;
-    match batch.prepare(parameters).await {
-        Err(error) => only(failed(error)),
+fn only(answer: Answer) -> Answers {
+    stream::iter([answer]).boxed()
+}
+
+async fn open(batch: Batch, request: Request) -> Answers {
+    match batch.prepare(request).await {
+        Err(error) => only(Answer::refused(error)),
         Ok(prepared @ Prepared { kind: Some(OperationType::Subscription), .. }) => {
-            subscribe(prepared).await.or_else(only)
+            let permit = prepared.scope.permit().clone();
+            permit.run(subscribe(prepared)).await.unwrap_or_else(only)
         }
         Ok(prepared) => {
-            let response = async move {
+            let answer = async move {
                 match batch.app.request_places.try_acquire() {
                     Ok(_place) => prepared.execute().await,
-                    Err(_) => failed(gate::overloaded()),
+                    Err(_) => Answer::refused(gate::overloaded()),
                 }
             };
-            Ok(stream::once(response).boxed())
+            stream::once(answer).boxed()
         }
     }
 }

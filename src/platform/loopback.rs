@@ -36,7 +36,7 @@ impl Listening {
         let key = rcgen::KeyPair::generate()?;
         let certificate =
             rcgen::CertificateParams::new([Ipv4Addr::LOCALHOST.to_string()])?.signed_by(&key, &authority)?;
-        let config = rustls::ServerConfig::builder_with_provider(crate::web::tls_provider().into())
+        let config = rustls::ServerConfig::builder_with_provider(crate::platform::web::tls_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
@@ -53,7 +53,8 @@ impl Listening {
         AbortOnDropHandle::new(tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = self.listener.accept().await {
-                let (tls, site) = (self.tls.clone(), site.clone());
+                let tls = self.tls.clone();
+                let site = site.clone();
                 connections.spawn(async move {
                     match tls {
                         Some(tls) => answer(tls.accept(stream).await.ok()?, site).await,

@@ -1,9 +1,9 @@
-//! GraphQL over HTTP. async-graphql's own extractor takes multipart and runs mutations sent by GET.
+//! GraphQL over HTTP.
 
 use std::sync::Arc;
 
-use async_graphql::ServerError;
 use async_graphql::parser::types::OperationType;
+use async_graphql::{Request, ServerError};
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::request::Parts;
@@ -11,19 +11,20 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::SizeAbove;
 
+use super::body::{Requests, read_get, read_post};
 use super::entity_tags::{respond_unless_known, tag_of};
-use super::errors::{failed, has_failed_with, never_ran};
-use super::request::{Batch, Endpoint, Parameters, Prepared};
-use super::writing::write_response;
-use super::{persisted, socket, subgraph};
+use super::socket;
 use crate::api::access::Caller;
-use crate::api::{App, gate, wire};
-use crate::catalogue::budget::{check_job, pause};
+use crate::api::graphql::engine::answer::Answer;
+use crate::api::graphql::engine::persisted;
+use crate::api::graphql::engine::request::{Api, Batch, Prepared};
+use crate::api::graphql::subgraph;
+use crate::api::{App, gate};
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::limits::REQUESTS_PER_BATCH;
 
@@ -57,7 +58,7 @@ async fn main_endpoint(
     if gate::wants_websocket(&head.method, &head.headers) {
         return socket::upgrade(app, caller, head).await.unwrap_or_else(refuse);
     }
-    answer(Batch::new(app, caller, Endpoint::Main), &head, &body).await.unwrap_or_else(refuse)
+    answer(Batch::new(app, caller, Api::Main), &head, body).await.unwrap_or_else(refuse)
 }
 
 async fn subgraph_endpoint(
@@ -70,53 +71,43 @@ async fn subgraph_endpoint(
     let Some(chain_id) = chain_id.parse().ok().filter(|chain_id| *chain_id > 0) else {
         return refuse(Kind::NotFound.because("a subgraph's path ends in a chain id, as in /subgraphs/8453"));
     };
-    let endpoint = Endpoint::Subgraph(subgraph::Chain(chain_id));
-    answer(Batch::new(app, caller, endpoint), &head, &body).await.unwrap_or_else(refuse)
+    let api = Api::Subgraph(subgraph::Chain(chain_id));
+    answer(Batch::new(app, caller, api), &head, body).await.unwrap_or_else(refuse)
 }
 
-async fn answer(batch: Batch, head: &Parts, body: &[u8]) -> Result<Response> {
+async fn answer(batch: Batch, head: &Parts, body: Bytes) -> Result<Response> {
     if head.method != Method::POST {
-        return answer_one(&batch, head, &parameters_in_url(head)?).await;
+        return answer_one(&batch, head, read_get(head)?).await;
     }
     let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    // A page on another origin can send a form without asking first, and the extractor would take one.
     if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
         let error = bad_input("send the request as JSON, with `Content-Type: application/json`");
         return Ok((StatusCode::UNSUPPORTED_MEDIA_TYPE, error_body(error)).into_response());
     }
-    match wire::parse_body(body)? {
-        Value::Array(requests) => answer_all(&batch, &requests).await,
-        request => answer_one(&batch, head, &request).await,
+    match read_post(body).await? {
+        Requests::One(request) => answer_one(&batch, head, *request).await,
+        Requests::Batch(requests) => answer_all(&batch, requests).await,
     }
 }
 
-fn parameters_in_url(head: &Parts) -> Result<Value> {
-    let pairs = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
-        .filter(|(_, text)| !text.is_empty());
-    let parameters = pairs.map(|(name, text)| {
-        let value = match &*name {
-            "variables" | "extensions" => {
-                crate::document::json::parse(&text).map_err(|error| bad_input(format!("`{name}`: {error}")))?
-            }
-            _ => Value::from(text),
-        };
-        Ok((name.into_owned(), value))
-    });
-    parameters.collect::<Result<Map<_, _>>>().map(Value::Object)
-}
-
-async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<Response> {
+async fn answer_one(batch: &Batch, head: &Parts, request: Request) -> Result<Response> {
     let is_post = head.method == Method::POST;
-    let prepared = batch.prepare(Parameters::read(parameters)?).await;
+    let prepared = batch.prepare(request).await;
     if !is_post && matches!(prepared, Ok(Prepared { kind: Some(OperationType::Mutation), .. })) {
         let error = bad_input("a mutation must be sent by POST");
         return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], error_body(error)).into_response());
     }
-    let result = execute(prepared).await;
-    let tag = (!is_post && result.errors.is_empty()).then(|| tag_of(head, &result.data));
-    let is_unavailable = has_failed_with(&result, Kind::Unavailable.code());
-    let (asks_for_text, never_ran) = (has_failed_with(&result, persisted::NOT_FOUND), never_ran(&result));
-    let mut output = batch.app.output();
-    let mut response = match (write_response(&mut output, result), tag) {
+    let answer = execute(prepared).await;
+    let tag = match &answer {
+        Answer::Executed { data: Some(data), errors } if !is_post && errors.is_empty() => Some(tag_of(head, data)),
+        _ => None,
+    };
+    let is_refused = matches!(answer, Answer::Refused(_));
+    let is_unavailable = answer.has_failed_with(Kind::Unavailable.code());
+    let asks_for_text = answer.has_failed_with(persisted::NOT_FOUND);
+    let mut output = batch.app.output(&batch.caller.permit);
+    let mut response = match (answer.write(&mut output), tag) {
         (Err(error), _) if error.kind == Kind::Unavailable => return Err(error),
         (Err(error), _) => error_body(error).into_response(),
         (Ok(()), Some(tag)) => respond_unless_known(head, tag, output),
@@ -129,7 +120,7 @@ async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<R
     // Asking for a persisted query's text is a step of that protocol, and no fault of the request.
     if accepted.is_some_and(|accepted| accepted.contains(RESPONSE_TYPE)) && !asks_for_text {
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(RESPONSE_TYPE));
-        if never_ran {
+        if is_refused {
             *response.status_mut() = StatusCode::BAD_REQUEST;
         }
     }
@@ -137,7 +128,7 @@ async fn answer_one(batch: &Batch, head: &Parts, parameters: &Value) -> Result<R
 }
 
 /// The requests run in order, and each has a result of its own.
-async fn answer_all(batch: &Batch, requests: &[Value]) -> Result<Response> {
+async fn answer_all(batch: &Batch, requests: Vec<Result<Request>>) -> Result<Response> {
     if requests.is_empty() {
         return Err(bad_input("the batch has no requests"));
     }
@@ -145,29 +136,31 @@ async fn answer_all(batch: &Batch, requests: &[Value]) -> Result<Response> {
         let message = format!("the batch has {} requests; the limit is {REQUESTS_PER_BATCH}", requests.len());
         return Err(Kind::OverLimit.because(message));
     }
-    let mut output = batch.app.output();
-    for (index, request) in requests.iter().enumerate() {
+    let mut output = batch.app.output(&batch.caller.permit);
+    for (index, request) in requests.into_iter().enumerate() {
         // The gate has counted the first.
         let admitted = if index == 0 { Ok(()) } else { batch.app.access.count_read(&batch.caller) };
-        let result = match admitted.and_then(|()| Parameters::read(request)) {
-            Ok(parameters) => execute(batch.prepare(parameters).await).await,
-            Err(error) => failed(error),
+        let answer = match admitted.and(request) {
+            Ok(request) => execute(batch.prepare(request).await).await,
+            Err(error) => Answer::refused(error),
         };
-        check_job()?;
+        if let Some(refusal) = batch.usage.fatal_error.get().filter(|error| error.kind == Kind::Unavailable) {
+            return Err(refusal.clone());
+        }
         output.push(if index == 0 { b"[" } else { b"," })?;
-        write_response(&mut output, result)?;
-        pause().await;
+        answer.write(&mut output)?;
+        batch.caller.permit.pause().await;
     }
     output.push(b"]")?;
     Ok(output.into_response())
 }
 
-async fn execute(prepared: Result<Prepared, ServerError>) -> async_graphql::Response {
+async fn execute(prepared: Result<Prepared, ServerError>) -> Answer {
     match prepared {
         Ok(Prepared { kind: Some(OperationType::Subscription), .. }) => {
-            failed(bad_input("a subscription needs a WebSocket (graphql-transport-ws) to /graphql"))
+            Answer::refused(bad_input("a subscription needs a WebSocket (graphql-transport-ws) to /graphql"))
         }
         Ok(prepared) => prepared.execute().await,
-        Err(error) => failed(error),
+        Err(error) => Answer::refused(error),
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::where_input::condition;
 use crate::agent::{Account, Facet, Filter, Flag, Matcher, Number, TextField, fold};
+use crate::api::graphql::where_input::condition;
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
 

@@ -1,16 +1,14 @@
 //! `oasfSkills` and `oasfDomains`: the paths that agents in the catalogue declare, with their ancestors.
 
-#![allow(clippy::too_many_arguments, reason = "the Agentic Trust client fixes these fields' arguments")]
-
 use std::collections::BTreeMap;
 
 use async_graphql::{Context, Object, SimpleObject};
 
-use super::charges::charge_list;
-use super::lists::List;
-use super::paging::ListArguments;
-use super::{Scope, app};
 use crate::agent::{Direction, Facet, Matcher, Search, fold_id};
+use crate::api::graphql::Scope;
+use crate::api::graphql::engine::charges::charge_list;
+use crate::api::graphql::engine::lists::List;
+use crate::api::graphql::paging::ListArguments;
 use crate::catalogue::error::Result;
 
 /// Only the commonest ids are considered, which bounds the work.
@@ -111,11 +109,12 @@ impl Wanted {
 }
 
 async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArguments) -> Result<List<Node<T>>> {
-    let (limit, skip) = (arguments.limit_or(ctx, 1000)?, arguments.skip()?);
+    let limit = arguments.limit_or(ctx, 1000)?;
+    let skip = arguments.skip()?;
     let direction = arguments.direction_or(Direction::Ascending)?;
     let order_by = arguments.order_by;
     let everyone = Scope::of(ctx).search(Search::default()).await?;
-    let work = move || {
+    let work = move |_: &_| {
         let mut ids = everyone.counts(T::DECLARED, &Matcher::under(""), MAX_PATHS)?;
         ids.extend(
             T::OTHER
@@ -138,7 +137,7 @@ async fn nodes<T: Tree>(ctx: &Context<'_>, wanted: Wanted, arguments: ListArgume
         }
         Ok(nodes.into_iter().skip(skip).take(limit).collect::<Vec<_>>())
     };
-    let nodes = app(ctx).catalogue.compute(work).await?;
+    let nodes = Scope::of(ctx).permit().compute(work).await?;
     charge_list(ctx, nodes.len(), nodes.iter().map(|node| 3 * node.key.len()).sum()).map(|()| nodes.into())
 }
 

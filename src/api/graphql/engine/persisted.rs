@@ -1,13 +1,15 @@
 //! Automatic persisted queries: a client sends a query's hash, and its text only when asked to.
 
-use async_graphql::ServerError;
+use alloy_primitives::hex;
+use async_graphql::{Request, ServerError, Value};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::errors::code;
-use crate::catalogue::error::bad_input;
+use crate::api::wire;
+use crate::catalogue::error::{Result, bad_input};
 
 pub const NOT_FOUND: &str = "PERSISTED_QUERY_NOT_FOUND";
 const CACHE_BYTES: u64 = 8 << 20;
@@ -20,6 +22,13 @@ const LONGEST_KEPT_TEXT: usize = 64 << 10;
 pub struct PersistedQuery {
     version: u32,
     sha256_hash: String,
+}
+
+pub fn named_in(request: &Request) -> Result<Option<PersistedQuery>> {
+    match request.extensions.get("persistedQuery") {
+        None | Some(Value::Null) => Ok(None),
+        Some(given) => wire::decode("persistedQuery", &serde_json::json!(given)).map(Some),
+    }
 }
 
 #[derive(Clone)]
@@ -42,23 +51,23 @@ impl Default for PersistedQueries {
 }
 
 impl PersistedQueries {
-    pub fn text_of(&self, query: &PersistedQuery, sent_text: Option<String>) -> Result<String, ServerError> {
-        if query.version != 1 {
+    /// Gives a request the text that it names by hash, or keeps the text that it brings.
+    pub fn fill_in(&self, request: &mut Request) -> Result<(), ServerError> {
+        let Some(named) = named_in(request)? else { return Ok(()) };
+        if named.version != 1 {
             return Err(bad_input("`persistedQuery.version` must be 1").into());
         }
-        let hash = query.sha256_hash.to_ascii_lowercase();
-        let Some(text) = sent_text else {
+        let hash = named.sha256_hash.to_ascii_lowercase();
+        if request.query.is_empty() {
             // Clients look for exactly this message.
             let not_found =
                 || ServerError { extensions: code(NOT_FOUND), ..ServerError::new("PersistedQueryNotFound", None) };
-            return self.0.get(&hash).ok_or_else(not_found);
-        };
-        if hex::encode(Sha256::digest(&text)) != hash {
+            request.query = self.0.get(&hash).ok_or_else(not_found)?;
+        } else if hex::encode(Sha256::digest(&request.query)) != hash {
             return Err(bad_input("`persistedQuery.sha256Hash` is not the hash of `query`").into());
+        } else if request.query.len() <= LONGEST_KEPT_TEXT {
+            self.0.insert(hash, request.query.clone());
         }
-        if text.len() <= LONGEST_KEPT_TEXT {
-            self.0.insert(hash, text.clone());
-        }
-        Ok(text)
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ const SECRET_NAMES: [&str; 12] = [
 /// The login before a host, or the name and the value of a parameter.
 static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
     let login = r#":(?:\\*/){2}([^/\\?\#"<>\x00-\x20]+@)"#;
-    let parameter = r#"(?:[?&]|&amp;|\\u0026)([A-Za-z0-9_.-]+)=([^&\\\#"'<>\x00-\x20]+)"#;
+    let parameter = r#"(?:[?&]|&amp;|\\u0026)([A-Za-z0-9_.-]+)=((?:'*[^&\\\#"'<>\x00-\x20])+)"#;
     Regex::new(&format!("{login}|{parameter}")).expect("the pattern is fixed")
 });
 
@@ -35,7 +35,9 @@ fn is_secret_parameter(name: &str, value: &str) -> bool {
     let is_placeholder = value == REDACTED || value.starts_with(['{', '$']) || value.starts_with("%7B");
     // On a chain, `token` and `key` often name a contract or an account.
     let is_public = name.starts_with("pub") || (value.starts_with("0x") && value.len() == 42);
-    SECRET_NAMES.iter().any(|end| name.ends_with(end)) && !is_placeholder && !is_public
+    // Azure's function keys go by a name that short values have too.
+    let is_function_key = name == "code" && value.len() >= 20;
+    (is_function_key || SECRET_NAMES.iter().any(|end| name.ends_with(end))) && !is_placeholder && !is_public
 }
 
 /// Where each secret is, and what takes its place.
@@ -68,7 +70,8 @@ pub fn without_secrets(text: &str) -> String {
 }
 
 pub fn without_secrets_but(text: &str, is_public: impl Fn(&str) -> bool) -> String {
-    let (mut served, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut served = String::with_capacity(text.len());
+    let mut copied = 0;
     for (place, replacement) in places(text).filter(|(place, _)| !is_public(&decoded(&text[place.clone()]))) {
         served.extend([&text[copied..place.start], replacement]);
         copied = place.end;
@@ -85,13 +88,20 @@ pub fn key_like_folders(url: &str) -> impl Iterator<Item = &str> {
         let is_mixed = count(u8::is_ascii_digit) > 0 && count(u8::is_ascii_alphabetic) > 0;
         let says_so = ["key", "token", "secret"].iter().any(|word| folder.to_ascii_lowercase().contains(word));
         let is_word = folder.len() <= 7 || *folder == REDACTED;
-        !is_word && (is_mixed || says_so || count(u8::is_ascii_uppercase) > 1 || count(u8::is_ascii_alphanumeric) >= 20)
+        !is_word && (is_mixed || says_so || count(u8::is_ascii_uppercase) > 3 || count(u8::is_ascii_alphanumeric) >= 20)
     })
 }
 
 /// A URL without anything that could be a secret, whoever supplied it.
 pub fn for_log(url: &str) -> String {
-    key_like_folders(url).fold(without_secrets(url), |hidden, folder| hidden.replace(folder, REDACTED))
+    key_like_folders(url).fold(without_secrets(url), |hidden, folder| without_folder(&hidden, folder))
+}
+
+/// Hides the folder only where it is part of a path, and not where it is a word.
+pub fn without_folder(text: &str, folder: &str) -> String {
+    ["/", "\\"]
+        .iter()
+        .fold(text.to_owned(), |text, end| text.replace(&format!("/{folder}{end}"), &format!("/{REDACTED}{end}")))
 }
 
 #[cfg(test)]
@@ -102,6 +112,8 @@ mod tests {
     fn logins_and_keys_go_and_all_else_stays() {
         for (text, served) in [
             ("https://me:p@ss@a.test/x@y", "https://a.test/x@y"),
+            ("https://a.test/?key=k'tail", "https://a.test/?key=REDACTED"),
+            ("https://a.test/?code=de&code=AbCdEfGhIjKlMnOpQrStUv==", "https://a.test/?code=de&code=REDACTED"),
             ("see wss://TOKEN@a.test, or me@a.test", "see wss://a.test, or me@a.test"),
             (
                 "https://a.test/?v=2&API_KEY=k1&access_token=k2#top",
@@ -124,5 +136,7 @@ mod tests {
         let url =
             "https://host12345.test/catalogues/v1beta1/2026-12-31/9f8a7b6c5d/sk_LIVE_abc/.well-known/file12345.json";
         assert_eq!(Vec::from_iter(key_like_folders(url)), ["9f8a7b6c5d", "sk_LIVE_abc"]);
+        assert_eq!(key_like_folders("https://a.test/AcmeCorp/ard.json").count(), 0);
+        assert_eq!(without_folder("Team2026x: /Team2026x/a", "Team2026x"), "Team2026x: /REDACTED/a");
     }
 }
