@@ -1,5 +1,35 @@
 //! The search index: derived from the store, disposable, and the place where all filtering,
 //! ordering and counting happens.
+//!
+//! tantivy stores the segments, and the searching is done here. A segment never changes, so whatever is
+//! worked out about it stays true for its whole life. No response is cached.
+//!
+//! - Bitmap filters (`matching`): each condition, and each short list of alternatives, becomes a roaring
+//!   bitmap per segment, kept in a bounded cache. Deletions are subtracted for each query, and the total is
+//!   the size of what remains.
+//! - Presorted segments (`sorted`, `order`): a segment is sorted once per order. A k-way merge walks the
+//!   segments until the page is full, or looks at each match where there are few. It never walks a segment
+//!   that starts after the page, and gallops along one that stays in front. A cursor is a binary search.
+//! - Query-time expansion (`tokenizer`, `word_forms`): words are indexed as written. Stems, prefixes and
+//!   typos are looked up in the term dictionary when searching, which keeps prefixes and typos exact.
+//! - Score tiers (`all_words`, `word_tiers`): `ALL_WORDS` scores are small integers, so matches are ranked
+//!   as sets of equal score.
+//! - Cached impacts (`best_match`, `word_impacts`, `top_scores`): `BEST_MATCH` is BM25F against fixed
+//!   lengths, so a word's impact on a document never changes, and replicas agree. A search adds up impacts
+//!   for one segment at a time, passes over runs of low scores, and keeps the best in a heap.
+//! - Exhaustive vector search (`nearest`, `text_table`): a table per segment leads from documents to vectors.
+//!   Each distinct text is compared once; under a narrow filter, only the candidates' texts are.
+//! - Field collapsing (`collapse`): a copy group is a hash in a column, and one pass over the matches keeps
+//!   the best of each. A snapshot keeps the winners of a few searches without text, for their next pages.
+//! - Uninverted facets (`value_table`, `counts`): a table from document to values is built per segment. When
+//!   most documents match, the others are counted and subtracted.
+//! - Rare terms in columns (`rare_terms`, `copy_groups`): names, accounts and copy groups would slow the term
+//!   dictionary at each commit and merge. They lie in columns, which a segment inverts on first use.
+//! - Late materialisation (`page`, `stored`, `explain`): a page holds addresses. A row is read when it is
+//!   written out, and the reasons for a match are worked out only when asked for. Decoded agents, and their
+//!   JSON for each registry protocol and each short GraphQL selection, are kept in bounded caches.
+//! - Content-addressed blobs (`layout`, `packing`, `blobs`): a row and its raw documents are stored apart,
+//!   each uncompressed unless it is large. The largest values lie in files, once for all agents.
 
 mod all_words;
 mod best_match;

@@ -1,5 +1,17 @@
 //! Search by meaning. Each distinct text is embedded once, by whichever process gets to it. Its
 //! vector is kept in the store, and every process that searches holds all vectors in memory.
+//!
+//! 1. `wanted` follows the log, and queues each text that the model has not met. A weekly pass marks the
+//!    texts that are still wanted, so that the others can be forgotten.
+//! 2. Any process leases a batch of the queue, has the embedder embed it, and stores the vectors.
+//! 3. Each server loads them into a `set`, quantised to one byte for each dimension. There is no graph of
+//!    neighbours: a scan in memory order is fast enough, and is exact under any filter.
+//!
+//! Vectors are derived, but costly, so the store keeps them by model and a hash of the text. A rebuild, a
+//! copy of an agent or another replica then embeds nothing again, and two models never mix.
+//!
+//! The index holds only the hashes, so a vector's arrival rewrites no document. Vectors are therefore
+//! outside the snapshot, and scores move while embedding goes on.
 
 mod meaning;
 mod set;

@@ -1,4 +1,32 @@
 //! Follows one chain's ERC-8004 registries under a lease, so that only one process pays for it.
+//!
+//! The follower runs passes in a loop. A pass is one visit to one node, and long work is cut into several.
+//! `docs/providers.md` has the behaviour and its limits.
+//!
+//! - Failover (`polling`, `rotation`): each pass goes to the first node that is not resting after a failure.
+//!   The follower then stores the chain's state, and waits longer the more calls a routine poll took.
+//!   Another process ends the wait by storing the block that it wants.
+//! - Phases (`syncing`): a pass reads logs where they can be had, first catching up and then following, and
+//!   the registry's state where they are missing or slow.
+//! - Catch-up (`catch_up`, `pace`): blocks that no reorg can reach take one call for each range, and newer
+//!   ones are checked by hash. A node's cap on ranges is found by halving.
+//! - Overlapping polls (`overlap`, `reorgs`): one request covers the new blocks and all that a reorg could
+//!   reach. A reorg or a late log shows as a difference from the stored `Coverage`, and is undone and read
+//!   again. Under a cap the overlap is short, and hashes stand in for the rest.
+//! - Reading the state (`readings`, `tokens`, `contracts`): ids are read in order until one has no owner.
+//!   Such a reading of a token's owner, wallet and URI stands in for its logs, and newer events change it too.
+//! - Gap detection (`history`): a pruned node answers as if nothing had happened. So the first id without a
+//!   logged registration must not exist, and a node must show the logs of the sentinel, a block that is known
+//!   to have some. A chain is `CURRENT` only while no gap is known.
+//! - Replay (`history`, `ledger`): a node that can fill a gap has all logs read again, over what is stored.
+//!   Agents keep their present owner and URI meanwhile, as readings.
+//! - Refusals (`provider_errors`, `node`): a provider's wording decides between throttling, a cap, pruning
+//!   and lag. Other failures to give old logs are diagnosed by asking for one old block and the newest.
+//!
+//! Events and readings commit with the cursor and the coverage, and events with undo data while a reorg is
+//! possible. A restart therefore neither repeats nor skips any, and forgets no gap. Readings are kept beside
+//! what the logs say and dropped once those are whole, and a replayed event ends as if it had come once.
+//! Every way to the head therefore ends in the catalogue of a plain sync.
 
 mod blocks;
 mod catch_up;
