@@ -218,7 +218,7 @@ sparse! {
         pub reputation: FeedbackCount,
         pub validations_requested: i64,
         pub validations_completed: i64,
-        /// Stands in for `owner`, `wallet` and `uri` while the logs are behind or have a hole.
+        /// Stands in for `owner`, `wallet` and `uri` while the logs are behind or have a gap.
         pub reading: Option<Reading>,
     }
 }

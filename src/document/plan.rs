@@ -22,7 +22,6 @@ pub struct Plan {
 
 pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let imported = &*combined_record(sources);
-    // The stored targets may be those of a release that read addresses differently.
     let registration = choose_registration(key, sources, imported);
     let mut targets: Vec<Target> = registration.status.target.iter().cloned().collect();
     targets.extend(registration.card_endpoints.iter().filter_map(|endpoint| card_target(endpoint).ok()));

@@ -64,7 +64,7 @@ async fn large_agents_reach_the_index_the_feed_and_the_export_over_several_reads
     assert_eq!(items(&api.ids(json!({"a2aSkills_in": ["large"]})).await).len(), 40);
 
     let mut socket = Socket::graphql(&api).await;
-    socket.subscribe("1", &format!("subscription {{ agentChanges(after: {cursor}) {{ id }} }}")).await;
+    socket.subscribe("1", &format!("subscription {{ agentChanges(after: {cursor}) {{ id: agentKey }} }}")).await;
     let mut changed = std::collections::HashSet::new();
     for _ in 0..40 {
         assert!(changed.insert(socket.next().await.to_string()));

@@ -34,7 +34,7 @@ pub fn copy_of_fixture(name: &str, settings: &str) -> Catalogue {
 /// The agent of the first change after a cursor.
 async fn changed_since(api: &Api, cursor: &Value) -> Value {
     let mut socket = Socket::graphql(api).await;
-    socket.subscribe("1", &format!("subscription {{ agentChanges(after: {cursor}) {{ id }} }}")).await;
+    socket.subscribe("1", &format!("subscription {{ agentChanges(after: {cursor}) {{ id: agentKey }} }}")).await;
     socket.next().await["payload"]["data"]["agentChanges"]["id"].take()
 }
 

@@ -208,7 +208,9 @@ async fn subscriptions_per_socket() {
     let after = api.field("{ searchAgentsGraph { changeCursor } }").await["changeCursor"].take();
     let mut socket = Socket::graphql(&api).await;
     for id in 1..=101 {
-        socket.subscribe(&id.to_string(), &format!("subscription {{ agentChanges(after: {after}) {{ id }} }}")).await;
+        socket
+            .subscribe(&id.to_string(), &format!("subscription {{ agentChanges(after: {after}) {{ id: agentKey }} }}"))
+            .await;
     }
     let refused = socket.next().await;
     assert_eq!((&refused["id"], &refused["type"]), (&json!("101"), &json!("error")));

@@ -29,7 +29,7 @@ async fn changes_are_relative_to_the_filter_and_resume_after_a_restart() {
         catalogue.import(&[agent]).await;
     }
     catalogue.run(&["block", "1:1"]).await;
-    let fields = "cursor kind id agent { a2aSkills }";
+    let fields = "cursor kind id: agentKey agent { a2aSkills }";
     let mut socket = follow(&api, &start, fields).await;
     let entered = next_change(&mut socket).await;
     assert_eq!(
@@ -76,7 +76,7 @@ async fn a_cursor_lasts_a_day_and_an_older_or_foreign_one_is_refused() {
     catalogue.import(&[record(2, &["a"]), record(3, &["a"])]).await;
     catalogue.advance(86_400);
     catalogue.run(&["index"]).await;
-    assert_eq!(next_change(&mut follow(&api, &start, "id").await).await["id"], "1:2");
+    assert_eq!(next_change(&mut follow(&api, &start, "id: agentKey").await).await["id"], "1:2");
 
     catalogue.advance(1);
     catalogue.run(&["index"]).await;
@@ -86,7 +86,10 @@ async fn a_cursor_lasts_a_day_and_an_older_or_foreign_one_is_refused() {
         (change_cursor(&foreign).await, "CURSOR_EXPIRED"),
         (json!("nonsense"), "BAD_USER_INPUT"),
     ] {
-        assert_eq!(follow(&api, &cursor, "id").await.next().await["payload"]["errors"][0]["extensions"]["code"], code);
+        assert_eq!(
+            follow(&api, &cursor, "id: agentKey").await.next().await["payload"]["errors"][0]["extensions"]["code"],
+            code
+        );
     }
 }
 
@@ -113,5 +116,5 @@ async fn a_slow_subscriber_holds_up_nothing_and_is_told_where_to_resume() {
     };
     assert_eq!(error["extensions"]["code"], "SLOW_SUBSCRIBER");
     assert_mentions(&error["message"], cursor.as_str().unwrap());
-    assert_eq!(next_change(&mut follow(&api, &cursor, "id").await).await["id"], format!("1:{heard}"));
+    assert_eq!(next_change(&mut follow(&api, &cursor, "id: agentKey").await).await["id"], format!("1:{heard}"));
 }

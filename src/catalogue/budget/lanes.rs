@@ -1,4 +1,5 @@
-//! Shares the cores by the bulkhead pattern: costly work gets threads of its own, and fewer than there are cores.
+//! Shares the cores by the bulkhead pattern: costly work queues for a few threads of its own, so that
+//! quick work never waits behind it.
 
 use std::sync::Arc;
 

@@ -17,7 +17,7 @@ use crate::catalogue::error::{Kind, Result};
 /// After this long without a break, a caller lets others run.
 const TIME_SLICE_MICROS: u64 = 1000;
 
-/// Clones share the caller's memory. All its work ends when the futures that wait for it are dropped.
+/// Clones share the caller's memory. Its work is cancelled when the future that waits for it is dropped.
 #[derive(Clone)]
 pub struct Permit {
     share: Arc<Share>,

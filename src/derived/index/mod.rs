@@ -9,7 +9,7 @@
 //!   the size of what remains.
 //! - Presorted segments (`sorted`, `order`): a segment is sorted once per order. A k-way merge walks the
 //!   segments until the page is full, or looks at each match where there are few. It never walks a segment
-//!   that starts after the page, and gallops along one that stays in front. A cursor is a binary search.
+//!   that starts after the page. A cursor is a binary search.
 //! - Query-time expansion (`tokenizer`, `word_forms`): words are indexed as written. Stems, prefixes and
 //!   typos are looked up in the term dictionary when searching, which keeps prefixes and typos exact.
 //! - Score tiers (`all_words`, `word_tiers`): `ALL_WORDS` scores are small integers, so matches are ranked

@@ -1,4 +1,4 @@
-//! Picks a page from the matches without ranking them all: each segment is sorted once, and a
+//! Picks a page by a lazy k-way merge, without ranking all matches: each segment is sorted once, and a
 //! search walks that order until its page is full.
 
 use std::sync::Arc;
@@ -11,9 +11,6 @@ use super::parts::Selected;
 use super::segment::Segment;
 use super::sorted::SortedDocs;
 use crate::agent::{Direction, Position, Sort};
-
-/// While a run stays in front, each look ahead goes this many times as far.
-const LEAD_GROWTH: usize = 4;
 
 /// Which part of an order to return.
 #[derive(Clone, Copy)]
@@ -99,26 +96,10 @@ impl<'a> Run<'a> {
         self.found.get(place).map(|doc| self.segment.position(*doc, self.window.sort)).transpose()
     }
 
-    /// How many of the next matches, up to `most`, are sure to come before `rival`. The first is known to.
-    fn lead_over(&mut self, rival: Option<&Position>, most: usize) -> Result<usize> {
-        let mut lead = 1;
-        while lead < most {
-            let longer = most.min(lead * LEAD_GROWTH);
-            let Some(end) = self.peek(longer - 1)? else { break };
-            if rival.is_some_and(|rival| end.compare(rival, self.window.direction).is_ge()) {
-                break;
-            }
-            lead = longer;
-        }
-        Ok(lead)
-    }
-
-    /// Uses up matches that have been peeked at.
-    fn take(&mut self, count: usize) -> impl Iterator<Item = Selected> {
-        let part = self.index;
-        let docs = &self.found[self.used..self.used + count];
-        self.used += count;
-        docs.iter().map(move |doc| Selected { part, doc: *doc, score: None })
+    /// Uses up a match that has been peeked at.
+    fn take(&mut self) -> Selected {
+        self.used += 1;
+        Selected { part: self.index, doc: self.found[self.used - 1], score: None }
     }
 }
 
@@ -149,23 +130,12 @@ pub fn select<'a>(
     // Segments tend to hold agents of one period, so most never come to the front, and never begin.
     let mut heads = runs.iter_mut().map(Run::head).collect::<Result<Vec<_>>>()?;
     let mut selected = Vec::with_capacity(window.take.min(1024));
-    let mut last_leaders = [None; 2];
     while selected.len() < window.take
         && let Some(run) = earliest(&heads, window.direction)
     {
-        if !runs[run].has_begun {
-            heads[run] = runs[run].peek(0)?;
-            continue;
+        if runs[run].has_begun {
+            selected.push(runs[run].take());
         }
-        // A run that leads three times tends to go on leading, and most of its positions then need not be read.
-        let mut count = 1;
-        if last_leaders == [Some(run); 2] {
-            heads[run] = None;
-            let rival = earliest(&heads, window.direction).and_then(|other| heads[other].as_ref());
-            count = runs[run].lead_over(rival, window.take - selected.len())?;
-        }
-        last_leaders = [last_leaders[1], Some(run)];
-        selected.extend(runs[run].take(count));
         heads[run] = runs[run].peek(0)?;
     }
     Ok(selected)

@@ -12,7 +12,6 @@ const LABELS: [&str; 8] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É", "
 const TEXTS: [&str; 7] =
     ["amber", "Amber birch", "100% coral_", "Étoile", "étoile dune", "birch.8004-Agent.eth", "dune"];
 const IDS: [&str; 4] = ["18446744073709551615", "18446744073709551616", "99999999999999999999999", "0"];
-/// Whole addresses are packed in the index, and other accounts are not.
 const ACCOUNTS: [&str; 5] = [
     "0xAA",
     "0xab",

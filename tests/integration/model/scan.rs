@@ -98,7 +98,6 @@ fn sorted_value(agent: &Value, order: &str) -> Value {
     }
 }
 
-/// By the sorted value alone.
 /// The lower end of Wilson's 95% interval.
 fn wilson_bound(share: f64, reviewers: &Value) -> f64 {
     let (z, n) = (1.96, reviewers.as_f64().unwrap());
@@ -106,6 +105,7 @@ fn wilson_bound(share: f64, reviewers: &Value) -> f64 {
     ((share + z * z / (2.0 * n) - spread) / (1.0 + z * z / n)).max(0.0)
 }
 
+/// By the sorted value alone.
 pub fn compare_values(left: &Value, right: &Value, order: &str, is_descending: bool) -> Ordering {
     let ascending = match (&sorted_value(left, order), &sorted_value(right, order)) {
         _ if order == "agentId" => (key(left).0, key(left).1).cmp(&(key(right).0, key(right).1)),

@@ -65,7 +65,7 @@ async fn a_login_or_key_in_an_import_is_used_for_fetching_and_never_served() {
     catalogue.run(&["import", &catalogue.write("export.jsonl", catalogue.run(&["export"]).await)]).await;
     catalogue.crawl().await;
     let fetched =
-        api.ids(json!({"a2aSkills_in": ["private"], "cardState_in": ["OK"], "agentId_in": ["1", readers[2]]})).await;
+        api.ids(json!({"a2aSkills_in": ["private"], "cardState_in": ["OK"], "agentId_in": ["1", readers[0]]})).await;
     assert_eq!(items(&fetched).len(), 2, "importing an export keeps the logins");
 }
 

@@ -25,7 +25,7 @@ const MAX_DEFINITIONS: usize = 500;
 const COST_PER_AGENT: u64 = 150;
 const SMALLEST_BUDGET: u64 = 1_500_000;
 const BYTES_PER_VALUE: u64 = 32;
-/// Beyond either of these, a request runs in the slow lane. A batch counts as one request.
+/// Beyond either of these, a request runs in the slow lane. The costs of a batch add up.
 const MOST_QUICK_COST: u64 = 150_000;
 const MOST_QUICK_SELECTIONS: u64 = 500;
 
