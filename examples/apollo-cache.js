@@ -2,11 +2,8 @@
 
 /** @type {import("@apollo/client").TypePolicies} */
 export const typePolicies = {
-  // The deprecated `id` of these types is not unique, so it must not be a cache key.
-  Skill: { keyFields: false },
-  SkillCount: { keyFields: false },
+  // The deprecated `id` of this type is not unique, so it must not be a cache key.
   AgentMetadata: { keyFields: false },
-  AgentChange: { keyFields: false },
 
   // These have no id. Merging lets two queries select different fields without evicting each other.
   Status: { merge: true },

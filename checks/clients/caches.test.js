@@ -27,18 +27,18 @@ const RECORDS = Array.from({ length: 12 }, (_, index) => {
   return { ...record(id, `Clerk ${index}`, skills), agentCardJson: { name: `Clerk ${index}`, skills: described } };
 });
 
-const counts = (key) => `($chain: Int) {
-  searchAgentsGraph(where: { chainId: $chain }, first: 0) { total a2aSkillCounts { ${key} count } chainCounts { chainId count }
+const COUNTS = `($chain: Int) {
+  searchAgentsGraph(where: { chainId: $chain }, first: 0) { total a2aSkillCounts { skillId count } chainCounts { chainId count }
     healthCounts { health count } protocolCounts { protocol count } tagCounts { tag count } } }`;
-const skillsOfOne = (key) => `($chain: Int!) { agent(chainId: $chain, agentId: "1") { id skills { ${key} description } } }`;
+const SKILLS_OF_ONE = `($chain: Int!) { agent(chainId: $chain, agentId: "1") { id skills { skillId description } } }`;
 
 /** Each is an operation without its keyword and name, and its variables. */
-const questions = (skillKey) => [
-  [counts(skillKey), { chain: 1 }],
-  [counts(skillKey), { chain: 10 }],
-  [skillsOfOne(skillKey), { chain: 1 }],
-  [skillsOfOne(skillKey), { chain: 10 }],
-  [`{ searchAgentsGraph { agents { id agentName trustModels skills { ${skillKey} description } indexing { card { state } } } } }`],
+const QUESTIONS = [
+  [COUNTS, { chain: 1 }],
+  [COUNTS, { chain: 10 }],
+  [SKILLS_OF_ONE, { chain: 1 }],
+  [SKILLS_OF_ONE, { chain: 10 }],
+  [`{ searchAgentsGraph { agents { id agentName trustModels skills { skillId description } indexing { card { state } } } } }`],
   [`{ searchAgentsGraph(text: "clerk", where: { not: { id_in: ["1:2"] } }) { matches { score agent { id agentName } } } }`],
   ["{ status { agents } }"],
 ];
@@ -139,7 +139,7 @@ describe("clients with normalised caches", () => {
   }
 
   test("are asked for one skill with two counts and two descriptions", async () => {
-    const answers = await Promise.all(named(questions("skillId")).map((question) => agentdex.graphql(...question)));
+    const answers = await Promise.all(named(QUESTIONS).map((question) => agentdex.graphql(...question)));
     assert.deepEqual(
       answers.slice(0, 2).map(({ searchAgentsGraph }) => searchAgentsGraph.a2aSkillCounts[0]),
       [8, 4].map((count) => ({ skillId: ADD_MEMBER, count })),
@@ -156,7 +156,7 @@ describe("clients with normalised caches", () => {
         for (const [transportName, transport] of Object.entries(TRANSPORTS)) {
           test(`shows the plain data over ${transportName}`, async (t) => {
             const warn = t.mock.method(console, "warn", () => {});
-            const asked = named(questions("skillId"));
+            const asked = named(QUESTIONS);
             const client = connect(agentdex, { isConfigured, ...transport });
             await assertShowsPlainData(client, asked);
             if (isConfigured) assert.deepEqual(warn.mock.calls.map((call) => call.arguments), []);
@@ -180,10 +180,6 @@ describe("clients with normalised caches", () => {
           });
           return;
         }
-
-        test("shows the plain data for the deprecated ids too", async () => {
-          await assertShowsPlainData(connect(agentdex, { isConfigured }), named(questions("id")));
-        });
 
         test("keeps the answers of queries that select different fields", async () => {
           const ofAgent = (fields) => [`{ agent(chainId: 1, agentId: "1") { id ${fields} } }`];

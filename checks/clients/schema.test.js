@@ -21,6 +21,11 @@ function readSchema(path) {
   return new GraphQLSchema({ ...config, directives });
 }
 
+/** The only breaking changes that were made on purpose. These ids were not unique, and corrupted clients' caches. */
+const REMOVALS = {
+  "tests/fixtures/released-schema.graphql": ["AgentChange.id was removed.", "Skill.id was removed.", "SkillCount.id was removed."],
+};
+
 for (const [path, baselines] of [
   ["/graphql", ["schema.graphql", "tests/fixtures/client-contract.graphql", "tests/fixtures/released-schema.graphql"]],
   ["/subgraphs/1", ["subgraph.graphql", "tests/fixtures/released-subgraph.graphql"]],
@@ -38,8 +43,9 @@ for (const [path, baselines] of [
     });
 
     for (const baseline of baselines) {
-      test(`has no breaking change against ${baseline}`, () => {
-        assert.deepEqual(findBreakingChanges(readSchema(baseline), served), []);
+      test(`has no unintended breaking change against ${baseline}`, () => {
+        const changes = findBreakingChanges(readSchema(baseline), served).map(({ description }) => description);
+        assert.deepEqual(changes.sort(), REMOVALS[baseline] ?? []);
       });
     }
   });
