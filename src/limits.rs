@@ -26,7 +26,11 @@ pub const REPUTATION_LOOKUPS: usize = 20_000;
 pub const RESPONSES_PER_FEEDBACK: usize = 100;
 pub const REQUESTS_PER_BATCH: usize = 100;
 pub const VERSION_BYTES: usize = 256;
+/// Under `ALL_WORDS`, and in a phrase of `skills_match`.
 pub const SEARCH_WORDS: usize = 64;
+/// Different words, under `BEST_MATCH`.
+pub const RANKED_WORDS: usize = 400;
+pub const RANKED_TEXT_BYTES: usize = 16 << 10;
 /// Each costs a call to the model, which may be a paid service.
 pub const EMBEDDED_TEXTS_PER_REQUEST: usize = 16;
 pub const SUBSCRIPTIONS_PER_SOCKET: usize = 100;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Endpoint, Interface, Provider, SecurityScheme, Skill};
+use super::{Endpoint, Interface, Package, Provider, SecurityScheme, Skill};
 
 /// An agent's own word about itself. Nothing in here has been verified.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,10 +37,16 @@ pub struct Claims {
     pub streaming: Option<bool>,
     pub provider: Option<Provider>,
     pub documentation_url: Option<String>,
+    pub packages: Vec<Package>,
+    /// An MCP server's name in the registry, where it goes by a title.
+    pub registry_name: Option<String>,
+    pub is_deprecated: bool,
+    /// Requests that the agent as a whole can serve.
+    pub example_requests: Vec<String>,
 }
 
 impl Claims {
-    /// Keeps these claims, and takes from `weaker` what they leave open. Skills, tools, tags and interfaces add up.
+    /// Keeps these claims, and takes from `weaker` what they leave open. Skills, tags, examples and ways to call add up.
     pub fn or(self, weaker: Self) -> Self {
         Self {
             name: self.name.or(weaker.name),
@@ -64,12 +70,16 @@ impl Claims {
             mcp_resources: first_filled(self.mcp_resources, weaker.mcp_resources),
             tags: joined(self.tags, weaker.tags),
             interfaces: joined(self.interfaces, weaker.interfaces),
-            security_schemes: first_filled(self.security_schemes, weaker.security_schemes),
+            security_schemes: joined(self.security_schemes, weaker.security_schemes),
             input_modes: first_filled(self.input_modes, weaker.input_modes),
             output_modes: first_filled(self.output_modes, weaker.output_modes),
             streaming: self.streaming.or(weaker.streaming),
             provider: self.provider.or(weaker.provider),
             documentation_url: self.documentation_url.or(weaker.documentation_url),
+            packages: first_filled(self.packages, weaker.packages),
+            registry_name: self.registry_name.or(weaker.registry_name),
+            is_deprecated: self.is_deprecated || weaker.is_deprecated,
+            example_requests: joined(self.example_requests, weaker.example_requests),
         }
     }
 }

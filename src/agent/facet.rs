@@ -64,6 +64,7 @@ pub enum Facet {
     /// The tags of its A2A skills.
     A2aTag,
     Approved,
+    Publisher,
 }
 
 impl Facet {
@@ -102,6 +103,7 @@ impl Facet {
             }
             Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
             Self::A2aTag => plain(&mut agent.a2a_skills().flat_map(|skill| &skill.tags)),
+            Self::Publisher => plain(&mut agent.publisher.iter()),
             Self::Approved => plain(&mut agent.approved.iter()),
 
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
@@ -117,7 +119,7 @@ impl Facet {
             Self::OwnerController => account(&agent.owner_controller, emit),
             Self::AccountController => account(&agent.account_controller, emit),
             Self::A2aSkill => agent.a2a_skills().for_each(|skill| emit(&skill.id, &skill.id)),
-            Self::Skill => skills.for_each(|skill| emit(&skill.id, &skill.id)),
+            Self::Skill => skills.filter(|skill| !skill.repeats_id).for_each(|skill| emit(&skill.id, &skill.id)),
             Self::Flag => {
                 Flag::VARIANTS.iter().filter(|flag| flag.is_set(agent)).for_each(|flag| emit(flag.name(), ""))
             }
@@ -181,6 +183,8 @@ pub enum Flag {
     RefusesX402,
     LacksRegistration,
     LacksWallet,
+    Installable,
+    Deprecated,
 }
 
 impl Flag {
@@ -199,6 +203,8 @@ impl Flag {
             Self::RefusesX402 => "no x402",
             Self::LacksRegistration => "no registration",
             Self::LacksWallet => "no wallet",
+            Self::Installable => "installable",
+            Self::Deprecated => "deprecated",
         }
     }
 
@@ -217,6 +223,8 @@ impl Flag {
             Self::RefusesX402 => agent.claims.x402 == Some(false),
             Self::LacksRegistration => !agent.has_registration,
             Self::LacksWallet => !agent.has_wallet,
+            Self::Installable => !agent.claims.packages.is_empty(),
+            Self::Deprecated => agent.claims.is_deprecated,
             // An imported reputation has no reviewers to look up.
             Self::HasUnlistedReviewers => (1..agent.reviewer_count).contains(&(agent.listed_reviewers.len() as i64)),
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Account, AgentKey, Anchor, Comparison, Facet, Flag, KeyList, Number, Pattern, TextField, VersionRange, fold,
-    fold_id, host_path, named_host, offer_terms, skill_name, sortable_float,
+    Account, AgentKey, Anchor, Comparison, Facet, Flag, KeyList, NeededWords, Number, Pattern, QueryTerm, Skill,
+    TextField, VersionRange, fold, fold_id, host_path, named_host, offer_terms, skill_name, sortable_float,
 };
 
 /// For more keys than this, one scan of a facet beats looking each up.
@@ -24,6 +24,8 @@ pub enum Filter {
     Text(TextField, Pattern),
     /// What [`Self::has_any`] or [`Self::has_all`] gives, in less memory. See [`Self::packed`].
     HasKeys(Facet, KeyList),
+    /// One skill has every word in its id, or in its name.
+    SkillPhrase(NeededWords),
 }
 
 impl Default for Filter {
@@ -123,7 +125,7 @@ impl Filter {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.visit_leaves(visit)),
             Self::Not(part) => part.visit_leaves(visit),
-            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) => visit(self),
+            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) | Self::SkillPhrase(_) => visit(self),
         }
     }
 
@@ -131,11 +133,24 @@ impl Filter {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.replace_leaves(replacement)),
             Self::Not(part) => part.replace_leaves(replacement),
-            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) => {
+            Self::Has(..) | Self::HasKeys(..) | Self::Range(..) | Self::Text(..) | Self::SkillPhrase(_) => {
                 if let Some(replaced) = replacement(self) {
                     *self = replaced;
                 }
             }
+        }
+    }
+
+    /// Whether a condition asks for this very skill. One under a negation does not.
+    pub fn asks_for(&self, skill: &Skill) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(|part| part.asks_for(skill)),
+            Self::Has(Facet::A2aSkill, _) if !skill.is_a2a() => false,
+            Self::Has(facet @ (Facet::A2aSkill | Facet::Skill | Facet::OasfSkill | Facet::McpTool), matcher) => {
+                matcher.accepts(&facet.key(&skill.id), "")
+            }
+            Self::SkillPhrase(words) => words.are_in_skill(skill),
+            _ => false,
         }
     }
 
@@ -147,6 +162,7 @@ impl Filter {
             Self::Has(_, Matcher::Key(_) | Matcher::Exact(..)) => 1,
             Self::HasKeys(_, list) => list.keys().count(),
             Self::Has(_, Matcher::Under(_)) => 5,
+            Self::SkillPhrase(words) => 20 * words.terms().count(),
             Self::Range(..) => 50,
             Self::Has(..) | Self::Text(..) => 500,
         }
@@ -159,6 +175,7 @@ impl Filter {
             Self::Not(part) => part.bytes(),
             Self::Has(_, matcher) => matcher.size(),
             Self::HasKeys(_, list) => list.bytes(),
+            Self::SkillPhrase(words) => words.terms().map(|term| 3 * size_of::<QueryTerm>() + term.word.len()).sum(),
             Self::Range(..) => 0,
             Self::Text(_, pattern) => pattern.size(),
         };

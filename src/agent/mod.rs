@@ -5,6 +5,7 @@ mod calling;
 mod chain_record;
 mod checks;
 mod claims;
+mod clauses;
 mod copies;
 mod deployments;
 mod facet;
@@ -12,25 +13,32 @@ mod filter;
 mod fold;
 mod key;
 mod listing;
+mod needed_words;
 mod pattern;
 mod profile;
+mod publisher;
 mod query;
 mod ratings;
 mod searched;
 mod sources;
+mod spelling;
+mod tokens;
+mod unspaced;
 mod version;
 mod watching;
+mod word_forms;
 mod words;
 
 pub use address::{
     AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, reached_address,
 };
-pub use calling::{Interface, Provider, SecurityKind, SecurityScheme};
+pub use calling::{Interface, NeededValue, Package, Provider, SecurityKind, SecurityScheme};
 pub use chain_record::{
     ChainRecord, EventPlace, Feedback, FeedbackResponse, Metadata, RecordBody, RecordKey, RecordKind, Validation,
 };
 pub use checks::{Check, CheckResult, CheckState};
 pub use claims::Claims;
+pub use clauses::clauses;
 pub use copies::CopyGroup;
 pub use deployments::{chain_name, chain_named, default_stall_seconds, known_deployment};
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
@@ -38,14 +46,20 @@ pub use filter::{Filter, Matcher};
 pub use fold::{fold, fold_id, is_pictograph, skill_name};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
+pub use needed_words::{NeededWord, NeededWords};
 pub use pattern::{Anchor, Comparison, Pattern};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
-pub use query::{Collation, Direction, Position, Search, Sort, SortValue, TextMode, TextQuery};
+pub use publisher::publisher_of;
+pub use query::{
+    Collation, Cursor, Direction, Level, Position, Search, Sort, SortValue, Statistics, TextMode, TextQuery,
+};
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
-pub use searched::{TextPart, embedded_name, embedded_texts};
+pub use searched::{TextPart, embedded_name, embedded_skill, embedded_texts};
 pub use sources::{
     ChainState, Fetched, Imported, ImportedReputation, Outcome, Pulled, Reading, Sources, Target, TargetKind,
 };
+pub use spelling::alphabetical;
 pub use version::{VersionRange, parse_version};
 pub use watching::KeyList;
-pub use words::{QueryWord, alphabetical, as_phrase, is_filler, query_words, visit_indexed_words};
+pub use word_forms::{QueryTerm, WordForms, may_be_typo};
+pub use words::{QueryWord, all_words, as_phrase, is_filler, query_words, visit_indexed_words, word_set};

@@ -34,6 +34,8 @@ pub struct Agent {
     pub a2a_endpoint: Option<String>,
     /// Of its endpoints and interfaces, each once.
     pub hosts: Vec<String>,
+    /// As [`publisher_of`](super::publisher_of) gives it for the first of its addresses.
+    pub publisher: Option<String>,
     /// It is not marked inactive, and has an address that a caller could reach.
     pub is_callable: bool,
     pub copy_group: CopyGroup,
@@ -96,11 +98,15 @@ pub struct Documents {
     pub registration: Option<String>,
     pub cards: Vec<String>,
     pub ati_bundle: Option<String>,
+    /// What its MCP servers have listed, each after its address.
+    pub tool_lists: Vec<(String, String)>,
 }
 
 impl Documents {
     pub fn bytes(&self) -> usize {
-        self.uri.iter().chain(&self.registration).chain(&self.cards).chain(&self.ati_bundle).map(String::len).sum()
+        let tool_lists = self.tool_lists.iter().map(|(_, list)| list);
+        let texts = self.uri.iter().chain(&self.registration).chain(&self.cards).chain(&self.ati_bundle);
+        texts.chain(tool_lists).map(String::len).sum()
     }
 }
 
@@ -114,9 +120,16 @@ pub struct Skill {
     pub rate: Option<f64>,
     pub currency: Option<String>,
     pub sources: Vec<SkillSource>,
+    /// An MCP tool with the id of an earlier skill, and a description of its own.
+    pub repeats_id: bool,
 }
 
 impl Skill {
+    /// What it says beside its id and name.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.tags.iter().chain(&self.description).chain(&self.examples).map(String::as_str)
+    }
+
     pub fn is_a2a(&self) -> bool {
         self.sources.iter().any(|source| matches!(source, SkillSource::Registration | SkillSource::Card))
     }

@@ -8,15 +8,55 @@ use super::{AgentKey, Facet, Filter, Number, alphabetical, fold};
 
 #[derive(Clone, Debug, Default)]
 pub struct Search {
+    pub level: Level,
     pub filter: Filter,
     pub text: Option<TextQuery>,
     pub sort: Sort,
     pub direction: Direction,
     /// Keeps one agent of each group of copies.
     pub collapses_copies: bool,
-    pub after: Option<Position>,
+    /// Keeps one agent of each publisher.
+    pub collapses_hosts: bool,
+    pub after: Option<Cursor>,
     pub skip: usize,
     pub first: usize,
+}
+
+impl Search {
+    /// A blank text finds nothing.
+    pub fn for_skills(text: String) -> Self {
+        let text = Some(TextQuery { text, mode: TextMode::BestMatch });
+        Self { level: Level::Skills, text, sort: Sort::Relevance, ..Self::default() }
+    }
+}
+
+/// What a search finds. Skills are found only by best match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Level {
+    #[default]
+    Agents,
+    Skills,
+}
+
+/// Where a page ended.
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    pub position: Position,
+    /// Among skills, the place in the agent's list.
+    pub skill: u32,
+    pub statistics: Statistics,
+}
+
+/// What a ranking measured of the catalogue for its first page. Later pages go by the same, so that a
+/// write changes the scores of no other agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    /// Tells which search they belong to.
+    pub digest: u32,
+    /// The bits of each number, in the order of measuring.
+    pub numbers: Vec<u32>,
+    /// The best match of each clause, as an agent's key and a skill's place.
+    pub leaders: Vec<(String, u32)>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,12 @@
 //! Which of an agent's texts are searched: for words, and by meaning.
 
+use std::collections::HashSet;
+
 use strum::VariantArray;
 
-use super::{Agent, Claims, Skill, as_phrase};
+use super::{Agent, Claims, Skill, as_phrase, word_set};
 
-/// With the description, this bounds what one agent costs to embed.
-const EMBEDDED_SKILLS: usize = 16;
+const EMBEDDED_EXAMPLES: usize = 200;
 /// The start of a text says what it is about, and models read no further.
 const EMBEDDED_CHARS: usize = 1000;
 const EMBEDDED_NAME_CHARS: usize = 64;
@@ -17,8 +18,10 @@ pub enum TextPart {
     /// Short labels of what the agent does.
     Skills,
     Description,
-    /// Who runs it, and on which hosts.
+    /// Who runs it, on which hosts, and under which names it is published.
     Provider,
+    /// Requests that it can serve.
+    Examples,
 }
 
 impl TextPart {
@@ -28,6 +31,7 @@ impl TextPart {
             Self::Skills => "skills",
             Self::Description => "description",
             Self::Provider => "provider or host",
+            Self::Examples => "example requests",
         }
     }
 
@@ -51,7 +55,6 @@ impl TextPart {
                 visit_all(claims.description.as_slice());
                 for skill in &claims.skills {
                     visit_all(skill.description.as_slice());
-                    visit_all(&skill.examples);
                 }
             }
             Self::Provider => {
@@ -59,28 +62,54 @@ impl TextPart {
                     visit_all(provider.organization.as_slice());
                 }
                 visit_all(&agent.hosts);
+                visit_all(claims.registry_name.as_slice());
+                claims.packages.iter().for_each(|package| visit_all(std::slice::from_ref(&package.identifier)));
             }
+            Self::Examples => examples(claims).for_each(|example| visit_all(std::slice::from_ref(example))),
         }
+    }
+
+    pub fn words_of(self, agent: &Agent) -> HashSet<String> {
+        let mut words = HashSet::new();
+        self.visit(agent, |text| words.extend(word_set([text])));
+        words
+    }
+
+    pub fn all_words_of(agent: &Agent) -> HashSet<String> {
+        Self::VARIANTS.iter().flat_map(|part| part.words_of(agent)).collect()
     }
 }
 
-/// A text that says what an agent does.
-pub struct EmbeddedText<'a> {
-    pub text: String,
-    /// `None` for the agent's description.
-    pub skill: Option<&'a Skill>,
+fn examples(claims: &Claims) -> impl Iterator<Item = &String> {
+    claims.example_requests.iter().chain(claims.skills.iter().flat_map(|skill| &skill.examples))
 }
 
-/// The description, and each described skill. The name is left out, so that copies share their texts.
-pub fn embedded_texts(claims: &Claims) -> Vec<EmbeddedText<'_>> {
+/// A text that says what an agent does.
+pub struct EmbeddedText {
+    pub text: String,
+    /// What it is to the agent, for a reader.
+    pub label: String,
+}
+
+/// The description, each described skill, and the example requests. The name is left out, so that copies
+/// share their texts.
+pub fn embedded_texts(claims: &Claims) -> Vec<EmbeddedText> {
+    let labelled = |text, label: &str| EmbeddedText { text, label: label.to_owned() };
     let description = claims.description.as_deref().map(|text| tidy(text, EMBEDDED_CHARS));
-    let own = description.or_else(|| embedded_name(claims)).map(|text| EmbeddedText { text, skill: None });
-    let of_skills = claims.skills.iter().filter_map(|skill| {
-        let description = skill.description.as_ref()?;
-        let text = format!("{}: {description}", as_phrase(&skill.id));
-        Some(EmbeddedText { text: tidy(&text, EMBEDDED_CHARS), skill: Some(skill) })
-    });
-    own.into_iter().chain(of_skills.take(EMBEDDED_SKILLS)).filter(|embedded| !embedded.text.is_empty()).collect()
+    let own = description.or_else(|| embedded_name(claims)).map(|text| labelled(text, "the description"));
+    let of_skills = claims
+        .skills
+        .iter()
+        .filter_map(|skill| Some(labelled(embedded_skill(skill)?, &format!("the skill {}", skill.id))));
+    let of_examples = examples(claims)
+        .take(EMBEDDED_EXAMPLES)
+        .map(|example| labelled(tidy(example, EMBEDDED_CHARS), "an example request"));
+    own.into_iter().chain(of_skills).chain(of_examples).filter(|embedded| !embedded.text.is_empty()).collect()
+}
+
+pub fn embedded_skill(skill: &Skill) -> Option<String> {
+    let description = skill.description.as_ref()?;
+    Some(tidy(&format!("{}: {description}", as_phrase(&skill.id)), EMBEDDED_CHARS))
 }
 
 /// The name as a phrase, without the serial number that tells one copy from the next.

@@ -165,6 +165,8 @@ sparse! {
         pub supported_trust: Vec<String>,
         /// They add to the tags of whichever documents count.
         pub tags: Vec<String>,
+        /// They add to those of the documents too.
+        pub example_requests: Vec<String>,
         /// What MCP servers have listed elsewhere, by address. Each stands in until the server is asked here.
         pub tool_lists: BTreeMap<String, String>,
         /// Its address was callable elsewhere, which for a private one means that it has answered there.

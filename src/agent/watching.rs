@@ -95,6 +95,7 @@ impl Tested<'_> {
             Filter::Range(number, min, max) => {
                 number.of(self.agent).is_some_and(|value| (*min..=*max).contains(&value))
             }
+            Filter::SkillPhrase(words) => self.agent.claims.skills.iter().any(|skill| words.are_in_skill(skill)),
             Filter::Text(field, pattern) => field.of(self.agent).is_some_and(|text| pattern.accepts(text)),
         }
     }

@@ -57,6 +57,7 @@ pub struct App {
     pub stop: CancellationToken,
     origins: Origins,
     graphql: graphql::Engine,
+    intents: graphql::Intents,
     agentchat: agentchat::Room,
     request_places: Semaphore,
     upload_places: Semaphore,
@@ -64,18 +65,20 @@ pub struct App {
 
 impl App {
     /// `address` is where the server listens.
-    pub fn new(catalogue: Catalogue, address: SocketAddr) -> Self {
-        Self {
+    pub fn new(catalogue: Catalogue, address: SocketAddr) -> anyhow::Result<Self> {
+        let graphql = graphql::Engine::default();
+        Ok(Self {
+            intents: graphql::Intents::new(&catalogue.settings.intents, &graphql)?,
             origins: Origins::new(&catalogue.settings, address),
             access: Access::new(&catalogue.settings, catalogue.clock()),
             dead_tasks: Mutex::default(),
             stop: CancellationToken::new(),
-            graphql: graphql::Engine::default(),
+            graphql,
             agentchat: agentchat::Room::default(),
             request_places: Semaphore::new(catalogue.settings.server.max_concurrent_requests),
             upload_places: Semaphore::new(CONCURRENT_UPLOADS),
             catalogue: Arc::new(catalogue),
-        }
+        })
     }
 
     pub fn settings(&self) -> &Settings {

@@ -2,11 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::IntoStaticStr;
 
 use super::error::{Result, bad_input};
-use crate::agent::{Collation, Direction, Facet, Number, Position, Sort, SortValue};
+use crate::agent::{Collation, Cursor, Direction, Facet, Number, Position, Sort, SortValue, Statistics};
 use crate::text::printable::excerpt;
 
 /// Cursors hold these names, so none may change.
@@ -66,31 +67,40 @@ fn order_label(order: Order, direction: Direction) -> String {
 }
 
 /// Clients keep cursors across restarts and upgrades, so this format stays readable.
-pub fn encode_cursor(order: Order, direction: Direction, position: &Position) -> String {
+pub fn encode_cursor(order: Order, direction: Direction, cursor: &Cursor) -> String {
+    let Cursor { position, skill, statistics: Statistics { digest, numbers, leaders } } = cursor;
     let value = match &position.value {
         None => Value::Null,
         Some(SortValue::Number(number)) => json!(number),
         Some(SortValue::Text(text)) => json!(text),
     };
-    URL_SAFE_NO_PAD.encode(json!([order_label(order, direction), value, position.key.to_string()]).to_string())
+    let mut parts = vec![order_label(order, direction).into(), value, position.key.to_string().into()];
+    if !numbers.is_empty() {
+        parts.extend([json!(skill), json!([digest, numbers, leaders])]);
+    }
+    URL_SAFE_NO_PAD.encode(Value::from(parts).to_string())
 }
 
-pub fn decode_cursor(argument: &str, cursor: &str, order: Order, direction: Direction) -> Result<Position> {
+/// Only a cursor of a search with text has the last two.
+#[derive(Deserialize)]
+struct Parts(String, Value, String, #[serde(default)] u32, #[serde(default)] Statistics);
+
+pub fn decode_cursor(argument: &str, cursor: &str, order: Order, direction: Direction) -> Result<Cursor> {
     let read = || {
-        let (label, value, key): (String, Value, String) =
+        let Parts(label, value, key, skill, statistics) =
             serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
         let value = match value {
             Value::Null => None,
             Value::String(text) => Some(SortValue::Text(text)),
             number => Some(SortValue::Number(number.as_i64()?)),
         };
-        Some((label, Position { value, key: key.parse().ok()? }))
+        Some((label, Cursor { position: Position { value, key: key.parse().ok()? }, skill, statistics }))
     };
-    let (label, position) = read()
+    let (label, decoded) = read()
         .ok_or_else(|| bad_input(format!("`{argument}` is not a cursor that a search gave: `{}`", excerpt(cursor))))?;
     let wanted = order_label(order, direction);
     if label == wanted {
-        Ok(position)
+        Ok(decoded)
     } else {
         Err(bad_input(format!(
             "`{argument}` belongs to the order `{}`, but this search is ordered by `{wanted}`",

@@ -35,7 +35,7 @@ pub use self::registry::{ListingWrite, Writer, Written};
 pub use self::reputation::{Rating, Reviewers};
 pub use self::search::check_word_count;
 pub use self::status::Status;
-pub use crate::derived::index::{Hit, NeededWords, Page, RowFormat, Snapshot};
+pub use crate::derived::index::{Hit, Page, RowFormat, Snapshot, Suggestion};
 use crate::derived::index::{IndexFolder, Published};
 use crate::derived::vectors::Vectors;
 use crate::ingest::Ingest;

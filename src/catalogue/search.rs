@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::budget::{Lane, Permit};
 use super::error::{Kind, Result};
-use super::{Catalogue, Hit, Page, Snapshot, check_weight};
+use super::{Catalogue, Hit, Page, Snapshot, Suggestion, check_weight};
 use crate::agent::{
     AgentKey, CopyGroup, Facet, Filter, Matcher, Number, Search, Sort, TextMode, TextQuery, query_words,
 };
@@ -23,6 +23,7 @@ fn is_light(search: &Search) -> bool {
     is_presorted
         && search.text.is_none()
         && !search.collapses_copies
+        && !search.collapses_hosts
         && search.skip.saturating_add(search.first) <= 250
         && search.filter.weight() <= 20
 }
@@ -97,7 +98,7 @@ impl Catalogue {
         let mut notice = None;
         if let Some((text, vectors)) = self.text_to_embed(&search).zip(self.vectors_in_use()) {
             match vectors.meaning_of(text).await {
-                Ok(embedded) => meaning = Some(embedded),
+                Ok(embedded) => meaning = embedded,
                 Err(error) => notice = Some(format!("ranked by words alone, because {error}")),
             }
         }
@@ -119,6 +120,40 @@ impl Catalogue {
     ) -> Result<HashMap<CopyGroup, u64>> {
         permit
             .compute(move |_| groups.into_iter().map(|group| Ok((group, snapshot.copy_count(group)?))).collect())
+            .await
+    }
+
+    /// For each publisher, how many agents it has.
+    pub async fn publisher_counts(
+        &self,
+        permit: &Permit,
+        snapshot: Arc<Snapshot>,
+        publishers: HashSet<String>,
+    ) -> Result<HashMap<String, u64>> {
+        let count_each = move |token: &CancellationToken| {
+            let count = |publisher: String| {
+                let search = Search { filter: Filter::has(Facet::Publisher, &publisher), ..Search::default() };
+                Ok((publisher, snapshot.search(&search, None, token)?.total))
+            };
+            publishers.into_iter().map(count).collect()
+        };
+        permit.compute(count_each).await
+    }
+
+    /// The skills that complete a text, among the agents that pass a filter.
+    pub async fn suggest(
+        &self,
+        permit: &Permit,
+        snapshot: Arc<Snapshot>,
+        text: String,
+        mut filter: Filter,
+        first: usize,
+    ) -> Result<Vec<Suggestion>> {
+        check_weight(filter.weight())?;
+        self.complete_reviewers(&snapshot, &mut filter).await?;
+        permit
+            .in_lane(Lane::of_rows(first))
+            .compute(move |token| Ok(snapshot.suggest(&text, &filter, first, token)?))
             .await
     }
 

@@ -142,6 +142,9 @@ pub struct Filters {
     /// Show one agent for each group of copies
     #[arg(long)]
     pub collapse_copies: bool,
+    /// Show one agent for each publisher
+    #[arg(long)]
+    pub collapse_hosts: bool,
     /// Only agents with an address that a caller could reach
     #[arg(long)]
     pub callable: bool,
@@ -151,6 +154,9 @@ pub struct Filters {
     /// The same for skills of every source, as in skills_in (repeatable)
     #[arg(long, value_name = "ID")]
     pub any_skill: Vec<String>,
+    /// A skill whose id or name has all these words, as in skills_match (repeatable)
+    #[arg(long, value_name = "WORDS")]
+    pub skill_match: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -178,6 +184,9 @@ pub struct ExportArguments {
 pub struct SearchArguments {
     #[command(flatten)]
     pub filters: Filters,
+    /// List the skills that match the words best, in place of agents
+    #[arg(long, requires = "words")]
+    pub skills: bool,
     /// The most agents to show
     #[arg(long, visible_alias = "first", default_value_t = 20)]
     pub limit: usize,

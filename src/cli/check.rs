@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Invocation;
 use super::format::Format;
-use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
+use crate::agent::{AgentKey, Interface, SkillSource, Sources, TargetKind};
 use crate::document::{EntryContext, Refusal, address_warning, assemble, card_candidates, plan, web_url};
 use crate::ingest::import::{Item, read_file};
 use crate::text::printable::printable;
@@ -73,9 +73,11 @@ fn examine(item: Item) -> Option<Report> {
         }
         _ => vec![target.address],
     });
-    let addresses: BTreeSet<&String> =
-        agent.claims.interfaces.iter().map(|interface| &interface.url).chain(&agent.a2a_endpoint).collect();
-    let address_warnings: Vec<String> = addresses.into_iter().filter_map(|address| address_warning(address)).collect();
+    let declared =
+        agent.a2a_endpoint.iter().filter(|url| agent.claims.interfaces.iter().all(|known| known.url != **url));
+    let addresses: BTreeSet<String> =
+        agent.claims.interfaces.iter().map(Interface::absolute_url).chain(declared.cloned()).collect();
+    let address_warnings: Vec<String> = addresses.into_iter().filter_map(|address| address_warning(&address)).collect();
     let mut report = Report {
         kind,
         callable: agent.is_callable,

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::arguments::{Filters, SearchArguments};
 use super::flags::Picked;
 use super::{Invocation, complain};
-use crate::agent::{Agent, Facet, Filter, Flag, Number, Search, Sort, TextMode, TextQuery};
-use crate::catalogue::Catalogue;
+use crate::agent::{Agent, Facet, Filter, Flag, Level, NeededWords, Number, Search, Sort, TextMode, TextQuery};
+use crate::catalogue::{Catalogue, Page};
+use crate::document::{DefinitionPart, ToolDefinitions};
 use crate::text::printable::{printable, shortened};
 
 fn row(agent: &Agent) -> Value {
@@ -22,6 +23,8 @@ fn row(agent: &Agent) -> Value {
         "origin": agent.origin.name().to_uppercase(),
         "health": agent.health.name().to_uppercase(),
         "callable": agent.is_callable,
+        "installable": !agent.claims.packages.is_empty(),
+        "deprecated": agent.claims.is_deprecated,
         "copyGroup": agent.copy_group.to_string(),
         "createdAtTime": agent.created_at,
     })
@@ -44,23 +47,37 @@ pub async fn prepare(catalogue: &Catalogue, filters: &Filters, picked: &Picked) 
     let given = lists.into_iter().filter(|(_, values)| !values.is_empty());
     let mut conditions: Vec<Filter> = given.map(|(facet, values)| Filter::has_any(facet, values)).collect();
     conditions.extend(filters.callable.then(|| Filter::flag(Flag::Callable, true)));
+    if !filters.skill_match.is_empty() {
+        conditions.push(Filter::Any(
+            filters.skill_match.iter().map(|phrase| Filter::SkillPhrase(NeededWords::of_phrase(phrase))).collect(),
+        ));
+    }
     let text = TextQuery::new(&filters.words.join(" "), mode);
     Ok(Search {
         filter: Filter::All(conditions),
         sort: if text.is_some() { Sort::Relevance } else { Sort::Number(Number::CreatedAt) },
         text,
         collapses_copies: filters.collapse_copies,
+        collapses_hosts: filters.collapse_hosts,
         ..Search::default()
     })
 }
 
-pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> anyhow::Result<()> {
+pub async fn search(run: &mut Invocation<'_>, mut arguments: SearchArguments) -> anyhow::Result<()> {
+    arguments.filters.best_match |= arguments.skills;
     let catalogue = run.existing_catalogue().await?;
     let search = prepare(&catalogue, &arguments.filters, &run.picked).await?;
-    let search = Search { first: arguments.limit, skip: arguments.skip, ..search };
+    let level = if arguments.skills { Level::Skills } else { Level::Agents };
+    let search = Search { level, first: arguments.limit, skip: arguments.skip, ..search };
     let page = catalogue.search(&catalogue.budget.permit(), search).await?;
     if let Some(notice) = &page.notice {
         complain(&format!("warning: {}", printable(notice)));
+    }
+    if page.is_weak(0)? {
+        complain("warning: even the best match has little of these words");
+    }
+    if arguments.skills {
+        return print_skills(run, &page, arguments.format.json);
     }
     if arguments.format.json {
         let rows = page.hits.iter().map(|hit| Ok(row(&*hit.agent()?))).collect::<anyhow::Result<Vec<_>>>()?;
@@ -74,8 +91,33 @@ pub async fn search(run: &mut Invocation<'_>, arguments: SearchArguments) -> any
             run.output,
             "{:<16} {name:<33} {}",
             printable(&agent.key.to_string()),
-            shortened(&skills.join(", "), 120)
+            deprecation(&agent).to_owned() + &shortened(&skills.join(", "), 120)
         )?;
     }
     Ok(writeln!(run.output, "{} of {} agents", page.hits.len(), page.total)?)
+}
+
+fn deprecation(agent: &Agent) -> &'static str {
+    if agent.claims.is_deprecated { "(deprecated) " } else { "" }
+}
+
+fn print_skills(run: &mut Invocation<'_>, page: &Page, as_json: bool) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for hit in &page.hits {
+        let agent = hit.agent()?;
+        let skill = &agent.claims.skills[hit.skill];
+        if as_json {
+            let schema =
+                ToolDefinitions::of(&hit.documents()?).value(&agent.claims.skills, skill, DefinitionPart::InputSchema);
+            rows.push(json!({"skillId": skill.id, "description": skill.description, "inputSchema": schema, "score": hit.relevance, "agent": row(&agent)}));
+        } else {
+            let id = printable(&agent.key.to_string());
+            let description = shortened(skill.description.as_deref().unwrap_or_default(), 100);
+            writeln!(run.output, "{id:<16} {:<41} {}{description}", shortened(&skill.id, 40), deprecation(&agent))?;
+        }
+    }
+    if as_json {
+        return run.print_json(&json!({"skills": rows, "total": page.total, "hasMore": page.has_more}));
+    }
+    Ok(writeln!(run.output, "{} of {} skills", page.hits.len(), page.total)?)
 }

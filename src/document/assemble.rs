@@ -6,7 +6,7 @@ use super::checks::Subject;
 use super::chosen_cards::choose_cards;
 use super::chosen_registration::choose_registration;
 use super::fields::{self, Warnings};
-use super::mcp_tools::listed_tools;
+use super::mcp_tools::{listed_tools, tool_lists, with_remotes};
 use super::merge::combined_record;
 use super::precedence::merged_claims;
 use super::reach;
@@ -15,6 +15,7 @@ use super::served::served_sources;
 use super::skills::merge;
 use crate::agent::{
     Agent, AgentKey, CopyGroup, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind,
+    publisher_of,
 };
 
 #[derive(Clone, Debug)]
@@ -48,12 +49,17 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     // A record's fields describe the agent as it was under the record's URI.
     let record = if registration.import_applies { imported } else { &nothing_imported };
 
-    let checks = Subject { key, sources, registration: &registration, cards: &cards }.results();
+    let checks = Subject { key, sources, record, registration: &registration, cards: &cards }.results();
     let registered_name = registration.read.claims.name.clone();
     let claims = merged_claims(sources, imported, record, &mut registration, &mut cards);
     // The servers are known only from the merged claims, so their tools are the last source.
     let (of_servers, mcp_server) = listed_tools(&claims.interfaces, sources, record, &mut warnings);
+    let tool_lists = tool_lists(&claims.interfaces, sources, record);
     let mut claims = claims.or(of_servers);
+    claims.interfaces = with_remotes(&claims.interfaces, sources, record);
+    if let Some(("mcp", name)) = key.off_chain_parts() {
+        claims.registry_name = Some(name.to_owned());
+    }
     fields::deduplicate(&mut claims.mcp_tools, "MCP tools", &mut warnings);
     claims.skills = merge(claims.skills, &mut warnings);
     let in_cards = cards.all.iter().flat_map(|card| &card.read.urls);
@@ -63,9 +69,13 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     }
     fields::deduplicate(&mut claims.tags, "tags", &mut warnings);
     claims.interfaces = reach::ordered_interfaces(claims.interfaces, &registration.card_endpoints);
-    let is_reachable = reach::call_addresses(&claims, &registration.card_endpoints)
-        .any(|address| reach::is_reachable(address, sources, record));
+    let to_call = reach::call_addresses(&claims, &registration.card_endpoints);
+    // Tenants of one address are different services.
+    let tenants = claims.interfaces.iter().filter_map(|interface| interface.tenant.as_ref());
+    let is_reachable = to_call.iter().any(|address| reach::is_reachable(address, sources, record));
     let hosts = reach::hosts(&claims);
+    let publisher = reach::addresses(&claims).find_map(|address| publisher_of(&address));
+    let copy_group = CopyGroup::of(key, &claims, &hosts, to_call.iter().chain(tenants));
     let (owner, wallet) = owner_and_wallet(key, sources, imported);
     let account = wallet.clone().or_else(|| owner.clone());
     let imported_account = imported.account.as_ref().or(imported.owner.as_ref());
@@ -88,7 +98,8 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         sources: sources.pulled.iter().map(|pulled| pulled.source.clone()).collect(),
         registry: sources.registry().map(str::to_owned),
         is_callable: is_reachable && claims.active != Some(false),
-        copy_group: CopyGroup::of(key, &claims, &hosts, reach::call_addresses(&claims, &registration.card_endpoints)),
+        copy_group,
+        publisher,
         hosts,
         overridden_name: registered_name.filter(|name| claims.name.as_ref() != Some(name)),
         claims,
@@ -123,6 +134,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         uri: registration.uri.cloned(),
         registration: registration_text.or_else(|| listing.map(|listing| listing.document.clone())),
         cards: cards.all.into_iter().map(|card| card.text).collect(),
+        tool_lists,
         ati_bundle: imported.ati_bundle.clone(),
     };
     Assembled { agent, documents }

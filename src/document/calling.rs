@@ -8,6 +8,9 @@ use crate::agent::{Interface, Provider, SecurityKind, SecurityScheme};
 
 const MAX_INTERFACES: usize = 100;
 const MAX_SECURITY_SCHEMES: usize = 32;
+/// Each interface repeats its card's extensions and logins, so those are few and short.
+const MAX_NEEDS: usize = 8;
+const LONGEST_NAME_BYTES: usize = 200;
 pub const INTERFACE_LISTS: [&str; 2] = ["supportedInterfaces", "supported_interfaces"];
 const VERSION_KEYS: [&str; 2] = ["protocolVersion", "protocol_version"];
 /// A 1.0 scheme is wrapped in an object under one of these names.
@@ -28,11 +31,12 @@ pub fn read_interfaces(card: &Object) -> Vec<Interface> {
         let entries = fields::first_present(card, keys).map(fields::items).unwrap_or_default();
         entries.iter().filter_map(|entry| {
             let entry = entry.as_object()?;
-            Some(a2a_interface(
+            let interface = a2a_interface(
                 fields::text(entry, &["url"])?,
                 fields::text(entry, &["protocolBinding", "protocol_binding", "transport"]),
                 fields::text(entry, &VERSION_KEYS).or_else(|| fields::text(card, &VERSION_KEYS)),
-            ))
+            );
+            Some(Interface { tenant: fields::text(entry, &["tenant"]), ..interface })
         })
     };
     let main = fields::text(card, &["url"]).map(|url| {
@@ -43,13 +47,50 @@ pub fn read_interfaces(card: &Object) -> Vec<Interface> {
         )
     });
     let all = listed(&INTERFACE_LISTS).chain(main).chain(listed(&["additionalInterfaces", "additional_interfaces"]));
-    all.take(MAX_INTERFACES).collect()
+    let required_extensions = required_extensions(card);
+    let logins = logins(card);
+    let with_needs =
+        |interface| Interface { required_extensions: required_extensions.clone(), logins: logins.clone(), ..interface };
+    all.take(MAX_INTERFACES).map(with_needs).collect()
+}
+
+fn required_extensions(card: &Object) -> Vec<String> {
+    let extensions =
+        card.get("capabilities").map(|capabilities| fields::items(&capabilities["extensions"])).unwrap_or_default();
+    let required = extensions.iter().filter(|extension| fields::boolean(&extension["required"]) == Some(true));
+    required
+        .filter_map(|extension| extension["uri"].as_str().filter(is_short).and_then(fields::non_blank))
+        .take(MAX_NEEDS)
+        .collect()
+}
+
+fn is_short(name: &&str) -> bool {
+    name.len() <= LONGEST_NAME_BYTES
+}
+
+/// Any one of a card's security requirements is enough, and each names the schemes that it needs together.
+fn logins(card: &Object) -> Vec<Vec<String>> {
+    let Some(requirements) =
+        fields::first_present(card, &["securityRequirements", "security_requirements", "security"])
+    else {
+        return listed_authentication(card)
+            .into_iter()
+            .take(MAX_NEEDS)
+            .filter(|scheme| is_short(&scheme.name.as_str()))
+            .map(|scheme| vec![scheme.name])
+            .collect();
+    };
+    let names = |requirement: &Value| {
+        let schemes = requirement.get("schemes").unwrap_or(requirement).as_object()?;
+        Some(schemes.keys().map(String::as_str).filter(is_short).take(MAX_NEEDS).map(str::to_owned).collect())
+    };
+    fields::items(requirements).iter().filter_map(names).take(MAX_NEEDS).collect()
 }
 
 /// JSON-RPC is the transport of a card that names none.
 fn a2a_interface(url: String, transport: Option<String>, protocol_version: Option<String>) -> Interface {
     let transport = transport.or_else(|| Some("JSONRPC".to_owned()));
-    Interface { protocol: Interface::A2A.to_owned(), url, transport, protocol_version }
+    Interface { transport, protocol_version, ..Interface::new(Interface::A2A, url) }
 }
 
 pub fn read_provider(document: &Object) -> Option<Provider> {
@@ -67,11 +108,8 @@ pub fn read_security_schemes(card: &Object) -> Vec<SecurityScheme> {
     let Some(Value::Object(by_name)) = fields::first_present(card, &["securitySchemes", "security_schemes"]) else {
         return listed_authentication(card);
     };
-    let requirements = fields::first_present(card, &["securityRequirements", "security_requirements", "security"]);
-    let requirements = requirements.map(fields::items).unwrap_or_default();
-    let is_required = |name: &str| {
-        requirements.iter().any(|requirement| requirement.get("schemes").unwrap_or(requirement).get(name).is_some())
-    };
+    let logins = logins(card);
+    let is_required = |name: &str| logins.iter().flatten().any(|named| named == name);
     let schemes = by_name.iter().take(MAX_SECURITY_SCHEMES).filter_map(|(name, scheme)| {
         Some(SecurityScheme { is_required: is_required(name), ..read_security_scheme(name, scheme.as_object()?) })
     });
@@ -79,12 +117,17 @@ pub fn read_security_schemes(card: &Object) -> Vec<SecurityScheme> {
 }
 
 fn read_security_scheme(name: &str, scheme: &Object) -> SecurityScheme {
-    let wrapped =
-        WRAPPED_KINDS.iter().find_map(|(keys, kind)| Some((fields::first_present(scheme, keys)?.as_object()?, *kind)));
+    let inside = |keys: &[&str]| {
+        // The JavaScript SDK writes a choice as `{"$case": NAME, "value": …}`.
+        let choice = scheme.get("scheme").filter(|choice| keys.iter().any(|key| choice["$case"] == *key));
+        choice.map(|choice| &choice["value"]).or_else(|| fields::first_present(scheme, keys))?.as_object()
+    };
+    let wrapped = WRAPPED_KINDS.iter().find_map(|(keys, kind)| Some((inside(keys)?, *kind)));
     let (scheme, kind) =
         wrapped.unwrap_or_else(|| (scheme, kind_named(&fields::text(scheme, &["type"]).unwrap_or_default())));
     let mut flows = scheme.get("flows").and_then(Value::as_object).into_iter().flat_map(Object::values);
-    let token_url = flows.find_map(|flow| fields::text(flow.as_object()?, &TOKEN_URL_KEYS));
+    let token_url =
+        flows.find_map(|flow| fields::text(flow.get("value").unwrap_or(flow).as_object()?, &TOKEN_URL_KEYS));
     SecurityScheme {
         name: name.to_owned(),
         kind,

@@ -60,6 +60,7 @@ impl Card {
             image: fields::text(&object, &["iconUrl", "icon_url"]),
             skills: card_skills(object.get("skills"), &mut warnings),
             tags: fields::texts(&object, &["tags", "keywords"]),
+            example_requests: fields::texts(&object, &["exampleRequests"]),
             interfaces,
             security_schemes: read_security_schemes(&object),
             input_modes: fields::texts(&object, &["defaultInputModes", "default_input_modes"]),

@@ -89,6 +89,13 @@ pub fn choose_cards(
             }
         }
     }
+    for text in &registration.read.inner_cards {
+        if !chosen.is_superseded
+            && let Err(reason) = chosen.adopt_imported(text, None, warnings)
+        {
+            warnings.add(format!("the card in the record's module was ignored: {reason}"));
+        }
+    }
     if let Some(text) = registration.text.as_ref().filter(|_| registration.read.is_card && !chosen.is_superseded) {
         let fetched = registration.status.target.as_ref().filter(|_| registration.was_fetched());
         let adopted = match fetched.and_then(|target| sources.outcome(target.kind, &target.address)) {

@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::mcp_tools::{servers, tool_list_text};
 use super::precedence::metadata_claims;
 use super::served::served_sources;
 use super::{Assembled, combined_record, json};
-use crate::agent::{Claims, Health, Sources, Target};
+use crate::agent::{Claims, Health, Sources};
 
 /// Every field that a record may have, in the order of a spreadsheet's columns: the long ones last.
-pub const EXPORTED_FIELDS: [&str; 52] = [
+pub const EXPORTED_FIELDS: [&str; 53] = [
     "chainId",
     "agentId",
     "agentName",
@@ -50,6 +49,7 @@ pub const EXPORTED_FIELDS: [&str; 52] = [
     "trustLedgerCapabilityRank",
     "agentCardReadAt",
     "tags",
+    "exampleRequests",
     "callable",
     "hasWallet",
     "approvedAccount",
@@ -69,11 +69,10 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
     let Assembled { agent, documents } = assembled;
     let sources = &*served_sources(sources);
     let imported = combined_record(sources);
-    let tool_list = |server: Target| {
-        let list: Value = serde_json::from_str(tool_list_text(&server, sources, &imported)?).ok()?;
-        Some((server.address, list))
-    };
-    let tool_lists: json::Object = servers(&agent.claims.interfaces).flatten().filter_map(tool_list).collect();
+    let tool_list = |(address, list): &(String, String)| Some((address.clone(), serde_json::from_str(list).ok()?));
+    let tool_lists: json::Object = documents.tool_lists.iter().filter_map(tool_list).collect();
+    let own_examples: Vec<&String> =
+        imported.example_requests.iter().filter(|example| agent.claims.example_requests.contains(example)).collect();
     let own_tags: Vec<&String> = imported.tags.iter().filter(|tag| agent.claims.tags.contains(tag)).collect();
     let Claims { name, category, .. } = metadata_claims(sources, &imported);
     let metadata: Vec<Value> = [("agentName", name), ("agentCategory", category)]
@@ -114,6 +113,7 @@ pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {
         "agentCardReadAt": agent.imported_card_read_at,
         "atiBundleJson": documents.ati_bundle,
         "tags": own_tags,
+        "exampleRequests": own_examples,
         "callable": agent.is_callable,
         "hasWallet": (agent.account.is_some() && !agent.has_wallet).then_some(false),
         "approvedAccount": agent.approved,

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::fields::{self, Warnings};
+use super::json::Object;
+use super::mcp_documents::{read_interface, read_packages, remote_services};
 use super::skills::bare_skill;
 use super::{DocumentError, web_url};
 use crate::agent::{
@@ -15,22 +18,41 @@ use crate::limits;
 pub const MAX_SERVERS_PER_AGENT: usize = 4;
 /// Some descriptions are whole manuals, and their start says what the tool does.
 const DESCRIPTION_CHARS: usize = 2000;
+/// Of one remote or package in a server card.
+const LARGEST_ITEM_BYTES: usize = 32 << 10;
 
-/// What a server answered, without the tools' schemas. Stored as JSON: add fields with a default only.
+/// What a server answered. Stored as JSON: add fields with a default only.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolList {
     tools: Vec<Tool>,
     needs_login: bool,
     is_cut_short: bool,
+    /// From a server card, as [`remote_services`] gives them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    remotes: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    packages: Vec<Value>,
+    /// Of the names and descriptions.
     #[serde(skip)]
     bytes: usize,
+    #[serde(skip)]
+    schema_bytes: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Tool {
     name: String,
     description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input_schema: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<Box<RawValue>>,
 }
 
 impl ToolList {
@@ -42,8 +64,58 @@ impl ToolList {
     pub fn copied(stored: &Value) -> Result<Self, DocumentError> {
         let mut list = Self { needs_login: stored["needs_login"] == true, ..Self::default() };
         list.add_page(stored)?;
+        list.remotes = small_items(&stored["remotes"]);
+        list.packages = small_items(&stored["packages"]);
         list.is_cut_short |= stored["is_cut_short"] == true;
         Ok(list)
+    }
+
+    /// Reads a document that stands in a server's place. It lists tools, says where to connect, or both.
+    pub fn described(document: &Value, url: &url::Url) -> Result<Self, DocumentError> {
+        let mut remotes = document.as_object().map(remote_services).unwrap_or_default();
+        for endpoint in remotes.iter_mut().map(|remote| &mut remote["endpoint"]) {
+            if let Some(absolute) =
+                endpoint.as_str().filter(|path| path.starts_with('/')).and_then(|path| url.join(path).ok())
+            {
+                *endpoint = String::from(absolute).into();
+            }
+        }
+        let mut list = Self {
+            remotes: small_items(&remotes.into()),
+            packages: small_items(&document["packages"]),
+            ..Self::default()
+        };
+        match list.add_page(document) {
+            Err(error) if list.remotes.is_empty() && list.packages.is_empty() => Err(error),
+            _ => Ok(list),
+        }
+    }
+
+    /// The server to ask, if this is a card that lists no tools itself. One that is not SSE comes first.
+    pub fn server_to_ask(&self) -> Option<url::Url> {
+        let mut remotes = self.remotes();
+        remotes.sort_by_key(|remote| remote.transport.as_deref() == Some("sse"));
+        let target = servers(&remotes).flatten().next().filter(|_| self.tools.is_empty())?;
+        target.address.parse().ok()
+    }
+
+    /// This server's answer, with what its card said.
+    pub fn under_card(self, card: Self) -> Self {
+        Self { remotes: card.remotes, packages: card.packages, ..self }
+    }
+
+    fn remotes(&self) -> Vec<Interface> {
+        let interface = |service: &Object| Some(read_interface(service, fields::text(service, &["endpoint"])?));
+        self.remotes.iter().filter_map(Value::as_object).filter_map(interface).collect()
+    }
+
+    /// Past the limit, tools are kept without their schemas.
+    fn schema(&mut self, value: &Value) -> Option<Box<RawValue>> {
+        let schema = to_raw_value(value.as_object()?)
+            .ok()
+            .filter(|schema| self.schema_bytes + schema.get().len() <= limits::DOCUMENT_BYTES)?;
+        self.schema_bytes += schema.get().len();
+        Some(schema)
     }
 
     /// Adds the `tools` of a result or of a plain description, as far as the limits allow.
@@ -60,14 +132,23 @@ impl ToolList {
                 break;
             }
             self.bytes = bytes;
-            self.tools.push(Tool { name, description });
+            let title = item["title"].as_str().or(item["annotations"]["title"].as_str()).and_then(fields::non_blank);
+            let tool = Tool {
+                name,
+                description,
+                title: title.filter(|title| title.len() <= limits::SKILL_ID_CHARS),
+                input_schema: self.schema(&item["inputSchema"]),
+                output_schema: self.schema(&item["outputSchema"]),
+                annotations: self.schema(&item["annotations"]),
+            };
+            self.tools.push(tool);
         }
         Ok(())
     }
 
-    /// Of the texts in it.
+    /// Of its texts or its schemas, which each have the limit of a document.
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.bytes.max(self.schema_bytes)
     }
 
     pub fn cut_short(&mut self) {
@@ -77,6 +158,11 @@ impl ToolList {
     pub fn is_cut_short(&self) -> bool {
         self.is_cut_short
     }
+}
+
+fn small_items(list: &Value) -> Vec<Value> {
+    let items = fields::items(list).iter().filter(|item| item.to_string().len() <= LARGEST_ITEM_BYTES);
+    items.take(MAX_SERVERS_PER_AGENT).cloned().collect()
 }
 
 /// Each MCP server among the interfaces, or why it cannot be asked.
@@ -91,11 +177,35 @@ pub fn servers(interfaces: &[Interface]) -> impl Iterator<Item = Result<Target, 
 }
 
 /// The server's own answer, or until there is one, the copy in the record.
-pub fn tool_list_text<'a>(server: &Target, sources: &'a Sources, record: &'a Imported) -> Option<&'a str> {
+fn tool_list_text<'a>(server: &Target, sources: &'a Sources, record: &'a Imported) -> Option<&'a str> {
     match sources.outcome(server.kind, &server.address) {
         Some(outcome) if outcome.body.is_some() || outcome.expired => outcome.current_body(),
         _ => record.tool_lists.get(&server.address).map(String::as_str),
     }
+}
+
+/// The stored lists, each after its server's address.
+pub fn tool_lists(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<(String, String)> {
+    let list = |server: Target| Some((server.address.clone(), tool_list_text(&server, sources, record)?.to_owned()));
+    servers(interfaces).flatten().filter_map(list).collect()
+}
+
+/// Puts the remotes of each server card in the place of its own address.
+pub fn with_remotes(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<Interface> {
+    let mut resolved = Vec::new();
+    for interface in interfaces {
+        let server = servers(std::slice::from_ref(interface)).flatten().next();
+        let text = server.and_then(|server| tool_list_text(&server, sources, record));
+        let may_be_card = |text: &&str| text.contains(r#""remotes":"#) || text.contains(r#""packages":"#);
+        let card = text.filter(may_be_card).and_then(|text| serde_json::from_str::<ToolList>(text).ok());
+        match card.filter(|card| !card.remotes.is_empty() || !card.packages.is_empty()) {
+            Some(card) => resolved.extend(card.remotes()),
+            None if interface.transport.as_deref() != Some(Interface::SERVER_CARD) => resolved.push(interface.clone()),
+            // What was said to be a card has answered as the server.
+            None => resolved.extend(text.map(|_| Interface { transport: None, ..interface.clone() })),
+        }
+    }
+    resolved
 }
 
 /// What the agent's MCP servers have said, and where asking them stands.
@@ -127,9 +237,10 @@ pub fn listed_tools(
                 list.tools.len()
             ));
         }
-        for Tool { name, description } in list.tools {
+        claims.packages.extend(read_packages(&Object::from_iter([("packages".to_owned(), list.packages.into())])));
+        for Tool { name, description, title, .. } in list.tools {
             claims.mcp_tools.push(name.clone());
-            claims.skills.push(Skill { description, ..bare_skill(name, SkillSource::Mcp) });
+            claims.skills.push(Skill { name: title, description, ..bare_skill(name, SkillSource::Mcp) });
         }
         let mut status = FetchStatus::of(target, outcome);
         if status.state == FetchState::Pending && text.is_some() {

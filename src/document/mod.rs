@@ -14,10 +14,12 @@ mod entry;
 mod export;
 mod fields;
 pub mod json;
+mod mcp_documents;
 mod mcp_tools;
 mod memo;
 mod merge;
 mod named_agents;
+mod oasf;
 mod plan;
 mod precedence;
 mod reach;
@@ -28,6 +30,7 @@ mod scores;
 mod served;
 mod services;
 mod skills;
+mod tool_definitions;
 mod uri;
 
 pub use assemble::{Assembled, assemble};
@@ -48,6 +51,7 @@ pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;
 pub use served::{Secrets, keep_secrets, served_key};
 pub use skills::check_capabilities;
+pub use tool_definitions::{DefinitionPart, ToolDefinitions};
 pub use uri::{AgentUri, gateway_path, web_url};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

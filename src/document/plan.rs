@@ -9,7 +9,7 @@ use super::{combined_record, mcp_tools, web_url};
 use crate::agent::{AgentKey, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 6;
+pub const PLAN_VERSION: i64 = 7;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -34,7 +34,7 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
         targets.extend(mcp_tools::servers(interfaces).flatten());
     }
     let cards = choose_cards(sources, imported, &registration, &mut Warnings::default());
-    targets.extend(Subject { key, sources, registration: &registration, cards: &cards }.targets());
+    targets.extend(Subject { key, sources, record: imported, registration: &registration, cards: &cards }.targets());
     targets.sort();
     targets.dedup();
 

@@ -15,25 +15,41 @@ pub fn merged_claims(
 ) -> Claims {
     let of_record = record_claims(record, registration, cards);
     let of_cards = cards.all.iter_mut().map(|card| std::mem::take(&mut card.read.claims));
-    let mut of_cards = of_cards.reduce(Claims::or).unwrap_or_default();
+    let mut of_cards = of_cards.reduce(with_later_card).unwrap_or_default();
     // A card is served by the running agent, so its version is the more current. Its icon is only a stand-in for an image.
     let card_version = Claims { version: of_cards.version.take(), ..Claims::default() };
     let last_resorts =
         Claims { image: of_cards.image.take(), mcp: registration.text.is_some().then_some(false), ..Claims::default() };
 
-    // Tags that came without a URI are not about the document at one, so they stay when the chain changes it.
-    let own_tags = if imported.uri.is_none() { imported.tags.clone() } else { record.tags.clone() };
+    // Tags and examples that came without a URI are not about the document at one, so they stay when the chain changes it.
+    let own = if imported.uri.is_none() { imported } else { record };
+    let own_examples = Claims { example_requests: own.example_requests.clone(), ..Claims::default() };
 
     let strongest_first = [
         metadata_claims(sources, imported),
         card_version,
+        own_examples,
         std::mem::take(&mut registration.read.claims),
         of_cards,
         of_record,
         sources.listing.as_ref().map(listing_claims).unwrap_or_default(),
-        Claims { tags: own_tags, ..last_resorts },
+        Claims { tags: own.tags.clone(), ..last_resorts },
     ];
     strongest_first.into_iter().reduce(Claims::or).unwrap_or_default()
+}
+
+/// Each card has its own logins. A scheme whose name an earlier card uses for another gets a number.
+fn with_later_card(earlier: Claims, mut later: Claims) -> Claims {
+    later.security_schemes.retain(|scheme| !earlier.security_schemes.contains(scheme));
+    for scheme in &mut later.security_schemes {
+        let is_free = |name: &String| earlier.security_schemes.iter().all(|known| known.name != *name);
+        let numbered = (2..).map(|number| format!("{} ({number})", scheme.name));
+        let free_name = [scheme.name.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
+        let uses = later.interfaces.iter_mut().flat_map(|interface| &mut interface.logins).flatten();
+        uses.filter(|name| **name == scheme.name).for_each(|name| name.clone_from(&free_name));
+        scheme.name = free_name;
+    }
+    earlier.or(later)
 }
 
 /// On-chain metadata. An imported copy counts where the chain was followed too late to have seen the entry.
@@ -94,8 +110,7 @@ fn listing_claims(listing: &Listing) -> Claims {
 pub fn listed_interface(endpoint: &Endpoint) -> Interface {
     let known =
         [Interface::A2A, Interface::MCP].into_iter().find(|known| known.eq_ignore_ascii_case(&endpoint.protocol));
-    let protocol = known.unwrap_or(&endpoint.protocol).to_owned();
-    Interface { protocol, url: endpoint.url.clone(), transport: None, protocol_version: None }
+    Interface::new(known.unwrap_or(&endpoint.protocol), endpoint.url.clone())
 }
 
 #[cfg(test)]

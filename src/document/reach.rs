@@ -10,17 +10,15 @@ const MAX_INTERFACES: usize = 100;
 /// Keeps each interface once, with A2A first. An endpoint stands in for a card that names no address.
 pub fn ordered_interfaces(declared: Vec<Interface>, card_endpoints: &[String]) -> Vec<Interface> {
     let has_a2a = declared.iter().any(|interface| interface.protocol == Interface::A2A);
-    let stand_ins = card_endpoints.iter().filter(|url| !has_a2a && !is_document(url)).map(|url| Interface {
-        protocol: Interface::A2A.to_owned(),
-        url: url.clone(),
-        transport: None,
-        protocol_version: None,
-    });
+    let stand_ins = card_endpoints
+        .iter()
+        .filter(|url| !has_a2a && !is_document(url))
+        .map(|url| Interface::new(Interface::A2A, url.clone()));
     let mut interfaces: Vec<Interface> = Vec::new();
     for interface in stand_ins.chain(declared).take(MAX_INTERFACES) {
         let repeats = |known: &Interface| {
-            (&known.protocol, &known.url, &known.transport)
-                == (&interface.protocol, &interface.url, &interface.transport)
+            (&known.protocol, &known.url, &known.transport, &known.tenant)
+                == (&interface.protocol, &interface.url, &interface.transport, &interface.tenant)
                 && (interface.protocol_version.is_none() || known.protocol_version == interface.protocol_version)
         };
         if !interfaces.iter().any(repeats) {
@@ -38,9 +36,14 @@ fn is_document(url: &str) -> bool {
 }
 
 /// Until a card has said where to call, the address of the card counts.
-pub fn call_addresses<'a>(claims: &'a Claims, card_endpoints: &'a [String]) -> impl Iterator<Item = &'a String> {
+pub fn call_addresses(claims: &Claims, card_endpoints: &[String]) -> Vec<String> {
     let has_a2a = claims.interfaces.iter().any(|interface| interface.protocol == Interface::A2A);
-    claims.interfaces.iter().map(|interface| &interface.url).chain(card_endpoints.iter().filter(move |_| !has_a2a))
+    claims
+        .interfaces
+        .iter()
+        .map(Interface::absolute_url)
+        .chain(card_endpoints.iter().filter(|_| !has_a2a).cloned())
+        .collect()
 }
 
 /// A private host counts once it has answered: the operator has allowed its network, and so lives in it.
@@ -63,12 +66,16 @@ pub fn address_warning(address: &str) -> Option<String> {
     Some(format!("nobody else can call `{}`: {}", shortened(address, 200), address_fault(address)?))
 }
 
-pub fn hosts(claims: &Claims) -> Vec<String> {
-    let urls = claims
+/// Those of the interfaces first.
+pub fn addresses(claims: &Claims) -> impl Iterator<Item = String> {
+    claims
         .interfaces
         .iter()
-        .map(|interface| &interface.url)
-        .chain(claims.endpoints.iter().map(|endpoint| &endpoint.url));
+        .map(Interface::absolute_url)
+        .chain(claims.endpoints.iter().map(|endpoint| endpoint.url.clone()))
+}
+
+pub fn hosts(claims: &Claims) -> Vec<String> {
     let mut seen = HashSet::default();
-    urls.filter_map(|url| host_of(url)).filter(|host| seen.insert(host.clone())).collect()
+    addresses(claims).filter_map(|url| host_of(&url)).filter(|host| seen.insert(host.clone())).collect()
 }

@@ -3,8 +3,10 @@
 use super::calling::{INTERFACE_LISTS, read_provider};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
+use super::mcp_documents::{is_mcp_document, read_packages};
 use super::memo::Memo;
 use super::named_agents::{NamedAgent, named_agents};
+use super::oasf::{self, is_oasf_record};
 use super::scattered::add_scattered;
 use super::services::{SERVICE_LISTS, Services};
 use super::skills::read_skills;
@@ -40,6 +42,8 @@ pub struct Registration {
     pub a2a_endpoints: Vec<String>,
     /// The document is an A2A card, published where a registration belongs.
     pub(super) is_card: bool,
+    /// The cards inside an OASF record.
+    pub(super) inner_cards: Vec<String>,
     /// Whether `registrations` has any entry, usable or not.
     pub(super) has_registrations: bool,
     pub(super) named_agents: Vec<NamedAgent>,
@@ -69,12 +73,14 @@ impl Registration {
         let has_registrations =
             fields::get(&object, "registrations").is_some_and(|list| !fields::items(list).is_empty());
         let named_agents = if has_registrations { named_agents(text) } else { Vec::new() };
-        Ok(Self { claims, a2a_endpoints, is_card, has_registrations, named_agents, warnings })
+        let inner_cards = if is_oasf_record(&object) { oasf::cards(&object) } else { Vec::new() };
+        Ok(Self { claims, a2a_endpoints, is_card, inner_cards, has_registrations, named_agents, warnings })
     }
 
     pub(super) fn recognizes(object: &Object) -> bool {
         let has_any = |keys: &[&str]| fields::has_any(object, keys);
         [&SHARED_KEYS[..], &SERVICE_LISTS, &OWN_KEYS, &TRUST_KEYS, &X402_KEYS].into_iter().any(has_any)
+            || is_mcp_document(object)
     }
 
     /// Whether a document that could pass as a card is better read as a registration.
@@ -82,7 +88,9 @@ impl Registration {
         let names_the_standard = fields::text(object, &["type"]).is_some_and(|kind| kind.contains("8004"));
         let has_card_address = fields::has_any(object, &["url"]) || fields::has_any(object, &INTERFACE_LISTS);
         let has_own_field = fields::has_any(object, &SERVICE_LISTS) || fields::has_any(object, &OWN_KEYS);
-        names_the_standard || (has_own_field && !has_card_address)
+        let is_of_other_standard =
+            is_oasf_record(object) || (is_mcp_document(object) && !Card::is_unmistakable(object));
+        names_the_standard || is_of_other_standard || (has_own_field && !has_card_address)
     }
 }
 
@@ -94,8 +102,19 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
     fields::deduplicate(&mut mcp_tools, "MCP tools", warnings);
     let mut skills = with_top_level_skills(services.skills, object, warnings);
     skills.extend(tools);
+    let is_mcp = is_mcp_document(object);
+    let server_info =
+        fields::get(object, "serverInfo").and_then(|info| fields::text(info.as_object()?, &["title", "name"]));
+    let name = fields::checked_text(object, &["name", "agentName"], warnings).or(server_info);
+    let title = fields::text(object, &["title"]).filter(|_| is_mcp);
+    let tags = fields::texts(object, &["tags", "keywords"]);
     Claims {
-        name: fields::checked_text(object, &["name", "agentName"], warnings),
+        registry_name: name.clone().filter(|_| title.is_some()),
+        name: title.or(name),
+        packages: read_packages(object),
+        is_deprecated: fields::get(object, "deprecated").and_then(fields::boolean) == Some(true)
+            || fields::text(object, &["status"]).iter().chain(&tags).any(|label| label == "deprecated"),
+        example_requests: fields::texts(object, &["exampleRequests", "representativeQueries"]),
         description: fields::checked_text(object, &["description"], warnings),
         image: fields::checked_text(object, &["image"], warnings),
         document_type: fields::text(object, &["type"]),
@@ -103,7 +122,7 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
         version: fields::text(object, &["version"]),
         a2a_version: services.a2a_version.or_else(|| fields::text(object, &["a2aVersion"])),
         did: fields::text(object, &["did"]).or(services.did),
-        mcp: services.has_mcp.then_some(true),
+        mcp: (services.has_mcp || is_mcp).then_some(true),
         x402: fields::flag(object, &X402_KEYS, warnings),
         active: fields::flag(object, &["active"], warnings),
         endpoints: services.endpoints,
@@ -114,7 +133,7 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
         mcp_prompts: fields::more_ids(services.mcp_prompts, object, &["mcpPrompts"], "MCP prompts", warnings),
         mcp_resources: fields::more_ids(services.mcp_resources, object, &["mcpResources"], "MCP resources", warnings),
         skills,
-        tags: fields::texts(object, &["tags", "keywords"]),
+        tags,
         interfaces: services.mcp_interfaces,
         provider: read_provider(object),
         documentation_url: fields::text(object, &["documentationUrl", "documentation_url"]),
@@ -130,7 +149,7 @@ fn with_top_level_skills(mut skills: Vec<Skill>, object: &Object, warnings: &mut
     for (field, source) in [
         ("a2aSkills", SkillSource::Registration),
         ("oasf_skills", SkillSource::Oasf),
-        ("skills", SkillSource::Declared),
+        ("skills", if is_oasf_record(object) { SkillSource::Oasf } else { SkillSource::Declared }),
     ] {
         skills.extend(read_skills(fields::get(object, field), field, source, warnings));
     }

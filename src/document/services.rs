@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::card::has_well_known_name;
 use super::fields::{self, Warnings};
 use super::json::Object;
+use super::mcp_documents::{read_interface, remote_services};
+use super::oasf;
 use super::skills::read_skills;
 use crate::agent::{Endpoint, Interface, Skill, SkillSource};
 
@@ -53,6 +55,10 @@ impl Services {
             }
         }
         services.read_protocols(registration);
+        let of_modules = if oasf::is_oasf_record(registration) { oasf::mcp_services(registration) } else { Vec::new() };
+        for service in remote_services(registration).iter().chain(&of_modules) {
+            services.read_entry("remotes", None, service, warnings);
+        }
         for (key, kind) in ENDPOINT_FIELDS {
             let is_listed = |url: &String| services.endpoints.iter().any(|endpoint| endpoint.url == *url);
             if let Some(url) = fields::text(registration, &[key]).filter(|url| !is_listed(url)) {
@@ -123,12 +129,7 @@ impl Services {
             self.a2a_endpoints.push(url.clone());
         }
         if is("mcp") && self.mcp_interfaces.len() < MAX_ENDPOINTS {
-            self.mcp_interfaces.push(Interface {
-                protocol: Interface::MCP.to_owned(),
-                url: url.clone(),
-                transport: fields::text(object, &["transport"]),
-                protocol_version: fields::text(object, &["version"]),
-            });
+            self.mcp_interfaces.push(read_interface(object, url.clone()));
         }
         if self.endpoints.len() < MAX_ENDPOINTS {
             let protocol = if is_a2a { "A2A" } else { kinds.first().map_or("", |kind| kind.trim()) };

@@ -20,7 +20,13 @@ pub fn read_skills(list: Option<&Value>, field: &str, source: SkillSource, warni
 pub fn read_skill(item: &Value, field: &str, source: SkillSource, warnings: &mut Warnings) -> Option<Skill> {
     let mut skill = bare_skill(fields::item_id(item, field, warnings)?, source);
     if let Value::Object(object) = item {
-        skill.name = fields::text(object, &["name"]);
+        skill.name = if source == SkillSource::Mcp {
+            // A tool's `name` is its id.
+            let annotated = || fields::text(object.get("annotations")?.as_object()?, &["title"]);
+            fields::text(object, &["title"]).or_else(annotated).or_else(|| fields::text(object, &["name"]))
+        } else {
+            fields::text(object, &["name"])
+        };
         skill.description = fields::text(object, &["description"]);
         fields::collect_ids(object, &["tags"], &mut skill.tags, warnings);
         skill.examples = fields::texts(object, &["examples"]);
@@ -33,12 +39,14 @@ pub fn bare_skill(id: String, source: SkillSource) -> Skill {
 }
 
 /// One skill per id, in its first spelling. A2A skills go first, so the limit drops them last.
+/// An MCP tool that is described otherwise than the A2A skill of its id stays a skill of its own.
 pub fn merge(mut declared: Vec<Skill>, warnings: &mut Warnings) -> Vec<Skill> {
     declared.sort_by_key(|skill| !skill.is_a2a());
+    mark_twins(&mut declared);
     let mut merged: Vec<Skill> = Vec::with_capacity(declared.len().min(limits::SKILLS_PER_AGENT));
-    let mut places: HashMap<String, usize> = HashMap::with_capacity(merged.capacity());
+    let mut places: HashMap<(String, bool), usize> = HashMap::with_capacity(merged.capacity());
     for skill in declared {
-        let folded = fold_id(&skill.id).into_owned();
+        let folded = (fold_id(&skill.id).into_owned(), skill.repeats_id);
         if let Some(&place) = places.get(&folded) {
             combine(&mut merged[place], skill);
         } else if merged.len() < limits::SKILLS_PER_AGENT {
@@ -52,6 +60,24 @@ pub fn merge(mut declared: Vec<Skill>, warnings: &mut Warnings) -> Vec<Skill> {
         fields::deduplicate(&mut skill.tags, "tags of a skill", warnings);
     }
     merged
+}
+
+fn mark_twins(declared: &mut [Skill]) {
+    let is_tool = |skill: &Skill| skill.sources == [SkillSource::Mcp];
+    if !declared.iter().any(is_tool) || !declared.iter().any(Skill::is_a2a) {
+        return;
+    }
+    let described = |is_wanted: &dyn Fn(&Skill) -> bool| -> HashMap<String, String> {
+        let skills = declared.iter().rev().filter(|skill| is_wanted(skill));
+        skills.filter_map(|skill| Some((fold_id(&skill.id).into_owned(), skill.description.clone()?))).collect()
+    };
+    let of_a2a = described(&Skill::is_a2a);
+    let of_tools = described(&is_tool);
+    for tool in declared.iter_mut().filter(|skill| is_tool(skill)) {
+        let id = fold_id(&tool.id);
+        tool.repeats_id =
+            of_a2a.get(&*id).zip(of_tools.get(&*id)).is_some_and(|(of_skill, of_tool)| of_skill != of_tool);
+    }
 }
 
 fn combine(kept: &mut Skill, other: Skill) {

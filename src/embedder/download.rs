@@ -7,14 +7,17 @@ use std::time::Duration;
 use alloy_primitives::hex;
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use sha2::{Digest, Sha256};
 
+use crate::platform::clock::Clock;
 use crate::platform::web;
 
 pub const DEFAULT_NAME: &str = "all-MiniLM-L6-v2";
 const HUB: &str = "https://huggingface.co";
 const REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
 const REVISION: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
+const ATTEMPTS: u32 = 4;
 const STALL_LIMIT: Duration = Duration::from_secs(120);
 
 struct ModelFile {
@@ -38,17 +41,49 @@ const FILES: [ModelFile; 2] = [
 
 /// Gives the folder that holds it. A file that is missing or damaged is downloaded.
 pub async fn default_model() -> anyhow::Result<PathBuf> {
-    let cache = dirs::cache_dir().context("there is no cache folder for the model; set HOME, or use --model DIR")?;
-    let folder = cache.join("agentdex").join(DEFAULT_NAME);
-    for file in &FILES {
-        let path = folder.join(file.path);
-        if !std::fs::read(&path).is_ok_and(|bytes| hex::encode(Sha256::digest(bytes)) == file.sha256) {
-            download(file, &path).await.with_context(|| {
-                format!("cannot download {} of {REPOSITORY}; without a network, use --model DIR", file.path)
-            })?;
-        }
+    let is_sound = |folder: &Path, file: &ModelFile| {
+        std::fs::read(folder.join(file.path)).is_ok_and(|bytes| hex::encode(Sha256::digest(bytes)) == file.sha256)
+    };
+    let own = dirs::cache_dir().map(|cache| cache.join("agentdex").join(DEFAULT_NAME));
+    let in_hub_cache =
+        |home: PathBuf| home.join(format!("hub/models--{}/snapshots/{REVISION}", REPOSITORY.replace('/', "--")));
+    let chosen = variable("HF_HOME").map(|home| in_hub_cache(home.into()));
+    let shared = dirs::home_dir().map(|home| in_hub_cache(home.join(".cache/huggingface")));
+    let is_whole = |folder: &&PathBuf| FILES.iter().all(|file| is_sound(folder, file));
+    if let Some(folder) = chosen.iter().chain(&own).chain(&shared).find(is_whole) {
+        return Ok(folder.clone());
+    }
+    let is_offline = variable("HF_HUB_OFFLINE")
+        .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()));
+    ensure!(!is_offline, "{REPOSITORY} is in no cache, and HF_HUB_OFFLINE forbids downloading it; use --model DIR");
+    let folder = chosen.or(own).context("there is no cache folder for the model; set HOME, or use --model DIR")?;
+    for file in FILES.iter().filter(|file| !is_sound(&folder, file)) {
+        download(file, &folder.join(file.path)).await.with_context(|| {
+            format!("cannot download {} of {REPOSITORY}; without a network, use --model DIR", file.path)
+        })?;
     }
     Ok(folder)
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Asks again while the hub is throttling or failing. The token does not follow a redirect to another host.
+async fn ask(client: &Client, url: &str) -> reqwest::Result<Response> {
+    let mut attempts = 0;
+    loop {
+        let request = variable("HF_TOKEN").iter().fold(client.get(url), RequestBuilder::bearer_auth);
+        let response = request.send().await?;
+        attempts += 1;
+        let may_pass = response.status() == StatusCode::TOO_MANY_REQUESTS || response.status().is_server_error();
+        if !may_pass || attempts == ATTEMPTS {
+            return Ok(response);
+        }
+        let wait =
+            web::retry_after(response.headers(), &Clock::default()).unwrap_or(Duration::from_secs(1 << (attempts - 1)));
+        tokio::time::sleep(wait.min(STALL_LIMIT)).await;
+    }
 }
 
 /// The file gets its name only once it is whole and has the right checksum.
@@ -64,7 +99,7 @@ async fn download(file: &ModelFile, path: &Path) -> anyhow::Result<()> {
         builder.redirect(reqwest::redirect::Policy::default()).connect_timeout(STALL_LIMIT).read_timeout(STALL_LIMIT)
     })?;
     let cause = |error: reqwest::Error| anyhow!("{}", web::root_cause(&error.without_url()));
-    let mut response = client.get(url).send().await.map_err(cause)?;
+    let mut response = ask(&client, &url).await.map_err(cause)?;
     ensure!(response.status().is_success(), "the hub answered HTTP {}", response.status());
 
     let style = ProgressStyle::with_template("downloading the model {wide_bar} {bytes}/{total_bytes} {eta}")?;

@@ -1,4 +1,4 @@
-//! Runs a sentence-embedding model in this process: a BERT-like ONNX model, with its tokens' mean as the vector.
+//! Runs a sentence-embedding model in this process: a BERT-like model in ONNX, on rten.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -9,13 +9,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value};
-use rten_text::Tokenizer;
-use rten_text::tokenizer::EncodeOptions;
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
+use super::model_config::Pooling;
 use super::vector::{EmbedError, MAX_DIMENSIONS, mean_direction};
-use crate::agent::is_filler;
+use super::vocabulary::Vocabulary;
 use crate::platform::priority;
 
 const MODEL_FILES: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
@@ -25,20 +24,20 @@ const TEXTS_PER_BATCH: usize = 8;
 /// Longer texts cost more and ranked no better.
 const TEXT_TOKENS: usize = 64;
 const QUERY_TOKENS: usize = 128;
-const QUERY_SENTENCES: usize = 4;
 const MAX_QUERY_WORKERS: usize = 4;
 
 pub struct LocalModel {
     /// Of the model's and the tokenizer's files.
     pub checksum: String,
+    files: Arc<Files>,
     /// These run at low priority, so that a search never waits behind them.
     for_texts: Workers,
     for_queries: Workers,
 }
 
 impl LocalModel {
-    pub async fn load(folder: &Path) -> anyhow::Result<Self> {
-        let tokenizer = std::fs::read_to_string(folder.join("tokenizer.json")).context("cannot read tokenizer.json")?;
+    pub async fn load(folder: &Path, pooling: Pooling) -> anyhow::Result<Self> {
+        let tokenizer = std::fs::read(folder.join("tokenizer.json")).context("cannot read tokenizer.json")?;
         let file = MODEL_FILES.into_iter().find(|file| folder.join(file).exists());
         let file = file.with_context(|| format!("it has none of {}", MODEL_FILES.join(", ")))?;
         let weights = std::fs::read(folder.join(file)).with_context(|| format!("cannot read {file}"))?;
@@ -46,12 +45,13 @@ impl LocalModel {
         let model = ModelOptions::with_all_ops().prepack_weights(true).load(weights);
         let model = model.map_err(|error| anyhow!("{file} is not a usable ONNX model: {error}"))?;
 
-        let files = Arc::new(Files { model, tokenizer });
+        let files = Arc::new(Files { model, vocabulary: Vocabulary::new(&tokenizer)?, pooling });
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let loaded = Self {
             checksum,
             for_texts: Workers::start(&files, cores, priority::become_idle_worker)?,
             for_queries: Workers::start(&files, cores.min(MAX_QUERY_WORKERS), || {})?,
+            files,
         };
         loaded.for_queries.embed(vec!["test".to_owned()], QUERY_TOKENS).await?;
         Ok(loaded)
@@ -72,45 +72,20 @@ impl LocalModel {
         Ok(vectors)
     }
 
-    /// A small model is led astray by a request's phrasing. So the vector lies between those of the
-    /// whole text, of its words without filler, and of its sentences.
-    pub async fn embed_query(&self, text: &str) -> Result<Vec<f32>, EmbedError> {
-        let is_kept = |word: &&str| {
-            !word
-                .to_lowercase()
-                .split(|next: char| !next.is_alphanumeric())
-                .all(|part| part.is_empty() || is_filler(part))
-        };
-        let plain = text.split_whitespace().filter(is_kept).collect::<Vec<_>>().join(" ");
-        let sentences = sentences(text);
-        let mut texts = vec![text.to_owned(), if plain.is_empty() { text.to_owned() } else { plain }];
-        if sentences.len() > 1 {
-            texts.extend(sentences.into_iter().take(QUERY_SENTENCES).map(str::to_owned));
-        }
-        // One at a time: their lengths differ widely, and the workers share them out.
-        let vectors = try_join_all(texts.into_iter().map(|text| self.for_queries.embed(vec![text], QUERY_TOKENS)))
-            .await?
-            .concat();
-        let (whole, of_sentences) = vectors.split_at(2);
-        let of_sentences = if of_sentences.is_empty() {
-            whole[0].clone()
-        } else {
-            mean_direction(of_sentences.iter().map(Vec::as_slice))
-        };
-        Ok(mean_direction(whole.iter().chain([&of_sentences]).map(Vec::as_slice)))
+    pub fn understands(&self, text: &str) -> bool {
+        self.files.vocabulary.understands(text)
     }
-}
 
-fn sentences(text: &str) -> Vec<&str> {
-    let mut previous = ' ';
-    let ends_sentence =
-        |next: char| matches!(std::mem::replace(&mut previous, next), '.' | '?' | '!') && next.is_whitespace();
-    text.split(ends_sentence).map(str::trim).filter(|sentence| !sentence.is_empty()).collect()
+    /// One at a time: their lengths differ widely, and the workers share them out.
+    pub async fn embed_queries(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
+        Ok(try_join_all(texts.into_iter().map(|text| self.for_queries.embed(vec![text], QUERY_TOKENS))).await?.concat())
+    }
 }
 
 struct Files {
     model: Model,
-    tokenizer: String,
+    vocabulary: Vocabulary,
+    pooling: Pooling,
 }
 
 struct Job {
@@ -147,47 +122,41 @@ impl Workers {
 }
 
 fn work(files: &Files, jobs: &Mutex<mpsc::Receiver<Job>>) {
-    // A tokenizer cannot move between threads, and the pool's thread takes this one's priority.
-    let tokenizer =
-        Tokenizer::from_json(&files.tokenizer).map_err(|error| format!("tokenizer.json is not usable: {error}"));
+    // The pool's thread takes this one's priority.
     let pool = Arc::new(ThreadPool::with_num_threads(1));
     loop {
         let Ok(job) = jobs.lock().recv() else { return };
         if job.reply.is_closed() {
             continue;
         }
-        let vectors = match &tokenizer {
-            // A model that panics on one job must not take the worker with it.
-            Ok(tokenizer) => catch_unwind(AssertUnwindSafe(|| run(&files.model, tokenizer, &pool, &job)))
-                .unwrap_or_else(|_| Err(anyhow!("it crashed on a text")))
-                .map_err(|error| format!("{error:#}")),
-            Err(reason) => Err(reason.clone()),
-        };
+        // A model that panics on one job must not take the worker with it.
+        let vectors = catch_unwind(AssertUnwindSafe(|| run(files, &pool, &job)))
+            .unwrap_or_else(|_| Err(anyhow!("it crashed on a text")))
+            .map_err(|error| format!("{error:#}"));
         let _ = job.reply.send(vectors.map_err(EmbedError::Model));
     }
 }
 
-fn tokenize(tokenizer: &Tokenizer, text: &str, max_tokens: usize) -> anyhow::Result<Vec<u32>> {
-    // rten-text 0.27 counts each `##` towards a piece's offset, and panics if that passes the end of the text.
-    // It splits no word of over 100 characters, so this many spaces are always enough.
-    let padded = text.to_owned() + &" ".repeat(200);
-    let options = EncodeOptions { max_chunk_len: Some(max_tokens), overlap: 0 };
-    Ok(tokenizer.encode(padded.as_str(), Some(options)).map_err(|error| anyhow!("{error}"))?.into_token_ids())
-}
-
-fn run(model: &Model, tokenizer: &Tokenizer, pool: &Arc<ThreadPool>, job: &Job) -> anyhow::Result<Vec<Vec<f32>>> {
-    let tokens = job.texts.iter().map(|text| tokenize(tokenizer, text, job.max_tokens));
+fn run(
+    Files { model, vocabulary, pooling }: &Files,
+    pool: &Arc<ThreadPool>,
+    job: &Job,
+) -> anyhow::Result<Vec<Vec<f32>>> {
+    let tokens = job.texts.iter().map(|text| vocabulary.tokens(text, job.max_tokens));
     let tokens = tokens.collect::<anyhow::Result<Vec<_>>>()?;
     let width = tokens.iter().map(Vec::len).max().unwrap_or(0);
-    let padded = |of_token: fn(u32) -> i32| -> Vec<i32> {
-        tokens.iter().flat_map(|row| (0..width).map(move |at| row.get(at).copied().map_or(0, of_token))).collect()
+    let padded = |padding: u32, of_token: fn(u32) -> i32| -> Vec<i32> {
+        tokens
+            .iter()
+            .flat_map(|row| (0..width).map(move |at| row.get(at).copied().map_or(padding as i32, of_token)))
+            .collect()
     };
     let mut inputs = Vec::new();
     for id in model.input_ids() {
         let data = match model.node_info(*id).and_then(|node| node.name()).unwrap_or_default() {
-            "input_ids" => padded(|token| token as i32),
-            "attention_mask" => padded(|_| 1),
-            "token_type_ids" => padded(|_| 0),
+            "input_ids" => padded(vocabulary.padding, |token| token as i32),
+            "attention_mask" => padded(0, |_| 1),
+            "token_type_ids" => padded(0, |_| 0),
             other => bail!("it takes the input `{other}`, which a BERT model does not"),
         };
         inputs.push((*id, Value::from_shape([tokens.len(), width], data)?.into()));
@@ -202,27 +171,6 @@ fn run(model: &Model, tokenizer: &Tokenizer, pool: &Arc<ThreadPool>, job: &Job) 
         "its first output is not a vector for each token"
     );
     let of_texts = states.chunks(width * dimensions).zip(&tokens);
-    Ok(of_texts.map(|(states, row)| mean_direction(states.chunks(dimensions).take(row.len()))).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_word_of_many_pieces_is_tokenized_at_any_length() {
-        let description = json!({
-            "normalizer": {"type": "BertNormalizer", "lowercase": true, "strip_accents": null},
-            "pre_tokenizer": {"type": "BertPreTokenizer"},
-            "model": {"type": "WordPiece", "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "x": 3, "##x": 4}},
-        });
-        let tokenizer = Tokenizer::from_json(&description.to_string()).unwrap();
-        assert_eq!(tokenize(&tokenizer, "Xxx é", 64).unwrap(), [1, 3, 4, 4, 0, 2]);
-        for length in 1..=100 {
-            assert_eq!(tokenize(&tokenizer, &"x".repeat(length), 128).unwrap().len(), length + 2);
-        }
-        assert_eq!(tokenize(&tokenizer, &"x".repeat(101), 128).unwrap(), [1, 0, 2]);
-    }
+    let pooled = |row: &Vec<u32>| if *pooling == Pooling::Mean { row.len() } else { 1 };
+    Ok(of_texts.map(|(states, row)| mean_direction(states.chunks(dimensions).take(pooled(row)))).collect())
 }

@@ -1,16 +1,17 @@
 //! An OpenAI-compatible `/v1/embeddings` service. No error from here holds its URL or its key.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use parking_lot::Mutex;
-use reqwest::{Client, StatusCode};
+use reqwest::Client;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::vector::{EmbedError, MAX_DIMENSIONS, normalized};
+use super::vector::{EmbedError, MAX_DIMENSIONS, for_each_text, normalized};
 use crate::platform::clock::Clock;
 use crate::platform::web;
 use crate::settings::EmbeddingSettings;
@@ -32,7 +33,8 @@ pub struct Service {
     url: Url,
     key: Option<String>,
     dimensions: Option<usize>,
-    batch_size: usize,
+    /// It falls when the service turns out to take fewer texts at once.
+    batch_size: AtomicUsize,
     last_query_timeout: Mutex<Option<Instant>>,
 }
 
@@ -61,7 +63,7 @@ impl Service {
             url,
             key: settings.key.clone(),
             dimensions: settings.dimensions,
-            batch_size: settings.batch_size,
+            batch_size: settings.batch_size.into(),
             last_query_timeout: Mutex::default(),
         }))
     }
@@ -72,43 +74,60 @@ impl Service {
     }
 
     pub fn texts_at_once(&self) -> usize {
-        (self.batch_size * REQUESTS_AT_ONCE).min(MAX_TEXTS_AT_ONCE)
+        (self.batch_size.load(Ordering::Relaxed) * REQUESTS_AT_ONCE).min(MAX_TEXTS_AT_ONCE)
     }
 
-    pub async fn embed_texts(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        Ok(try_join_all(texts.chunks(self.batch_size).map(|batch| self.embed_batch(batch))).await?.concat())
+    pub async fn embed_texts(&self, texts: &[String]) -> Vec<Result<Vec<f32>, EmbedError>> {
+        let batches = texts.chunks(self.batch_size.load(Ordering::Relaxed));
+        join_all(batches.map(|batch| self.embed_batch(batch))).await.concat()
     }
 
-    /// A text that the service refuses while it takes the others is given up, so that it holds up nothing.
-    async fn embed_batch(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let refusal = match self.request(texts, TEXTS_TIME_LIMIT).await {
-            Err(refusal @ EmbedError::Refused(_)) => refusal,
-            answered => return answered,
-        };
-        if self.request(&["test".to_owned()], TEXTS_TIME_LIMIT).await.is_err() {
-            return Err(refusal);
+    /// A refusal is about these texts, and no outage, if the service takes another.
+    async fn embed_batch(&self, texts: &[String]) -> Vec<Result<Vec<f32>, EmbedError>> {
+        match self.request(texts, TEXTS_TIME_LIMIT).await {
+            Err(EmbedError::Refused(_)) if self.takes_a_plain_text().await => self.embed_in_halves(texts).await,
+            answer => for_each_text(answer, texts.len()),
         }
+    }
+
+    async fn takes_a_plain_text(&self) -> bool {
+        self.request(&["test".to_owned()], TEXTS_TIME_LIMIT).await.is_ok()
+    }
+
+    /// Bisects a refused batch. A text that is refused alone, twice, is given up, so that it holds up nothing.
+    async fn embed_in_halves(&self, texts: &[String]) -> Vec<Result<Vec<f32>, EmbedError>> {
+        if texts.len() == 1 {
+            return match self.request(texts, TEXTS_TIME_LIMIT).await {
+                Err(EmbedError::Refused(_)) if self.takes_a_plain_text().await => vec![Ok(Vec::new())],
+                answer => for_each_text(answer, 1),
+            };
+        }
+        let half = texts.len().div_ceil(2);
         let mut vectors = Vec::new();
-        for text in texts.chunks(1) {
-            match self.request(text, TEXTS_TIME_LIMIT).await {
-                Ok(vector) => vectors.extend(vector),
-                Err(EmbedError::Refused(_)) => vectors.push(Vec::new()),
-                Err(error) => return Err(error),
-            }
+        for part in texts.chunks(half) {
+            vectors.extend(match self.request(part, TEXTS_TIME_LIMIT).await {
+                Err(EmbedError::Refused(_)) => Box::pin(self.embed_in_halves(part)).await,
+                answer => for_each_text(answer, part.len()),
+            });
         }
-        Ok(vectors)
+        // No text was at fault. So it was their number.
+        let are_all_taken = vectors.iter().all(|vector| vector.as_ref().is_ok_and(|vector| !vector.is_empty()));
+        if are_all_taken {
+            self.batch_size.fetch_min(half, Ordering::Relaxed);
+        }
+        vectors
     }
 
-    pub async fn embed_query(&self, text: &str) -> Result<Vec<f32>, EmbedError> {
+    pub async fn embed_queries(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
         if self.last_query_timeout.lock().is_some_and(|at| at.elapsed() < QUERY_REST) {
             return Err(too_slow(QUERY_TIME_LIMIT));
         }
         let started = Instant::now();
-        let vectors = self.request(&[text.to_owned()], QUERY_TIME_LIMIT).await;
+        let vectors = self.request(texts, QUERY_TIME_LIMIT).await;
         if vectors.is_err() && started.elapsed() >= QUERY_TIME_LIMIT {
             *self.last_query_timeout.lock() = Some(Instant::now());
         }
-        Ok(vectors?.concat())
+        vectors
     }
 
     async fn request(&self, texts: &[String], time_limit: Duration) -> Result<Vec<Vec<f32>>, EmbedError> {
@@ -132,14 +151,18 @@ impl Service {
         let wait = web::retry_after(response.headers(), &Clock::default());
         let body = web::read_body(response, BYTES_PER_VECTOR * texts.len()).await.map_err(unreachable)?;
         let body = body.ok_or_else(|| EmbedError::Service("gave an answer that is too large".to_owned()))?;
-        match status {
-            _ if status.is_success() => read_vectors(&body, texts.len()),
-            StatusCode::TOO_MANY_REQUESTS => Err(EmbedError::Throttled(wait)),
-            StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY => {
-                Err(EmbedError::Refused(self.without_secrets(&String::from_utf8_lossy(&body))))
-            }
-            _ => Err(EmbedError::Service(format!("answered HTTP {status}"))),
+        if status.is_success() {
+            return read_vectors(&body, texts.len());
         }
+        let text = String::from_utf8_lossy(&body);
+        let reason = format!("HTTP {status}: {}", self.without_secrets(&text));
+        Err(match status.as_u16() {
+            // Waiting does not help an account that has run out of money.
+            429 if !text.contains("insufficient_quota") => EmbedError::Throttled(wait),
+            // llama.cpp and Ollama answer 500 to a text that they cannot take.
+            400 | 413 | 422 | 500 => EmbedError::Refused(reason),
+            _ => EmbedError::Service(format!("answered {reason}")),
+        })
     }
 
     fn without_secrets(&self, message: &str) -> String {

@@ -27,6 +27,14 @@ impl EmbedError {
     }
 }
 
+/// One outcome for all texts of a batch, as one for each.
+pub fn for_each_text(outcome: Result<Vec<Vec<f32>>, EmbedError>, texts: usize) -> Vec<Result<Vec<f32>, EmbedError>> {
+    match outcome {
+        Ok(vectors) => vectors.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error); texts],
+    }
+}
+
 /// A vector of zeros stays as it is.
 pub fn normalized(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|component| component * component).sum::<f32>().sqrt();

@@ -65,9 +65,9 @@ impl Server {
             |address| udp::bind(address, &settings.registry).with_context(|| format!("cannot listen on UDP {address}"));
         let udp_socket = settings.registry.udp_listen.map(bind_udp).transpose()?.map(Arc::new);
         let catalogue = Catalogue::open(settings, clock).await?;
-        let ingest_tasks = catalogue.prepare_to_serve().await?;
+        let app = Arc::new(App::new(catalogue, listener.local_addr()?)?);
+        let ingest_tasks = app.catalogue.prepare_to_serve().await?;
 
-        let app = Arc::new(App::new(catalogue, listener.local_addr()?));
         let stop_indexing = CancellationToken::new();
         let server = Self {
             address: listener.local_addr()?,

@@ -76,8 +76,9 @@ mod tests {
     async fn a_task_that_panics_counts_as_dead_until_it_runs_again() {
         let folder = tempfile::tempdir().unwrap();
         let settings = Settings { data: folder.path().to_owned(), ..Settings::default() };
-        let app =
-            Arc::new(App::new(Catalogue::open(settings, Clock::default()).await.unwrap(), ([127, 0, 0, 1], 0).into()));
+        let app = Arc::new(
+            App::new(Catalogue::open(settings, Clock::default()).await.unwrap(), ([127, 0, 0, 1], 0).into()).unwrap(),
+        );
         let starts = AtomicU32::new(0);
         let stop = CancellationToken::new();
         let task = supervise(app.clone(), "fragile".to_owned(), stop.clone(), || async {

@@ -56,8 +56,8 @@ table!(Settings {
     source: Vec<SourceSettings> = Vec::new(),
     /// `None` without a settings file. The stored static agents are then left as they are.
     static_agent: Option<Vec<StaticAgent>> = None,
-    /// Intent types and their skills, on top of the built-in ones.
-    intents: BTreeMap<String, String> = BTreeMap::new(),
+    /// Each is a skill id, a list of them or a `where`. The server reads them when it starts.
+    intents: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
     fetch: FetchSettings = FetchSettings::default(),
     server: ServerSettings = ServerSettings::default(),
     index: IndexSettings = IndexSettings::default(),
@@ -125,6 +125,9 @@ table!(EmbeddingSettings {
     model: Option<String> = None,
     key: Option<String> = None,
     dimensions: Option<usize> = None,
+    /// What the model expects before a search's text and before an agent's. An e5 model's are known.
+    query_prefix: Option<String> = None,
+    text_prefix: Option<String> = None,
     batch_size: usize = 64,
     min_similarity: f32 = 0.25,
 });

@@ -30,6 +30,10 @@ static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{login}|{parameter}")).expect("the pattern is fixed")
 });
 
+pub fn names_a_secret(name: &str) -> bool {
+    SECRET_NAMES.iter().any(|end| name.to_ascii_lowercase().ends_with(end))
+}
+
 fn is_secret_parameter(name: &str, value: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let is_placeholder = value == REDACTED || value.starts_with(['{', '$']) || value.starts_with("%7B");
@@ -37,7 +41,7 @@ fn is_secret_parameter(name: &str, value: &str) -> bool {
     let is_public = name.starts_with("pub") || (value.starts_with("0x") && value.len() == 42);
     // Azure's function keys go by a name that short values have too.
     let is_function_key = name == "code" && value.len() >= 20;
-    (is_function_key || SECRET_NAMES.iter().any(|end| name.ends_with(end))) && !is_placeholder && !is_public
+    (is_function_key || names_a_secret(&name)) && !is_placeholder && !is_public
 }
 
 /// Where each secret is, and what takes its place.

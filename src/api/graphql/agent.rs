@@ -10,18 +10,20 @@ use async_graphql::{Context, ContextSelectionSet, Object, OutputType, Positioned
 
 use super::Scope;
 use super::agent_fields::{SCALAR_FIELDS, ScalarField, Source, optional, scalar_field};
-use super::calling::{AgentInterface, AgentProvider, SecurityScheme};
+use super::calling::{AgentInterface, AgentProvider, Package, SecurityScheme};
 use super::engine::charges::{charge_item, charge_list, charged, stored_bytes, text_bytes};
 use super::engine::lists::{Lazy, List};
 use super::engine::writing::written;
 use super::loading::{Loader, Times};
 use super::record_types::{AgentMetadata, Shown};
+use super::skill::Skill;
 use super::trust::{CheckResult, Reputation};
-use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, Skill, TrustLevel};
+use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, TrustLevel};
 use crate::agent::{self, Agent, ChainRecord, Documents};
 use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Hit, Reviewers};
+use crate::document::ToolDefinitions;
 
 /// A longer list takes less memory as JSON than as values.
 const SHORT_LIST: usize = 16;
@@ -29,6 +31,7 @@ const SHORT_LIST: usize = 16;
 /// The fields of `Agent` that are not in the table of scalars.
 pub struct Composite {
     agent: Arc<Agent>,
+    row: Arc<Row>,
     loader: Arc<Loader>,
 }
 
@@ -52,16 +55,7 @@ impl Composite {
 
     /// Its skills from every source.
     async fn skills(&self, ctx: &Context<'_>) -> Result<List<Skill>> {
-        let texts = self.agent.claims.skills.iter().flat_map(|skill| {
-            [&skill.id]
-                .into_iter()
-                .chain(&skill.name)
-                .chain(&skill.description)
-                .chain(&skill.tags)
-                .chain(&skill.examples)
-        });
-        charge_list(ctx, self.agent.claims.skills.len(), text_bytes(texts))?;
-        Ok(self.agent.claims.skills.iter().map(Skill::from).collect())
+        Skill::list(ctx, &self.row, 0..self.agent.claims.skills.len())
     }
 
     /// The addresses that it declares.
@@ -77,7 +71,14 @@ impl Composite {
 
     /// Where to call it, the preferred address first.
     async fn interfaces(&self, ctx: &Context<'_>) -> Result<List<AgentInterface>> {
-        charged(ctx, &self.agent.claims.interfaces)
+        let interfaces = &self.agent.claims.interfaces;
+        charge_list(ctx, interfaces.len(), stored_bytes(interfaces))?;
+        Ok(interfaces.iter().map(|interface| AgentInterface::new(interface.clone(), &self.agent)).collect())
+    }
+
+    /// The ways to install it, for an MCP server.
+    async fn packages(&self, ctx: &Context<'_>) -> Result<List<Package>> {
+        charged(ctx, &self.agent.claims.packages)
     }
 
     /// How to log in, by its card. Empty if it names no way.
@@ -116,6 +117,11 @@ impl Composite {
     /// The agents in its `copyGroup`, this one included.
     async fn copy_count(&self, ctx: &Context<'_>) -> Result<u64> {
         self.loader.copy_count(Scope::of(ctx), self.agent.copy_group).await
+    }
+
+    /// The agents of its `publisher`, this one included: those that it stands for under `collapseHosts`.
+    async fn publisher_count(&self, ctx: &Context<'_>) -> Result<u64> {
+        self.loader.publisher_count(Scope::of(ctx), self.agent.publisher.as_deref()).await
     }
 
     /// On-chain entries, sorted by key.
@@ -165,8 +171,9 @@ impl Composite {
 
 /// An agent whose scalar fields are being read.
 pub struct Row {
-    agent: Arc<Agent>,
+    pub agent: Arc<Agent>,
     documents: DocumentSource,
+    tool_definitions: OnceLock<ToolDefinitions>,
 }
 
 enum DocumentSource {
@@ -177,7 +184,11 @@ enum DocumentSource {
 
 impl Row {
     pub fn new(hit: &Hit, agent: Arc<Agent>) -> Self {
-        Self { agent, documents: DocumentSource::Index(hit.clone(), OnceLock::new()) }
+        Self {
+            agent,
+            documents: DocumentSource::Index(hit.clone(), OnceLock::new()),
+            tool_definitions: OnceLock::new(),
+        }
     }
 
     fn documents(&self, scope: &Scope) -> Result<&Documents> {
@@ -192,6 +203,11 @@ impl Row {
         };
         let (documents, _) = loaded.get_or_init(load).as_ref().map_err(Clone::clone)?;
         Ok(documents)
+    }
+
+    pub fn tool_definitions(&self, scope: &Scope) -> Result<&ToolDefinitions> {
+        let documents = self.documents(scope)?;
+        Ok(self.tool_definitions.get_or_init(|| ToolDefinitions::of(documents)))
     }
 
     pub fn read(&self, scope: &Scope, field: &ScalarField, card_times: Option<&Times>) -> Result<Value> {
@@ -217,13 +233,16 @@ pub async fn times_for<'a>(field: &ScalarField, loader: &'a Loader, scope: &Scop
 
 pub struct AgentNode {
     composite: Composite,
-    row: Row,
 }
 
 impl AgentNode {
+    fn new(row: Row, loader: Arc<Loader>) -> Self {
+        Self { composite: Composite { agent: row.agent.clone(), row: Arc::new(row), loader } }
+    }
+
     pub fn from_feed(agent: Arc<Agent>, documents: Arc<Documents>) -> Self {
-        let composite = Composite { agent: agent.clone(), loader: Loader::of_change(agent.clone()) };
-        Self { composite, row: Row { agent, documents: DocumentSource::Given(documents) } }
+        let loader = Loader::of_change(agent.clone());
+        Self::new(Row { agent, documents: DocumentSource::Given(documents), tool_definitions: OnceLock::new() }, loader)
     }
 
     /// The agent at this place of the loader's page.
@@ -232,8 +251,7 @@ impl AgentNode {
         Lazy::new(move |ctx| {
             let hit = &loader.hits()[index];
             let (agent, bytes) = hit.agent_with_bytes()?;
-            let composite = Composite { agent: agent.clone(), loader: loader.clone() };
-            Ok((Self { composite, row: Row::new(hit, agent) }, Scope::of(ctx).reserve(bytes)?))
+            Ok((Self::new(Row::new(hit, agent), loader.clone()), Scope::of(ctx).reserve(bytes)?))
         })
     }
 
@@ -286,7 +304,7 @@ impl ContainerType for AgentNode {
         let read = async {
             scope.permit().pause().await;
             scope.check()?;
-            let value = self.row.read(scope, field, times_for(field, &self.composite.loader, scope).await)?;
+            let value = self.composite.row.read(scope, field, times_for(field, &self.composite.loader, scope).await)?;
             scope.charge(ctx.item.node.response_key().node.len() + value_bytes(&value))?;
             if !matches!(&value, Value::List(items) if items.len() > SHORT_LIST) {
                 return Ok(value);

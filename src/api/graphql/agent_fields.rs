@@ -120,6 +120,7 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         | Facet::CardState
         | Facet::A2aTag
         | Facet::Approved
+        | Facet::Publisher
         | Facet::Reviewer => return None,
     };
     Some(ListFilter { name, what })
@@ -154,6 +155,10 @@ const _: fn(Claims) = |Claims {
                            streaming: _,
                            provider: _,
                            documentation_url: _,
+                           packages: _,
+                           registry_name: _,
+                           is_deprecated: _,
+                           example_requests: _,
                        }| {};
 
 pub static SCALAR_FIELDS: &[ScalarField] = &[
@@ -271,6 +276,20 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
                 .filter(|_| !agent.claims.supported_trust.is_empty()),
         )
     }),
+    row("installable", "Boolean!", "Whether it has a package.", |agent| Flag::Installable.is_set(agent).into()),
+    row("deprecated", "Boolean!", "Whether its publisher or its registry advises against using it.", |agent| {
+        agent.claims.is_deprecated.into()
+    }),
+    row("registryName", "String", "An MCP server's name in the registry.", |agent| text(&agent.claims.registry_name)),
+    row("exampleRequests", "[String!]!", "Requests that it can serve, beside those of its skills.", |agent| {
+        list(&agent.claims.example_requests)
+    }),
+    row(
+        "publisher",
+        "String",
+        "The domain of its first address, or its own part of a shared platform. Null without an address.",
+        |agent| text(&agent.publisher),
+    ),
     row("rate", "Float", "The lowest rate among its skills.", |agent| {
         float(cheapest(agent).and_then(|skill| skill.rate))
     }),

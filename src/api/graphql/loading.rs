@@ -32,6 +32,7 @@ pub struct Loader {
     /// In place of hits.
     from_feed: Option<Arc<Agent>>,
     copy_counts: OnceCell<Result<HashMap<CopyGroup, u64>>>,
+    publisher_counts: OnceCell<Result<HashMap<String, u64>>>,
     card_times: OnceCell<Result<Times>>,
     all_times: OnceCell<Result<Times>>,
     metadata_keys: OnceCell<Result<Metadata>>,
@@ -106,6 +107,15 @@ impl Loader {
             scope.app.catalogue.copy_counts(scope.permit(), scope.snapshot().await?.clone(), groups).await
         };
         Ok(once(&self.copy_counts, load).await?.get(&group).map_or(1, |count| (*count).max(1)))
+    }
+
+    pub async fn publisher_count(&self, scope: &Scope, publisher: Option<&str>) -> Result<u64> {
+        let Some(publisher) = publisher else { return Ok(1) };
+        let load = async {
+            let publishers = self.gather(scope, |agent| agent.publisher.clone()).await?.into_iter().flatten().collect();
+            scope.app.catalogue.publisher_counts(scope.permit(), scope.snapshot().await?.clone(), publishers).await
+        };
+        Ok(once(&self.publisher_counts, load).await?.get(publisher).map_or(1, |count| (*count).max(1)))
     }
 
     /// Values can be large, so they are dropped as they arrive unless they are wanted.

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, Object};
 
-use super::agent::AgentNode;
+use super::agent::{AgentNode, Row};
 use super::engine::charges::charge_list;
 use super::engine::lists::{Lazy, List};
+use super::skill::Skill;
+use super::{Scope, app};
 use crate::agent::fold_id;
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
@@ -24,6 +26,12 @@ impl RankedBy {
     pub fn of(page: &Page) -> Self {
         if page.explainer.used_meaning() { Self::WordsAndMeaning } else { Self::Words }
     }
+}
+
+/// Of the hit at this place of the page. False if there is none.
+pub async fn is_weak(ctx: &Context<'_>, page: &Arc<Page>, index: usize) -> Result<bool> {
+    let page = page.clone();
+    Scope::of(ctx).permit().compute(move |_| Ok(page.is_weak(index)?)).await
 }
 
 pub struct SemanticAgentMatch {
@@ -69,9 +77,29 @@ impl SemanticAgentMatch {
             let by_skill = offered.map(|skill| format!("offers the skill {}", skill.id));
             Ok(by_skill.chain(page.explainer.reasons(&agent)).collect::<Vec<_>>())
         };
-        let reasons = super::Scope::of(ctx).permit().compute(explain).await?;
+        let reasons = Scope::of(ctx).permit().compute(explain).await?;
         charge_list(ctx, reasons.len(), reasons.iter().map(String::len).sum())?;
         Ok(Some(reasons.into()))
+    }
+
+    /// The skills that the filter asked for, and then those that match the text, the best first.
+    async fn matched_skills(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The most skills to return.", default_with = "Some(3)")] first: Option<i64>,
+    ) -> Result<List<Skill>> {
+        let first = app(ctx).catalogue.page_size("first", first, 3)?;
+        let hit = &self.page.hits[self.index];
+        let agent = hit.agent()?;
+        let row = Arc::new(Row::new(hit, agent.clone()));
+        let page = self.page.clone();
+        let places = Scope::of(ctx).permit().compute(move |_| Ok(page.explainer.matched_skills(&agent))).await?;
+        Skill::list(ctx, &row, places.into_iter().take(first))
+    }
+
+    /// Under `BEST_MATCH`, whether it has too little of the text to be what was asked for.
+    async fn is_weak(&self, ctx: &Context<'_>) -> Result<bool> {
+        is_weak(ctx, &self.page, self.index).await
     }
 
     /// Never null.

@@ -22,6 +22,9 @@ mod record_list;
 mod record_types;
 mod records;
 mod results;
+mod semantic_search;
+mod skill;
+mod skill_search;
 mod status;
 mod subgraph;
 mod subscription;
@@ -36,6 +39,7 @@ use async_graphql::{Context, MergedObject};
 
 use self::engine::scope::Scope;
 pub use self::engine::{Engine, schema_text, subgraph_schema_text};
+pub use self::intents::Intents;
 pub use self::transport::{refuse, routes};
 use super::App;
 
@@ -44,7 +48,8 @@ use super::App;
 struct Query(
     query::AgentQuery,
     agentic_trust::ListQuery,
-    intents::IntentQuery,
+    skill_search::SkillQuery,
+    semantic_search::IntentQuery,
     agentic_trust::TaxonomyQuery,
     records::RecordFields,
     failures::FailureQuery,

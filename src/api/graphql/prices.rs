@@ -51,9 +51,11 @@ fn root_price(name: &str) -> Option<Price> {
         "agentMetadata" | "searchFeedbacksGraph" | "failingFetches" | "exportAgents" => page(SCAN, "first", 100),
         "searchAgents" | "searchAgentsAdvanced" | "feedbacks" | "validationRequests" => page(SCAN, "limit", 100),
         "oasfSkills" | "oasfDomains" => page(SCAN, "limit", 1000),
+        "searchSkills" => page(SCAN, "first", 20),
+        "suggestSkills" => page(SCAN, "first", 10),
         "semanticAgentSearch" => page(SCAN, "input", 10),
         "indexAgent" | "status" => single(SCAN),
-        "agentChanges" | "agentMetadata_collection" => Price::Repeated(1),
+        "agentChanges" | "intents" | "agentMetadata_collection" => Price::Repeated(1),
         _ => return None,
     })
 }
@@ -66,7 +68,16 @@ fn object_price(name: &str) -> Option<Price> {
         "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "sources" | "embedding" | "failures" => {
             Price::Repeated(1)
         }
-        "responses" => Price::Repeated(1),
+        "responses" | "skill" => Price::Repeated(1),
+        "matchedSkills" => Price::Repeated(3),
+        "packages"
+        | "headers"
+        | "variables"
+        | "logins"
+        | "schemes"
+        | "runtimeArguments"
+        | "packageArguments"
+        | "environmentVariables" => Price::Repeated(1),
         // Parts of an agent. Their texts count towards the response's size as they are read.
         "skills" | "endpoints" | "metadata" | "indexing" | "registration" | "card" | "mcp" | "checks"
         | "reputation" | "tags" | "securitySchemes" | "provider" => Price::Repeated(1),

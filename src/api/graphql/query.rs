@@ -13,7 +13,7 @@ use super::results::AgentSearchResult;
 use super::status::Status;
 use super::where_input::{AgentWhereInput, to_filter};
 use super::{Scope, app};
-use crate::agent::{AgentKey, Direction, Filter, Number, Search, Sort, TextMode, TextQuery};
+use crate::agent::{AgentKey, Direction, Filter, Level, Number, Search, Sort, TextMode, TextQuery};
 use crate::api::wire::offset;
 use crate::catalogue::error::{Kind, Result};
 use crate::catalogue::{Order, decode_cursor};
@@ -72,6 +72,11 @@ impl AgentQuery {
             default_with = "Some(false)"
         )]
         collapse_copies: Option<bool>,
+        #[graphql(
+            desc = "The same for the agents of one `publisher`. An agent without one stays.",
+            default_with = "Some(false)"
+        )]
+        collapse_hosts: Option<bool>,
         #[graphql(desc = "The page size; 20 by default. 0 gives only the counts.")] first: Option<i64>,
         #[graphql(desc = "Matches to pass over.")] skip: Option<i64>,
         #[graphql(desc = "The `endCursor` of the page before, under the same order.")] after: Option<String>,
@@ -88,11 +93,13 @@ impl AgentQuery {
         });
         let direction = order_direction.map(Direction::from).unwrap_or_default();
         let search = Search {
-            filter: to_filter(conditions)?,
+            filter: to_filter(ctx, conditions)?,
             text,
             sort: order.sort(),
             direction,
             collapses_copies: collapse_copies.unwrap_or(false),
+            level: Level::Agents,
+            collapses_hosts: collapse_hosts.unwrap_or(false),
             after: after.map(|cursor| decode_cursor("after", &cursor, order, direction)).transpose()?,
             skip: offset("skip", skip)?,
             first: app(ctx).catalogue.page_size("first", first, 20)?,

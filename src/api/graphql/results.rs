@@ -8,7 +8,7 @@ use super::agent_list::AgentList;
 use super::count_types::{ChainCount, HealthCount, Protocol, ProtocolCount, SkillCount, TagCount};
 use super::engine::charges::charge_list;
 use super::engine::lists::List;
-use super::matches::{RankedBy, SemanticAgentMatch};
+use super::matches::{RankedBy, SemanticAgentMatch, is_weak};
 use crate::agent::{Direction, Facet, Health, chain_name};
 use crate::catalogue::Page;
 use crate::catalogue::error::Result;
@@ -60,6 +60,11 @@ impl AgentSearchResult {
     /// What `text` was compared by.
     async fn ranked_by(&self) -> RankedBy {
         RankedBy::of(&self.page)
+    }
+
+    /// Under `BEST_MATCH`, whether even this page's first agent has little of `text`.
+    async fn is_weak(&self, ctx: &Context<'_>) -> Result<bool> {
+        is_weak(ctx, &self.page, 0).await
     }
 
     /// Why meaning could not be used, on a server that should use it.

@@ -8,10 +8,10 @@ use futures_util::stream::{self, Empty};
 use super::Scope;
 use super::agent::AgentNode;
 use super::where_input::{AgentWhereInput, to_filter};
-use crate::agent::{Agent, Filter, TextMode, TextQuery};
+use crate::agent::{Agent, Filter, NeededWords, TextMode, TextQuery};
 use crate::catalogue::budget::Lane;
 use crate::catalogue::error::Result;
-use crate::catalogue::{self, Catalogue, LogPosition, NeededWords, check_weight, check_word_count};
+use crate::catalogue::{self, Catalogue, LogPosition, check_weight, check_word_count};
 
 /// Beyond these, testing one change is too much for a thread that serves requests.
 const LIGHT_FILTER_WEIGHT: usize = 2000;
@@ -105,7 +105,7 @@ impl Subscription {
         after: Option<String>,
     ) -> async_graphql::Result<Empty<AgentChange>> {
         let scope = Scope::of(ctx);
-        let filter = to_filter(conditions)?;
+        let filter = to_filter(ctx, conditions)?;
         check_weight(filter.weight())?;
         let text = text.and_then(|text| TextQuery::new(&text, TextMode::AllWords));
         text.iter().try_for_each(check_word_count)?;

@@ -84,43 +84,6 @@ pub enum FetchState {
     Failed,
 }
 
-/// Something that an agent can do.
-#[derive(SimpleObject)]
-pub struct Skill {
-    /// As declared. Other agents may have a skill of the same id.
-    skill_id: String,
-    /// A name for people.
-    name: Option<String>,
-    /// What it does.
-    description: Option<String>,
-    /// Its tags.
-    tags: List<String>,
-    /// Requests that it can handle, as examples.
-    examples: List<String>,
-    /// The price, where the agent names one.
-    rate: Option<f64>,
-    /// The currency of `rate`.
-    currency: Option<String>,
-    /// Everywhere that it was declared.
-    sources: Vec<SkillSource>,
-}
-
-impl From<&agent::Skill> for Skill {
-    fn from(skill: &agent::Skill) -> Self {
-        let agent::Skill { id, name, description, tags, examples, rate, currency, sources } = skill.clone();
-        Self {
-            skill_id: id,
-            name,
-            description,
-            tags: tags.into(),
-            examples: examples.into(),
-            rate,
-            currency,
-            sources: sources.into_iter().map(Into::into).collect(),
-        }
-    }
-}
-
 /// An address at which an agent can be reached.
 #[derive(SimpleObject)]
 pub struct Endpoint {

@@ -1,22 +1,27 @@
 //! `AgentWhereInput`: one table gives both the schema's conditions and their meaning.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use async_graphql::indexmap::IndexMap;
 use async_graphql::registry::{MetaTypeId, Registry};
-use async_graphql::{ID, InputType, InputValueResult, Value};
+use async_graphql::{Context, ID, InputType, InputValueResult, Value};
 use strum::VariantArray;
 
 use super::agent_fields::{ListFilter, list_filter};
 use super::filter_types::{COMPARISONS, input_field, input_object};
+use super::intents::Intents;
 use super::trust::Check;
 use super::types::{Health, Origin, TrustLevel};
 use crate::agent::{
-    AgentId, Anchor, Comparison, Facet, Filter, Flag, Matcher, Number, TextField, VersionRange, sortable_float,
+    AgentId, Anchor, Comparison, Facet, Filter, Flag, Matcher, NeededWords, Number, TextField, VersionRange,
+    sortable_float,
 };
-use crate::catalogue::check_list_length;
-use crate::catalogue::error::{Result, bad_input};
+use crate::catalogue::error::{Kind, Result, bad_input};
+use crate::catalogue::{check_list_length, check_weight};
+use crate::limits::SEARCH_WORDS;
+use crate::text::printable::excerpt;
 
 /// What one value of a condition asks of an agent.
 #[derive(Clone, Copy)]
@@ -35,6 +40,8 @@ enum Test {
     Host,
     /// It takes all of a condition's values at once.
     SkillNames,
+    SkillPhrase,
+    Intent,
     Nested,
     Negated,
 }
@@ -131,6 +138,14 @@ impl Table {
             Test::SkillNames,
             "The last path segment of one of the agent's skills is one of these, whatever its case and separators.",
         );
+        self.add("skills_match", "String", Arity::Any, Test::SkillPhrase, "For one of these phrases, a single skill has every word in its id or in its name, in any order and word form.");
+        self.add(
+            "intent_in",
+            "String",
+            Arity::Any,
+            Test::Intent,
+            "The agent meets one of these `intents`. An unknown one is an error.",
+        );
         for facet in Facet::VARIANTS {
             if let Some(ListFilter { name, what }) = list_filter(*facet) {
                 let description = format!("The agent has at least one of these {what}, compared like skill ids.");
@@ -162,6 +177,7 @@ impl Table {
             Test::Host,
             "An endpoint or interface is on one of these hosts, or on a subdomain of one.",
         );
+        self.add("publisher", "String", Arity::One, Test::Has(Facet::Publisher), "`publisher` equals this.");
         self.add("did", "String", Arity::One, Test::Has(Facet::Did), "`did` equals this.");
     }
 
@@ -228,6 +244,8 @@ impl Table {
         for (name, flag, what) in [
             ("hasA2aEndpoint", Flag::HasA2aEndpoint, "has an A2A endpoint"),
             ("callable", Flag::Callable, "is `callable`"),
+            ("installable", Flag::Installable, "has a package"),
+            ("deprecated", Flag::Deprecated, "is `deprecated`"),
             ("mcp", Flag::Mcp, "offers MCP"),
             ("x402support", Flag::X402, "takes x402 payments"),
             ("active", Flag::Active, "says that it is active"),
@@ -294,18 +312,51 @@ fn is_fractional(number: Number) -> bool {
 /// The conditions as the client wrote them.
 pub struct AgentWhereInput(Value);
 
-pub fn to_filter(input: Option<AgentWhereInput>) -> Result<Filter> {
-    input.map_or_else(|| Ok(Filter::default()), |input| all_conditions(&input.0))
+pub fn to_filter(ctx: &Context<'_>, input: Option<AgentWhereInput>) -> Result<Filter> {
+    input.map_or_else(|| Ok(Filter::default()), |input| read_conditions(&input.0, Some(&super::app(ctx).intents)))
 }
 
-fn all_conditions(input: &Value) -> Result<Filter> {
+/// Without `intents`, as inside an intent, `intent_in` is refused.
+pub fn read_conditions(input: &Value, intents: Option<&Intents>) -> Result<Filter> {
+    all_conditions(input, &Reading { intents, expanded_weight: Cell::new(0) })
+}
+
+struct Reading<'a> {
+    intents: Option<&'a Intents>,
+    /// A short name can stand for a heavy filter, so that is weighed before it is copied.
+    expanded_weight: Cell<usize>,
+}
+
+impl Reading<'_> {
+    fn intent(&self, name: &str) -> Result<Filter> {
+        let intents = self.intents.ok_or_else(|| bad_input("an intent cannot name another with `intent_in`"))?;
+        let unknown = || {
+            bad_input(format!("`intent_in`: there is no intent `{}`; the field `intents` lists them", excerpt(name)))
+        };
+        let filter = &intents.0.get(name.trim()).ok_or_else(unknown)?.filter;
+        self.expanded_weight.update(|weight| weight + filter.weight().max(1));
+        check_weight(self.expanded_weight.get())?;
+        Ok(filter.clone())
+    }
+}
+
+fn skill_phrase(phrase: &str) -> Result<Filter> {
+    let words = NeededWords::of_phrase(phrase);
+    if words.0.len() > SEARCH_WORDS {
+        return Err(Kind::OverLimit
+            .because(format!("a phrase of `skills_match` has more than the limit of {SEARCH_WORDS} words")));
+    }
+    Ok(Filter::SkillPhrase(words))
+}
+
+fn all_conditions(input: &Value, reading: &Reading) -> Result<Filter> {
     let Value::Object(conditions) = input else { return Err(bad_input("`where` must be an object")) };
     let given = conditions.iter().filter(|(_, value)| **value != Value::Null);
-    given.map(|(name, value)| condition(name, value)).collect::<Result<_>>().map(Filter::All)
+    given.map(|(name, value)| condition(name, value, reading)).collect::<Result<_>>().map(Filter::All)
 }
 
 /// The filter for one field of `AgentWhereInput`.
-pub fn condition(name: &str, value: &Value) -> Result<Filter> {
+fn condition(name: &str, value: &Value, reading: &Reading) -> Result<Filter> {
     let known = CONDITIONS.0.get(name).ok_or_else(|| bad_input(format!("`where` has no condition `{name}`")))?;
     let values = match value {
         Value::List(values) if known.arity != Arity::One => values,
@@ -321,7 +372,7 @@ pub fn condition(name: &str, value: &Value) -> Result<Filter> {
     }
     let mut parts = values
         .iter()
-        .map(|value| known.test.filter(name, value)?.ok_or_else(wrong_type))
+        .map(|value| known.test.filter(name, value, reading)?.ok_or_else(wrong_type))
         .collect::<Result<Vec<_>>>()?;
     Ok(match known.arity {
         Arity::One => parts.pop().unwrap_or_default(),
@@ -333,12 +384,14 @@ pub fn condition(name: &str, value: &Value) -> Result<Filter> {
 
 impl Test {
     /// `None` for a value of the wrong type.
-    fn filter(self, name: &str, value: &Value) -> Result<Option<Filter>> {
+    fn filter(self, name: &str, value: &Value, reading: &Reading) -> Result<Option<Filter>> {
         Ok(match (self, value) {
             (Self::Has(facet), Value::String(text)) => Some(Filter::has(facet, text)),
             (Self::Has(facet), Value::Enum(item)) => Some(Filter::has(facet, item)),
             (Self::Under(facet), Value::String(path)) => Some(Filter::Has(facet, Matcher::under(path))),
             (Self::Account(facet), Value::String(account)) => Some(Filter::account(facet, account)),
+            (Self::SkillPhrase, Value::String(phrase)) => Some(skill_phrase(phrase)?),
+            (Self::Intent, Value::String(name)) => Some(reading.intent(name)?),
             (Self::Host, Value::String(host)) => Some(Filter::host(host)),
             (Self::Chain, Value::Number(id)) => id.as_i64().map(Filter::chain),
             (Self::Id, Value::String(id)) => Some(Filter::has(Facet::Id, &AgentId::canonical(id))),
@@ -358,8 +411,8 @@ impl Test {
                     .map_err(|error| bad_input(format!("`{name}` is not a semver range: {error}")))?;
                 Some(Filter::Has(Facet::Version, Matcher::VersionIn(range)))
             }
-            (Self::Nested, nested @ Value::Object(_)) => Some(all_conditions(nested)?),
-            (Self::Negated, nested @ Value::Object(_)) => Some(all_conditions(nested)?.negated()),
+            (Self::Nested, nested @ Value::Object(_)) => Some(all_conditions(nested, reading)?),
+            (Self::Negated, nested @ Value::Object(_)) => Some(all_conditions(nested, reading)?.negated()),
             _ => None,
         })
     }

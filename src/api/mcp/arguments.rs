@@ -8,7 +8,7 @@ use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 use crate::text::printable::excerpt;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchAgents {
     /// What is needed, in plain words or as a sentence.
@@ -19,12 +19,16 @@ pub struct SearchAgents {
     chain_id: Option<i64>,
     /// True for only the agents that have an address which a caller could reach.
     callable: Option<bool>,
+    /// True for only the agents that have a package to install.
+    installable: Option<bool>,
     /// Only agents that offer this protocol: `a2a` or `mcp`.
     protocol: Option<String>,
     /// Only agents in this state: `online`, `degraded`, `offline` or `unknown`.
     health: Option<String>,
     /// Gives one agent for each group of copies; true by default.
     pub collapse_copies: Option<bool>,
+    /// Gives one agent for each publisher; false by default.
+    pub collapse_hosts: Option<bool>,
     /// The page size; 10 by default.
     pub limit: Option<i64>,
     /// The `next_cursor` of the page before.
@@ -39,10 +43,46 @@ impl SearchAgents {
             (!skills.is_empty()).then(|| Filter::has_any(Facet::Skill, skills)),
             self.chain_id.map(Filter::chain),
             self.callable.map(|wanted| Filter::flag(Flag::Callable, wanted)),
+            self.installable.map(|wanted| Filter::flag(Flag::Installable, wanted)),
             self.protocol.as_deref().map(protocol_filter).transpose()?,
             self.health.as_deref().map(health_filter).transpose()?,
         ];
         Ok(Filter::All(conditions.into_iter().flatten().collect()))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchSkills {
+    /// What is to be done, in plain words or as a sentence.
+    pub text: String,
+    /// True for only the skills of agents that have an address which a caller could reach.
+    callable: Option<bool>,
+    /// True for only the skills of agents that have a package to install.
+    installable: Option<bool>,
+    /// Only the skills of agents that offer this protocol: `a2a` or `mcp`.
+    protocol: Option<String>,
+    /// Only the skills of agents in this state: `online`, `degraded`, `offline` or `unknown`.
+    health: Option<String>,
+    /// Takes skills from one agent of each group of copies; true by default.
+    pub collapse_copies: Option<bool>,
+    /// The page size; 3 by default.
+    pub limit: Option<i64>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+impl SearchSkills {
+    pub fn filter(&self) -> Result<Filter> {
+        let Self { callable, installable, .. } = *self;
+        SearchAgents {
+            callable,
+            installable,
+            protocol: self.protocol.clone(),
+            health: self.health.clone(),
+            ..SearchAgents::default()
+        }
+        .filter()
     }
 }
 
@@ -65,6 +105,10 @@ fn health_filter(name: &str) -> Result<Filter> {
 pub struct GetAgent {
     /// `CHAIN:AGENTID`, as `search_agents` gives it.
     pub id: String,
+    /// The most skills to return; 10 by default.
+    pub limit: Option<i64>,
+    /// The `next_cursor` of the answer before, for further skills.
+    pub cursor: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
-//! The MCP server at `/mcp`: three read-only tools. It keeps no session, so any replica can answer.
+//! The MCP server at `/mcp`: four read-only tools. It keeps no session, so any replica can answer.
 
 mod arguments;
+mod calling;
 mod results;
 
 use std::sync::Arc;
@@ -18,18 +19,21 @@ use schemars::JsonSchema;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use self::arguments::{GetAgent, ListSkills, SearchAgents};
-use self::results::{Brief, Details, Found, SkillCount, Skills};
+use self::arguments::{GetAgent, ListSkills, SearchAgents, SearchSkills};
+use self::results::{Brief, Details, Found, FoundSkill, FoundSkills, SkillCount, Skills};
 use super::access::Caller;
 use super::{App, wire};
-use crate::agent::{AgentKey, Direction, Facet, Search, TextMode, TextQuery};
+use crate::agent::{AgentKey, Direction, Facet, Level, Search, TextMode, TextQuery};
 use crate::catalogue::budget::{Lane, Permit};
 use crate::catalogue::error::{Kind, Result, bad_input};
 use crate::catalogue::{Hit, Order, decode_cursor, encode_cursor};
+use crate::document::ToolDefinitions;
 use crate::text::printable::excerpt;
 
 /// A search result as a tree of values, and as the text that is sent beside it.
 const BYTES_PER_BRIEF: usize = 8 << 10;
+/// The same for a schema, against its text.
+const VALUE_BYTES_PER_BYTE: usize = 16;
 
 #[derive(Clone)]
 pub struct Tools(Arc<App>);
@@ -71,6 +75,8 @@ impl Call {
                 .as_deref()
                 .map(|cursor| decode_cursor("cursor", cursor, order, direction))
                 .transpose()?,
+            level: Level::Agents,
+            collapses_hosts: arguments.collapse_hosts.unwrap_or(false),
             skip: 0,
             first: catalogue.page_size("limit", arguments.limit, 10)?,
         };
@@ -81,25 +87,68 @@ impl Call {
         let permit = self.permit.in_lane(Lane::of_rows(page.hits.len()));
         let _briefs = permit.reserve(BYTES_PER_BRIEF * page.hits.len())?;
         let present = move |token: &CancellationToken| {
-            let wanted_skills = arguments.skills.unwrap_or_default();
             let mut agents = Vec::with_capacity(page.hits.len());
             for hit in page.hits.iter().take_while(|_| !token.is_cancelled()) {
                 let agent = hit.agent()?;
                 let copy_count = copy_counts[&hit.copy_group()];
-                agents.push(Brief::new(&agent, &wanted_skills, copy_count, page.explainer.reasons(&agent)));
+                agents.push(Brief::new(&agent, &page, copy_count));
             }
             let next_cursor =
                 page.end.as_ref().filter(|_| page.has_more).map(|end| encode_cursor(order, direction, end));
-            Ok(json!(Found { agents, total: page.total, next_cursor, notice: page.notice.clone() }))
+            Ok(json!(Found {
+                agents,
+                is_weak: page.is_weak(0)?,
+                total: page.total,
+                next_cursor,
+                notice: page.notice.clone()
+            }))
         };
         permit.compute(present).await
     }
 
-    async fn get_agent(&self, GetAgent { id }: GetAgent) -> Result<Value> {
+    async fn search_skills(&self, arguments: SearchSkills) -> Result<Value> {
+        let catalogue = &self.app.catalogue;
+        let after = arguments
+            .cursor
+            .as_deref()
+            .map(|cursor| decode_cursor("cursor", cursor, Order::Relevance, Direction::Descending));
+        let search = Search {
+            filter: arguments.filter()?,
+            collapses_copies: arguments.collapse_copies.unwrap_or(true),
+            after: after.transpose()?,
+            first: catalogue.page_size("limit", arguments.limit, 3)?,
+            ..Search::for_skills(arguments.text)
+        };
+        let page = catalogue.search(&self.permit, search).await?;
+        let permit = self.permit.in_lane(Lane::of_rows(page.hits.len()));
+        let reservation = permit.reservation();
+        let present = move |token: &CancellationToken| {
+            let mut skills = Vec::new();
+            for hit in page.hits.iter().take_while(|_| !token.is_cancelled()) {
+                let agent = hit.agent()?;
+                let found =
+                    FoundSkill::new(&agent, &agent.claims.skills[hit.skill], &ToolDefinitions::of(&hit.documents()?));
+                reservation.add(VALUE_BYTES_PER_BYTE * json!(found).to_string().len())?;
+                skills.push(found);
+            }
+            let end = page.end.as_ref().filter(|_| page.has_more);
+            let next_cursor = end.map(|end| encode_cursor(Order::Relevance, Direction::Descending, end));
+            Ok(json!(FoundSkills { skills, is_weak: page.is_weak(0)?, next_cursor, notice: page.notice.clone() }))
+        };
+        permit.compute(present).await
+    }
+
+    async fn get_agent(&self, GetAgent { id, limit, cursor }: GetAgent) -> Result<Value> {
         let key: AgentKey = id.parse().map_err(|error| bad_input(format!("`id`: {error}")))?;
+        let first = self.app.catalogue.page_size("limit", limit, 10)?;
+        let skip = cursor
+            .map_or(Ok(0), |cursor| cursor.parse())
+            .map_err(|_| bad_input("`cursor` is not one that `get_agent` gave"))?;
         let not_found = || Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id)));
         let hit = self.app.catalogue.find(&self.permit, &key).await?.ok_or_else(not_found)?;
-        Ok(json!(Details::new(&*hit.agent()?)))
+        let present =
+            move |_: &_| Ok(json!(Details::new(&*hit.agent()?, &ToolDefinitions::of(&hit.documents()?), skip, first)));
+        self.permit.compute(present).await
     }
 
     async fn list_skills(&self, ListSkills { under, limit }: ListSkills) -> Result<Value> {
@@ -114,6 +163,7 @@ impl Call {
     async fn run(&self, name: &str, arguments: &Value) -> Result<Option<Value>> {
         let result = match name {
             "search_agents" => self.search_agents(wire::decode("arguments", arguments)?).await?,
+            "search_skills" => self.search_skills(wire::decode("arguments", arguments)?).await?,
             "get_agent" => self.get_agent(wire::decode("arguments", arguments)?).await?,
             "list_skills" => self.list_skills(wire::decode("arguments", arguments)?).await?,
             _ => return Ok(None),
@@ -151,9 +201,13 @@ impl ServerHandler for Tools {
                 "search_agents",
                 "Find agents from a plain sentence, or by skill, chain, protocol and health: the best match first, or without text the newest.",
             ),
+            tool::<SearchSkills, FoundSkills>(
+                "search_skills",
+                "Find the very skill or tool for a task, from a plain sentence. Each result has all that a call needs: its input schema, its address or package, and its login.",
+            ),
             tool::<GetAgent, Details>(
                 "get_agent",
-                "Get one agent: how to call it, all its skills, and which of its claims check out.",
+                "Get one agent: how to call or install it, a page of its skills, and which of its claims check out.",
             ),
             tool::<ListSkills, Skills>("list_skills", "List the commonest skill ids, with how many agents offer each."),
         ]))

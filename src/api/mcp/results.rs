@@ -3,14 +3,27 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::agent::{self, Agent, SecurityKind};
+use super::calling::{Interface, Package, SecurityScheme, Skill, all};
+use crate::agent::{self, Agent, SkillSource};
+use crate::catalogue::Page;
+use crate::document::ToolDefinitions;
 
 const BRIEF_DESCRIPTION_CHARS: usize = 300;
 const BRIEF_SKILLS: usize = 20;
+const MATCHED_SKILLS: usize = 3;
+const SKILL_DESCRIPTION_CHARS: usize = 600;
+/// Of a skill's examples, and of its agent's addresses and packages.
+const FIRST_FEW: usize = 2;
+
+fn cut(text: &Option<String>, chars: usize) -> Option<String> {
+    text.as_ref().map(|text| text.chars().take(chars).collect())
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Found {
     pub agents: Vec<Brief>,
+    /// Even the first agent has little of the text, so there may be none for it.
+    pub is_weak: bool,
     /// Matches before paging.
     #[schemars(with = "i64")]
     pub total: u64,
@@ -27,12 +40,16 @@ pub struct Brief {
     name: Option<String>,
     /// Cut to 300 characters.
     description: Option<String>,
-    /// Up to 20 skill ids, those that were asked for first.
+    /// Up to 20 skill ids, those that matched first.
     skills: Vec<String>,
+    /// The best three of those that matched. `search_skills` gives their schemas.
+    matched_skills: Vec<MatchedSkill>,
     a2a_endpoint: Option<String>,
     health: &'static str,
     /// Whether it has an address that a caller could reach. `get_agent` gives the address.
     callable: bool,
+    installable: bool,
+    deprecated: bool,
     /// The agents that are copies of each other, this one included.
     #[schemars(with = "i64")]
     copy_count: u64,
@@ -40,21 +57,100 @@ pub struct Brief {
     match_reasons: Vec<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct MatchedSkill {
+    id: String,
+    /// Cut to 300 characters.
+    description: Option<String>,
+}
+
 impl Brief {
-    pub fn new(agent: &Agent, wanted_skills: &[String], copy_count: u64, match_reasons: Vec<String>) -> Self {
+    pub fn new(agent: &Agent, page: &Page, copy_count: u64) -> Self {
         let claims = &agent.claims;
-        let mut skills: Vec<&String> = claims.skills.iter().map(|skill| &skill.id).collect();
-        skills.sort_by_cached_key(|id| !wanted_skills.iter().any(|wanted| wanted.eq_ignore_ascii_case(id)));
+        let matched = page.explainer.matched_skills(agent);
+        let others = (0..claims.skills.len()).filter(|place| !matched.contains(place));
+        let shown = |place: &usize| {
+            let skill = &claims.skills[*place];
+            MatchedSkill { id: skill.id.clone(), description: cut(&skill.description, BRIEF_DESCRIPTION_CHARS) }
+        };
         Self {
             id: agent.key.to_string(),
             name: claims.name.clone(),
-            description: claims.description.as_ref().map(|text| text.chars().take(BRIEF_DESCRIPTION_CHARS).collect()),
-            skills: skills.into_iter().take(BRIEF_SKILLS).cloned().collect(),
+            description: cut(&claims.description, BRIEF_DESCRIPTION_CHARS),
+            skills: matched
+                .iter()
+                .copied()
+                .chain(others)
+                .take(BRIEF_SKILLS)
+                .map(|place| claims.skills[place].id.clone())
+                .collect(),
+            matched_skills: matched.iter().take(MATCHED_SKILLS).map(shown).collect(),
             a2a_endpoint: agent.a2a_endpoint.clone(),
             health: agent.health.name(),
             callable: agent.is_callable,
+            installable: !claims.packages.is_empty(),
+            deprecated: claims.is_deprecated,
             copy_count,
-            match_reasons,
+            match_reasons: page.explainer.reasons(agent),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FoundSkills {
+    /// The best first.
+    pub skills: Vec<FoundSkill>,
+    /// Even the first skill has little of the text, so there may be none for it.
+    pub is_weak: bool,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+    /// Set when the search could not be done as it was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FoundSkill {
+    /// Its description is cut to 600 characters.
+    #[serde(flatten)]
+    skill: Skill,
+    /// For `get_agent`, which has all its addresses and packages.
+    agent_id: String,
+    agent_name: Option<String>,
+    health: &'static str,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    deprecated: bool,
+    /// Where to call this skill, the preferred address first.
+    interfaces: Vec<Interface>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    security_schemes: Vec<SecurityScheme>,
+    /// How to install its server.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    packages: Vec<Package>,
+}
+
+impl FoundSkill {
+    pub fn new(agent: &Agent, declared: &agent::Skill, definitions: &ToolDefinitions) -> Self {
+        let claims = &agent.claims;
+        let mut skill = Skill::new(declared, claims, definitions);
+        skill.description = cut(&skill.description, SKILL_DESCRIPTION_CHARS);
+        skill.examples.truncate(FIRST_FEW);
+        let is_tool = declared.sources.contains(&SkillSource::Mcp);
+        let takes_it = |interface: &&agent::Interface| match interface.protocol.as_str() {
+            agent::Interface::MCP => is_tool || !declared.is_a2a(),
+            _ => !is_tool || declared.is_a2a(),
+        };
+        let interfaces: Vec<_> = claims.interfaces.iter().filter(takes_it).take(FIRST_FEW).cloned().collect();
+        let has_card = interfaces.iter().any(|interface| interface.protocol == agent::Interface::A2A);
+        Self {
+            skill,
+            agent_id: agent.key.to_string(),
+            agent_name: claims.name.clone(),
+            health: agent.health.name(),
+            deprecated: claims.is_deprecated,
+            interfaces: all(interfaces),
+            security_schemes: all(claims.security_schemes.iter().filter(|_| has_card).cloned()),
+            packages: all(claims.packages.iter().take(FIRST_FEW).cloned()),
         }
     }
 }
@@ -83,7 +179,14 @@ pub struct Details {
     /// As registered. It is often the address of the card, and not the one to call.
     a2a_endpoint: Option<String>,
     endpoints: Vec<Endpoint>,
+    packages: Vec<Package>,
+    deprecated: bool,
+    /// One page of them.
     skills: Vec<Skill>,
+    #[schemars(with = "i64")]
+    skill_count: usize,
+    /// Give it as `cursor` for further skills. Null on the last page.
+    next_cursor: Option<String>,
     feedback_count: Option<i64>,
     feedback_average_score: Option<f64>,
     /// The median over its reviewers of each one's mean rating, from 0 to 100. Anyone can make up reviewers.
@@ -108,7 +211,9 @@ impl From<&agent::CheckResult> for CheckResult {
 }
 
 impl Details {
-    pub fn new(agent: &Agent) -> Self {
+    pub fn new(agent: &Agent, definitions: &ToolDefinitions, skip: usize, first: usize) -> Self {
+        let skills = agent.claims.skills.iter().skip(skip).take(first);
+        let end = skip.saturating_add(first);
         let claims = agent.claims.clone();
         Self {
             id: agent.key.to_string(),
@@ -119,8 +224,8 @@ impl Details {
             health: agent.health.name(),
             owner: agent.owner.clone(),
             callable: agent.is_callable,
-            interfaces: claims.interfaces.into_iter().map(Interface::from).collect(),
-            security_schemes: claims.security_schemes.into_iter().map(SecurityScheme::from).collect(),
+            interfaces: all(claims.interfaces),
+            security_schemes: all(claims.security_schemes),
             input_modes: claims.input_modes,
             output_modes: claims.output_modes,
             streaming: claims.streaming,
@@ -132,60 +237,17 @@ impl Details {
                 .into_iter()
                 .map(|agent::Endpoint { protocol, url }| Endpoint { protocol, url })
                 .collect(),
-            skills: claims.skills.into_iter().map(Skill::from).collect(),
+            packages: all(claims.packages),
+            deprecated: claims.is_deprecated,
+            skills: skills.map(|skill| Skill::new(skill, &agent.claims, definitions)).collect(),
+            skill_count: claims.skills.len(),
+            next_cursor: (end < claims.skills.len()).then(|| end.to_string()),
             feedback_count: agent.score(|scores| scores.feedback_count),
             feedback_average_score: agent.score(|scores| scores.feedback_average_score),
             rating: agent.rating,
             reviewer_count: agent.reviewer_count,
             checks: agent.checks.iter().map(CheckResult::from).collect(),
         }
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Interface {
-    protocol: String,
-    url: String,
-    transport: Option<String>,
-    protocol_version: Option<String>,
-}
-
-impl From<agent::Interface> for Interface {
-    fn from(agent::Interface { protocol, url, transport, protocol_version }: agent::Interface) -> Self {
-        Self { protocol, url, transport, protocol_version }
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-struct SecurityScheme {
-    name: String,
-    /// `api_key`, `http`, `oauth2`, `open_id_connect`, `mutual_tls` or `other`.
-    #[serde(rename = "type")]
-    kind: &'static str,
-    description: Option<String>,
-    /// For `http`, such as `bearer`.
-    scheme: Option<String>,
-    /// For `api_key`: where the key goes, and under which name.
-    location: Option<String>,
-    parameter_name: Option<String>,
-    /// Where a token, or the provider's configuration, is to be had.
-    url: Option<String>,
-    required: bool,
-}
-
-impl From<agent::SecurityScheme> for SecurityScheme {
-    fn from(scheme: agent::SecurityScheme) -> Self {
-        let agent::SecurityScheme { name, kind, description, scheme, location, parameter_name, url, is_required } =
-            scheme;
-        let kind = match kind {
-            SecurityKind::ApiKey => "api_key",
-            SecurityKind::Http => "http",
-            SecurityKind::Oauth2 => "oauth2",
-            SecurityKind::OpenIdConnect => "open_id_connect",
-            SecurityKind::MutualTls => "mutual_tls",
-            SecurityKind::Other => "other",
-        };
-        Self { name, kind, description, scheme, location, parameter_name, url, required: is_required }
     }
 }
 
@@ -199,20 +261,6 @@ struct Provider {
 struct Endpoint {
     protocol: String,
     url: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Skill {
-    id: String,
-    description: Option<String>,
-    /// Requests that it can handle.
-    examples: Vec<String>,
-}
-
-impl From<agent::Skill> for Skill {
-    fn from(skill: agent::Skill) -> Self {
-        Self { id: skill.id, description: skill.description, examples: skill.examples }
-    }
 }
 
 #[derive(Serialize, JsonSchema)]

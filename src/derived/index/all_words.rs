@@ -4,16 +4,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use roaring::RoaringBitmap;
+use roaring::{MultiOps, RoaringBitmap};
 
 use super::Result;
 use super::caches::Docs;
-use super::needed_words::NeededWord;
 use super::order::{self, Window};
 use super::parts::{Part, Selected, agent_count};
-use super::word_forms::{QueryTerm, may_be_typo};
+use super::recording::Recording;
 use super::word_tiers::{TIER_POINTS, WordTiers};
-use crate::agent::{Direction, Facet, Filter, Position, QueryWord, Sort, SortValue, query_words};
+use crate::agent::{
+    Direction, Facet, Filter, NeededWord, Position, QueryTerm, QueryWord, Sort, SortValue, may_be_typo, query_words,
+};
 use crate::limits::SEARCH_WORDS;
 
 const MAX_RARITY: i64 = 4;
@@ -30,45 +31,46 @@ pub struct AllWords<'a> {
     text: &'a str,
     words: Vec<Word>,
     /// What was looked for in the end.
-    pub sought: Vec<QueryTerm>,
+    pub terms: Vec<QueryTerm>,
 }
 
 impl<'a> AllWords<'a> {
-    pub fn look_up(parts: &'a [Part], text: &'a str) -> Result<Self> {
+    pub fn look_up(parts: &'a [Part], text: &'a str, recording: &mut Recording) -> Result<Self> {
         let mut listed = query_words(text);
         listed.truncate(SEARCH_WORDS);
-        let mut found = Self { parts, text, words: Vec::new(), sought: Vec::new() };
+        let mut found = Self { parts, text, words: Vec::new(), terms: Vec::new() };
         for (index, word) in listed.iter().enumerate() {
             if !listed[..index].contains(word) {
-                found.add(word, index + 1 == listed.len())?;
+                found.add(word, index + 1 == listed.len(), recording)?;
             }
         }
         Ok(found)
     }
 
-    fn add(&mut self, word: &QueryWord, is_last: bool) -> Result<()> {
-        let NeededWord { mut whole, pieces } = NeededWord::new(word, is_last);
-        let mut by_part = self.find(&whole, &pieces)?;
-        if self.count_having(&by_part) == 0 && may_be_typo(&whole.word) {
-            whole.forgives_typo = true;
-            by_part = self.find(&whole, &[])?;
+    /// A negative rarity in the recording stands for a word whose typo was forgiven.
+    fn add(&mut self, word: &QueryWord, is_last: bool, recording: &mut Recording) -> Result<()> {
+        let mut needed = NeededWord::typed(word, is_last);
+        let mut by_part = self.find(&needed)?;
+        let is_unknown =
+            recording.earlier_number().map_or_else(|| self.count_having(&by_part) == 0, f32::is_sign_negative);
+        needed.whole.forgives_typo = is_unknown && may_be_typo(&needed.whole.word);
+        if needed.whole.forgives_typo {
+            by_part = self.find(&needed)?;
         }
         let share = agent_count(self.parts) / self.count_having(&by_part).max(1);
-        self.words.push(Word { by_part, rarity: (1 + i64::from(share.max(1).ilog(4))).min(MAX_RARITY) });
-        self.sought.push(whole);
-        self.sought.extend(pieces);
+        let rarity = (1 + share.max(1).ilog(4)) as f32;
+        let rarity = recording.keep(if is_unknown { -rarity } else { rarity }).abs() as i64;
+        self.words.push(Word { by_part, rarity: rarity.clamp(1, MAX_RARITY) });
+        self.terms.extend(needed.ways().flatten().cloned());
         Ok(())
     }
 
-    /// The documents with the whole word, or with all its pieces.
-    fn find(&self, whole: &QueryTerm, pieces: &[QueryTerm]) -> Result<Vec<Arc<WordTiers>>> {
+    fn find(&self, word: &NeededWord) -> Result<Vec<Arc<WordTiers>>> {
         let in_part = |part: &Part| {
-            let mut tiers = part.segment.word_tiers(whole)?;
-            let of_pieces = pieces.iter().map(|piece| Ok(part.segment.word_tiers(piece)?.any.clone()));
-            if let Some(with_every_piece) =
-                of_pieces.collect::<Result<Vec<_>>>()?.into_iter().reduce(|all, docs| all & docs)
-            {
-                Arc::make_mut(&mut tiers).add_parts(with_every_piece);
+            let mut tiers = part.segment.word_tiers(&word.whole)?;
+            for terms in word.ways().skip(1) {
+                let of_terms = terms.iter().map(|term| part.segment.word_tiers(term)).collect::<Result<Vec<_>>>()?;
+                Arc::make_mut(&mut tiers).add_parts(of_terms.iter().map(|tiers| &tiers.any).intersection());
             }
             Ok(tiers)
         };

@@ -9,10 +9,9 @@ use serde_json::value::RawValue;
 use tantivy::DocId;
 
 use super::stored::{ENTRY_OVERHEAD_BYTES, RowBytes, RowCache};
-use super::word_forms::QueryTerm;
 use super::word_impacts::WordImpacts;
 use super::word_tiers::WordTiers;
-use crate::agent::Filter;
+use crate::agent::{Filter, Level, QueryTerm};
 
 pub type Docs = Arc<RoaringBitmap>;
 
@@ -38,7 +37,8 @@ impl Equivalent<(u64, Filter)> for MatchKey<'_> {
 pub struct Caches {
     pub matches: Cache<(u64, Filter), Docs, ByBytes>,
     pub tiers: Cache<(u64, QueryTerm), Arc<WordTiers>, ByBytes>,
-    pub impacts: Cache<(u64, QueryTerm), Arc<WordImpacts>, ByBytes>,
+    pub labels: Cache<(u64, QueryTerm), Docs, ByBytes>,
+    pub impacts: Cache<(u64, Level, QueryTerm), Arc<WordImpacts>, ByBytes>,
     pub rows: Arc<RowCache>,
     pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
 }
@@ -49,8 +49,9 @@ impl Caches {
         Self {
             matches: Cache::with_weighter(20_000, share(8), ByBytes),
             tiers: Cache::with_weighter(10_000, share(8), ByBytes),
+            labels: Cache::with_weighter(10_000, share(4), ByBytes),
             // Few items, so that a shard has room for the list of a common word.
-            impacts: Cache::with_weighter(100, share(44), ByBytes),
+            impacts: Cache::with_weighter(100, share(40), ByBytes),
             rows: Arc::new(Cache::with_weighter(50_000, share(24), RowBytes)),
             rendered: Cache::with_weighter(50_000, share(16), ByBytes),
         }
@@ -72,8 +73,14 @@ impl Weighter<(u64, QueryTerm), Arc<WordTiers>> for ByBytes {
     }
 }
 
-impl Weighter<(u64, QueryTerm), Arc<WordImpacts>> for ByBytes {
-    fn weight(&self, _: &(u64, QueryTerm), impacts: &Arc<WordImpacts>) -> u64 {
+impl Weighter<(u64, QueryTerm), Docs> for ByBytes {
+    fn weight(&self, _: &(u64, QueryTerm), labels: &Docs) -> u64 {
+        (ENTRY_OVERHEAD_BYTES + labels.serialized_size()) as u64
+    }
+}
+
+impl Weighter<(u64, Level, QueryTerm), Arc<WordImpacts>> for ByBytes {
+    fn weight(&self, _: &(u64, Level, QueryTerm), impacts: &Arc<WordImpacts>) -> u64 {
         (ENTRY_OVERHEAD_BYTES + impacts.size()) as u64
     }
 }

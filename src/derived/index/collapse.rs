@@ -1,4 +1,4 @@
-//! Keeps one agent of each group of copies: the best under the order, and among equals the callable
+//! Field collapsing. It keeps one agent of each group of copies, or of each publisher: the best under the order, and among equals the callable
 //! one, then the oldest.
 
 use std::cmp::Ordering;
@@ -12,9 +12,10 @@ use super::Result;
 use super::caches::Docs;
 use super::parts::Part;
 use super::postings::DocCollector;
+use super::stored::StoredSegment;
 use crate::agent::{Direction, Number, Sort};
 
-/// What decides between two copies.
+/// What decides between two of a group.
 pub struct Collapser<'a> {
     pub parts: &'a [Part],
     pub sort: Sort,
@@ -32,14 +33,20 @@ struct Member {
 }
 
 impl Collapser<'_> {
-    pub fn winners(&self, matches: &[Docs]) -> Result<Vec<Docs>> {
+    /// An agent without a group stays.
+    pub fn winners(&self, matches: &[Docs], group_of: fn(&StoredSegment, DocId) -> Option<u64>) -> Result<Vec<Docs>> {
         let match_count: u64 = matches.iter().map(|docs| docs.len()).sum();
         let mut best: HashMap<u64, Member> = HashMap::with_capacity(match_count as usize / 2);
+        let mut winners: Vec<DocCollector> = matches.iter().map(|_| DocCollector::new()).collect();
         for (part, docs) in matches.iter().enumerate() {
             let segment = &self.parts[part].segment;
             for doc in docs.iter() {
+                let Some(group) = group_of(segment, doc) else {
+                    winners[part].insert(doc);
+                    continue;
+                };
                 let member = Member { part: part as u32, doc, number: self.number(part, doc) };
-                match best.entry(segment.copy_group(doc)) {
+                match best.entry(group) {
                     Entry::Vacant(entry) => {
                         entry.insert(member);
                     }
@@ -51,7 +58,6 @@ impl Collapser<'_> {
                 }
             }
         }
-        let mut winners: Vec<DocCollector> = matches.iter().map(|_| DocCollector::new()).collect();
         for member in best.into_values() {
             winners[member.part as usize].insert(member.doc);
         }

@@ -8,16 +8,17 @@ use tantivy::{TantivyDocument, Term};
 
 use super::blobs::{Blobs, Packed};
 use super::packing::{PackedAgent, PackedDocuments};
+use super::tokenizer::NEXT_POSITION;
 use super::{Result, terms};
 use crate::agent::{
-    Agent, AgentId, AgentKey, Claims, Documents, Facet, Flag, Number, TextField, TextPart, embedded_name,
-    embedded_texts,
+    Agent, AgentId, AgentKey, Claims, Documents, Facet, Flag, Number, Skill, TextField, TextPart, embedded_name,
+    embedded_skill, embedded_texts, visit_indexed_words,
 };
 use crate::document::Assembled;
 use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 14;
+const REVISION: u32 = 15;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -39,12 +40,42 @@ pub const COPY_GROUP_COLUMN: &str = "copy_group";
 pub const TEXT_DIGESTS_COLUMN: &str = "text_digests";
 pub const NAME_DIGEST_COLUMN: &str = "name_digest";
 
+/// One value for each skill, in the agent's order.
+pub const SKILL_LENGTHS_COLUMN: &str = "skill_lengths";
+pub const SKILL_DIGESTS_COLUMN: &str = "skill_digests";
+pub const PUBLISHER_COLUMN: &str = "publisher";
+/// The start of a skill's description says what it does.
+const SKILL_TEXT_BYTES: usize = 1000;
+
+/// How many words a skill has in each of its two fields.
+#[derive(Clone, Copy)]
+pub struct SkillLengths {
+    pub labels: u8,
+    pub texts: u8,
+}
+
+impl SkillLengths {
+    pub fn from_bits(bits: u64) -> Self {
+        Self { labels: bits as u8, texts: (bits >> 8) as u8 }
+    }
+
+    fn to_bits(self) -> u64 {
+        u64::from(self.labels) | u64::from(self.texts) << 8
+    }
+}
+
 pub struct Layout {
     pub schema: Schema,
     /// The facets' values, as [`terms`] spells them.
     pub terms: Field,
     rare_terms: Field,
     words: Vec<Field>,
+    /// The words of each skill's id and name, and of its other texts. A word's position names its skill.
+    pub skill_labels: Field,
+    pub skill_texts: Field,
+    skill_lengths: Field,
+    skill_digests: Field,
+    publisher: Field,
     /// The agent, in postcard's format.
     pub row: Field,
     /// In place of a large `row`.
@@ -53,7 +84,9 @@ pub struct Layout {
     pub registration: Field,
     pub cards: Field,
     pub ati_bundle: Field,
-    /// In place of those four, where they are large together.
+    /// Addresses and lists, in turn.
+    pub tool_lists: Field,
+    /// In place of those five, where they are large together.
     pub packed_documents: Field,
     blobs: Field,
     chain: Field,
@@ -68,6 +101,9 @@ pub struct Layout {
 pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
     let mut schema = Schema::builder();
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
+    let with_positions =
+        indexing.clone().set_index_option(IndexRecordOption::WithFreqsAndPositions).set_fieldnorms(false);
+    let skill_words = TextOptions::default().set_indexing_options(with_positions);
     let words = TextOptions::default().set_indexing_options(indexing);
     Layout {
         terms: schema.add_bytes_field("terms", INDEXED),
@@ -76,6 +112,12 @@ pub static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
             .iter()
             .map(|part| schema.add_text_field(&format!("words_{part:?}"), words.clone()))
             .collect(),
+        skill_labels: schema.add_text_field("skill_labels", skill_words.clone()),
+        skill_texts: schema.add_text_field("skill_texts", skill_words),
+        skill_lengths: schema.add_u64_field(SKILL_LENGTHS_COLUMN, FAST),
+        skill_digests: schema.add_u64_field(SKILL_DIGESTS_COLUMN, FAST),
+        publisher: schema.add_u64_field(PUBLISHER_COLUMN, FAST),
+        tool_lists: schema.add_text_field("tool_lists", STORED),
         row: schema.add_bytes_field("row", STORED),
         packed_row: schema.add_bytes_field("packed_row", STORED),
         uri: schema.add_text_field("uri", STORED),
@@ -153,9 +195,40 @@ pub fn to_document(Assembled { agent, documents }: &Assembled, blobs: &Blobs) ->
     for part in TextPart::VARIANTS {
         part.visit(agent, |text| document.add_text(layout.words(*part), text));
     }
+    if let Some(publisher) = &agent.publisher {
+        document.add_u64(layout.publisher, digest(publisher));
+    }
+    add_skills(&mut document, &agent.claims.skills);
     store_row(&mut document, agent, blobs)?;
     store_documents(&mut document, documents, blobs)?;
     Ok(document)
+}
+
+fn add_skills(document: &mut TantivyDocument, skills: &[Skill]) {
+    let mut labels = String::new();
+    let mut texts = String::new();
+    for skill in skills {
+        let own_texts = skill.texts().collect::<Vec<_>>().join(" ");
+        let lengths = SkillLengths {
+            labels: add_position(&mut labels, &skill.id)
+                .saturating_add(add_position(&mut labels, skill.name.as_deref().unwrap_or_default())),
+            texts: add_position(&mut texts, &own_texts[..own_texts.floor_char_boundary(SKILL_TEXT_BYTES)]),
+        };
+        texts.push(NEXT_POSITION);
+        document.add_u64(LAYOUT.skill_lengths, lengths.to_bits());
+        document.add_u64(LAYOUT.skill_digests, embedded_skill(skill).map_or(0, digest));
+    }
+    document.add_text(LAYOUT.skill_labels, labels);
+    document.add_text(LAYOUT.skill_texts, texts);
+}
+
+/// Gives the number of the text's words.
+fn add_position(field: &mut String, text: &str) -> u8 {
+    field.push_str(&text.replace(NEXT_POSITION, " "));
+    field.push(NEXT_POSITION);
+    let mut words = 0_u8;
+    visit_indexed_words(text, |_| words = words.saturating_add(1));
+    words
 }
 
 fn note_blobs<'a>(document: &mut TantivyDocument, parts: impl Iterator<Item = &'a Packed>) {
@@ -182,7 +255,11 @@ fn store_documents(document: &mut TantivyDocument, documents: &Documents, blobs:
         document.add_bytes(LAYOUT.packed_documents, &postcard::to_stdvec(&packed)?);
         return Ok(());
     }
-    let Documents { uri, registration, cards, ati_bundle } = documents;
+    let Documents { uri, registration, cards, ati_bundle, tool_lists } = documents;
+    for (address, list) in tool_lists {
+        document.add_text(LAYOUT.tool_lists, address);
+        document.add_text(LAYOUT.tool_lists, list);
+    }
     uri.iter().for_each(|text| document.add_text(LAYOUT.uri, text));
     registration.iter().for_each(|text| document.add_text(LAYOUT.registration, text));
     cards.iter().for_each(|text| document.add_text(LAYOUT.cards, text));

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use roaring::RoaringBitmap;
+use roaring::{MultiOps, RoaringBitmap};
 use tokio_util::sync::CancellationToken;
 
 use super::caches::{Docs, MatchKey};
 use super::layout::{self, LAYOUT, OVERSIZED};
 use super::postings::{DocCollector, Postings};
 use super::segment::Segment;
+use super::skill_table::{POSITIONS_PER_SKILL, up_to};
 use super::terms::Keys;
 use super::{Result, check_cancelled};
-use crate::agent::{CopyGroup, Facet, Filter, Matcher, Number, Pattern, TextField};
+use crate::agent::{CopyGroup, Facet, Filter, Matcher, NeededWords, Number, Pattern, TextField};
 
 /// A short list of alternatives comes again with each page. A long one seldom does, and would crowd the cache.
 /// Keeping their union answers "any of three skills" 8% faster.
@@ -31,16 +32,17 @@ impl Segment {
                     let docs = self.matching(part, token)?;
                     all = Some(all.map_or(docs.clone(), |all| Arc::new(&*all & &*docs)));
                 }
-                Ok(all.unwrap_or_else(|| Arc::new(self.everything())))
+                Ok(all.unwrap_or_else(|| Arc::new(up_to(self.len()))))
             }
             Filter::Any(parts) if parts.len() > 1 && filter.weight() <= HEAVIEST_KEPT_UNION => {
                 self.cached(filter, || self.matching_any(parts, token).map(Arc::unwrap_or_clone))
             }
             Filter::Any(parts) => self.matching_any(parts, token),
-            Filter::Not(part) => Ok(Arc::new(self.everything() - &*self.matching(part, token)?)),
+            Filter::Not(part) => Ok(Arc::new(up_to(self.len()) - &*self.matching(part, token)?)),
             Filter::Has(Facet::CopyGroup, matcher) => self.cached(filter, || self.in_copy_group(matcher)),
             Filter::Has(facet, matcher) => self.cached(filter, || self.having(*facet, matcher)),
             Filter::HasKeys(facet, list) => self.matching(&list.unpacked(*facet), token),
+            Filter::SkillPhrase(words) => self.cached(filter, || self.with_phrase(words)),
             Filter::Range(number, min, max) => self.cached(filter, || Ok(self.within(*number, *min, *max))),
             Filter::Text(field, pattern) => self.cached(filter, || self.containing(*field, pattern)),
         }
@@ -66,12 +68,6 @@ impl Segment {
         Ok(docs)
     }
 
-    fn everything(&self) -> RoaringBitmap {
-        let mut docs = RoaringBitmap::new();
-        docs.insert_range(0..self.len());
-        docs
-    }
-
     fn having(&self, facet: Facet, matcher: &Matcher) -> Result<RoaringBitmap> {
         let keys = match (matcher, matcher.prefix()) {
             (Matcher::Key(_) | Matcher::Exact(..) | Matcher::KeyAtVersion(..), key) => Keys::One(key),
@@ -94,6 +90,26 @@ impl Segment {
                 if matcher.accepts(key, detail) { docs.add(postings) } else { Ok(()) }
             },
         )?;
+        Ok(docs.finish())
+    }
+
+    /// Intersects the labels that have each word, and only then goes to their documents.
+    fn with_phrase(&self, words: &NeededWords) -> Result<RoaringBitmap> {
+        let mut of_words = Vec::new();
+        for word in words.0.iter() {
+            let mut labels = RoaringBitmap::new();
+            for terms in word.ways() {
+                let of_terms = terms.iter().map(|term| self.labels_with(term)).collect::<Result<Vec<_>>>()?;
+                labels |= of_terms.iter().map(Arc::as_ref).intersection();
+            }
+            of_words.push(labels);
+        }
+        let skills = self.skills()?;
+        let mut docs = DocCollector::new();
+        of_words
+            .intersection()
+            .iter()
+            .for_each(|label| docs.insert(skills.owners[(label / POSITIONS_PER_SKILL) as usize]));
         Ok(docs.finish())
     }
 

@@ -17,6 +17,10 @@
 //! - Cached impacts (`best_match`, `word_impacts`, `top_scores`): `BEST_MATCH` is BM25F against fixed
 //!   lengths, so a word's impact on a document never changes, and replicas agree. A search adds up impacts
 //!   for one segment at a time, passes over runs of low scores, and keeps the best in a heap.
+//! - Score fusion (`blending`): with meaning or several clauses, each signal is scaled for the query and then
+//!   added. A cursor carries what was measured for that (`recording`), so it survives writes.
+//! - Skills as rows (`skill_table`, `suggestions`): a word's position in two fields names the skill that has
+//!   it. The same ranking then runs over a segment's skills in place of its documents.
 //! - Exhaustive vector search (`nearest`, `text_table`): a table per segment leads from documents to vectors.
 //!   Each distinct text is compared once; under a narrow filter, only the candidates' texts are.
 //! - Field collapsing (`collapse`): a copy group is a hash in a column, and one pass over the matches keeps
@@ -33,6 +37,7 @@
 
 mod all_words;
 mod best_match;
+mod blending;
 mod blobs;
 mod caches;
 mod collapse;
@@ -45,17 +50,20 @@ mod grouped;
 mod layout;
 mod matching;
 mod nearest;
-mod needed_words;
 mod order;
 mod packing;
 mod page;
 mod parts;
 mod postings;
+mod query_terms;
 mod rare_terms;
+mod recording;
 mod segment;
+mod skill_table;
 mod snapshot;
 mod sorted;
 mod stored;
+mod suggestions;
 mod terms;
 mod text_table;
 mod tokenizer;
@@ -69,9 +77,9 @@ mod writer;
 pub use caches::RowFormat;
 pub use folder::IndexFolder;
 pub use follower::{Follower, Published};
-pub use needed_words::NeededWords;
 pub use page::{Hit, Page};
 pub use snapshot::Snapshot;
+pub use suggestions::Suggestion;
 
 use tokio_util::sync::CancellationToken;
 

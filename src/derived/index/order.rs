@@ -18,6 +18,8 @@ pub struct Window<'a> {
     pub sort: Sort,
     pub direction: Direction,
     pub after: Option<&'a Position>,
+    /// Among skills, the place of the last one in its agent's list.
+    pub after_skill: u32,
     pub skip: usize,
     pub take: usize,
 }
@@ -99,7 +101,7 @@ impl<'a> Run<'a> {
     /// Uses up a match that has been peeked at.
     fn take(&mut self) -> Selected {
         self.used += 1;
-        Selected { part: self.index, doc: self.found[self.used - 1], score: None }
+        Selected { part: self.index, doc: self.found[self.used - 1], skill: 0, score: None }
     }
 }
 

@@ -53,11 +53,13 @@ pub struct PackedDocuments {
     registration: Packed,
     ati_bundle: Packed,
     cards: Vec<Packed>,
+    tool_lists: Packed,
 }
 
 impl PackedDocuments {
     pub fn new(documents: &Documents, blobs: &Blobs) -> Result<Self> {
         Ok(Self {
+            tool_lists: blobs.pack(&documents.tool_lists)?,
             uri: blobs.pack(&documents.uri)?,
             registration: blobs.pack(&documents.registration)?,
             ati_bundle: blobs.pack(&documents.ati_bundle)?,
@@ -66,11 +68,12 @@ impl PackedDocuments {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Packed> {
-        [&self.uri, &self.registration, &self.ati_bundle].into_iter().chain(&self.cards)
+        [&self.uri, &self.registration, &self.ati_bundle, &self.tool_lists].into_iter().chain(&self.cards)
     }
 
     pub fn unpack(&self, blobs: &Blobs) -> Result<Documents> {
         Ok(Documents {
+            tool_lists: blobs.unpack(&self.tool_lists, &mut 0)?,
             uri: blobs.unpack(&self.uri, &mut 0)?,
             registration: blobs.unpack(&self.registration, &mut 0)?,
             ati_bundle: blobs.unpack(&self.ati_bundle, &mut 0)?,

@@ -12,7 +12,7 @@ use super::counts::{count_all, count_values};
 use super::explain::Explainer;
 use super::parts::Part;
 use super::segment::Segment;
-use crate::agent::{Agent, AgentKey, CopyGroup, Documents, Facet, Matcher, Position};
+use crate::agent::{Agent, AgentKey, CopyGroup, Cursor, Documents, Facet, Level, Matcher};
 use crate::store::LogPosition;
 
 /// One agent of a page. Its row is read only when it is used, since a page of large rows would fill the memory.
@@ -20,6 +20,8 @@ use crate::store::LogPosition;
 pub struct Hit {
     /// From 0 to 1 under relevance order, and otherwise 0.
     pub relevance: f64,
+    /// In a search for skills, the place of the one that was found in the agent's list.
+    pub skill: usize,
     pub(super) segment: Arc<Segment>,
     pub(super) doc: DocId,
 }
@@ -66,13 +68,14 @@ pub struct Page {
     pub hits: Vec<Hit>,
     pub total: u64,
     pub has_more: bool,
-    /// The position of the last hit.
-    pub end: Option<Position>,
+    /// Leads to the next page.
+    pub end: Option<Cursor>,
     /// Of the snapshot that was searched.
     pub position: LogPosition,
     pub explainer: Explainer,
     /// Set when the search could not be done as it was asked for.
     pub notice: Option<String>,
+    pub(super) level: Level,
     pub(super) parts: Arc<[Part]>,
     /// All matches, by segment.
     pub(super) matches: Vec<Docs>,
@@ -87,6 +90,13 @@ impl Page {
     /// How many accepted values of a facet all matches have between them.
     pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
         count_all(self.matches_by_segment(), facet, matcher)
+    }
+
+    /// Whether the hit at this place has too little of the text to be what was asked for.
+    pub fn is_weak(&self, index: usize) -> Result<bool> {
+        let Some(hit) = self.hits.get(index) else { return Ok(false) };
+        let agent = hit.agent()?;
+        Ok(self.explainer.is_weak(&agent, agent.claims.skills.get(hit.skill).filter(|_| self.level == Level::Skills)))
     }
 
     /// About how much memory its matches take.

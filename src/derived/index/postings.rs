@@ -1,9 +1,9 @@
 //! The documents of a term, and a set that gathers them.
 
 use roaring::RoaringBitmap;
-use tantivy::postings::TermInfo;
+use tantivy::postings::{Postings as _, TermInfo};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, InvertedIndexReader};
+use tantivy::{DocId, DocSet, InvertedIndexReader, TERMINATED};
 
 use super::Result;
 
@@ -34,6 +34,19 @@ impl Postings<'_> {
                     blocks.advance();
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Visits each occurrence, in a field that has positions.
+    pub fn for_each_position(self, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
+        let Self::Indexed { index, term } = self else { return Ok(()) };
+        let mut postings = index.read_postings_from_terminfo(term, IndexRecordOption::WithFreqsAndPositions)?;
+        let mut positions = Vec::new();
+        while postings.doc() != TERMINATED {
+            postings.positions(&mut positions);
+            positions.iter().for_each(|position| visit(postings.doc(), *position));
+            postings.advance();
         }
         Ok(())
     }

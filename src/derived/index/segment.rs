@@ -12,18 +12,19 @@ use tantivy::SegmentReader;
 
 use super::Result;
 use super::blobs::Blobs;
-use super::caches::Caches;
+use super::caches::{Caches, Docs};
 use super::copy_groups::CopyGroups;
 use super::postings::DocCollector;
+use super::skill_table::SkillTable;
 use super::sorted::SortedDocs;
 use super::stored::StoredSegment;
+use super::suggestions::Spellings;
 use super::terms::Keys;
 use super::text_table::TextTable;
 use super::value_table::ValueTable;
-use super::word_forms::QueryTerm;
 use super::word_impacts::{self, WordImpacts};
 use super::word_tiers::WordTiers;
-use crate::agent::{Facet, Flag, Sort};
+use crate::agent::{Facet, Flag, Level, QueryTerm, Sort};
 use crate::derived::vectors::VectorSet;
 
 pub struct Segment {
@@ -34,7 +35,10 @@ pub struct Segment {
     copy_groups: Memo<(), CopyGroups>,
     callable: Memo<(), RoaringBitmap>,
     priors: Memo<(), Vec<f32>>,
-    text_table: Mutex<Option<Arc<TextTable>>>,
+    skills: Memo<(), SkillTable>,
+    spellings: Memo<(), Spellings>,
+    /// By level.
+    text_tables: [Mutex<Option<Arc<TextTable>>>; 2],
 }
 
 impl Deref for Segment {
@@ -56,7 +60,9 @@ impl Segment {
             copy_groups: Memo::default(),
             callable: Memo::default(),
             priors: Memo::default(),
-            text_table: Mutex::default(),
+            skills: Memo::default(),
+            spellings: Memo::default(),
+            text_tables: Default::default(),
         })
     }
 
@@ -76,15 +82,34 @@ impl Segment {
         self.copy_groups.get_or_build((), || Ok(CopyGroups::build(self)))
     }
 
-    pub fn word_tiers(&self, sought: &QueryTerm) -> Result<Arc<WordTiers>> {
-        self.caches
-            .tiers
-            .get_or_insert_with(&(self.serial, sought.clone()), || WordTiers::find(self, sought).map(Arc::new))
+    pub fn word_tiers(&self, term: &QueryTerm) -> Result<Arc<WordTiers>> {
+        self.caches.tiers.get_or_insert_with(&(self.serial, term.clone()), || WordTiers::find(self, term).map(Arc::new))
     }
 
-    pub fn word_impacts(&self, sought: &QueryTerm) -> Result<Arc<WordImpacts>> {
-        let find = || WordImpacts::find(self, sought, &self.priors()?).map(Arc::new);
-        self.caches.impacts.get_or_insert_with(&(self.serial, sought.clone()), find)
+    pub fn word_impacts(&self, level: Level, term: &QueryTerm) -> Result<Arc<WordImpacts>> {
+        let find = || match level {
+            Level::Agents => WordImpacts::of_agents(self, term, &self.priors()?),
+            Level::Skills => WordImpacts::of_skills(self, term, &*self.skills()?, &*self.callable()?),
+        };
+        self.caches.impacts.get_or_insert_with(&(self.serial, level, term.clone()), || find().map(Arc::new))
+    }
+
+    pub fn skills(&self) -> Result<Arc<SkillTable>> {
+        self.skills.get_or_build((), || SkillTable::build(self))
+    }
+
+    pub fn spellings(&self) -> Result<Arc<Spellings>> {
+        self.spellings.get_or_build((), || Ok(Spellings::build(&*self.table(Facet::Skill)?)))
+    }
+
+    pub fn labels_with(&self, term: &QueryTerm) -> Result<Docs> {
+        let find = || self.skills()?.labels_with(self, term).map(Arc::new);
+        self.caches.labels.get_or_insert_with(&(self.serial, term.clone()), find)
+    }
+
+    /// How many agents or skills it has, deleted ones too.
+    pub fn rows(&self, level: Level) -> Result<u32> {
+        Ok(if level == Level::Skills { self.skills()?.len() } else { self.len() })
     }
 
     pub fn callable(&self) -> Result<Arc<RoaringBitmap>> {
@@ -99,11 +124,11 @@ impl Segment {
         self.priors.get_or_build((), || word_impacts::priors(self, &*self.callable()?))
     }
 
-    pub fn text_table(&self, set: &VectorSet) -> Result<Arc<TextTable>> {
-        let mut kept = self.text_table.lock();
+    pub fn text_table(&self, level: Level, set: &VectorSet) -> Result<Arc<TextTable>> {
+        let mut kept = self.text_tables[level as usize].lock();
         match kept.as_ref().filter(|table| table.set_serial == set.serial) {
             Some(table) => Ok(table.clone()),
-            None => Ok(kept.insert(Arc::new(TextTable::build(self, set)?)).clone()),
+            None => Ok(kept.insert(Arc::new(TextTable::build(self, level, set)?)).clone()),
         }
     }
 }

@@ -18,11 +18,16 @@ use super::order::{self, Window};
 use super::page::{Hit, Page};
 use super::parts::{self, Part, Selected};
 use super::postings::DocCollector;
+use super::query_terms::QueryTerms;
+use super::recording::Recording;
 use super::segment::Segment;
-use super::word_forms::QueryTerm;
 use super::{Result, check_cancelled, top_scores};
-use crate::agent::{CopyGroup, Direction, Filter, Number, Position, Search, Sort, SortValue, TextMode, TextQuery};
+use crate::agent::{
+    CopyGroup, Cursor, Direction, Filter, Level, Number, Position, Search, Sort, SortValue, Statistics, TextMode,
+    TextQuery,
+};
 use crate::derived::vectors::Meaning;
+use crate::limits::RANKED_TEXT_BYTES;
 use crate::store::LogPosition;
 
 /// Collapsing looks at every match, so a snapshot keeps a few results for the pages that follow.
@@ -31,8 +36,8 @@ const HEAVIEST_KEPT_FILTER: usize = 100;
 
 pub struct Snapshot {
     pub position: LogPosition,
-    parts: Arc<[Part]>,
-    collapsed: Cache<(Filter, Sort, Direction), Vec<Docs>>,
+    pub(super) parts: Arc<[Part]>,
+    collapsed: Cache<(Filter, Sort, Direction, [bool; 2]), Vec<Docs>>,
 }
 
 impl Default for Snapshot {
@@ -66,7 +71,7 @@ impl Snapshot {
             };
             // The two common orders are ready before any search waits for them.
             segment.sorted(Sort::Number(Number::CreatedAt))?;
-            parts.push(Part { segment, deleted });
+            parts.push(Part::new(segment, deleted));
         }
         Ok(Self { position, parts: parts.into(), ..Self::default() })
     }
@@ -91,16 +96,28 @@ impl Snapshot {
     /// `meaning` is used only by the modes that rank by best match. `token` ends the search between two steps.
     pub fn search(&self, search: &Search, meaning: Option<Meaning>, token: &CancellationToken) -> Result<Page> {
         let Search { sort, direction, skip, first, .. } = *search;
-        let (mut matches, ranking) = self.matches_and_ranking(search, meaning.as_ref(), token)?;
+        let mut recording = Recording::for_search(search, meaning.is_some());
+        let mut matches = self.filtered(&search.filter, token)?;
+        if search.level == Level::Skills {
+            matches = self.skills_of(search, matches)?;
+        }
+        let ranking = self.rank(search, &mut matches, meaning.as_ref(), &mut recording, token)?;
         check_cancelled(token)?;
-        if search.collapses_copies {
-            matches = self.without_copies(search, &matches, &ranking)?;
+        if search.level == Level::Agents {
+            matches = self.collapsed(search, matches, &ranking)?;
             check_cancelled(token)?;
         }
         let total: u64 = matches.iter().map(|docs| docs.len()).sum();
 
         // One more than asked for tells whether more remain.
-        let window = Window { sort, direction, after: search.after.as_ref(), skip, take: first.saturating_add(1) };
+        let window = Window {
+            sort,
+            direction,
+            after: search.after.as_ref().map(|cursor| &cursor.position),
+            after_skill: search.after.as_ref().map_or(0, |cursor| cursor.skill),
+            skip,
+            take: first.saturating_add(1),
+        };
         let is_known_from_total = search.after.is_none() && first == 0;
         let needs_no_rows = is_known_from_total || skip as u64 >= total;
         let mut selected = if needs_no_rows { Vec::new() } else { self.select(&matches, &ranking, window)? };
@@ -109,67 +126,106 @@ impl Snapshot {
 
         let hits = selected.iter().map(|found| {
             let relevance = found.score.map_or(0.0, |score| ranking.relevance(score));
-            Hit { relevance, segment: self.parts[found.part].segment.clone(), doc: found.doc }
+            Hit {
+                relevance,
+                skill: found.skill as usize,
+                segment: self.parts[found.part].segment.clone(),
+                doc: found.doc,
+            }
         });
         Ok(Page {
             hits: hits.collect(),
             total,
             has_more,
-            end: selected.last().map(|last| self.position_of(last, sort)).transpose()?,
+            end: selected.last().map(|last| self.cursor_after(last, sort, recording.statistics)).transpose()?,
             position: self.position,
-            explainer: Explainer { sought: ranking.into_terms(), meaning },
+            explainer: Explainer { query: ranking.into_terms(), meaning, filter: search.filter.clone() },
+            level: search.level,
             notice: None,
             parts: self.parts.clone(),
             matches,
         })
     }
 
-    fn position_of(&self, found: &Selected, sort: Sort) -> Result<Position> {
+    fn cursor_after(&self, found: &Selected, sort: Sort, statistics: Statistics) -> Result<Cursor> {
         let Position { value, key } = self.parts[found.part].segment.position(found.doc, sort)?;
-        Ok(Position { value: found.score.map(SortValue::Number).or(value), key })
+        let position = Position { value: found.score.map(SortValue::Number).or(value), key };
+        Ok(Cursor { position, skill: found.skill, statistics })
     }
 
-    fn matches_and_ranking<'a>(
-        &'a self,
-        search: &'a Search,
-        meaning: Option<&Meaning>,
-        token: &CancellationToken,
-    ) -> Result<(Vec<Docs>, Ranking<'a>)> {
+    /// The agents that pass a filter, by segment.
+    pub(super) fn filtered(&self, filter: &Filter, token: &CancellationToken) -> Result<Vec<Docs>> {
         let mut matches = Vec::with_capacity(self.parts.len());
         for part in self.parts.iter() {
-            let mut docs = part.segment.matching(&search.filter, token)?;
+            let mut docs = part.segment.matching(filter, token)?;
             if !part.deleted.is_empty() && !docs.is_empty() {
                 *Arc::make_mut(&mut docs) -= &*part.deleted;
             }
             matches.push(docs);
         }
-        let Some(TextQuery { text, mode }) = &search.text else { return Ok((matches, Ranking::None)) };
-        check_cancelled(token)?;
-        if *mode == TextMode::AllWords {
-            let words = AllWords::look_up(&self.parts, text)?;
-            words.narrow(&mut matches);
-            return Ok((matches, Ranking::AllWords(words)));
-        }
-        let mut words = BestMatch::look_up(&self.parts, text)?;
-        check_cancelled(token)?;
-        let with_bearing = words.rank(&matches, meaning)?;
-        Ok((if *mode == TextMode::BestMatch { with_bearing } else { matches }, Ranking::BestMatch(words)))
+        Ok(matches)
     }
 
-    fn without_copies(&self, search: &Search, matches: &[Docs], ranking: &Ranking) -> Result<Vec<Docs>> {
-        let Search { sort, direction, .. } = *search;
-        let winners =
-            |scores: Option<&[Vec<f32>]>| Collapser { parts: &self.parts, sort, direction, scores }.winners(matches);
-        match ranking {
-            Ranking::AllWords(words) if sort == Sort::Relevance => winners(Some(&words.scores(matches)?)),
-            Ranking::BestMatch(words) if sort == Sort::Relevance => {
-                winners(Some(&Vec::from_iter((0..matches.len()).map(|part| words.scores(part).into_owned()))))
-            }
-            Ranking::None if search.filter.weight() <= HEAVIEST_KEPT_FILTER => {
-                self.collapsed.get_or_insert_with(&(search.filter.clone(), sort, direction), || winners(None))
-            }
-            _ => winners(None),
+    /// Copies have the same skills, so they are collapsed before any is ranked.
+    fn skills_of(&self, search: &Search, agents: Vec<Docs>) -> Result<Vec<Docs>> {
+        let by_completeness = Search { sort: Sort::Number(Number::Completeness), ..search.clone() };
+        let agents = self.collapsed(&by_completeness, agents, &Ranking::None)?;
+        self.segments().zip(agents).map(|(segment, docs)| Ok(Arc::new(segment.skills()?.of_docs(&docs)))).collect()
+    }
+
+    /// Narrows `matches` to those that have the search's text.
+    fn rank<'a>(
+        &'a self,
+        search: &'a Search,
+        matches: &mut Vec<Docs>,
+        meaning: Option<&Meaning>,
+        recording: &mut Recording,
+        token: &CancellationToken,
+    ) -> Result<Ranking<'a>> {
+        let Some(TextQuery { text, mode }) = &search.text else { return Ok(Ranking::None) };
+        if *mode == TextMode::AllWords {
+            let words = AllWords::look_up(&self.parts, text, recording)?;
+            words.narrow(matches);
+            return Ok(Ranking::AllWords(words));
         }
+        let text = &text[..text.floor_char_boundary(RANKED_TEXT_BYTES)];
+        let mut words = BestMatch::look_up(&self.parts, search.level, text, recording)?;
+        check_cancelled(token)?;
+        let with_bearing = words.rank(matches, meaning, recording, token)?;
+        if *mode == TextMode::BestMatch {
+            *matches = with_bearing;
+        }
+        Ok(Ranking::BestMatch(words))
+    }
+
+    fn collapsed(&self, search: &Search, matches: Vec<Docs>, ranking: &Ranking) -> Result<Vec<Docs>> {
+        let Search { sort, direction, collapses_copies, collapses_hosts, .. } = *search;
+        if !collapses_copies && !collapses_hosts {
+            return Ok(matches);
+        }
+        let scores = match ranking {
+            Ranking::AllWords(words) if sort == Sort::Relevance => Some(words.scores(&matches)?),
+            Ranking::BestMatch(words) if sort == Sort::Relevance => {
+                Some((0..matches.len()).map(|part| words.scores(part).into_owned()).collect())
+            }
+            _ => None,
+        };
+        let collapser = Collapser { parts: &self.parts, sort, direction, scores: scores.as_deref() };
+        let collapse = || {
+            let mut winners = matches;
+            if collapses_copies {
+                winners = collapser.winners(&winners, |segment, doc| Some(segment.copy_group(doc)))?;
+            }
+            if collapses_hosts {
+                winners = collapser.winners(&winners, |segment, doc| segment.publisher(doc))?;
+            }
+            Ok(winners)
+        };
+        if matches!(ranking, Ranking::None) && search.filter.weight() <= HEAVIEST_KEPT_FILTER {
+            let key = (search.filter.clone(), sort, direction, [collapses_copies, collapses_hosts]);
+            return self.collapsed.get_or_insert_with(&key, collapse);
+        }
+        collapse()
     }
 
     fn select(&self, matches: &[Docs], ranking: &Ranking, window: Window) -> Result<Vec<Selected>> {
@@ -214,11 +270,11 @@ impl Ranking<'_> {
         }
     }
 
-    fn into_terms(self) -> Vec<QueryTerm> {
+    fn into_terms(self) -> QueryTerms {
         match self {
-            Self::None => Vec::new(),
-            Self::AllWords(words) => words.sought,
-            Self::BestMatch(words) => words.sought,
+            Self::None => QueryTerms::default(),
+            Self::AllWords(words) => QueryTerms::unweighted(words.terms),
+            Self::BestMatch(words) => words.query,
         }
     }
 }

@@ -45,6 +45,7 @@ pub struct StoredSegment {
     chain: Option<Column<i64>>,
     small_id: Option<Column<u64>>,
     copy_group: Option<Column<u64>>,
+    publisher: Option<Column<u64>>,
     numbers: Vec<Option<Column<i64>>>,
     rare_terms: Option<RareTerms>,
 }
@@ -60,6 +61,7 @@ impl StoredSegment {
             chain: columns.column_opt(layout::CHAIN_COLUMN)?,
             small_id: columns.column_opt(layout::SMALL_ID_COLUMN)?,
             copy_group: columns.column_opt(layout::COPY_GROUP_COLUMN)?,
+            publisher: columns.column_opt(layout::PUBLISHER_COLUMN)?,
             numbers: numbers.collect::<Result<_, _>>()?,
             rare_terms: columns.bytes(layout::RARE_TERMS_COLUMN)?.map(RareTerms::new),
             reader,
@@ -83,6 +85,11 @@ impl StoredSegment {
 
     pub fn copy_group(&self, doc: DocId) -> u64 {
         self.copy_group.as_ref().and_then(|column| column.first(doc)).unwrap_or_default()
+    }
+
+    /// A digest of its name.
+    pub fn publisher(&self, doc: DocId) -> Option<u64> {
+        self.publisher.as_ref()?.first(doc)
     }
 
     pub fn key(&self, doc: DocId) -> Result<AgentKey> {
@@ -121,6 +128,7 @@ impl StoredSegment {
         }
         let texts = |field| stored.get_all(field).filter_map(|value| value.as_str()).map(str::to_owned);
         Ok(Documents {
+            tool_lists: texts(LAYOUT.tool_lists).step_by(2).zip(texts(LAYOUT.tool_lists).skip(1).step_by(2)).collect(),
             uri: texts(LAYOUT.uri).next(),
             registration: texts(LAYOUT.registration).next(),
             cards: texts(LAYOUT.cards).collect(),

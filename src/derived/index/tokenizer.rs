@@ -4,11 +4,15 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 use crate::agent::visit_indexed_words;
 
+/// The words after it have the next position. Words between two of them share one.
+pub const NEXT_POSITION: char = '\u{1e}';
+
 #[derive(Clone, Default)]
 pub struct WordTokenizer {
     /// The words, one after another.
     text: String,
-    ends: Vec<usize>,
+    /// Where each word ends, and its position.
+    ends: Vec<(usize, usize)>,
     next: usize,
     token: Token,
 }
@@ -22,10 +26,12 @@ impl Tokenizer for WordTokenizer {
         self.text.clear();
         self.ends.clear();
         self.next = 0;
-        visit_indexed_words(text, |word| {
-            self.text.push_str(word);
-            self.ends.push(self.text.len());
-        });
+        for (position, part) in text.split(NEXT_POSITION).enumerate() {
+            visit_indexed_words(part, |word| {
+                self.text.push_str(word);
+                self.ends.push((self.text.len(), position));
+            });
+        }
         WordStream(self)
     }
 }
@@ -33,9 +39,9 @@ impl Tokenizer for WordTokenizer {
 impl TokenStream for WordStream<'_> {
     fn advance(&mut self) -> bool {
         let state = &mut *self.0;
-        let Some(&end) = state.ends.get(state.next) else { return false };
-        let start = state.ends[..state.next].last().copied().unwrap_or(0);
-        state.token.position = state.next;
+        let Some(&(end, position)) = state.ends.get(state.next) else { return false };
+        let start = state.ends[..state.next].last().map_or(0, |(end, _)| *end);
+        state.token.position = position;
         state.token.text.clear();
         state.token.text.push_str(&state.text[start..end]);
         state.next += 1;

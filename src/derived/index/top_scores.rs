@@ -1,4 +1,5 @@
-//! Picks a page from matches that each have a score of their own.
+//! Top-k selection: picks a page from matches that each have a score, with a bounded heap for each segment.
+//! A run of scores that are all too low is passed over at once.
 
 use std::cell::Cell;
 use std::collections::BinaryHeap;
@@ -11,7 +12,7 @@ use super::best_match::BestMatch;
 use super::caches::Docs;
 use super::order::Window;
 use super::parts::{Part, Selected};
-use crate::agent::{Direction, Position, Sort, SortValue};
+use crate::agent::{Direction, Level, Position, Sort, SortValue};
 
 /// With fewer matches than this share of a segment, walking them beats scanning all scores.
 const FEW_MATCHES: u64 = 64;
@@ -34,12 +35,12 @@ pub fn select(parts: &[Part], matches: &[Docs], ranking: &BestMatch, window: Win
         // What is selected so far tells how good a match of the next segment must be.
         let to_beat = best.get(wanted - 1).and_then(|(_, last)| last.score).map(|score| rank(score, window.direction));
         let scores = ranking.scores(part);
-        for doc in best_of_segment(&parts[part], docs, &scores, window, to_beat)? {
-            let score = Some(to_sort_value(scores[doc as usize]));
+        for (doc, skill, score) in best_of_segment(&parts[part], ranking.level, docs, &scores, window, to_beat)? {
+            let score = Some(score);
             let position = Position { value: score.map(SortValue::Number), key: parts[part].segment.key(doc)? };
-            best.push((position, Selected { part, doc, score }));
+            best.push((position, Selected { part, doc, skill, score }));
         }
-        best.sort_by(|(left, _), (right, _)| left.compare(right, window.direction));
+        best.sort_by(|left, right| left.0.compare(&right.0, window.direction).then(left.1.skill.cmp(&right.1.skill)));
         best.truncate(wanted);
     }
     Ok(best.into_iter().skip(window.skip).map(|(_, selected)| selected).collect())
@@ -53,34 +54,50 @@ fn rank(sort_value: i64, direction: Direction) -> i64 {
     }
 }
 
+/// Each with its document, its place among that agent's skills, and its score.
 fn best_of_segment(
     part: &Part,
+    level: Level,
     docs: &RoaringBitmap,
     scores: &[f32],
     window: Window,
     to_beat: Option<i64>,
-) -> Result<Vec<DocId>> {
+) -> Result<Vec<(DocId, u32, i64)>> {
     let segment = &part.segment;
     let direction = window.direction;
+    let skills = (level == Level::Skills).then(|| segment.skills()).transpose()?;
     let by_key = segment.sorted(Sort::Id)?;
     let wanted = window.skip.saturating_add(window.take);
-    // A document is placed by its rank, and then by its step in the order by key.
-    let mut first_allowed = (i64::MIN, 0);
+    // A row is placed by its rank, then by its document's step in the order by key, and then by its skill.
+    let mut first_allowed = (i64::MIN, 0, 0);
+    let mut resumed = 0..0;
     if let Some(Position { value: Some(SortValue::Number(value)), key }) = window.after {
         let by_key_alone = Position { value: None, key: key.clone() };
-        first_allowed =
-            (rank(*value, direction), by_key.first_step_after(segment, Sort::Id, direction, &by_key_alone)?);
+        let step = by_key.first_step_after(segment, Sort::Id, direction, &by_key_alone)?;
+        first_allowed = (rank(*value, direction), step, 0);
+        // The last agent may have further skills of the same score. Its deleted versions have the same key.
+        if let Some(last) = step.checked_sub(1).filter(|_| skills.is_some())
+            && segment.key(by_key.doc_at(last, direction))? == *key
+        {
+            let of_same_key = (0..=last)
+                .rev()
+                .take_while(|step| segment.key(by_key.doc_at(*step, direction)).is_ok_and(|own| own == *key));
+            resumed = of_same_key.last().unwrap_or(last)..step;
+            first_allowed.1 = resumed.start;
+        }
     }
 
-    let mut best: BinaryHeap<(i64, u32)> = BinaryHeap::new();
+    let mut best: BinaryHeap<(i64, u32, u32)> = BinaryHeap::new();
     let worst_rank = Cell::new(to_beat.unwrap_or(i64::MAX));
     let mut offer = |doc: DocId, is_known_match: bool| {
         let rank = rank(to_sort_value(scores[doc as usize]), direction);
         if rank > worst_rank.get() || rank < first_allowed.0 || !(is_known_match || docs.contains(doc)) {
             return;
         }
-        let place = (rank, by_key.step_of(doc, direction));
-        if place < first_allowed {
+        let (doc, skill) = skills.as_ref().map_or((doc, 0), |skills| skills.locate(doc));
+        let place = (rank, by_key.step_of(doc, direction), skill);
+        let was_listed = rank == first_allowed.0 && resumed.contains(&place.1) && skill <= window.after_skill;
+        if place < first_allowed || was_listed {
             return;
         }
         if best.len() < wanted {
@@ -88,7 +105,7 @@ fn best_of_segment(
         } else if let Some(mut worst) = best.peek_mut().filter(|worst| place < **worst) {
             *worst = place;
         }
-        if let Some((rank, _)) = best.peek().filter(|_| best.len() == wanted) {
+        if let Some((rank, ..)) = best.peek().filter(|_| best.len() == wanted) {
             worst_rank.set(*rank);
         }
     };
@@ -103,5 +120,8 @@ fn best_of_segment(
             }
         }
     }
-    Ok(best.into_iter().map(|(_, step)| by_key.doc_at(step, direction)).collect())
+    Ok(best
+        .into_iter()
+        .map(|(ranked, step, skill)| (by_key.doc_at(step, direction), skill, rank(ranked, direction)))
+        .collect())
 }

@@ -6,6 +6,7 @@ use tantivy::postings::TermInfo;
 use super::Result;
 use super::grouped::Grouped;
 use super::postings::Postings;
+use super::skill_table::up_to;
 use super::stored::StoredSegment;
 use super::terms::Keys;
 use crate::agent::{Collation, Facet, Matcher};
@@ -99,9 +100,7 @@ impl ValueTable {
         if matches.len() * 2 <= u64::from(len) {
             return self.count_each(matches);
         }
-        let mut others = RoaringBitmap::new();
-        others.insert_range(0..len);
-        let excluded = self.count_each(&(others - matches));
+        let excluded = self.count_each(&(up_to(len) - matches));
         self.totals.iter().zip(excluded).map(|(total, excluded)| total - excluded).collect()
     }
 }

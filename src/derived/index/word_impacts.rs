@@ -1,4 +1,4 @@
-//! For `BEST_MATCH`: how much a word says about each document of a segment, by BM25F.
+//! For `BEST_MATCH`: how much a word says about each agent or skill of a segment, by BM25F.
 //!
 //! Lengths are compared with fixed ones and not with the catalogue's averages. An impact then never
 //! changes, so it can be kept, and replicas agree on it.
@@ -9,14 +9,14 @@ use tantivy::DocId;
 
 use super::Result;
 use super::layout::LAYOUT;
+use super::skill_table::{POSITIONS_PER_SKILL, SkillTable};
 use super::stored::StoredSegment;
-use super::word_forms::{QueryTerm, WordForms};
-use crate::agent::TextPart;
+use crate::agent::{QueryTerm, TextPart, WordForms};
 
 /// BM25's `k1`: how soon repeating a word stops helping.
-const SATURATION: f32 = 2.0;
+const SATURATION: f32 = 1.5;
 /// BM25's `b`. It also keeps a long list of unrelated skills from winning every search.
-const LENGTH_PENALTY: f32 = 0.75;
+const LENGTH_PENALTY: f32 = 0.6;
 /// An agent that says less than this about itself counts for less, down to a half.
 const WORDS_OF_SUBSTANCE: u32 = 5;
 /// Small, so that it decides only between matches that are nearly equal.
@@ -34,19 +34,33 @@ struct PartScale {
 
 fn scale(part: TextPart) -> PartScale {
     match part {
-        TextPart::Name => PartScale { weight: 2.0, usual_words: 3.0 },
-        TextPart::Skills => PartScale { weight: 1.0, usual_words: 10.0 },
+        TextPart::Name => PartScale { weight: 2.5, usual_words: 3.0 },
+        TextPart::Skills => PartScale { weight: 1.25, usual_words: 10.0 },
         TextPart::Description => PartScale { weight: 1.0, usual_words: 40.0 },
         TextPart::Provider => PartScale { weight: 1.0, usual_words: 3.0 },
+        TextPart::Examples => PartScale { weight: 1.0, usual_words: 100.0 },
+    }
+}
+
+const SKILL_LABELS: PartScale = PartScale { weight: 2.0, usual_words: 3.0 };
+const SKILL_TEXTS: PartScale = PartScale { weight: 1.0, usual_words: 15.0 };
+/// A tool named `search` is told from its like by the name of its server.
+const OWNERS_NAME: PartScale = PartScale { weight: 1.5, usual_words: 3.0 };
+
+impl PartScale {
+    /// What one occurrence counts for, in a part with this many words.
+    fn occurrence(&self, words: u32) -> f32 {
+        self.weight / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words as f32 / self.usual_words)
     }
 }
 
 /// What each document's score is multiplied by, whatever the search.
 pub fn priors(segment: &StoredSegment, callable: &RoaringBitmap) -> Result<Vec<f32>> {
-    let skills = segment.reader.get_fieldnorms_reader(LAYOUT.words(TextPart::Skills))?;
-    let description = segment.reader.get_fieldnorms_reader(LAYOUT.words(TextPart::Description))?;
+    let lengths_of = |part| segment.reader.get_fieldnorms_reader(LAYOUT.words(part));
+    let lengths = [lengths_of(TextPart::Skills)?, lengths_of(TextPart::Description)?, lengths_of(TextPart::Examples)?];
     let prior = |doc| {
-        let words = skills.fieldnorm(doc).saturating_add(description.fieldnorm(doc)).min(WORDS_OF_SUBSTANCE);
+        let words =
+            lengths.iter().map(|lengths| lengths.fieldnorm(doc)).fold(0, u32::saturating_add).min(WORDS_OF_SUBSTANCE);
         let substance = 0.5 + 0.5 * words as f32 / WORDS_OF_SUBSTANCE as f32;
         if callable.contains(doc) { substance * CALLABLE_BONUS } else { substance }
     };
@@ -82,20 +96,55 @@ impl Impacts {
 }
 
 impl WordImpacts {
-    pub fn find(segment: &StoredSegment, sought: &QueryTerm, priors: &[f32]) -> Result<Self> {
-        let forms = WordForms::of(sought);
-        let mut occurrences: Vec<(DocId, f32)> = Vec::new();
+    pub fn of_agents(segment: &StoredSegment, term: &QueryTerm, priors: &[f32]) -> Result<Self> {
+        let forms = WordForms::of(term);
+        let mut occurrences = Vec::new();
         for part in TextPart::VARIANTS {
-            let PartScale { weight, usual_words } = scale(*part);
             let lengths = segment.reader.get_fieldnorms_reader(LAYOUT.words(*part))?;
-            forms.visit(segment, *part, |_, postings| {
+            segment.each_form(LAYOUT.words(*part), &forms, |_, postings| {
                 postings.for_each_with_frequency(|doc, frequency| {
-                    let relative_length = lengths.fieldnorm(doc) as f32 / usual_words;
-                    let discount = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length;
-                    occurrences.push((doc, weight * frequency as f32 / discount));
+                    occurrences.push((doc, frequency as f32 * scale(*part).occurrence(lengths.fieldnorm(doc))));
                 })
             })?;
         }
+        Ok(Self::saturated(occurrences, segment.len(), |doc| priors[doc as usize]))
+    }
+
+    pub fn of_skills(
+        segment: &StoredSegment,
+        term: &QueryTerm,
+        skills: &SkillTable,
+        callable: &RoaringBitmap,
+    ) -> Result<Self> {
+        let forms = WordForms::of(term);
+        let mut occurrences = Vec::new();
+        for field in [LAYOUT.skill_labels, LAYOUT.skill_texts] {
+            segment.each_form(field, &forms, |_, postings| {
+                skills.each_position(postings, |position| {
+                    let skill = position / POSITIONS_PER_SKILL;
+                    let lengths = skills.lengths[skill as usize];
+                    let (scale, words) = if field == LAYOUT.skill_labels {
+                        (SKILL_LABELS, lengths.labels)
+                    } else {
+                        (SKILL_TEXTS, lengths.texts)
+                    };
+                    occurrences.push((skill, scale.occurrence(words.into())));
+                })
+            })?;
+        }
+        let names = LAYOUT.words(TextPart::Name);
+        let lengths = segment.reader.get_fieldnorms_reader(names)?;
+        segment.each_form(names, &forms, |_, postings| {
+            postings.for_each(|doc| {
+                let occurrence = OWNERS_NAME.occurrence(lengths.fieldnorm(doc));
+                occurrences.extend(skills.of_doc(doc).map(|skill| (skill, occurrence)));
+            })
+        })?;
+        let prior = |skill| if callable.contains(skills.owners[skill as usize]) { CALLABLE_BONUS } else { 1.0 };
+        Ok(Self::saturated(occurrences, skills.len(), prior))
+    }
+
+    fn saturated(mut occurrences: Vec<(DocId, f32)>, rows: u32, prior: impl Fn(DocId) -> f32) -> Self {
         // Each form's documents are in order already, so this only merges them.
         occurrences.sort_by_key(|(doc, _)| *doc);
         let mut docs = Vec::new();
@@ -104,9 +153,9 @@ impl WordImpacts {
             let doc = in_one[0].0;
             let frequency: f32 = in_one.iter().map(|(_, frequency)| frequency).sum();
             docs.push(doc);
-            impacts.push((FULL_IMPACT * priors[doc as usize] * frequency / (SATURATION + frequency)).ceil() as u16);
+            impacts.push((FULL_IMPACT * prior(doc) * frequency / (SATURATION + frequency)).ceil() as u16);
         }
-        Ok(Self { any: docs.iter().collect(), impacts: Impacts::new(docs, impacts, segment.len() as usize) })
+        Self { any: docs.iter().collect(), impacts: Impacts::new(docs, impacts, rows as usize) }
     }
 
     pub fn add_to(&self, scores: &mut [f32], weight: f32) {

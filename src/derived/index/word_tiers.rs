@@ -4,14 +4,15 @@ use roaring::RoaringBitmap;
 use strum::VariantArray;
 
 use super::Result;
+use super::layout::LAYOUT;
 use super::postings::DocCollector;
 use super::stored::StoredSegment;
-use super::word_forms::{Closeness, QueryTerm, WordForms};
-use crate::agent::TextPart;
+use super::word_forms::Closeness;
+use crate::agent::{QueryTerm, TextPart, WordForms};
 
 /// The points of each tier, best first.
 pub const TIER_POINTS: [i64; 7] = [12, 8, 7, 6, 5, 4, 1];
-/// For a word in camelCase that is found only in parts.
+/// For a word that is found only in parts, or by an alternative.
 const PARTS_TIER: usize = 5;
 
 fn tier(closeness: Closeness, part: TextPart) -> usize {
@@ -19,9 +20,9 @@ fn tier(closeness: Closeness, part: TextPart) -> usize {
         (Closeness::Exact, TextPart::Name) => 0,
         (Closeness::Exact, TextPart::Skills) => 1,
         (Closeness::Variant, TextPart::Name) => 2,
-        (Closeness::Exact, TextPart::Description | TextPart::Provider) => 3,
+        (Closeness::Exact, TextPart::Description | TextPart::Provider | TextPart::Examples) => 3,
         (Closeness::Variant, TextPart::Skills) => 4,
-        (Closeness::Variant, TextPart::Description | TextPart::Provider) => 5,
+        (Closeness::Variant, TextPart::Description | TextPart::Provider | TextPart::Examples) => 5,
         (Closeness::Typo, _) => 6,
     }
 }
@@ -34,11 +35,13 @@ pub struct WordTiers {
 }
 
 impl WordTiers {
-    pub fn find(segment: &StoredSegment, sought: &QueryTerm) -> Result<Self> {
+    pub fn find(segment: &StoredSegment, term: &QueryTerm) -> Result<Self> {
         let mut found = TIER_POINTS.map(|_| DocCollector::new());
-        let forms = WordForms::of(sought);
+        let forms = WordForms::of(term);
         for part in TextPart::VARIANTS {
-            forms.visit(segment, *part, |closeness, postings| found[tier(closeness, *part)].add(postings))?;
+            segment.each_form(LAYOUT.words(*part), &forms, |closeness, postings| {
+                found[tier(closeness, *part)].add(postings)
+            })?;
         }
         let mut tiers: Vec<RoaringBitmap> = found.into_iter().map(DocCollector::finish).collect();
         let mut any = RoaringBitmap::new();

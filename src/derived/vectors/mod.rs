@@ -23,9 +23,9 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
-pub use self::meaning::{HIGHEST_SIMILARITY, Meaning, agent_similarity};
-pub use self::set::{Cosines, Slot, VectorSet};
-use self::set::{QueryVector, pack};
+pub use self::meaning::{Meaning, similarity};
+use self::set::pack;
+pub use self::set::{Cosines, QueryVector, Slot, VectorSet};
 use self::wanted::WantedTexts;
 use super::StoreFollower;
 use crate::embedder::{EmbedError, Embedder};
@@ -36,6 +36,8 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// `index` gives up after this many failures in a row.
 const ATTEMPTS: u32 = 4;
+/// A rate limit is often one for each minute, and these attempts take longer than that.
+const ATTEMPTS_WHEN_THROTTLED: u32 = 10;
 const LEASE_RENEWAL: Duration = Duration::from_secs(LEASE_SECONDS as u64 / 3);
 
 pub struct Vectors {
@@ -59,13 +61,15 @@ impl Vectors {
         Ok(Self { store, embedder, min_similarity, loaded })
     }
 
-    /// Embeds a search's text.
-    pub async fn meaning_of(&self, text: &str) -> Result<Meaning, EmbedError> {
-        let query = QueryVector::new(&self.embedder.embed_query(text).await?);
+    /// Embeds a search's text. `None` if the model can make nothing of it.
+    pub async fn meaning_of(&self, text: &str) -> Result<Option<Meaning>, EmbedError> {
+        let vectors: Vec<QueryVector> =
+            self.embedder.embed_query(text).await?.iter().map(|vector| QueryVector::new(vector)).collect();
+        let Some(given) = vectors.first().map(QueryVector::dimensions) else { return Ok(None) };
         let set = self.loaded.read().clone();
-        match set.dimensions().filter(|stored| *stored != query.dimensions()) {
-            Some(stored) => Err(EmbedError::OtherDimensions { stored, given: query.dimensions() }),
-            None => Ok(Meaning { query, set, min_similarity: self.min_similarity }),
+        match set.dimensions().filter(|stored| *stored != given) {
+            Some(stored) => Err(EmbedError::OtherDimensions { stored, given }),
+            None => Ok(Some(Meaning { vectors, set, min_similarity: self.min_similarity })),
         }
     }
 
@@ -108,6 +112,9 @@ impl Vectors {
         while !stop.is_cancelled() && self.store.has_waiting_texts(self.embedder.id).await? {
             let turn = self.take_turn(stop).await?;
             match turn {
+                Turn::Failed(error @ EmbedError::Throttled(_)) if failures + 1 < ATTEMPTS_WHEN_THROTTLED => {
+                    pause_after(&Turn::Failed(error), &mut failures, stop).await;
+                }
                 Turn::Failed(error) if failures + 1 >= ATTEMPTS => return Ok(Some(error)),
                 turn => pause_after(&turn, &mut failures, stop).await,
             }
@@ -139,16 +146,29 @@ impl Vectors {
             failure = self.renew_leases(&waiting) => return failure.map(|()| Turn::NothingFree),
             () = stop.cancelled() => return self.store.extend_text_leases(model, &waiting, 0).await.map(|()| Turn::NothingFree),
         };
-        match embedded {
-            Ok(vectors) => {
-                self.store.put_vectors(model, &waiting, vectors.iter().map(|vector| pack(vector)).collect()).await?;
-                Ok(Turn::Embedded)
-            }
-            Err(error) => {
-                self.store.fail_texts(model, &waiting, &error.to_string()).await?;
-                Ok(Turn::Failed(error))
+        // What was answered is kept, so that it is not paid for again.
+        let mut done = Vec::new();
+        let mut vectors = Vec::new();
+        let mut failed = Vec::new();
+        let mut failure = None;
+        for (text, vector) in waiting.into_iter().zip(embedded) {
+            match vector {
+                Ok(vector) => {
+                    done.push(text);
+                    vectors.push(pack(&vector));
+                }
+                Err(error) => {
+                    failed.push(text);
+                    failure.get_or_insert(error);
+                }
             }
         }
+        if !done.is_empty() {
+            self.store.put_vectors(model, &done, vectors).await?;
+        }
+        let Some(error) = failure else { return Ok(Turn::Embedded) };
+        self.store.fail_texts(model, &failed, &error.to_string()).await?;
+        Ok(if done.is_empty() { Turn::Failed(error) } else { Turn::Embedded })
     }
 
     /// Ends only with an error.

@@ -11,7 +11,7 @@ use crate::store::{Result, Txn, WaitingText};
 use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give other texts.
-const TEXTS_VERSION: i64 = 1;
+const TEXTS_VERSION: i64 = 2;
 const WEEK_SECONDS: i64 = 7 * 86_400;
 /// A text that no agent has had for this long is forgotten, and so is a model that nobody has used.
 const KEPT_SECONDS: i64 = 4 * WEEK_SECONDS;
@@ -50,8 +50,10 @@ impl WantedTexts {
             let priority = (2 * (3 - usefulness) + i64::from(!is_description)) * PRIORITY_STEP;
             WaitingText { digest: digest(&text), text, priority }
         };
-        let texts =
-            embedded_texts(&agent.claims).into_iter().map(|embedded| waiting(embedded.text, embedded.skill.is_none()));
+        let texts = embedded_texts(&agent.claims)
+            .into_iter()
+            .enumerate()
+            .map(|(index, embedded)| waiting(embedded.text, index == 0));
         let name = embedded_name(&agent.claims).filter(|_| self.embeds_names).map(|name| waiting(name, false));
         texts.chain(name).collect()
     }

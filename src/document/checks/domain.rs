@@ -6,6 +6,7 @@ use crate::agent::{
     AddressFault, AgentKey, Check, CheckResult, CheckState, FetchState, Interface, Outcome, Sources, Target,
     TargetKind, address_fault,
 };
+use crate::document::mcp_tools::with_remotes;
 use crate::document::named_agents::{NamedAgent, named_agents};
 use crate::document::{DocumentError, json};
 use crate::text::printable::shortened;
@@ -27,12 +28,13 @@ pub fn read_domain_proof(text: &str) -> Result<String, DocumentError> {
 }
 
 /// The addresses that take calls, but for those that nobody could call.
-fn call_addresses<'a>(Subject { registration, cards, .. }: &Subject<'a>) -> Vec<&'a String> {
+fn call_addresses(Subject { sources, record, registration, cards, .. }: &Subject) -> Vec<String> {
     let of_cards: Vec<&Interface> = cards.all.iter().flat_map(|card| &card.read.claims.interfaces).collect();
     // Until a card has said where to call, the address of the card counts.
-    let stand_ins = registration.card_endpoints.iter().filter(|_| of_cards.is_empty());
-    let declared = of_cards.iter().copied().chain(&registration.read.claims.interfaces).map(|interface| &interface.url);
-    let is_usable = |address: &&String| matches!(address_fault(address), None | Some(AddressFault::Private { .. }));
+    let stand_ins = registration.card_endpoints.iter().filter(|_| of_cards.is_empty()).cloned();
+    let of_servers = with_remotes(&registration.read.claims.interfaces, sources, record);
+    let declared = of_cards.iter().copied().chain(&of_servers).map(Interface::absolute_url);
+    let is_usable = |address: &String| matches!(address_fault(address), None | Some(AddressFault::Private { .. }));
     stand_ins.chain(declared).filter(is_usable).collect()
 }
 
@@ -40,11 +42,11 @@ fn call_addresses<'a>(Subject { registration, cards, .. }: &Subject<'a>) -> Vec<
 fn origins(subject: &Subject) -> Vec<String> {
     let mut addresses = call_addresses(subject);
     if addresses.is_empty() {
-        addresses.extend(subject.registration.read.claims.endpoints.iter().map(|endpoint| &endpoint.url));
+        addresses.extend(subject.registration.read.claims.endpoints.iter().map(|endpoint| endpoint.url.clone()));
     }
     addresses.dedup();
     let mut origins = Vec::new();
-    for origin in addresses.into_iter().filter(|_| subject.key.chain_id != 0).filter_map(|url| secure_origin(url)) {
+    for origin in addresses.into_iter().filter(|_| subject.key.chain_id != 0).filter_map(|url| secure_origin(&url)) {
         if origins.len() < MAX_DOMAINS && !origins.contains(&origin) {
             origins.push(origin);
         }
@@ -109,7 +111,7 @@ fn host(origin: &str) -> &str {
     origin.trim_start_matches("https://")
 }
 
-pub fn check(subject @ &Subject { key, sources, registration, cards }: &Subject) -> CheckResult {
+pub fn check(subject @ &Subject { key, sources, registration, cards, .. }: &Subject) -> CheckResult {
     if key.chain_id == 0 {
         let reason =
             "only an agent with a token can be vouched for; check its import record, with `chainId` and `agentId`";

@@ -9,12 +9,13 @@ pub use self::domain::read_domain_proof;
 pub use self::signature::read_key_set;
 use super::chosen_cards::ChosenCards;
 use super::chosen_registration::ChosenRegistration;
-use crate::agent::{AgentKey, CheckResult, Sources, Target};
+use crate::agent::{AgentKey, CheckResult, Imported, Sources, Target};
 
 /// What the checks look at.
 pub struct Subject<'a> {
     pub key: &'a AgentKey,
     pub sources: &'a Sources,
+    pub record: &'a Imported,
     pub registration: &'a ChosenRegistration<'a>,
     pub cards: &'a ChosenCards,
 }

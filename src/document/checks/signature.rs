@@ -190,13 +190,11 @@ impl Signature {
 
 /// Each form of the card as a signer would have encoded it.
 fn payloads(card: &Object) -> Vec<(PayloadForm, String)> {
-    let encoded = |form: &PayloadForm| {
-        Some((*form, URL_SAFE_NO_PAD.encode(serde_json_canonicalizer::to_vec(&form.payload(card)).ok()?)))
-    };
+    let encoded = |form: &PayloadForm| Some((*form, URL_SAFE_NO_PAD.encode(form.bytes(card)?)));
     PayloadForm::VARIANTS.iter().filter_map(encoded).collect()
 }
 
-/// Only the raw form covers a 0.3 card's `url`, which someone could change after signing.
+/// The forms of A2A 1.0 do not cover a 0.3 card's `url`, which someone could change after signing.
 fn unsigned_address(card: &Object, form: PayloadForm) -> Option<String> {
     let signed = read_interfaces(form.payload(card).as_object()?);
     let served = read_interfaces(card);

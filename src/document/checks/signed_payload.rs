@@ -14,6 +14,8 @@ pub enum PayloadForm {
     Specification,
     /// The same, and then without every empty value.
     Sdk,
+    /// The fields of A2A 0.3, without defaults and empty values, as Python writes JSON.
+    OlderPython,
 }
 
 impl PayloadForm {
@@ -22,7 +24,20 @@ impl PayloadForm {
             Self::Raw => "the whole card",
             Self::Specification => "the specification's form of the card",
             Self::Sdk => "the official SDKs' form of the card",
+            Self::OlderPython => "the 0.3 Python SDK's form of the card",
         }
+    }
+
+    /// What is signed: canonical JSON by RFC 8785, or Python's, which sorts keys and escapes all but ASCII.
+    pub fn bytes(self, card: &Object) -> Option<Vec<u8>> {
+        let mut payload = self.payload(card);
+        if self != Self::OlderPython {
+            return serde_json_canonicalizer::to_vec(&payload).ok();
+        }
+        payload.sort_all_objects();
+        let escaped =
+            |unit: u16| if unit < 0x7f { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
+        Some(payload.to_string().encode_utf16().map(escaped).collect::<String>().into_bytes())
     }
 
     pub fn payload(self, card: &Object) -> Value {
@@ -34,6 +49,13 @@ impl PayloadForm {
                 .collect(),
             Self::Specification => known_fields(card, CARD),
             Self::Sdk => without_empties(known_fields(card, CARD)).unwrap_or_default(),
+            Self::OlderPython => {
+                let mut card = card.clone();
+                card.retain(|name, value| {
+                    !OLDER_DEFAULTS.iter().any(|(field, default)| name == field && value == default)
+                });
+                without_empties(known_fields(&card, OLDER_CARD)).unwrap_or_default()
+            }
         }
     }
 }
@@ -135,6 +157,62 @@ const FLOWS: &Message = &Message {
         ("deviceCode", Inner::Message(&flat(&["deviceAuthorizationUrl", "tokenUrl", "scopes"], &["refreshUrl"]))),
         ("implicit", Inner::Message(&flat(&[], &["authorizationUrl", "refreshUrl", "scopes"]))),
         ("password", Inner::Message(&flat(&[], &["tokenUrl", "refreshUrl", "scopes"]))),
+    ],
+};
+
+const OLDER_DEFAULTS: [(&str, &str); 2] = [("protocolVersion", "0.3.0"), ("preferredTransport", "JSONRPC")];
+
+const OLDER_CARD: &Message = &Message {
+    kept: &[
+        "name",
+        "description",
+        "url",
+        "version",
+        "protocolVersion",
+        "preferredTransport",
+        "additionalInterfaces",
+        "capabilities",
+        "defaultInputModes",
+        "defaultOutputModes",
+        "skills",
+        "documentationUrl",
+        "iconUrl",
+        "provider",
+        "security",
+        "securitySchemes",
+        "supportsAuthenticatedExtendedCard",
+    ],
+    dropped_at_default: &[],
+    inner: &[
+        ("additionalInterfaces", Inner::Message(&flat(&["url", "transport"], &[]))),
+        ("provider", Inner::Message(&flat(&["url", "organization"], &[]))),
+        (
+            "capabilities",
+            Inner::Message(&flat(&["streaming", "pushNotifications", "stateTransitionHistory", "extensions"], &[])),
+        ),
+        (
+            "skills",
+            Inner::Message(&flat(
+                &["id", "name", "description", "tags", "examples", "inputModes", "outputModes", "security"],
+                &[],
+            )),
+        ),
+        (
+            "securitySchemes",
+            Inner::Map(&flat(
+                &[
+                    "description",
+                    "in",
+                    "name",
+                    "scheme",
+                    "bearerFormat",
+                    "flows",
+                    "oauth2MetadataUrl",
+                    "openIdConnectUrl",
+                ],
+                &[],
+            )),
+        ),
     ],
 };
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::row::Row;
 use super::values::moments;
 use super::{Entry, EntryContext, Leftovers, Link, Notice, mcp_server};
-use crate::agent::{AddressFault, AgentKey, Imported, address_fault, host_of};
+use crate::agent::{AddressFault, AgentKey, Imported, Interface, address_fault, host_of};
 use crate::document::json::{self, Object};
 use crate::document::{fields, served_key, web_url};
 use crate::text::printable::excerpt;
@@ -75,12 +75,12 @@ pub fn read(text: &str, context: &EntryContext) -> Result<Entry, String> {
         }
         ("application/mcp-server-card+json" | "application/mcp-server+json", Some(card)) => {
             registration["tools"] = card["tools"].clone();
+            registration["packages"] = card["packages"].clone();
             (mcp_server::services(card), "mcpTools")
         }
         ("application/mcp-server-card+json" | "application/mcp-server+json", None) => {
-            // A server's card is suggested to lie directly below the server.
             let url = absolute_url(entry, context)?;
-            (vec![json!({"name": "MCP", "endpoint": url.trim_end_matches("/server-card")})], "mcpTools")
+            (vec![json!({"name": "MCP", "endpoint": url, "transport": Interface::SERVER_CARD})], "mcpTools")
         }
         (other, _) => return Ok(Entry::Notice(Notice::PassedOver(format!("an entry of the type {}", excerpt(other))))),
     };

@@ -1,4 +1,4 @@
-//! An entry of the official MCP registry.
+//! An entry of the official MCP registry, or a bare `server.json`.
 
 use serde_json::{Value, json};
 
@@ -7,18 +7,22 @@ use super::values::moments;
 use super::{Entry, Leftovers, Notice};
 use crate::agent::{AgentKey, Imported};
 use crate::document::fields;
+use crate::document::mcp_documents::{drop_secret_values, remote_services};
 
 const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 
 pub fn recognizes(row: &Row) -> bool {
-    row.written("server").is_some_and(|server| server.get().starts_with('{')) && row.cell("agentName").is_none()
+    let is_wrapped =
+        row.written("server").is_some_and(|server| server.get().starts_with('{')) && row.cell("agentName").is_none();
+    let has_registry_name =
+        row.written("name").is_some_and(|name| name.get().contains('/') && !name.get().contains(' '));
+    let has_schema = row.written("$schema").is_some_and(|schema| schema.get().contains("server.schema"));
+    is_wrapped || (has_registry_name && (has_schema || row.raw("remotes").or(row.raw("packages")).is_some()))
 }
 
 /// The services of a server's description. One that runs only as a package is an MCP service without an address.
 pub fn services(server: &Value) -> Vec<Value> {
-    let remotes = fields::items(&server["remotes"]).iter();
-    let mut services: Vec<Value> =
-        remotes.map(|remote| json!({"name": "MCP", "endpoint": remote["url"], "transport": remote["type"]})).collect();
+    let mut services = server.as_object().map(remote_services).unwrap_or_default();
     if services.is_empty() {
         services.push(json!({"name": "MCP"}));
     }
@@ -27,7 +31,7 @@ pub fn services(server: &Value) -> Vec<Value> {
 }
 
 pub fn read(entry: &Value) -> Result<Entry, String> {
-    let server = &entry["server"];
+    let server = entry.get("server").unwrap_or(entry);
     let official = &entry["_meta"][OFFICIAL];
     let name = server["name"].as_str().ok_or("the MCP server has no `name`")?;
     let key = AgentKey::off_chain("mcp", name).map_err(|error| error.to_string())?;
@@ -48,7 +52,9 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
         "tags": (official["status"] == "deprecated").then_some(["deprecated"]),
         "services": services(server),
         "packages": server["packages"],
+        "tools": server["tools"],
     });
+    drop_secret_values(&mut registration);
     if let Value::Object(fields) = &mut registration {
         fields.retain(|_, value| !value.is_null());
     }

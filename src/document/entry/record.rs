@@ -58,6 +58,7 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
         active: record.flag("active"),
         supported_trust: record.list("supportedTrust"),
         tags: row.value("tags").map(|tags| fields::strings(&tags)).unwrap_or_default(),
+        example_requests: record.field("exampleRequests", "a list of sentences", sentences).unwrap_or_default(),
         tool_lists: record.field("mcpToolListsJson", "lists of tools by address", tool_lists).unwrap_or_default(),
         callable: record.flag("callable"),
         approved: record.text("approvedAccount").map(|account| Account::parse(&account).address),
@@ -88,6 +89,17 @@ fn document_of_fields(row: &Row, record: &Imported) -> Option<String> {
     let mut document = row.document_fields();
     document.extend(own.iter().map(|(name, value)| (*name, &**value)));
     serde_json::to_string(&document).ok().filter(|text| text.len() <= limits::DOCUMENT_BYTES)
+}
+
+/// A list, a JSON array as text, or one on each line.
+fn sentences(value: &Value) -> Option<Vec<String>> {
+    match value {
+        Value::Array(_) => Some(fields::strings(value)),
+        Value::String(text) => Some(fields::strings(
+            &json::parse(text).ok().filter(Value::is_array).unwrap_or_else(|| text.lines().collect()),
+        )),
+        _ => None,
+    }
 }
 
 fn tool_lists(by_address: &Value) -> Option<BTreeMap<String, String>> {

@@ -51,6 +51,8 @@ pub struct Outgoing {
 impl Outgoing {
     pub fn get(known: &Validators) -> Self {
         let mut headers = vec![("accept", "application/json, */*;q=0.5".to_owned())];
+        // A server that speaks two versions of A2A gives no card without it.
+        headers.push(("a2a-version", "1.0".to_owned()));
         headers.extend(known.etag.clone().map(|etag| ("if-none-match", etag)));
         headers.extend(known.last_modified.clone().map(|time| ("if-modified-since", time)));
         Self { method: Method::GET, headers, body: None }

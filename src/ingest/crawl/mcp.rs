@@ -17,6 +17,7 @@ use crate::store::Validators;
 /// From this version on, there is no handshake.
 const STATELESS_VERSION: &str = "2026-07-28";
 const HANDSHAKE_VERSION: &str = "2025-06-18";
+const CARD_ENDING: &str = "/server-card";
 const MAX_PAGES: usize = 200;
 const LOGIN_STATUSES: [u16; 3] = [401, 402, 403];
 
@@ -24,12 +25,29 @@ const LOGIN_STATUSES: [u16; 3] = [401, 402, 403];
 enum Way {
     Stateless,
     Handshake,
-    /// A JSON document with `tools`, which some hosts serve in place of a server.
+    /// A server card, or another JSON document with `tools`.
     Description,
 }
 
+/// A server card leads on to its server, once.
 pub async fn list_tools(client: &GuardedClient, url: &Url, room: &Room) -> Result<ToolList, FetchError> {
-    let is_document = url.path().to_ascii_lowercase().ends_with(".json");
+    let card = match (ask(client, url, room).await, url.as_str().strip_suffix(CARD_ENDING)) {
+        // Such a card lies directly below its server, which may be there without it.
+        (Err(error), Some(server)) if error.has_status(&[404]) => {
+            ToolList::described(&json!({"remotes": [{"url": server}]}), url)?
+        }
+        (answer, _) => answer?,
+    };
+    let Some(server) = card.server_to_ask().filter(|server| server != url) else { return Ok(card) };
+    match ask(client, &server, room).await {
+        Ok(list) => Ok(list.under_card(card)),
+        Err(FetchError::RetiredTransport) => Ok(card),
+        Err(error) => Err(error),
+    }
+}
+
+async fn ask(client: &GuardedClient, url: &Url, room: &Room) -> Result<ToolList, FetchError> {
+    let is_document = [".json", CARD_ENDING].iter().any(|ending| url.path().to_ascii_lowercase().ends_with(ending));
     let ways: &[Way] =
         if is_document { &[Way::Description] } else { &[Way::Stateless, Way::Handshake, Way::Description] };
     let mut failures = Vec::new();
@@ -110,9 +128,8 @@ impl Conversation<'_> {
         if is_event_stream(&response) {
             return Err(FetchError::RetiredTransport);
         }
-        let mut list = ToolList::default();
-        list.add_page(&self.read_json(response).await?)?;
-        Ok(list)
+        let url = response.url().clone();
+        Ok(ToolList::described(&self.read_json(response).await?, &url)?)
     }
 
     async fn read_pages(&mut self, mut params: Value) -> Result<ToolList, FetchError> {

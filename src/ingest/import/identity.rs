@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::agent::{AgentKey, Imported, Listing};
-use crate::document::{Bare, BareIds, Entry, Notice, bare_name, read_rtfs_card, short_hash, spellings};
+use semver::Version;
+
+use crate::agent::{AgentKey, Imported, Listing, parse_version};
+use crate::document::{Bare, BareIds, Entry, Notice, Registration, bare_name, read_rtfs_card, short_hash, spellings};
 use crate::store::Edits;
 use crate::text::secrets::{has_secret, without_secrets};
 
@@ -73,6 +75,7 @@ pub struct Identities {
     claimed: HashSet<AgentKey>,
     /// By the address as it is served, the number of each URL that differs from it by a secret.
     logins: HashMap<String, HashMap<String, usize>>,
+    highest_versions: HashMap<AgentKey, Version>,
 }
 
 pub fn claim_refused(claim: &AgentKey) -> String {
@@ -87,6 +90,7 @@ impl Identities {
             bare_ids: BareIds::default(),
             claimed: HashSet::new(),
             logins: HashMap::new(),
+            highest_versions: HashMap::new(),
         }
     }
 
@@ -103,9 +107,22 @@ impl Identities {
         }
     }
 
+    /// Of an MCP server's versions in one file, the highest counts.
+    fn is_older_version(&mut self, key: &AgentKey, record: &Imported) -> bool {
+        let registration = record.registration.as_deref().filter(|_| matches!(key.off_chain_parts(), Some(("mcp", _))));
+        let version = registration.and_then(|text| parse_version(&Registration::read(text).ok()?.claims.version?));
+        let Some(version) = version else { return false };
+        let highest = self.highest_versions.entry(key.clone()).or_insert_with(|| version.clone());
+        *highest = version.clone().max(highest.clone());
+        version < *highest
+    }
+
     pub fn identify(&mut self, entry: Entry) -> Result<Item, String> {
         let key = |prefix, name: &str| AgentKey::off_chain(prefix, name).map_err(|error| error.to_string());
         match entry {
+            Entry::Record { key, imported, .. } if self.is_older_version(&key, &imported) => {
+                Ok(Item::Notice(Notice::PassedOver("a version of an MCP server that is not its latest".to_owned())))
+            }
             Entry::Record { key, imported, .. } => Ok(Item::Record(key, imported)),
             Entry::Url(imported) => {
                 let url = imported.uri.as_deref().unwrap_or_default();

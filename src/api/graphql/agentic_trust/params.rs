@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::agent::{Account, Facet, Filter, Flag, Matcher, Number, TextField, fold};
-use crate::api::graphql::where_input::condition;
+use crate::api::graphql::where_input::read_conditions;
 use crate::catalogue::error::{Result, bad_input};
 use crate::document::json;
 
@@ -107,7 +107,10 @@ fn param_filter(key: &str, value: Value, now: i64) -> Result<Filter> {
         ("atiComputedWithinDays", _) => Ok(Filter::at_least(Number::AtiComputedAt, since(number()?))),
         ("createdWithinDays", _) => Ok(Filter::at_least(Number::CreatedAt, since(number()?))),
         _ => match RENAMED.iter().find(|(known, _)| *known == key) {
-            Some((_, name)) => condition(name, &async_graphql::Value::from_json(value).unwrap_or_default()),
+            Some((_, name)) => read_conditions(
+                &async_graphql::Value::from_json(serde_json::json!({*name: value})).unwrap_or_default(),
+                None,
+            ),
             None => Ok(Filter::default()),
         },
     }

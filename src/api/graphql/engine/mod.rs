@@ -34,7 +34,7 @@ pub mod writing;
 use std::sync::Arc;
 
 use async_graphql::parser::types::ExecutableDocument;
-use async_graphql::{EmptyMutation, EmptySubscription, SDLExportOptions, Schema, ValidationMode};
+use async_graphql::{EmptyMutation, EmptySubscription, SDLExportOptions, Schema, ValidationMode, Value};
 use quick_cache::sync::Cache;
 
 use self::persisted::PersistedQueries;
@@ -68,6 +68,13 @@ impl Default for Engine {
             parsed: Cache::new(KEPT_QUERIES),
             persisted: PersistedQueries::default(),
         }
+    }
+}
+
+impl Engine {
+    /// Whether a value is one of an input type of the main schema.
+    pub fn fits(&self, value: &Value, type_name: &str) -> bool {
+        self.main.fits(value, type_name)
     }
 }
 

@@ -4,9 +4,13 @@
 use std::sync::Arc;
 
 use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextExecute};
-use async_graphql::parser::types::{ExecutableDocument, OperationDefinition};
+use async_graphql::parser::types::{
+    DocumentOperations, ExecutableDocument, InlineFragment, OperationDefinition, Selection, SelectionSet,
+};
 use async_graphql::registry::{MetaType, MetaTypeName, Registry};
-use async_graphql::{ObjectType, Request, Response, Schema, ServerError, SubscriptionType, ValidationMode, Value};
+use async_graphql::{
+    ObjectType, Positioned, Request, Response, Schema, ServerError, SubscriptionType, ValidationMode, Value,
+};
 use quick_cache::sync::Cache;
 
 use super::cost::MAX_NESTING;
@@ -86,7 +90,7 @@ where
         }
         let mut trial = Request::new("").variables(request.variables.clone());
         trial.operation_name = request.operation_name.clone();
-        trial.set_parsed_query(document.clone());
+        trial.set_parsed_query(with_typenames_checked(document).map_err(|error| vec![error])?);
         Box::pin(self.validator.execute(trial)).await.into_result()?;
         check_fields_can_merge(document).map_err(|conflict| vec![conflict])?;
         if let Some(operation) = operation {
@@ -114,7 +118,7 @@ where
     }
 
     /// In doubt it says no, which only costs a full validation.
-    fn fits(&self, value: &Value, type_name: &str) -> bool {
+    pub fn fits(&self, value: &Value, type_name: &str) -> bool {
         match (MetaTypeName::create(type_name), value) {
             (MetaTypeName::NonNull(inner), _) => *value != Value::Null && self.fits(value, inner),
             (_, Value::Null) => true,
@@ -144,6 +148,43 @@ fn check_required_variables(request: &Request, operation: &OperationDefinition) 
         if request.variables.get(name).is_none_or(|value| *value == Value::Null) {
             let message = format!("the variable `${name}` of type `{}` needs a value", definition.node.var_type.node);
             return Err(vec![ServerError::new(message, Some(definition.pos))]);
+        }
+    }
+    Ok(())
+}
+
+/// async-graphql passes over a `__typename`, and so over the variables in its directives. This gives a copy
+/// in which those stand on a fragment around it.
+fn with_typenames_checked(document: &ExecutableDocument) -> Result<ExecutableDocument, ServerError> {
+    let mut copy = document.clone();
+    let operations = match &mut copy.operations {
+        DocumentOperations::Single(operation) => vec![operation],
+        DocumentOperations::Multiple(operations) => operations.values_mut().collect(),
+    };
+    let of_operations = operations.into_iter().map(|operation| &mut operation.node.selection_set.node);
+    let of_fragments = copy.fragments.values_mut().map(|fragment| &mut fragment.node.selection_set.node);
+    of_operations.chain(of_fragments).try_for_each(wrap_typenames)?;
+    Ok(copy)
+}
+
+fn wrap_typenames(selections: &mut SelectionSet) -> Result<(), ServerError> {
+    for selection in &mut selections.items {
+        let place = selection.pos;
+        match &mut selection.node {
+            Selection::Field(field) if field.node.name.node == "__typename" => {
+                if !field.node.arguments.is_empty() || !field.node.selection_set.node.items.is_empty() {
+                    return Err(ServerError::new("`__typename` takes no arguments and has no fields", Some(place)));
+                }
+                let directives = std::mem::take(&mut field.node.directives);
+                if !directives.is_empty() {
+                    let selection_set = Positioned::new(SelectionSet { items: vec![selection.clone()] }, place);
+                    let around = InlineFragment { type_condition: None, directives, selection_set };
+                    selection.node = Selection::InlineFragment(Positioned::new(around, place));
+                }
+            }
+            Selection::Field(field) => wrap_typenames(&mut field.node.selection_set.node)?,
+            Selection::InlineFragment(inline) => wrap_typenames(&mut inline.node.selection_set.node)?,
+            Selection::FragmentSpread(_) => {}
         }
     }
     Ok(())
