@@ -4,6 +4,7 @@
 import { parseArgs } from "node:util";
 
 import { agentdexBinary } from "../checks/support/agentdex.js";
+import { SET_NAMES } from "../checks/support/relevance.js";
 import { backfill } from "./chain/backfill.js";
 import { capped } from "./chain/capped.js";
 import { following } from "./chain/following.js";
@@ -14,6 +15,7 @@ import { peers, SYSTEMS } from "./peers/peers.js";
 import { ranking } from "./ranking/ranking.js";
 import { registry } from "./registry/registry.js";
 import { relevance } from "./relevance.js";
+import { skills } from "./skills/skills.js";
 import { soak } from "./soak/soak.js";
 import { sources } from "./sources/sources.js";
 import { subgraph } from "./subgraph.js";
@@ -31,6 +33,7 @@ import { paragraph } from "./support/report.js";
  * @property {string[]} [only]
  * @property {string} [against]
  * @property {string} [model]
+ * @property {string[]} [set]
  */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
@@ -42,6 +45,7 @@ const BENCHMARKS = {
   peers,
   relevance,
   ranking,
+  skills,
   registry,
   crawl,
   sources,
@@ -57,8 +61,9 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   following  RPC calls a day at three block times                 for 240 s
   capped     RPC calls under a cap of 10 blocks for logs          100,000 agents
   peers      side by side with Meilisearch and PostgreSQL         1,000,000 agents
-  relevance  nDCG@5 of BEST_MATCH, with and without the model     labelled public queries
+  relevance  nDCG@5 of the ranking, with and without the model    labelled public queries
   ranking    speed of BEST_MATCH, collapsing and meaning          1,000,000 agents with 400,000 texts
+  skills     speed of skills_match, suggestions and searchSkills  500,000 agents with a tenth as many skills
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
   crawl      fetching cards from slow, hanging and crowded hosts  20,000 agents
   sources    pulling from a mock MCP registry, and pulling again  a third of 60,000 servers, then all
@@ -72,9 +77,10 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   --seed N         of the corpus (default 1)
   --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
   --prepare        peers: only fill the folder of --keep, and measure nothing
-  --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable)
+  --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable); ranking: agentdex leaves out Meilisearch
   --against PATH   core: alternate with this other agentdex binary
   --model DIR      relevance: use this model, in place of downloading the default one
+  --set NAME       relevance: score only ${SET_NAMES.join(", ")} (repeatable)
 
 Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config.
 Data for relevance: the folders RELEVANCE_DATA_DIR and REAL_DATA_DIR.
@@ -104,11 +110,13 @@ function readCommandLine() {
       only: { ...text, multiple: true },
       against: text,
       model: text,
+      set: { ...text, multiple: true },
     },
   });
   if (names.length === 0) throw new Error("name a benchmark");
   for (const name of names) if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark named ${name}`);
   for (const name of values.only ?? []) if (!SYSTEMS.includes(name)) throw new Error(`--only knows no system named ${name}`);
+  for (const name of values.set ?? []) if (!SET_NAMES.includes(name)) throw new Error(`--set knows no set named ${name}`);
   if (values.prepare && values.keep === undefined) throw new Error("--prepare needs --keep");
   const options = {
     ...values,

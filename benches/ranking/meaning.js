@@ -7,9 +7,9 @@ import { PATIENT } from "../support/catalogue.js";
 import { send } from "../support/http.js";
 import { cpuSeconds, settle, watchHeap } from "../support/machine.js";
 import { startMock } from "../support/mock.js";
-import { mib, ms, progress, secs, stopwatch, verdict, whole } from "../support/report.js";
+import { mib, ms, percentile, progress, secs, stopwatch, verdict, whole } from "../support/report.js";
 import { measure } from "../support/wrk.js";
-import { bestMatchRequest, FOREIGN_TEXTS, SENTENCES } from "./searches.js";
+import { bestMatchRequest, FOREIGN_TEXTS, ONE_CLAUSE_TEXTS } from "./searches.js";
 import { exactNearest } from "./vectors.js";
 
 /**
@@ -53,18 +53,22 @@ async function recall(agentdex, corpus) {
  */
 async function latency(agentdex, bodies, { seconds, received }) {
   const url = `${agentdex.url}/graphql`;
+  /** @type {number[]} */
+  const totals = [];
   for (const body of bodies) {
     const { answer } = await send("POST", url, agentdex.headers, body);
     const result = answer.data?.searchAgentsGraph;
     const isByMeaning = result?.rankedBy === "WORDS_AND_MEANING" && result.total > 0;
     assert.ok(isByMeaning, `${JSON.stringify(body)} found nothing by meaning: ${JSON.stringify(answer)}`);
+    totals.push(result.total);
   }
   const before = await received();
   const { medianMs, p99Ms } = await measure(url, bodies, { seconds, connections: 1 });
   // The cache may drop a vector early. That can only add to the times, so it is reported and not refused.
   const misses = (await received()) - before;
   const caveat = misses > 0 ? `, including ${whole(misses)} queries that were embedded again` : "";
-  return { medianMs, text: `median ${ms(medianMs)}, p99 ${ms(p99Ms)}${caveat}` };
+  const matches = `a median of ${whole(percentile(totals, 0.5))} matches`;
+  return { medianMs, text: `median ${ms(medianMs)}, p99 ${ms(p99Ms)}, for ${matches}${caveat}` };
 }
 
 /**
@@ -102,11 +106,10 @@ export async function measureMeaning(agentdex, { corpus, seconds }, row) {
   row("Restart to ready, with the vectors", secs(readySeconds), "");
   row("Texts sent again after the restart", whole(sentAgain), verdict("none", sentAgain === 0));
 
-  const sentences = SENTENCES.slice(0, FOREIGN_TEXTS.length).map(({ text }) => text);
   const workloads = [
     { name: "Meaning alone", bodies: FOREIGN_TEXTS.map((text) => bestMatchRequest(text)), hasTarget: true },
     { name: "Meaning alone, collapsed", bodies: FOREIGN_TEXTS.map((text) => bestMatchRequest(text, true)) },
-    { name: "Words and meaning", bodies: sentences.map((text) => bestMatchRequest(text)) },
+    { name: "One clause by words and meaning", bodies: ONE_CLAUSE_TEXTS.map((text) => bestMatchRequest(text)) },
   ];
   for (const { name, bodies, hasTarget } of workloads) {
     const { medianMs, text } = await latency(agentdex, bodies, { seconds, received });

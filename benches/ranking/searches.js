@@ -23,6 +23,11 @@ export const SENTENCES = Array.from({ length: 400 }, (_, index) => {
   return { text: `${pick(random, OPENINGS)} ${linked.join(" ")}` };
 });
 
+/** agentdex may cut a sentence at "and", and then ranks each clause too. */
+export const ONE_CLAUSE_TEXTS = SENTENCES.map(({ text }) => text)
+  .filter((text) => !text.includes(" and "))
+  .slice(0, 100);
+
 export const FEW_FILTERS = COMMON_SKILLS.map((skill) => ({ skills: [skill] }));
 /** About as large as the few, but too many for agentdex to keep their collapsed sets. */
 export const MANY_FILTERS = RARE_SKILLS.flatMap((rare) => COMMON_SKILLS.map((common) => ({ skills: [common, rare] })));

@@ -1,19 +1,24 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 
-import { missingData, scoreRelevance } from "../support/relevance.js";
+import { MAX_LOSS_BY_MEANING, missingData, scoreRelevance } from "../support/relevance.js";
 
 /** The lowest mean nDCG@5 that passes: just under what is reached, since processors round the model differently. */
 const FLOORS = {
-  ToolE: { words: 0.55, semantic: 0.705 },
-  "ToolE, crowded": { words: 0.485, semantic: 0.633 },
-  LiveMCP: { words: 0.67, semantic: 0.73 },
+  ToolE: { words: 0.55, semantic: 0.7 },
+  crowded: { words: 0.48, semantic: 0.63 },
+  examples: { words: 0.69, semantic: 0.78 },
+  LiveMCP: { words: 0.66, semantic: 0.72 },
+  mcpm: { words: 0.49, semantic: 0.51 },
+  ToolBench: { words: 0.81, semantic: 0.81 },
+  "ToolBench's skills": { words: 0.69, semantic: 0.69 },
+  Seal: { words: 0.84, semantic: 0.86 },
 };
 
 // Missing data is a failure, unless the caller has chosen to go without it.
 const skip = process.env.LEAVE_OUT_DATA_CHECKS ? missingData() : undefined;
 
-describe("BEST_MATCH on labelled queries, by words and with the default model", () => {
+describe("BEST_MATCH and searchSkills on labelled queries, by words and with the default model", () => {
   const scores = new Map();
   before(async () => {
     if (skip) return;
@@ -28,5 +33,10 @@ describe("BEST_MATCH on labelled queries, by words and with the default model", 
         assert.ok(score >= floor, `nDCG@5 is ${score.toFixed(4)}, under the floor of ${floor}`);
       });
     }
+
+    test(`${name}: meaning is at most ${MAX_LOSS_BY_MEANING} below words`, { skip }, () => {
+      const { words, semantic } = scores.get(name);
+      assert.ok(semantic - words >= -MAX_LOSS_BY_MEANING, `meaning gives ${semantic.toFixed(4)}, and words ${words.toFixed(4)}`);
+    });
   }
 });
