@@ -1,11 +1,8 @@
 // The requests that the agent page offers are run in a shell, against the official SDKs' servers.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
-import { promisify } from "node:util";
 
 import { AgentCard, Message } from "@a2a-js/sdk";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
@@ -16,22 +13,16 @@ import express from "express";
 
 import { startAgentdex } from "../support/agentdex.js";
 import { listen } from "../support/loopback.js";
-import { removeFolder, temporaryFolder } from "../support/program.js";
-import {
-  CLIPBOARD,
-  PHONE,
-  assertAccessible,
-  assertContains,
-  copiedBy,
-  eventually,
-  launchChromium,
-  openPage,
-  panel,
-} from "./browser.js";
-import { record } from "./catalogue.js";
+import { CLIPBOARD, PHONE, assertAccessible, assertContains, eventually, launchChromium, openPage, panel } from "./browser.js";
+import { record, startHost } from "./catalogue.js";
+import { copiedRequest, pasted } from "./pasting.js";
 
 const SECRETS = {
   AGENT_KEY: "k3y",
+  AGENT_KEY_2: "second",
+  AGENT_KEY_3: "third",
+  AGENT_KEY_4: "fourth",
+  AGENT_VALUE: "acme",
   AGENT_TOKEN: "t0ken",
   AGENT_USER: "ann",
   AGENT_PASSWORD: "pass word",
@@ -82,20 +73,13 @@ describe("how to call an agent", () => {
   const open = (t, id, options) =>
     openPage(t, browser, `${agentdex.url}/?agent=8453:${id}`, { ...CLIPBOARD, ...options });
 
-  /** Pastes the request of one interface into a shell, which must leave no file behind. */
-  async function call(page, index = 0) {
-    const entry = page.locator(".interface").nth(index);
-    if (index > 0) await entry.locator("summary").click();
-    const command = await copiedBy(entry.getByRole("button", { name: "Copy the request" }));
-    assert.equal(command, await entry.locator("pre").textContent());
-    const cwd = temporaryFolder();
-    const { stdout } = await promisify(execFile)("sh", ["-c", command], {
-      cwd,
-      env: { PATH: process.env.PATH, ...SECRETS },
-    });
-    assert.deepEqual(readdirSync(cwd), []);
-    removeFolder(cwd);
-    return stdout;
+  const call = async (page, index) => pasted(await copiedRequest(page, index), SECRETS);
+
+  /** Imports an MCP registry's entry, and opens its page. */
+  async function openServer(t, name, remote, status = "active") {
+    const server = { name: `com.example/${name}`, version: "1.0.0", remotes: [{ type: "streamable-http", ...remote }] };
+    await agentdex.import([{ server, _meta: { "io.modelcontextprotocol.registry/official": { status } } }]);
+    return openPage(t, browser, `${agentdex.url}/?agent=0:mcp:${server.name}`, CLIPBOARD);
   }
 
   test("the page opens with it, and each request gets an answer", async (t) => {
@@ -174,6 +158,164 @@ describe("how to call an agent", () => {
     assert.doesNotMatch(answer, new RegExp(SECRETS.API_KEY));
   });
 
+  test("so do its tenant, extensions, headers and variables", async (t) => {
+    const odd = `'$(touch a)"$API_KEY"\`touch b\`/?#\n\u0003X-Added: 1`;
+    const bindings = ["JSONRPC", "HTTP+JSON"];
+    const url = `${agent.url}/mirror`;
+    const agentCardJson = {
+      name: "Odd",
+      supportedInterfaces: bindings.map((protocolBinding) => ({ url, protocolBinding, protocolVersion: "1.0", tenant: odd })),
+      capabilities: { extensions: [{ uri: odd, required: true }] },
+    };
+    await agentdex.import([record(21, "Odd", { agentCardJson })]);
+    const page = await open(t, 21);
+    const server = await openServer(t, "odd", {
+      url: `${url}/'$(touch$IFS'c')/{API_KEY}`,
+      variables: { API_KEY: { isRequired: true } },
+      headers: [
+        { name: "X-Quoted", value: `'$(touch d)' "$API_KEY" \${API_KEY}` },
+        { name: "X-Broken", value: odd, isSecret: true },
+        { name: "X-Lines", value: "one\nX-Added: 1" },
+        { name: "@headers.txt", isRequired: true },
+      ],
+    });
+    const commands = [await copiedRequest(page, 0), await copiedRequest(page, 1), await copiedRequest(server)];
+    const answers = [];
+    for (const command of commands) {
+      assert.match(command.replaceAll(" \\\n", ""), /^[ -~]+$/);
+      const answer = await pasted(command, SECRETS);
+      assert.doesNotMatch(answer, new RegExp(`${SECRETS.API_KEY}|"x-added"`));
+      answers.push(JSON.parse(answer));
+    }
+    const [rpc, rest, mcp] = answers;
+    assert.equal(rpc.body.params.tenant, odd);
+    assert.equal(decodeURIComponent(rpc.headers["a2a-extensions"]), odd);
+    assert.deepEqual(rest.originalUrl.split("/").map(decodeURIComponent), ["", "mirror", odd, "message:send"]);
+    assert.equal(mcp.originalUrl, "/mirror/'$(touch$IFS'c')/acme");
+    assert.equal(mcp.headers["x-quoted"], `'$(touch d)' "$API_KEY" acme`);
+    await assertContains(panel(server, "How to call it"), /lacks a login or a header that could not be written/);
+  });
+
+  const keyIn = (place, name) => ({ type: "apiKey", in: place, name });
+
+  test("the request has all schemes of the first login that curl can send, and none of another", async (t) => {
+    const securitySchemes = {
+      exotic: { type: "carrierPigeon" },
+      a: keyIn("query", "a"),
+      b: keyIn("query", "b"),
+      c: keyIn("cookie", "c"),
+      d: keyIn("cookie", "d"),
+      other: { type: "http", scheme: "bearer" },
+    };
+    const security = [{ exotic: [], other: [] }, { a: [], b: [], c: [], d: [] }, { other: [] }];
+    const agentCardJson = { name: "Guarded", url: `${agent.url}/mirror`, securitySchemes, security };
+    await agentdex.import([record(22, "Guarded", { agentCardJson })]);
+    const { originalUrl, headers } = JSON.parse(await call(await open(t, 22)));
+    assert.deepEqual(
+      [originalUrl, headers.cookie, headers.authorization],
+      ["/mirror?a=k3y&b=second", "c=third; d=fourth", undefined],
+    );
+  });
+
+  test("each address has the login of its own card", async (t) => {
+    const host = await startHost();
+    const crawler = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+    t.after(() => Promise.all([crawler.close(), host.close()]));
+    const keyNames = ["x-first", "x-second", undefined];
+    const services = keyNames.map((name, index) => {
+      const login = name && { securitySchemes: { key: keyIn("header", name) }, security: [{ key: [] }] };
+      host.putJson(`/${index}.json`, { name: "Desk", url: `${agent.url}/mirror/${index}`, skills: [], ...login });
+      return { name: "A2A", endpoint: `${host.url}/${index}.json` };
+    });
+    await crawler.import([record(1, "Desks", { services })]);
+    const cards = async () => (await crawler.graphql("{ agents { agentCardsJson } }")).agents[0].agentCardsJson.length;
+    await eventually(cards, keyNames.length);
+
+    const page = await openPage(t, browser, `${crawler.url}/?agent=8453:1`, CLIPBOARD);
+    for (const [index, name] of keyNames.entries()) {
+      const { originalUrl, headers } = JSON.parse(await call(page, index));
+      const keys = Object.keys(headers).filter((header) => header.startsWith("x-"));
+      assert.deepEqual([originalUrl, keys], [`/mirror/${index}`, name ? [name] : []]);
+    }
+    await assertContains(page.locator(".interface").last(), /AuthenticationIts card requires none/);
+  });
+
+  test("the request to an MCP remote has its headers and variables", async (t) => {
+    const page = await openServer(t, "remote", {
+      url: `${agent.url}/mirror/{region}/{team}?key={key}`,
+      variables: { region: { default: "eu" }, team: { isRequired: true, description: "Your team." }, key: { isSecret: true } },
+      headers: [
+        { name: "Authorization", value: "Bearer {token}", variables: { token: { isSecret: true, isRequired: true } } },
+        { name: "X-Key", isSecret: true },
+        { name: "X-Team", value: "{team}" },
+        { name: "X-Mode", default: "fast" },
+        { name: "X-Trace", description: "Optional." },
+        { name: "Accept", value: "application/json" },
+      ],
+    });
+    const { originalUrl, headers } = JSON.parse(await call(page));
+    assert.equal(originalUrl, "/mirror/eu/acme?key=k3y");
+    assert.deepEqual(
+      ["authorization", "x-key", "x-team", "x-mode", "x-trace", "accept"].map((name) => headers[name]),
+      ["Bearer second", "third", "acme", "fast", undefined, "application/json, text/event-stream"],
+    );
+    const calling = panel(page, "How to call it");
+    await assertContains(calling, /HeadersAuthorization: Bearer \{token\} \(required, secret\).*team \(required\)Your team/);
+    await assertContains(calling, /Set AGENT_VALUE to \{team\}; AGENT_KEY to \{key\}; AGENT_KEY_2 to \{token\}; AGENT_KEY_3 to/);
+    await assertAccessible(page);
+  });
+
+  test("the default of a header's own variable is filled in", async (t) => {
+    const headers = [{ name: "X-Version", value: "v{number}", variables: { number: { default: "2" } } }];
+    const page = await openServer(t, "versioned", { url: `${agent.url}/mirror`, headers });
+    assert.equal(JSON.parse(await call(page)).headers["x-version"], "v2");
+  });
+
+  test("a remote's host can be a variable, but an undeclared placeholder leaves no request", async (t) => {
+    const variables = { team: { isRequired: true } };
+    const page = await openServer(t, "teams", { url: "https://{team}.teams.example/mcp", variables });
+    assert.match(await copiedRequest(page), /^curl 'https:\/\/'"\$AGENT_VALUE"'\.teams\.example\/mcp'/);
+    await assertContains(panel(page, "How to call it"), /until you fill in the variables/);
+    const unfinished = await openServer(t, "unfinished", { url: "https://teams.example/{team}/{other}", variables });
+    await assertContains(panel(unfinished, "How to call it"), /placeholder that was never filled in/);
+  });
+
+  test("the request for a catalogue's MCP entry goes to its card's remote, and not to the card", async (t) => {
+    const host = await startHost();
+    const crawler = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+    t.after(() => Promise.all([crawler.close(), host.close()]));
+    host.putJson("/card", { name: "com.example/toolbox", remotes: [{ type: "streamable-http", url: `${agent.url}/mcp` }] });
+    const type = "application/mcp-server-card+json";
+    await crawler.import([{ identifier: "urn:air:example.com:toolbox", displayName: "Toolbox", type, url: `${host.url}/card` }]);
+    const { id } = await crawler.server.until("the card has been read", async () => {
+      const { agents } = await crawler.graphql("{ agents { id interfaces { url } } }");
+      return agents.find(({ interfaces }) => interfaces.length > 0);
+    });
+    const page = await openPage(t, browser, `${crawler.url}/?agent=${encodeURIComponent(id)}`, CLIPBOARD);
+    assert.match(await call(page), /"serverInfo":\{"name":"Toolbox"/);
+  });
+
+  test("a login whose scheme the card never defines is not taken for no login", async (t) => {
+    const securitySchemes = { key: keyIn("header", "X-Key") };
+    const agentCardJson = { name: "Sloppy", url: `${agent.url}/mirror`, securitySchemes, security: [{ ghost: [] }, { key: [] }] };
+    await agentdex.import([record(23, "Sloppy", { agentCardJson })]);
+    assert.equal(JSON.parse(await call(await open(t, 23))).headers["x-key"], "k3y");
+  });
+
+  test("a deprecated server says so on its page and in its row", async (t) => {
+    const current = await openServer(t, "heron-new", { url: `${agent.url}/new` });
+    await assertContains(panel(current, "How to call it"), /\/new/);
+    assert.doesNotMatch(await current.getByRole("main").textContent(), /Deprecated|advises against/);
+    const page = await openServer(t, "heron-old", { url: `${agent.url}/old` }, "deprecated");
+    await assertContains(page.locator(".agent-header .badges"), /Deprecated/);
+    await assertContains(panel(page, "How to call it"), /advises against using it/);
+
+    await page.goto(`${agentdex.url}/?q=heron`);
+    await eventually(() => page.locator(".hit").count(), 2);
+    const marked = page.locator(".hit", { has: page.locator(".badge", { hasText: "Deprecated" }) });
+    assert.deepEqual(await marked.locator("h3").allTextContents(), ["com.example/heron-old"]);
+  });
+
   test("says why there is nothing to copy, or why a call will not work", async (t) => {
     const withCard = (url, fields) => ({ agentCardJson: { name: "Card", url, ...fields } });
     const cases = [
@@ -186,6 +328,7 @@ describe("how to call an agent", () => {
       ],
       [{ endpoint: "https://far.example/a2a" }, /AuthenticationNot known, since no card has been read/, 1],
       [{ endpoint: "https://far.example/a2a", registration: { active: false } }, /says that it is inactive/, 1],
+      [withCard("fast.example:443", { preferredTransport: "GRPC" }), /^How to call itA2A fast.*needs an A2A client/, 0],
       [{}, /names no address/, 0],
     ];
     await agentdex.import(cases.map(([fields], index) => record(30 + index, "Awkward", fields)));

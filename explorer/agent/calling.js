@@ -3,19 +3,21 @@
 import { copyButton } from "../ui/copy.js";
 import { h } from "../ui/dom.js";
 import { shortened } from "../ui/format.js";
-import { addressLink, shownAddress } from "../ui/links.js";
+import { addressLink, hasPlaceholder, shownAddress } from "../ui/links.js";
 import { facts, panel } from "../ui/panel.js";
-import { hasWarning, isRegistrationUnread } from "./knowledge.js";
+import { isRegistrationUnread } from "./knowledge.js";
+import { needs } from "./needs.js";
 import { requestFor } from "./request.js";
 
-/** @import { Child } from "../ui/dom.js" */
-/** @import { Agent, Interface, SecurityScheme } from "./query.js" */
+/** @import { Input } from "./inputs.js" */
+/** @import { Agent, Interface } from "./query.js" */
 
 /** @param {Agent} agent */
 export function callingPanel(agent) {
   const caveat = caveatFor(agent);
   return panel(
     { title: "How to call it" },
+    agent.deprecated && h("p", { class: "notice warn" }, "Its publisher or its registry advises against using it."),
     caveat && h("p", { class: "notice warn" }, caveat),
     agent.interfaces.length === 0 && agent.a2aEndpoint && facts([["Card", addressLink(agent.a2aEndpoint)]]),
     agent.interfaces.map((entry, index) => interfaceView(entry, agent, index === 0)),
@@ -33,6 +35,8 @@ function caveatFor(agent) {
     if (isRegistrationUnread(agent)) return "Its registration has not been read, so no address is known.";
     return "It names no address that takes calls.";
   }
+  const hasOpenVariables = interfaces.some(({ url, variables }) => variables.length > 0 && hasPlaceholder(url));
+  if (!callable && hasOpenVariables) return "It cannot be called until you fill in the variables of its address.";
   if (!callable) return "Others cannot call it: each address is private, unfinished or not a web address.";
   return agent.health === "OFFLINE" && "It was offline at its last check.";
 }
@@ -54,7 +58,7 @@ function interfaceView(entry, agent, isPreferred) {
     ),
     facts([
       ["Transport", entry.transport ? shortened(entry.transport, 60) : "Not stated"],
-      ["Authentication", authentication(entry, agent)],
+      ...needs(entry, agent),
       ["Payment", agent.x402support && "It takes x402 payments, so a call may be answered with HTTP 402."],
       ["Takes", isA2a && shortened(agent.inputModes.join(", "), 300)],
       ["Gives", isA2a && shortened(agent.outputModes.join(", "), 300)],
@@ -62,6 +66,7 @@ function interfaceView(entry, agent, isPreferred) {
     ]),
     "command" in request &&
       h("pre", { class: "request", tabindex: "0", role: "group", "aria-label": "Request" }, request.command),
+    "command" in request && inputsLine(request.inputs),
     h(
       "div",
       { class: "request-actions" },
@@ -72,39 +77,12 @@ function interfaceView(entry, agent, isPreferred) {
   );
 }
 
-/** @type {(entry: Interface, agent: Agent) => Child} */
-function authentication({ protocol }, agent) {
-  if (protocol === "MCP" && hasWarning(agent, "the MCP server asks for a login")) {
-    const hasOneServer = agent.interfaces.filter((entry) => entry.protocol === "MCP").length === 1;
-    return `${hasOneServer ? "The server" : "One of its MCP servers"} asked for a login or a payment.`;
-  }
-  if (protocol !== "A2A") return "Not stated";
-  if (agent.securitySchemes.length > 0) return h("ul", {}, agent.securitySchemes.map(loginRow));
-  return agent.agentCardsJson.length > 0 ? "Its card names none." : "Not known, since no card has been read.";
-}
-
-/** @param {SecurityScheme} login */
-function loginRow(login) {
-  return h(
-    "li",
-    {},
-    h("span", { class: "login" }, loginName(login)),
-    login.required && " (required)",
-    login.url && [" from ", addressLink(login.url)],
-    login.description && h("p", { class: "small", dir: "auto" }, shortened(login.description, 400)),
-  );
-}
-
-/** @param {SecurityScheme} login */
-function loginName({ type, name, scheme, location, parameterName }) {
-  const place = location === "query" ? "query parameter" : (location ?? "header");
-  /** @type {Record<string, string>} */
-  const names = {
-    API_KEY: parameterName ? `An API key in the ${place} ${parameterName}` : "An API key",
-    HTTP: scheme ? `HTTP ${scheme} authentication` : "HTTP authentication",
-    OAUTH2: "An OAuth 2.0 token",
-    OPEN_ID_CONNECT: "An OpenID Connect token",
-    MUTUAL_TLS: "A client certificate",
-  };
-  return shortened(names[type] ?? name, 200);
+/** @param {Input[]} inputs */
+function inputsLine(inputs) {
+  const settings = inputs.flatMap(({ variable, meaning }, index) => [
+    index > 0 && "; ",
+    h("code", {}, variable),
+    ` to ${shortened(meaning, 200)}`,
+  ]);
+  return inputs.length > 0 && h("p", { class: "small" }, "Set ", settings, ".");
 }

@@ -33,6 +33,21 @@ import { fields } from "../ui/literals.js";
  * @property {string} url
  * @property {string | null} transport
  * @property {string | null} protocolVersion
+ * @property {string | null} tenant
+ * @property {string[]} requiredExtensions
+ * @property {{ schemes: SecurityScheme[] }[]} logins Any one is enough, with all its schemes.
+ * @property {NeededValue[]} headers
+ * @property {NeededValue[]} variables
+ */
+
+/**
+ * @typedef {object} NeededValue
+ * @property {string} name
+ * @property {string | null} description
+ * @property {boolean} isRequired
+ * @property {boolean} isSecret
+ * @property {string | null} value
+ * @property {string | null} default
  */
 
 /**
@@ -150,8 +165,11 @@ export const agentQuery = (key) => `{
     oasfDomains mcpPrompts mcpResources a2aSkills rawJson agentCardsJson
     skills { skillId name description tags examples rate currency sources }
     endpoints { protocol url }
-    interfaces { protocol url transport protocolVersion }
-    securitySchemes { name type description scheme location parameterName url required }
+    interfaces {
+      protocol url transport protocolVersion tenant requiredExtensions
+      logins { schemes { ...scheme } } headers { ...needed } variables { ...needed }
+    }
+    securitySchemes { ...scheme }
     provider { organization url }
     evidence: checks { check state detail }
     reputation { tags { tag count average } }
@@ -161,6 +179,8 @@ export const agentQuery = (key) => `{
   chain: searchAgentsGraph(where: { ${keyFields(key)} }, first: 0) { chainCounts { chainId name } }
   status { fetching chains { chainId state } }
 }
+fragment scheme on SecurityScheme { name type description scheme location parameterName url required }
+fragment needed on NeededValue { name description isRequired isSecret value default }
 fragment report on FetchReport { state url error lastAttemptAt lastSuccessAt nextAttemptAt }`;
 
 /** @type {(key: AgentKey, skip: number) => string} */

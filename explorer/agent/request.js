@@ -1,9 +1,13 @@
 // A first request to an agent, as a curl command. The explorer never sends it.
 
 import { hasPlaceholder, webUrl } from "../ui/links.js";
-import { command, quoted, quotedJson } from "../ui/shell.js";
+import { command, quoted, quotedJson, word } from "../ui/shell.js";
+import { Inputs } from "./inputs.js";
+import { chosenLogin, loginArguments } from "./login.js";
+import { headerArguments, templatedAddress } from "./remote.js";
 
-/** @import { Agent, Interface, SecurityScheme } from "./query.js" */
+/** @import { Input } from "./inputs.js" */
+/** @import { Agent, Interface } from "./query.js" */
 /** @typedef {{ path?: string, headers?: string[], body?: object, purpose: string }} Call */
 
 const JSON_TYPE = "Content-Type: application/json";
@@ -16,32 +20,49 @@ const LONGEST_EXAMPLE = 300;
 /**
  * @param {Interface} entry
  * @param {Agent} agent
- * @returns {{ command: string, purpose: string } | { whyNone: string }}
+ * @returns {{ command: string, purpose: string, inputs: Input[] } | { whyNone: string }}
  */
 export function requestFor(entry, agent) {
-  if (hasPlaceholder(entry.url)) return { whyNone: "The address has a placeholder that was never filled in." };
+  const inputs = new Inputs();
+  const isTemplate = hasPlaceholder(entry.url);
+  const template = isTemplate ? templatedAddress(entry, inputs) : undefined;
+  if (isTemplate && !template) return { whyNone: "The address has a placeholder that was never filled in." };
   const call = callFor(entry, agent);
-  const url = webUrl(entry.url);
   if (typeof call === "string") return { whyNone: call };
-  if (!url) return { whyNone: "The address is not an http or https URL, so there is no request for curl." };
+  const url = urlFor(entry, call);
+  const address = template ?? (url && [url.href]);
+  if (!address) return { whyNone: "The address is not an http or https URL, so there is no request for curl." };
 
-  url.hash = "";
-  if (call.path) url.pathname = url.pathname.replace(/\/*$/, call.path);
-  // A card's logins are those of its A2A addresses.
-  const login = entry.protocol === "A2A" ? loginArgument(agent.securitySchemes) : {};
-  const querySuffix = login.query ? `${quoted(url.search ? "&" : "?")}${login.query}` : "";
+  const ownHeaders = call.headers ?? [];
+  const login = loginArguments(entry.protocol === "A2A" ? chosenLogin(entry, agent) : [], inputs);
+  const declared = headerArguments(entry, ownHeaders, inputs);
+  const target = word(login.query.length > 0 ? [...address, url?.search ? "&" : "?", ...login.query] : address);
   // No public authority certifies this address, and the demo's agents are on it.
-  const isSelfCertified = url.protocol === "https:" && url.hostname === "127.0.0.1";
+  const isSelfCertified = !isTemplate && url?.protocol === "https:" && url.hostname === "127.0.0.1";
   const lines = [
     // Without the flag, curl would read brackets as a range of addresses.
-    `curl ${/[[\]]/.test(url.href) ? "--globoff " : ""}${quoted(url.href)}${querySuffix}`,
+    `curl ${/[[\]]/.test(target) ? "--globoff " : ""}${target}`,
     ...(isSelfCertified ? ["--insecure"] : []),
-    ...(call.headers ?? []).map((header) => `-H ${quoted(header)}`),
-    ...(login.option ? [login.option] : []),
+    ...ownHeaders.map((header) => `-H ${quoted(header)}`),
+    ...login.options,
+    ...declared.options,
     call.body ? `-d ${quotedJson(call.body)}` : "--no-buffer",
   ];
-  const caveat = isSelfCertified ? " The address is on your own machine, so its certificate is not checked." : "";
-  return { command: command(lines), purpose: call.purpose + caveat };
+  const sentences = [
+    call.purpose,
+    isSelfCertified && "The address is on your own machine, so its certificate is not checked.",
+    !(login.isWhole && declared.isWhole) && "It lacks a login or a header that could not be written for curl.",
+  ];
+  return { command: command(lines), purpose: sentences.filter(Boolean).join(" "), inputs: inputs.all };
+}
+
+/** @type {(entry: Interface, call: Call) => URL | undefined} */
+function urlFor(entry, { path }) {
+  const url = webUrl(entry.url);
+  if (!url) return undefined;
+  url.hash = "";
+  if (path) url.pathname = url.pathname.replace(/\/*$/, path);
+  return url;
 }
 
 /** @type {(entry: Interface, agent: Agent) => Call | string} A string says why there is no call. */
@@ -52,7 +73,7 @@ function callFor(entry, agent) {
 }
 
 /** @type {(entry: Interface, agent: Agent) => Call | string} */
-function a2aCall({ transport, protocolVersion }, { skills, a2aVersion }) {
+function a2aCall({ transport, protocolVersion, tenant, requiredExtensions }, { skills, a2aVersion }) {
   const example = skills.flatMap((skill) => skill.examples).find((text) => text.length <= LONGEST_EXAMPLE);
   const text = example ?? "Hello! What can you do?";
   const purpose = example ? "Sends one of the agent's own examples." : "Sends a greeting.";
@@ -61,14 +82,22 @@ function a2aCall({ transport, protocolVersion }, { skills, a2aVersion }) {
   // A2A reads a request that names no version as 0.3.
   const isVersionOne = /^v?[1-9]/.test(protocolVersion ?? a2aVersion ?? "");
   const headers = isVersionOne ? [JSON_TYPE, "A2A-Version: 1.0"] : [JSON_TYPE];
+  if (requiredExtensions.length > 0) {
+    const uris = requiredExtensions.map((uri) => uri.replace(/[^!-~]/gu, encodeURIComponent)).join(", ");
+    headers.push(`A2A-Extensions: ${uris}`);
+    // This was the header's name before 1.0.
+    if (!isVersionOne) headers.push(`X-A2A-Extensions: ${uris}`);
+  }
   const message = { messageId, role: "ROLE_USER", [isVersionOne ? "parts" : "content"]: [{ text }] };
 
   const binding = (transport ?? "JSONRPC").toUpperCase().replace(/[^A-Z]/g, "");
   if (binding === "HTTPJSON" || binding === "REST") {
-    return { path: isVersionOne ? "/message:send" : "/v1/message:send", headers, body: { message }, purpose };
+    // Tenants came with 1.0.
+    const prefix = tenant ? `/${encodeURIComponent(tenant)}` : "";
+    return { path: `${isVersionOne ? prefix : "/v1"}/message:send`, headers, body: { message }, purpose };
   }
   if (!binding.startsWith("JSONRPC")) return "This transport needs an A2A client that speaks it.";
-  if (isVersionOne) return { headers, body: jsonRpc("SendMessage", { message }), purpose };
+  if (isVersionOne) return { headers, body: jsonRpc("SendMessage", { tenant: tenant ?? undefined, message }), purpose };
   const olderMessage = { kind: "message", messageId, role: "user", parts: [{ kind: "text", text }] };
   return { headers, body: jsonRpc("message/send", { message: olderMessage }), purpose };
 }
@@ -107,28 +136,3 @@ function mcpCall({ url, transport, protocolVersion }) {
 
 /** @type {(method: string, params: object) => object} */
 const jsonRpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
-
-/**
- * Several logins are usually alternatives, so the request uses one: the first that the card requires.
- * The variables differ from `API_KEY`, which holds this server's key in other copied commands.
- * @param {SecurityScheme[]} schemes
- * @returns {{ option?: string, query?: string }}
- */
-function loginArgument(schemes) {
-  if (schemes.length === 0) return {};
-  const { type, scheme, location, parameterName } = schemes.find(({ required }) => required) ?? schemes[0];
-  /** @type {(start: string, variable: string) => { option: string }} */
-  const header = (start, variable) => ({ option: `-H ${quoted(start)}"$${variable}"` });
-  /** @param {string | null} name */
-  const isPlain = (name) => /^\w[\w.-]{0,99}$/.test(name ?? "");
-
-  if (type === "MUTUAL_TLS") return { option: '--cert "$AGENT_CERTIFICATE"' };
-  if (type === "HTTP" && scheme?.toLowerCase() === "basic") return { option: '--user "$AGENT_USER:$AGENT_PASSWORD"' };
-  if (["HTTP", "OAUTH2", "OPEN_ID_CONNECT"].includes(type)) {
-    const isBearer = !isPlain(scheme) || scheme?.toLowerCase() === "bearer";
-    return header(`Authorization: ${isBearer ? "Bearer" : scheme} `, "AGENT_TOKEN");
-  }
-  if (type !== "API_KEY" || !isPlain(parameterName)) return {};
-  if (location === "query") return { query: `${parameterName}="$AGENT_KEY"` };
-  return header(location === "cookie" ? `Cookie: ${parameterName}=` : `${parameterName}: `, "AGENT_KEY");
-}

@@ -19,6 +19,7 @@ import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js
  * @property {boolean | null} mcp
  * @property {boolean | null} x402support
  * @property {boolean} callable
+ * @property {boolean} deprecated
  * @property {string} copyGroup
  * @property {number} copyCount
  * @property {number} createdAtTime
@@ -28,7 +29,7 @@ import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js
  */
 
 export const SUMMARY_FIELDS = `id chainId agentId agentName description health origin a2aEndpoint mcp x402support
-  callable copyGroup copyCount createdAtTime feedbackAverageScore reputation { rating reviewerCount }
+  callable deprecated copyGroup copyCount createdAtTime feedbackAverageScore reputation { rating reviewerCount }
   checks { check state }`;
 
 /** @param {{ agentName: string }} agent */
@@ -56,6 +57,7 @@ export function protocolBadges(agent) {
   return [
     ...protocols.map((name) => name && h("span", { class: "badge" }, name)),
     !agent.callable && h("span", { class: "badge warn" }, "Not callable"),
+    agent.deprecated && h("span", { class: "badge warn" }, "Deprecated"),
   ];
 }
 
