@@ -10,7 +10,7 @@ import { clickFinished, ignoreSecondClick } from "../ui/pointer.js";
 import { messageOf } from "../ui/states.js";
 import { choiceChips, choicesOf } from "./chosen.js";
 import { callableFilter, filterGroups } from "./filters.js";
-import { countsQuery } from "./query.js";
+import { countsQuery, suggestionsQuery } from "./query.js";
 import { skillPicker } from "./skill-picker.js";
 
 /** @import { ChangeSearch, Search } from "./state.js" */
@@ -27,8 +27,14 @@ export function filterPanel(change) {
   let countsOrigin = { query: "", loadedAt: 0 };
   /** @type {import("../ui/labels.js").NamedChain[]} */
   let knownChains = [];
+  /** @type {import("./identity.js").Identity | undefined} */
+  let countedIdentity;
 
-  const picker = skillPicker(change);
+  const picker = skillPicker(change, async (text, signal) => {
+    /** @type {{ suggestSkills: { skillIds: string[] }[] }} */
+    const { suggestSkills } = await graphql(suggestionsQuery(text, search, countedIdentity), { signal });
+    return suggestSkills.flatMap(({ skillIds }) => skillIds);
+  });
   const problem = h("div");
   const callable = h("div");
   const groups = h("div", { class: "filter-groups" });
@@ -119,6 +125,7 @@ export function filterPanel(change) {
 
     /** @type {(identity: import("./identity.js").Identity | undefined, signal: AbortSignal) => Promise<void>} */
     async loadCounts(identity, signal) {
+      countedIdentity = identity;
       const query = countsQuery(search, identity);
       const areFresh = countsOrigin.query === query && Date.now() - countsOrigin.loadedAt < COUNTS_FRESH_MS;
       element.ariaBusy = String(countsOrigin.query !== query);

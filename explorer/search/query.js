@@ -41,6 +41,13 @@ import { SORTS, sortOf } from "./state.js";
 
 /** The most that the server gives. */
 export const MAX_SKILLS = 10_000;
+const MAX_SUGGESTIONS = 500;
+
+/**
+ * Under "all", each further skill narrows the search, so only there do the chosen skills count.
+ * @type {(search: Search) => Partial<Search>}
+ */
+const ignoredBySkills = (search) => (search.matchAll ? {} : { skill: [], under: [] });
 
 /** @param {object} searchArguments */
 const searchField = (searchArguments) => `searchAgentsGraph(${fields(searchArguments).join(", ")})`;
@@ -63,7 +70,6 @@ export function resultsQuery(search, identity) {
 
 /**
  * A filter's counts ignore that filter's own choices, or choosing one value would hide the others.
- * Under "all", each further skill narrows the search, so there the choices do count.
  * The answer's parts, merged, are the `Counts`. They count agents, whether or not copies are folded.
  * @type {(search: Search, identity: Identity | undefined) => string}
  */
@@ -71,7 +77,7 @@ export function countsQuery(search, identity) {
   const skillCounts = search.a2aOnly ? "a2aSkillCounts" : "skillCounts";
   /** @type {[ignored: Partial<Search>, selection: string][]} */
   const counts = [
-    [search.matchAll ? {} : { skill: [], under: [] }, `skills: ${skillCounts}(first: ${MAX_SKILLS}) { skillId count }`],
+    [ignoredBySkills(search), `skills: ${skillCounts}(first: ${MAX_SKILLS}) { skillId count }`],
     [{ chain: [] }, "chains: chainCounts { chainId name count }"],
     [{ health: [] }, "healths: healthCounts { value: health count }"],
     [{ protocol: [] }, "protocols: protocolCounts { value: protocol count }"],
@@ -83,6 +89,12 @@ export function countsQuery(search, identity) {
     selections.set(field, `${selections.get(field) ?? ""} ${selection}`);
   }
   return `{ ${[...selections].map(([field, selection], index) => `part${index}: ${field} {${selection} }`).join(" ")} }`;
+}
+
+/** @type {(text: string, search: Search, identity: Identity | undefined) => string} */
+export function suggestionsQuery(text, search, identity) {
+  const { where } = conditions({ ...search, ...ignoredBySkills(search) }, identity);
+  return `{ suggestSkills(${fields({ text, where, first: MAX_SUGGESTIONS }).join(", ")}) { skillIds } }`;
 }
 
 /** @type {(search: Search, identity: Identity | undefined) => string} */

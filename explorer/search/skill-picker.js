@@ -3,6 +3,7 @@
 import { fill, h } from "../ui/dom.js";
 import { counted, number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
+import { clickFinished } from "../ui/pointer.js";
 import { MAX_SKILLS } from "./query.js";
 import { skillTree } from "./skill-tree.js";
 import { fold, includes, isAtOrBelow, toggled } from "./state.js";
@@ -13,8 +14,11 @@ import { fold, includes, isAtOrBelow, toggled } from "./state.js";
 const FIRST_ROWS = 8;
 const MORE_ROWS = 40;
 
-/** @param {ChangeSearch} change */
-export function skillPicker(change) {
+/**
+ * @param {ChangeSearch} change
+ * @param {(text: string, signal: AbortSignal) => Promise<string[]>} suggest Gives the ids that complete a text.
+ */
+export function skillPicker(change, suggest) {
   /** @type {Search} */
   let search;
   /** @type {SkillCount[] | undefined} */
@@ -25,12 +29,15 @@ export function skillPicker(change) {
   const opened = new Map();
   /** @type {Map<string, number>} How many rows a list shows, by its branch's folded path. */
   const rowLimits = new Map();
+  /** @type {{ text: string, ids: string[], hasFailed?: boolean }} The server's last answer to the finder. */
+  let suggested = { text: "", ids: [] };
+  let suggesting = new AbortController();
 
   const finder = h("input", {
     type: "search",
     placeholder: "Find a skill",
     "aria-label": "Find a skill",
-    oninput: draw,
+    oninput: find,
   });
   const [any, all] = [false, true].map((matchAll) =>
     h("input", { type: "radio", name: "match", onchange: () => change({ matchAll }) }),
@@ -61,16 +68,35 @@ export function skillPicker(change) {
     ),
   );
 
+  /** Where the counts are cut off, only the server knows the rarer skills. */
+  async function find() {
+    suggesting.abort();
+    suggesting = new AbortController();
+    const { signal } = suggesting;
+    const text = finder.value.trim();
+    draw();
+    if (!text || counts?.length !== MAX_SKILLS) return;
+    const ids = await suggest(text, signal).catch(() => undefined);
+    await clickFinished();
+    if (signal.aborted) return;
+    suggested = { text, ids: ids ?? [], hasFailed: !ids };
+    draw();
+  }
+
   function draw() {
-    const isFinding = finder.value.trim() !== "";
-    const nodes = isFinding ? findSkills(counts ?? [], finder.value) : roots;
-    tree.classList.toggle("found", isFinding);
+    const text = finder.value.trim();
     const isCutOff = counts?.length === MAX_SKILLS;
+    const rarer = isCutOff && text && suggested.text === text ? suggested : undefined;
+    const isWaiting = !counts || (isCutOff && text !== "" && !rarer);
+    const nodes = text ? findSkills(counts ?? [], text, rarer?.ids ?? []) : roots;
+    tree.classList.toggle("found", text !== "");
+    /** @param {string} words */
+    const remark = (words) => h("p", { class: "muted" }, words);
     fill(
       tree,
-      nodes.length ? list(nodes, "") : counts && h("p", { class: "muted" }, "No skills match."),
-      isCutOff &&
-        h("p", { class: "muted" }, `These are the ${number(MAX_SKILLS)} most common. Search to reach the rest.`),
+      nodes.length ? list(nodes, "") : !isWaiting && remark("No skills match."),
+      isCutOff && !text && remark(`These are the ${number(MAX_SKILLS)} most common. Type above to find the rest.`),
+      rarer?.hasFailed && remark(`Only the ${number(MAX_SKILLS)} most common could be searched.`),
     );
   }
 
@@ -147,7 +173,7 @@ export function skillPicker(change) {
       [search, counts] = [newSearch, newCounts];
       (search.matchAll ? all : any).checked = true;
       a2aOnly.checked = search.a2aOnly;
-      draw();
+      find();
     },
   };
 }
@@ -172,11 +198,14 @@ function withToggled(search, { path, children }) {
 const focusKey = (node) => `${node.children ? "under" : "skill"}:${node.path}`;
 
 /**
- * The skills whose id holds every word, as a flat list.
- * @type {(counts: SkillCount[], text: string) => SkillNode[]}
+ * The skills whose id holds every word, and then the other suggested ones, as a flat list.
+ * @type {(counts: SkillCount[], text: string, suggestedIds: string[]) => SkillNode[]}
  */
-function findSkills(counts, text) {
+function findSkills(counts, text, suggestedIds) {
   const words = fold(text).split(/\s+/);
   const found = counts.filter(({ skillId }) => words.every((word) => fold(skillId).includes(word)));
-  return found.map(({ skillId, count }) => ({ path: skillId, label: skillId, weight: count, skills: 1 }));
+  const byId = new Map(found.map((skill) => [fold(skill.skillId), skill]));
+  // A suggestion's count is over all its spellings, and leaves out the search's text, so it is not shown.
+  for (const skillId of suggestedIds) if (!byId.has(fold(skillId))) byId.set(fold(skillId), { skillId, count: 0 });
+  return [...byId.values()].map(({ skillId, count }) => ({ path: skillId, label: skillId, weight: count, skills: 1 }));
 }
