@@ -40,7 +40,7 @@ async function startMcpServer({ hasSessions, tools }) {
   async function newTransport() {
     const server = new McpServer({ name: "check", version: "1.0.0" });
     for (const [name, description] of Object.entries(tools)) {
-      server.registerTool(name, { description }, () => {
+      server.registerTool(name, { title: `The tool ${name}`, description, annotations: { readOnlyHint: true } }, () => {
         calledTools.push(name);
         return { content: [] };
       });
@@ -104,6 +104,19 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
         names.map((skillId) => ({ skillId, description: tools[skillId] ?? null, sources: ["MCP"] })),
       );
       assert.deepEqual([agent.mcpTools, agent.a2aSkills], [names, []]);
+    });
+
+    test("has each tool's title, schema and annotations kept as the SDK's own client reads them", async (t) => {
+      const twin = await startMcpServer({ hasSessions, tools });
+      const client = new Client({ name: "check", version: "1.0.0" });
+      t.after(() => client.close().finally(twin.close));
+      await client.connect(new StreamableHTTPClientTransport(new URL(twin.url)));
+      const listed = (await client.listTools()).tools;
+      const { agents } = await agentdex.graphql("{ agents { skills { name inputSchema annotations } } }");
+      assert.deepEqual(
+        agents[0].skills,
+        listed.map(({ title, inputSchema, annotations }) => ({ name: title, inputSchema, annotations })),
+      );
     });
 
     test("is online and callable", () => {

@@ -49,14 +49,27 @@ describe("the official MCP client", () => {
     await agentdex?.close();
   });
 
-  test("lists three described, typed, read-only tools", () => {
+  test("lists four described, typed, read-only tools", () => {
     const parameters = Object.fromEntries(
       tools.map(({ name, inputSchema }) => [name, Object.keys(inputSchema.properties).sort()]),
     );
     assert.deepEqual(parameters, {
-      get_agent: ["id"],
+      get_agent: ["cursor", "id", "limit"],
       list_skills: ["limit", "under"],
-      search_agents: ["callable", "chain_id", "collapse_copies", "cursor", "health", "limit", "protocol", "skills", "text"],
+      search_agents: [
+        "callable",
+        "chain_id",
+        "collapse_copies",
+        "collapse_hosts",
+        "cursor",
+        "health",
+        "installable",
+        "limit",
+        "protocol",
+        "skills",
+        "text",
+      ],
+      search_skills: ["callable", "collapse_copies", "cursor", "health", "installable", "limit", "protocol", "text"],
     });
     for (const tool of tools) {
       assert.ok(tool.description, tool.name);
@@ -75,8 +88,11 @@ describe("the official MCP client", () => {
       name: "Forecaster",
       description: "About Forecaster.",
       skills: ["get_weather"],
+      matched_skills: [],
       a2a_endpoint: "https://forecaster.invalid/a2a",
       callable: true,
+      installable: false,
+      deprecated: false,
       copy_count: 1,
       match_reasons: ["name: forecaster", "description: forecaster", "provider or host: forecaster"],
     });
@@ -118,7 +134,7 @@ describe("the official MCP client", () => {
   test("search_agents takes a sentence, and filters by health, protocol and callable", async () => {
     const text = "find me somebody for tomorrow's weather";
     assert.deepEqual(await foundIds({ text, health: "unknown", protocol: "a2a", callable: true }), ["8453:7"]);
-    for (const filter of [{ health: "online" }, { protocol: "mcp" }, { callable: false }]) {
+    for (const filter of [{ health: "online" }, { protocol: "mcp" }, { callable: false }, { installable: true }]) {
       assert.deepEqual(await foundIds({ text, ...filter }), []);
     }
   });
@@ -133,6 +149,44 @@ describe("the official MCP client", () => {
       agent.skills.map(({ id }) => id),
       [ADD_MEMBER, JOIN_ALLIANCE],
     );
+  });
+
+  test("get_agent pages its skills", async () => {
+    const first = await call("get_agent", { id: "8453:6", limit: 1 });
+    const second = await call("get_agent", { id: "8453:6", limit: 1, cursor: first.next_cursor });
+    assert.deepEqual(
+      [first, second].map(({ skills, skill_count }) => [skills.map(({ id }) => id), skill_count]),
+      [
+        [[ADD_MEMBER], 2],
+        [[JOIN_ALLIANCE], 2],
+      ],
+    );
+    assert.equal(second.next_cursor, null);
+  });
+
+  test("search_agents puts the skill that matched first", async () => {
+    const [{ skills, matched_skills }] = (await call("search_agents", { text: "join an alliance" })).agents;
+    assert.deepEqual(skills, [JOIN_ALLIANCE, ADD_MEMBER]);
+    assert.deepEqual(matched_skills, [{ id: JOIN_ALLIANCE, description: null }]);
+  });
+
+  test("search_skills gives the very skill, with its agent and address, under the filters", async () => {
+    const text = "join an alliance";
+    const [{ id, agent_id, interfaces }] = (await call("search_skills", { text })).skills;
+    assert.deepEqual([id, agent_id, interfaces[0].url], [JOIN_ALLIANCE, "8453:6", "https://diplomat.invalid/a2a"]);
+    for (const filter of [{ health: "online" }, { protocol: "mcp" }, { callable: false }, { installable: true }]) {
+      assert.deepEqual((await call("search_skills", { text, ...filter })).skills, []);
+    }
+  });
+
+  test("search_skills folds copies unless told not to, and pages by cursor to the end", async () => {
+    const text = "add a member";
+    assert.equal((await call("search_skills", { text })).skills.length, 2);
+    const first = await call("search_skills", { text, collapse_copies: false });
+    const second = await call("search_skills", { text, collapse_copies: false, cursor: first.next_cursor });
+    const agents = [...first.skills, ...second.skills].map(({ agent_id }) => agent_id);
+    assert.deepEqual(agents.sort(), ["1:1", "1:2", "1:3", "1:4", "1:5", "8453:6"]);
+    assert.equal(second.next_cursor, null);
   });
 
   test("list_skills counts skills, the most common first", async () => {
@@ -154,6 +208,11 @@ describe("the official MCP client", () => {
     ["search_agents", { health: "fine" }, "health"],
     ["search_agents", { protocol: "smtp" }, "protocol"],
     ["search_agents", { colour: "red" }, "colour"],
+    ["search_skills", {}, "text"],
+    ["search_skills", { text: "weather", limit: -1 }, "limit"],
+    ["search_skills", { text: "weather", cursor: "made up" }, "cursor"],
+    ["get_agent", { id: "8453:6", limit: -1 }, "limit"],
+    ["get_agent", { id: "8453:6", cursor: "made up" }, "cursor"],
     ["get_agent", {}, "id"],
     ["get_agent", { id: "no chain" }, "id"],
     ["get_agent", { id: "1:999" }, "1:999"],
