@@ -16,7 +16,7 @@ export const typePolicies = {
     fields: {
       // `fetchMore({ variables: { after: endCursor } })` adds a page to `agents`.
       searchAgentsGraph: {
-        keyArgs: ["where", "text", "textMode", "collapseCopies", "first", "skip", "orderBy", "orderDirection"],
+        keyArgs: ["where", "text", "textMode", "collapseCopies", "collapseHosts", "first", "skip", "orderBy", "orderDirection"],
         merge(existing, incoming, { args, readField }) {
           const merged = { ...existing, ...incoming };
           if (!args?.after || !existing?.agents || !incoming.agents) return merged;

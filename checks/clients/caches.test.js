@@ -24,7 +24,10 @@ const RECORDS = Array.from({ length: 12 }, (_, index) => {
   const id = index < 8 ? `1:${index}` : `10:${index - 8}`;
   const skills = index % 3 === 0 ? [ADD_MEMBER, JOIN_ALLIANCE] : [ADD_MEMBER];
   const described = skills.map((skill) => ({ id: skill, description: `As ${id} does it.`, tags: [`tag${index % 2}`] }));
-  return { ...record(id, `Clerk ${index}`, skills), agentCardJson: { name: `Clerk ${index}`, skills: described } };
+  const clerk = record(id, `Clerk ${index}`, skills);
+  // Two publishers, so that `collapseHosts` changes an answer.
+  clerk.rawJson.services[0].endpoint = `https://office-${index % 2}.invalid/${index}`;
+  return { ...clerk, agentCardJson: { name: `Clerk ${index}`, skills: described } };
 });
 
 const COUNTS = `($chain: Int) {
@@ -41,6 +44,9 @@ const QUESTIONS = [
   [`{ searchAgentsGraph { agents { id agentName trustModels skills { skillId description } indexing { card { state } } } } }`],
   [`{ searchAgentsGraph(text: "clerk", where: { not: { id_in: ["1:2"] } }) { matches { score agent { id agentName } } } }`],
   ["{ status { agents } }"],
+  [`{ searchSkills(text: "join alliance") { matches { skill { skillId description } agent { id } } } }`],
+  ...[1, 10].map((chain) => [`($chain: Int) { suggestSkills(where: { chainId: $chain }) { label skillIds count } }`, { chain }]),
+  ...[false, true].map((folds) => [`($folds: Boolean) { searchAgentsGraph(collapseHosts: $folds) { total } }`, { folds }]),
 ];
 
 const PAGE = `query ($first: Int, $after: String, $where: AgentWhereInput) {
