@@ -7,33 +7,23 @@ import { promisify } from "node:util";
 
 import { startAgentdex } from "../support/agentdex.js";
 import { assertAccessible, assertContains, eventually, launchChromium, openPage } from "./browser.js";
-import { ADD_MEMBER, CATALOGUE, record, startHost } from "./catalogue.js";
+import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
+import { example, startDropdownSite } from "./dropdown-site.js";
 
 const KEY = "a-key-for-this-check";
-const example = (path) => new URL(`../../examples/${path}`, import.meta.url);
-const DROPDOWN_FILES = { "index.html": "text/html", "dropdown.css": "text/css", "dropdown.js": "text/javascript" };
 
 describe("the examples", () => {
   let agentdex, browser, site;
   before(async () => {
     browser = await launchChromium();
-    site = await startHost();
-    for (const [name, type] of Object.entries(DROPDOWN_FILES)) {
-      site.files.set(`/${name}`, { type, body: readFileSync(example(`dropdown/${name}`)) });
-    }
+    site = await startDropdownSite();
     agentdex = await startAgentdex({ key: KEY, flags: ["--read-key", KEY] });
     await agentdex.import(CATALOGUE);
   });
   after(() => Promise.all([browser?.close(), agentdex?.close(), site?.close()]));
 
-  function dropdownFor(server) {
-    const path = `/index.html?endpoint=${server.url}/graphql`;
-    site.files.set(path, site.files.get("/index.html"));
-    return site.url + path;
-  }
-
   async function openDropdown(t) {
-    const page = await openPage(t, browser, dropdownFor(agentdex));
+    const page = await openPage(t, browser, site.pageFor(agentdex));
     await assertContains(page.getByRole("status"), /needs a valid API key/);
     await page.getByText("Connection", { exact: true }).click();
     await page.getByLabel("API key").fill(KEY);
@@ -46,11 +36,29 @@ describe("the examples", () => {
   test("the dropdown lists the agents that can do the chosen intent", async (t) => {
     const page = await openDropdown(t);
     await offers(page, ["Doorkeeper (8453:104)", "Recruiter (1:103)"]);
-    await page.getByLabel("Intent").selectOption("Join alliance");
+    await page.getByLabel("Intent").selectOption("governance.alliance.join");
     await offers(page, ["Envoy (8453:102)"]);
     await assertAccessible(page);
-    await page.getByLabel("Intent").selectOption("Validate app");
+    await page.getByLabel("Intent").selectOption("trust.app_validation");
     await assertContains(page.getByLabel("To agent"), /No agent can do this/);
+  });
+
+  test("the dropdown suggests skills as text, and follows the chosen one in all its spellings", async (t) => {
+    await agentdex.import([
+      record(201, "Tuner", { skills: ["tune_piano"] }),
+      record(202, "Fitter", { skills: ["tunePiano", "<b>tune</b>"] }),
+    ]);
+    const page = await openDropdown(t);
+    await offers(page, ["Doorkeeper (8453:104)", "Recruiter (1:103)"]);
+    const suggestions = page.getByRole("group", { name: "Suggestions" });
+    await page.getByLabel("find a skill").fill("zither");
+    await assertContains(suggestions, /^No such skill\.$/);
+    await page.getByLabel("find a skill").fill("tun");
+    await eventually(() => suggestions.getByRole("button").allTextContents(), ["tunePiano (2)", "<b>tune</b> (1)"]);
+    await suggestions.getByRole("button").first().click();
+    await offers(page, ["Fitter (8453:202)", "Tuner (8453:201)"]);
+    await agentdex.import([record(201, "Tuner")]);
+    await offers(page, ["Fitter (8453:202)"]);
   });
 
   test("the dropdown, opened from a file, says how to serve it, as the manual does", async (t) => {
@@ -63,7 +71,7 @@ describe("the examples", () => {
   test("the dropdown follows agents that gain and lose the skill, also across a restart", async (t) => {
     const skills = ["governance_and_trust/delegation/add_delegation"];
     const page = await openDropdown(t);
-    await page.getByLabel("Intent").selectOption("Add delegation");
+    await page.getByLabel("Intent").selectOption("governance.delegation.add");
     await assertContains(page.getByRole("status"), /^0 agents/);
     await agentdex.import([record(301, "<b>First</b>", { skills })]);
     await page.getByLabel("To agent").selectOption("<b>First</b> (8453:301)");
@@ -89,7 +97,7 @@ describe("the examples", () => {
       ...newer(1000, 510),
     ]);
     const page = await openDropdown(t);
-    await page.getByLabel("Intent").selectOption("Verify delegation");
+    await page.getByLabel("Intent").selectOption("governance.delegation.verify");
     await assertContains(page.getByRole("status"), /^511 agents/);
     assert.equal(await page.locator("#agent option").count(), 512);
     await page.getByLabel("To agent").selectOption("Oldest (8453:400) – offline");
@@ -97,19 +105,19 @@ describe("the examples", () => {
     await agentdex.import(newer(2000, 60));
     await assertContains(page.getByRole("status"), /^571 agents/);
     assert.equal(await page.getByLabel("To agent").inputValue(), "8453:400");
-    await page.getByLabel("Intent").selectOption("Revoke delegation");
+    await page.getByLabel("Intent").selectOption("governance.delegation.revoke");
     await assertContains(page.getByRole("status"), /^1 agent /);
     assert.equal(await page.getByLabel("To agent").inputValue(), "8453:400");
   });
 
   test("the dropdown's recipe, which the manual repeats, brings an agent that leaves by itself", async (t) => {
-    const page = await openPage(t, browser, dropdownFor(agentdex));
+    const page = await openPage(t, browser, site.pageFor(agentdex));
     const recipe = await page.locator("#recipe").textContent();
     assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(recipe));
     const [serve, announce] = recipe.split("\n");
     const demo = await startAgentdex({ flags: serve.replace("agentdex serve ", "").split(" "), fetches: true });
     t.after(() => demo.close());
-    await page.goto(dropdownFor(demo));
+    await page.goto(site.pageFor(demo));
     await assertContains(page.getByRole("status"), /^7 agents/);
 
     // The check sets the lease, so that a slow machine cannot miss the agent and a fast one need not wait.

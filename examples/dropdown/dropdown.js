@@ -1,22 +1,10 @@
-// A "to agent" dropdown that lists only the agents with the chosen intent's skill, and stays current.
+// A "to agent" dropdown that lists only the agents that meet the chosen intent or skill, and stays current.
 // Run `agentdex serve --demo`, and serve this folder on loopback as `FROM_FILE` says. Add `?endpoint=URL` for another server.
 // The page shows two commands with which to see the list change.
 
-const INTENTS = {
-  "Add member": "membership/add_member",
-  "Remove member": "membership/remove_member",
-  "Verify membership": "membership/verify_membership",
-  "Join alliance": "alliance/join_alliance",
-  "Leave alliance": "alliance/leave_alliance",
-  "Verify alliance membership": "alliance/verify_alliance_membership",
-  "Add delegation": "delegation/add_delegation",
-  "Revoke delegation": "delegation/revoke_delegation",
-  "Verify delegation": "delegation/verify_delegation",
-  "Validate name": "trust/trust_validate_name",
-  "Validate account": "trust/trust_validate_account",
-  "Validate app": "trust/trust_validate_app",
-  "Authorize feedback": "trust/trust_feedback_authorization",
-};
+const FIRST_INTENT = "governance.membership.add";
+
+const SUGGESTIONS = `query ($text: String) { suggestSkills(text: $text, first: 8) { label skillIds count } }`;
 
 const SEARCH = `query ($where: AgentWhereInput, $after: String) {
   searchAgentsGraph(where: $where, first: 500, after: $after, orderBy: createdAtTime, orderDirection: DESC) {
@@ -33,6 +21,7 @@ const CHANGES = `subscription ($where: AgentWhereInput, $after: String) {
 
 /** @typedef {{ id: string, agentName: string, health: string, createdAtTime: number }} Agent */
 /** @typedef {{ kind: string, agentKey: string, agent: Agent | null }} Change */
+/** @typedef {{ label: string, skillIds: string[], count: number }} Suggestion */
 
 const RETRY_MS = 2000;
 const SETTLE_MS = 200;
@@ -42,10 +31,9 @@ const FROM_FILE =
   "By default, the server refuses a page that was opened from a file. " +
   "Run `python3 -m http.server 8000 --bind 127.0.0.1 --directory examples/dropdown`, and open http://127.0.0.1:8000/.";
 
-/** These agents have no card. They name their skills when they register with the server. */
-const REGISTERED = ["REST", "RTFS", "ANNOUNCE", "AGENTCHAT", "STATIC"];
-
 const intentField = /** @type {HTMLSelectElement} */ (document.getElementById("intent"));
+const skillField = /** @type {HTMLInputElement} */ (document.getElementById("skill"));
+const suggestionList = /** @type {HTMLElement} */ (document.getElementById("suggestions"));
 const agentField = /** @type {HTMLSelectElement} */ (document.getElementById("agent"));
 const endpointField = /** @type {HTMLInputElement} */ (document.getElementById("endpoint"));
 const keyField = /** @type {HTMLInputElement} */ (document.getElementById("key"));
@@ -54,27 +42,31 @@ const statusLine = /** @type {HTMLElement} */ (document.getElementById("status")
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** @param {unknown} error */
+const messageOf = (error) => (error instanceof Error ? error.message : error);
+
 const authorization = () => (keyField.value ? { Authorization: `Bearer ${keyField.value}` } : undefined);
 
 /** The visitor's choice. It outlasts a new list, for as long as the agent is in it. */
 let chosenId = "";
 
 /**
+ * @param {string} query
  * @param {object} variables
  * @param {AbortSignal} signal
- * @returns {Promise<{ agents: Agent[], hasMore: boolean, endCursor: string, changeCursor: string }>}
  */
-async function searchPage(variables, signal) {
+async function graphql(query, variables, signal) {
   const response = await fetch(endpointField.value, {
     method: "POST",
     headers: { "Content-Type": "application/json", ...authorization() },
-    body: JSON.stringify({ query: SEARCH, variables }),
+    body: JSON.stringify({ query, variables }),
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
   });
   if (response.status === 401) throw new Error("the server needs a valid API key; enter it under Connection");
   const { data, errors } = await response.json();
   if (errors) throw new Error(errors[0].message);
-  return data.searchAgentsGraph;
+  signal.throwIfAborted();
+  return data;
 }
 
 /**
@@ -83,11 +75,13 @@ async function searchPage(variables, signal) {
  * @param {AbortSignal} signal
  */
 async function searchAll(where, signal) {
-  let page = await searchPage({ where }, signal);
+  /** @type {(after?: string) => Promise<{ agents: Agent[], hasMore: boolean, endCursor: string, changeCursor: string }>} */
+  const searchPage = async (after) => (await graphql(SEARCH, { where, after }, signal)).searchAgentsGraph;
+  let page = await searchPage();
   const { changeCursor } = page;
   const agents = new Map(page.agents.map((agent) => [agent.id, agent]));
   while (page.hasMore) {
-    page = await searchPage({ where, after: page.endCursor }, signal);
+    page = await searchPage(page.endCursor);
     for (const agent of page.agents) agents.set(agent.id, agent);
   }
   return { agents, changeCursor };
@@ -176,17 +170,26 @@ async function searchAndWatch(where, signal) {
 }
 
 /**
- * @param {string} skill
+ * The server's own intents and those of its settings. An option's value is its `where`.
  * @param {AbortSignal} signal
  */
-async function follow(skill, signal) {
-  const where = { or: [{ a2aSkills_in: [skill] }, { skills_in: [skill], origin_in: REGISTERED }] };
+async function showIntents(signal) {
+  /** @type {{ intents: string[] }} */
+  const { intents } = await graphql("{ intents }", {}, signal);
+  for (const name of intents) {
+    intentField.append(new Option(name, JSON.stringify({ intent_in: [name] }), false, name === FIRST_INTENT));
+  }
+}
+
+/** @param {AbortSignal} signal */
+async function follow(signal) {
   while (!signal.aborted) {
     try {
-      await searchAndWatch(where, signal);
+      if (intentField.length === 0) await showIntents(signal);
+      await searchAndWatch(JSON.parse(intentField.value), signal);
     } catch (error) {
       if (signal.aborted) return;
-      statusLine.textContent = `Not up to date: ${error instanceof Error ? error.message : error}. Trying again.`;
+      statusLine.textContent = `Not up to date: ${messageOf(error)}. Trying again.`;
       if (location.protocol === "file:") statusLine.append(` ${FROM_FILE}`);
       await pause(RETRY_MS);
     }
@@ -200,13 +203,48 @@ function restart() {
   following = new AbortController();
   agentField.replaceChildren();
   statusLine.textContent = "Searching…";
-  follow(intentField.value, following.signal);
+  follow(following.signal);
 }
 
-intentField.append(
-  ...Object.entries(INTENTS).map(([label, skill]) => new Option(label, `governance_and_trust/${skill}`)),
-);
+/**
+ * Choosing a skill makes it one more intent, under all its spellings.
+ * @param {Suggestion} suggestion
+ */
+function suggestionButton({ label, skillIds, count }) {
+  const button = document.createElement("button");
+  button.textContent = `${label} (${count})`;
+  button.onclick = () => {
+    const where = JSON.stringify({ skills_in: skillIds });
+    if (![...intentField.options].some(({ value }) => value === where)) intentField.append(new Option(label, where));
+    intentField.value = where;
+    skillField.value = "";
+    suggest();
+    restart();
+    agentField.focus();
+  };
+  return button;
+}
+
+let suggesting = new AbortController();
+
+async function suggest() {
+  // A slow answer to earlier letters must not replace a later one.
+  suggesting.abort();
+  suggesting = new AbortController();
+  const { signal } = suggesting;
+  if (!skillField.value.trim()) return suggestionList.replaceChildren();
+  try {
+    const { suggestSkills } = await graphql(SUGGESTIONS, { text: skillField.value }, signal);
+    suggestionList.replaceChildren(...(suggestSkills.length ? suggestSkills.map(suggestionButton) : ["No such skill."]));
+  } catch (error) {
+    if (!signal.aborted) suggestionList.textContent = `No suggestions: ${messageOf(error)}.`;
+  }
+}
+
 endpointField.value = new URLSearchParams(location.search).get("endpoint") ?? endpointField.value;
 agentField.addEventListener("change", () => (chosenId = agentField.value));
+skillField.addEventListener("input", suggest);
+// Another server has other intents.
+endpointField.addEventListener("change", () => intentField.replaceChildren());
 for (const field of [intentField, endpointField, keyField]) field.addEventListener("change", restart);
 restart();
