@@ -64,7 +64,7 @@ mod tests {
         assert!(clauses("Hello! Can you compare apples, pears and plums?").is_empty());
         assert_eq!(
             clauses("Book a flight and translate my contract, then pay."),
-            ["Book a flight", "translate my contract", "pay."]
+            ["Book a flight", "translate my contract,", "pay."]
         );
         let long: String = (0..30).map(|index| format!("task{index}. ")).collect();
         assert_eq!(clauses(&long).len(), MOST_CLAUSES);

@@ -1,5 +1,6 @@
 //! Which words count as the same one?
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -29,6 +30,18 @@ pub fn may_be_typo(word: &str) -> bool {
     word.chars().count() >= MIN_TYPO_CHARS && word.chars().all(char::is_alphabetic)
 }
 
+/// The library makes `ad` of `added` and `adding`, which parts them from `add`.
+fn stem_of<'a>(stemmer: &Stemmer, word: &'a str) -> Cow<'a, str> {
+    match word.as_bytes() {
+        [b'a' | b'e' | b'o', second, third, ending @ ..]
+            if second == third && second.is_ascii() && matches!(ending, b"ed" | b"ing") =>
+        {
+            word[..3].into()
+        }
+        _ => stemmer.stem(word),
+    }
+}
+
 /// Words are indexed as written. Stems are compared here, which keeps prefixes and typos exact.
 pub struct WordForms<'a> {
     pub term: &'a QueryTerm,
@@ -39,7 +52,7 @@ pub struct WordForms<'a> {
 impl<'a> WordForms<'a> {
     pub fn of(term: &'a QueryTerm) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
-        Self { term, stem: stemmer.stem(&term.word).into_owned(), stemmer }
+        Self { term, stem: stem_of(&stemmer, &term.word).into_owned(), stemmer }
     }
 
     /// What all variants start with. Stemming may change a stem's last letter, as in `query`, `queri`.
@@ -52,7 +65,8 @@ impl<'a> WordForms<'a> {
 
     pub fn is_variant(&self, other: &str) -> bool {
         other.as_bytes().starts_with(self.shared_start())
-            && ((self.term.as_prefix && other.starts_with(&self.term.word)) || self.stemmer.stem(other) == self.stem)
+            && ((self.term.as_prefix && other.starts_with(&self.term.word))
+                || stem_of(&self.stemmer, other) == self.stem)
     }
 
     pub fn includes(&self, other: &str) -> bool {

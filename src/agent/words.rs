@@ -94,6 +94,12 @@ fn visit_word(word: &str, visit: &mut impl FnMut(&str)) {
     for part in camel_case_parts(word) {
         visit(&fold(&word[part]));
     }
+    // `erc20` then has all the words of `ERC-20`.
+    let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
+    if (3..word.len()).contains(&letters.len()) && letters.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        visit(&fold(letters));
+        visit(&word[letters.len()..]);
+    }
 }
 
 /// Each word under which one of the texts is indexed.

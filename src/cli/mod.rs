@@ -25,6 +25,7 @@ use tracing_subscriber::EnvFilter;
 use self::arguments::{Arguments, Command};
 use self::flags::Picked;
 use crate::api::graphql;
+use crate::api::graphql::{Engine, Intents};
 use crate::catalogue::Catalogue;
 use crate::platform::clock::Clock;
 use crate::settings::{LogFormat, Settings};
@@ -116,6 +117,9 @@ async fn execute(
 ) -> anyhow::Result<bool> {
     let (mut settings, picked) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
     check_picks(&command, &picked)?;
+    if !settings.intents.is_empty() {
+        Intents::new(&settings.intents, &Engine::default()).map_err(|error| WrongUsage(format!("{error:#}")))?;
+    }
     let stop = tokio_util::sync::CancellationToken::new();
     if owns_process {
         start_logging(settings.log_format);

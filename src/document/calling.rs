@@ -47,7 +47,8 @@ pub fn read_interfaces(card: &Object) -> Vec<Interface> {
         )
     });
     let all = listed(&INTERFACE_LISTS).chain(main).chain(listed(&["additionalInterfaces", "additional_interfaces"]));
-    let required_extensions = required_extensions(card);
+    let mut required_extensions = required_extensions(card);
+    required_extensions.truncate(MAX_NEEDS);
     let logins = logins(card);
     let with_needs =
         |interface| Interface { required_extensions: required_extensions.clone(), logins: logins.clone(), ..interface };
@@ -58,10 +59,12 @@ fn required_extensions(card: &Object) -> Vec<String> {
     let extensions =
         card.get("capabilities").map(|capabilities| fields::items(&capabilities["extensions"])).unwrap_or_default();
     let required = extensions.iter().filter(|extension| fields::boolean(&extension["required"]) == Some(true));
-    required
-        .filter_map(|extension| extension["uri"].as_str().filter(is_short).and_then(fields::non_blank))
-        .take(MAX_NEEDS)
-        .collect()
+    required.filter_map(|extension| extension["uri"].as_str().filter(is_short).and_then(fields::non_blank)).collect()
+}
+
+pub fn dropped_extensions(card: &Object) -> Option<String> {
+    (required_extensions(card).len() > MAX_NEEDS)
+        .then(|| format!("dropped the required extensions beyond the limit of {MAX_NEEDS}"))
 }
 
 fn is_short(name: &&str) -> bool {
@@ -113,7 +116,14 @@ pub fn read_security_schemes(card: &Object) -> Vec<SecurityScheme> {
     let schemes = by_name.iter().take(MAX_SECURITY_SCHEMES).filter_map(|(name, scheme)| {
         Some(SecurityScheme { is_required: is_required(name), ..read_security_scheme(name, scheme.as_object()?) })
     });
-    schemes.collect()
+    let mut schemes: Vec<SecurityScheme> = schemes.collect();
+    // A login that names an undefined scheme is still a login.
+    for name in logins.iter().flatten() {
+        if schemes.iter().all(|scheme| scheme.name != *name) {
+            schemes.push(SecurityScheme { name: name.clone(), is_required: true, ..SecurityScheme::default() });
+        }
+    }
+    schemes
 }
 
 fn read_security_scheme(name: &str, scheme: &Object) -> SecurityScheme {

@@ -3,10 +3,11 @@
 use serde_json::Value;
 use url::{Position, Url};
 
-use super::calling::{INTERFACE_LISTS, read_interfaces, read_provider, read_security_schemes};
+use super::calling::{INTERFACE_LISTS, dropped_extensions, read_interfaces, read_provider, read_security_schemes};
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::memo::Memo;
+use super::oasf;
 use super::scattered::add_scattered;
 use super::skills::{read_skill, read_skills};
 use super::{DocumentError, Registration};
@@ -42,6 +43,11 @@ impl Card {
 
     fn parse(text: &str) -> Result<Self, DocumentError> {
         let object = json::parse_object(text)?;
+        if oasf::is_oasf_record(&object)
+            && let Some(inner) = oasf::cards(&object).first()
+        {
+            return Ok(Self { resembles_registration: true, ..Self::parse(inner)? });
+        }
         if !Self::recognizes(&object) {
             return Err(DocumentError::NotACard);
         }
@@ -53,6 +59,7 @@ impl Card {
         let streaming =
             object.get("capabilities").and_then(|capabilities| fields::boolean(capabilities.get("streaming")?));
         let mut warnings = Warnings::default();
+        warnings.absorb(dropped_extensions(&object));
         let mut claims = Claims {
             name: fields::text(&object, &["name"]),
             description: fields::text(&object, &["description"]),

@@ -56,6 +56,12 @@ pub fn choose_registration<'a>(key: &AgentKey, sources: &'a Sources, imported: &
     {
         chosen.status = FetchStatus { state: FetchState::Failed, error: Some(reason), ..chosen.status };
     }
+    if let Some(base) = chosen.status.target.as_ref().and_then(|target| web_url(&target.address).ok()) {
+        // A server card may give its server's address as a path.
+        for interface in chosen.read.claims.interfaces.iter_mut().filter(|interface| interface.url.starts_with('/')) {
+            interface.url = base.join(&interface.url).map_or(interface.url.clone(), String::from);
+        }
+    }
     if let Some(text) =
         imported.registration.clone().filter(|_| import_applies && chosen.text.is_none() && !is_withdrawn)
     {

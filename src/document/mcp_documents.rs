@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
 use super::json::Object;
+use super::{client_config, fields};
 use crate::agent::{Interface, NeededValue, Package};
 
 const MOST_REMOTES: usize = 16;
@@ -18,6 +18,7 @@ pub fn is_mcp_document(document: &Object) -> bool {
         fields::text(document, &["$schema"]).is_some_and(|schema| schema.contains("modelcontextprotocol"));
     has_server_schema
         || fields::present(document, "serverInfo").is_some()
+        || !client_config::servers(document).is_empty()
         || !remote_services(document).is_empty()
         || !read_packages(document).is_empty()
 }
@@ -42,19 +43,26 @@ pub fn remote_services(document: &Object) -> Vec<Value> {
         }
         Some(service)
     };
-    remotes.filter_map(service).take(MOST_REMOTES).collect()
+    let configured = client_config::servers(document).into_iter().map(|(_, server)| client_config::service(server));
+    let configured = configured.filter(|service| service["endpoint"].is_string());
+    remotes.filter_map(service).chain(configured).take(MOST_REMOTES).collect()
 }
 
-/// The variables of the address that have a default are filled in.
-pub fn read_interface(service: &Object, mut url: String) -> Interface {
-    let variables = needed_values(service, &["variables"]);
-    for NeededValue { name, value, default, .. } in &variables {
+/// Fills in the variables that have a default.
+fn filled_in(mut template: String, variables: &[NeededValue]) -> String {
+    for NeededValue { name, value, default, .. } in variables {
         if let Some(filling) =
             value.as_ref().or(default.as_ref()).filter(|filling| filling.len() <= LONGEST_DEFAULT_BYTES)
         {
-            url = url.replacen(&format!("{{{name}}}"), filling, 2);
+            template = template.replacen(&format!("{{{name}}}"), filling, 2);
         }
     }
+    template
+}
+
+pub fn read_interface(service: &Object, url: String) -> Interface {
+    let variables = needed_values(service, &["variables"]);
+    let url = filled_in(url, &variables);
     Interface {
         transport: fields::text(service, &["transport"]),
         protocol_version: fields::text(service, &["version"]),
@@ -62,6 +70,13 @@ pub fn read_interface(service: &Object, mut url: String) -> Interface {
         variables,
         ..Interface::new(Interface::MCP, url)
     }
+}
+
+pub fn listed_packages(document: &Object) -> Vec<Value> {
+    let own = fields::get(document, "packages").map(fields::items).unwrap_or_default().iter().cloned();
+    let configured =
+        client_config::servers(document).into_iter().flat_map(|(_, server)| client_config::packages(server));
+    own.chain(configured).take(MOST_PACKAGES).collect()
 }
 
 /// In the registry's present spelling, or its first one.
@@ -80,13 +95,7 @@ pub fn read_packages(document: &Object) -> Vec<Package> {
             environment_variables: needed_values(package, &["environmentVariables", "environment_variables"]),
         })
     };
-    fields::get(document, "packages")
-        .map(fields::items)
-        .unwrap_or_default()
-        .iter()
-        .filter_map(package)
-        .take(MOST_PACKAGES)
-        .collect()
+    listed_packages(document).iter().filter_map(package).collect()
 }
 
 /// A list of inputs, or a map by name. A map with plain values is a client's own, so only its names are read.
@@ -118,30 +127,9 @@ fn needed_value(input: &Object) -> NeededValue {
         description: parts.iter().find_map(|part| fields::text(part, &["description"])),
         is_required: parts.iter().any(|part| is_set(part, &["isRequired", "is_required"])),
         is_secret: parts.iter().any(|part| is_set(part, &["isSecret", "is_secret"])),
-        value: fields::text(input, &["value"]),
+        value: fields::text(input, &["value"])
+            .map(|template| filled_in(template, &needed_values(input, &["variables"]))),
         default: fields::text(input, &["default"]),
         is_positional: fields::text(input, &["type"]).is_some_and(|kind| kind == "positional"),
-    }
-}
-
-/// Takes from an operator's document the values that are marked as secret, and the plain ones of `headers` and `env`.
-pub fn drop_secret_values(document: &mut Value) {
-    match document {
-        Value::Array(items) => items.iter_mut().for_each(drop_secret_values),
-        Value::Object(members) => {
-            if is_set(members, &["isSecret", "is_secret"]) {
-                let is_template = |value: &Value| value.as_str().is_some_and(|text| text.contains('{'));
-                members.retain(|name, value| !["value", "default"].contains(&name.as_str()) || is_template(value));
-            }
-            for (name, value) in members {
-                if let Value::Object(values) = value
-                    && ["headers", "env"].contains(&name.as_str())
-                {
-                    values.values_mut().filter(|value| !value.is_object()).for_each(|value| *value = Value::Null);
-                }
-                drop_secret_values(value);
-            }
-        }
-        _ => {}
     }
 }

@@ -6,9 +6,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::fields::{self, Warnings};
 use super::json::Object;
-use super::mcp_documents::{read_interface, read_packages, remote_services};
+use super::mcp_documents::{listed_packages, read_interface, read_packages, remote_services};
+use super::secret_values::drop_secret_values;
 use super::skills::bare_skill;
-use super::{DocumentError, web_url};
+use super::{DocumentError, oasf, web_url};
 use crate::agent::{
     AddressFault, Claims, FetchState, FetchStatus, Imported, Interface, Skill, SkillSource, Sources, Target,
     TargetKind, address_fault,
@@ -33,6 +34,8 @@ pub struct ToolList {
     remotes: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     packages: Vec<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_deprecated: bool,
     /// Of the names and descriptions.
     #[serde(skip)]
     bytes: usize,
@@ -66,13 +69,16 @@ impl ToolList {
         list.add_page(stored)?;
         list.remotes = small_items(&stored["remotes"]);
         list.packages = small_items(&stored["packages"]);
+        list.is_deprecated = stored["is_deprecated"] == true;
         list.is_cut_short |= stored["is_cut_short"] == true;
         Ok(list)
     }
 
     /// Reads a document that stands in a server's place. It lists tools, says where to connect, or both.
     pub fn described(document: &Value, url: &url::Url) -> Result<Self, DocumentError> {
-        let mut remotes = document.as_object().map(remote_services).unwrap_or_default();
+        let object = document.as_object().ok_or(DocumentError::NoTools)?;
+        let mut remotes = remote_services(object);
+        remotes.extend(oasf::mcp_services(object).into_iter().filter(|service| service["endpoint"].is_string()));
         for endpoint in remotes.iter_mut().map(|remote| &mut remote["endpoint"]) {
             if let Some(absolute) =
                 endpoint.as_str().filter(|path| path.starts_with('/')).and_then(|path| url.join(path).ok())
@@ -82,9 +88,11 @@ impl ToolList {
         }
         let mut list = Self {
             remotes: small_items(&remotes.into()),
-            packages: small_items(&document["packages"]),
+            packages: small_items(&listed_packages(object).into()),
+            is_deprecated: document["status"] == "deprecated",
             ..Self::default()
         };
+        list.remotes.iter_mut().for_each(drop_secret_values);
         match list.add_page(document) {
             Err(error) if list.remotes.is_empty() && list.packages.is_empty() => Err(error),
             _ => Ok(list),
@@ -92,16 +100,10 @@ impl ToolList {
     }
 
     /// The server to ask, if this is a card that lists no tools itself. One that is not SSE comes first.
-    pub fn server_to_ask(&self) -> Option<url::Url> {
+    fn server_to_ask(&self) -> Option<Target> {
         let mut remotes = self.remotes();
         remotes.sort_by_key(|remote| remote.transport.as_deref() == Some("sse"));
-        let target = servers(&remotes).flatten().next().filter(|_| self.tools.is_empty())?;
-        target.address.parse().ok()
-    }
-
-    /// This server's answer, with what its card said.
-    pub fn under_card(self, card: Self) -> Self {
-        Self { remotes: card.remotes, packages: card.packages, ..self }
+        declared_servers(&remotes).flatten().next().filter(|_| self.tools.is_empty())
     }
 
     fn remotes(&self) -> Vec<Interface> {
@@ -165,10 +167,29 @@ fn small_items(list: &Value) -> Vec<Value> {
     items.take(MAX_SERVERS_PER_AGENT).cloned().collect()
 }
 
-/// Each MCP server among the interfaces, or why it cannot be asked.
-pub fn servers(interfaces: &[Interface]) -> impl Iterator<Item = Result<Target, String>> {
+/// Each MCP server among the interfaces, or why it cannot be asked. A server card leads on to its server, once.
+pub fn servers(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<Result<Target, String>> {
+    let mut servers: Vec<_> = declared_servers(interfaces).collect();
+    for declared in declared_servers(interfaces).flatten() {
+        let behind =
+            tool_list_text(&declared, sources, record).and_then(server_card).and_then(|card| card.server_to_ask());
+        servers.extend(behind.map(Ok).filter(|behind| !servers.contains(behind)));
+    }
+    servers
+}
+
+/// `None` for a server's own answer, which is not parsed.
+fn server_card(text: &str) -> Option<ToolList> {
+    let may_be_card = text.contains(r#""remotes":"#) || text.contains(r#""packages":"#);
+    let list: ToolList = may_be_card.then(|| serde_json::from_str(text).ok())??;
+    (!list.remotes.is_empty() || !list.packages.is_empty()).then_some(list)
+}
+
+fn declared_servers(interfaces: &[Interface]) -> impl Iterator<Item = Result<Target, String>> {
     let of_mcp = interfaces.iter().filter(|interface| interface.protocol == Interface::MCP).take(MAX_SERVERS_PER_AGENT);
-    of_mcp.map(|interface| match address_fault(&interface.url) {
+    // Only its user can fill in a declared variable, so such an address is neither asked nor at fault.
+    let is_complete = |interface: &&Interface| interface.variables.is_empty() || !interface.url.contains('{');
+    of_mcp.filter(is_complete).map(|interface| match address_fault(&interface.url) {
         Some(fault @ (AddressFault::Placeholder | AddressFault::Example)) => {
             Err(format!("the address cannot be asked: {fault}"))
         }
@@ -187,18 +208,16 @@ fn tool_list_text<'a>(server: &Target, sources: &'a Sources, record: &'a Importe
 /// The stored lists, each after its server's address.
 pub fn tool_lists(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<(String, String)> {
     let list = |server: Target| Some((server.address.clone(), tool_list_text(&server, sources, record)?.to_owned()));
-    servers(interfaces).flatten().filter_map(list).collect()
+    servers(interfaces, sources, record).into_iter().flatten().filter_map(list).collect()
 }
 
 /// Puts the remotes of each server card in the place of its own address.
 pub fn with_remotes(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<Interface> {
     let mut resolved = Vec::new();
     for interface in interfaces {
-        let server = servers(std::slice::from_ref(interface)).flatten().next();
+        let server = declared_servers(std::slice::from_ref(interface)).flatten().next();
         let text = server.and_then(|server| tool_list_text(&server, sources, record));
-        let may_be_card = |text: &&str| text.contains(r#""remotes":"#) || text.contains(r#""packages":"#);
-        let card = text.filter(may_be_card).and_then(|text| serde_json::from_str::<ToolList>(text).ok());
-        match card.filter(|card| !card.remotes.is_empty() || !card.packages.is_empty()) {
+        match text.and_then(server_card) {
             Some(card) => resolved.extend(card.remotes()),
             None if interface.transport.as_deref() != Some(Interface::SERVER_CARD) => resolved.push(interface.clone()),
             // What was said to be a card has answered as the server.
@@ -217,7 +236,7 @@ pub fn listed_tools(
 ) -> (Claims, FetchStatus) {
     let mut claims = Claims::default();
     let mut statuses = Vec::new();
-    for server in servers(interfaces) {
+    for server in servers(interfaces, sources, record) {
         let target = match server {
             Ok(target) => target,
             Err(reason) => {
@@ -237,6 +256,7 @@ pub fn listed_tools(
                 list.tools.len()
             ));
         }
+        claims.is_deprecated |= list.is_deprecated;
         claims.packages.extend(read_packages(&Object::from_iter([("packages".to_owned(), list.packages.into())])));
         for Tool { name, description, title, .. } in list.tools {
             claims.mcp_tools.push(name.clone());

@@ -8,6 +8,7 @@ mod card;
 mod checks;
 mod chosen_cards;
 mod chosen_registration;
+mod client_config;
 mod damage;
 mod emptiness;
 mod entry;
@@ -27,6 +28,7 @@ mod registration;
 mod rtfs_card;
 mod scattered;
 mod scores;
+mod secret_values;
 mod served;
 mod services;
 mod skills;
@@ -51,7 +53,7 @@ pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;
 pub use served::{Secrets, keep_secrets, served_key};
 pub use skills::check_capabilities;
-pub use tool_definitions::{DefinitionPart, ToolDefinitions};
+pub use tool_definitions::{DefinitionPart, ToolDefinitions, addresses_offering};
 pub use uri::{AgentUri, gateway_path, web_url};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -26,7 +26,7 @@ pub fn cards(record: &Object) -> Vec<String> {
 /// As the services of a registration.
 pub fn mcp_services(record: &Object) -> Vec<Value> {
     let mut services = Vec::new();
-    for data in modules(record, "mcp") {
+    for data in modules(record, "mcp").filter(|_| is_oasf_record(record)) {
         services.push(json!({"name": "MCP", "tools": data["tools"], "prompts": data["prompts"]}));
         for connection in fields::items(&data["connections"]).iter().chain(fields::items(&data["servers"])) {
             services.push(json!({"name": "MCP", "endpoint": connection["url"], "transport": connection["type"], "headers": connection["headers"]}));

@@ -31,7 +31,7 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     let listed_interfaces: Vec<Interface> =
         sources.listing.iter().flat_map(|listing| &listing.endpoints).map(listed_interface).collect();
     for interfaces in [&registration.read.claims.interfaces, &listed_interfaces] {
-        targets.extend(mcp_tools::servers(interfaces).flatten());
+        targets.extend(mcp_tools::servers(interfaces, sources, imported).into_iter().flatten());
     }
     let cards = choose_cards(sources, imported, &registration, &mut Warnings::default());
     targets.extend(Subject { key, sources, record: imported, registration: &registration, cards: &cards }.targets());

@@ -1,6 +1,7 @@
 //! Reads an ERC-8004 registration file.
 
 use super::calling::{INTERFACE_LISTS, read_provider};
+use super::client_config;
 use super::fields::{self, Warnings};
 use super::json::{self, Object};
 use super::mcp_documents::{is_mcp_document, read_packages};
@@ -57,7 +58,14 @@ impl Registration {
     }
 
     fn parse(text: &str) -> Result<Self, DocumentError> {
-        let object = json::parse_object(text)?;
+        let mut object = json::parse_object(text)?;
+        // The MCP registry wraps a `server.json`.
+        if let Some(server) = object.get("server").and_then(|server| server.as_object())
+            && is_mcp_document(server)
+            && !Self::recognizes(&object)
+        {
+            object = server.clone();
+        }
         if !Self::recognizes(&object) {
             return Err(DocumentError::NotARegistration);
         }
@@ -105,7 +113,8 @@ fn read_claims(object: &Object, services: Services, warnings: &mut Warnings) -> 
     let is_mcp = is_mcp_document(object);
     let server_info =
         fields::get(object, "serverInfo").and_then(|info| fields::text(info.as_object()?, &["title", "name"]));
-    let name = fields::checked_text(object, &["name", "agentName"], warnings).or(server_info);
+    let configured = || Some(client_config::servers(object).first()?.0.clone());
+    let name = fields::checked_text(object, &["name", "agentName"], warnings).or(server_info).or_else(configured);
     let title = fields::text(object, &["title"]).filter(|_| is_mcp);
     let tags = fields::texts(object, &["tags", "keywords"]);
     Claims {

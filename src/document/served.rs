@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use super::AgentUri;
-use crate::agent::{AgentKey, Imported, Sources};
+use super::secret_values::without_secret_values;
+use crate::agent::{AgentKey, Imported, Sources, TargetKind};
 use crate::text::secrets::{has_secret, secrets_in, without_folder, without_secrets, without_secrets_but};
 
 /// What to take out of the texts about one agent.
@@ -25,7 +26,9 @@ fn texts(record: &Imported) -> impl Iterator<Item = &String> {
 /// The document inside a record's URI, if that holds a secret. Its encoding would hide it from the search.
 fn inline_secret(record: &Imported) -> Option<String> {
     match AgentUri::read(record.uri.as_ref().filter(|uri| !uri.starts_with("http"))?) {
-        AgentUri::Inline(document) if has_secret(&document) => Some(document),
+        AgentUri::Inline(document) => {
+            without_secret_values(&document).or_else(|| has_secret(&document).then_some(document))
+        }
         _ => None,
     }
 }
@@ -58,8 +61,9 @@ impl<'a> Secrets<'a> {
 
 /// The sources without the operator's secrets. What was fetched keeps its order.
 pub fn served_sources(sources: &Sources) -> Cow<'_, Sources> {
-    let Some(secrets) = Secrets::of(sources) else { return Cow::Borrowed(sources) };
-    let mut decoded = sources.clone();
+    let sources = without_clients_values(sources);
+    let Some(secrets) = Secrets::of(&sources) else { return sources };
+    let mut decoded = Sources::clone(&sources);
     let on_chain = sources.chain.as_ref().and_then(|chain| chain.current_uri());
     let records = decoded.imported.iter_mut().chain(decoded.pulled.iter_mut().map(|pulled| &mut pulled.record));
     for record in records.filter(|record| !record.is_public && record.uri.as_ref() != on_chain) {
@@ -70,6 +74,31 @@ pub fn served_sources(sources: &Sources) -> Cow<'_, Sources> {
     // Going through the stored form reaches every text, also in fields that are added later.
     let hidden = serde_json::to_string(&decoded).and_then(|stored| serde_json::from_str(&secrets.hide(&stored)));
     Cow::Owned(Sources { chain: sources.chain.clone(), ..hidden.unwrap_or_default() })
+}
+
+/// In the documents that the operator supplied, or gave the address of.
+fn without_clients_values(sources: &Sources) -> Cow<'_, Sources> {
+    let is_published = sources.chain.is_some() || sources.all_records().any(|record| record.is_public);
+    let is_private = |kind: TargetKind| !is_published && [TargetKind::Registration, TargetKind::Card].contains(&kind);
+    let supplied = sources.all_records().filter(|record| !record.is_public);
+    let fetched = sources.fetched.iter().filter(|entry| is_private(entry.target.kind));
+    let mut documents = (supplied.flat_map(|record| record.registration.iter().chain(&record.cards)))
+        .chain(fetched.flat_map(|entry| &entry.outcome.body));
+    if !documents.any(|text| without_secret_values(text).is_some()) {
+        return Cow::Borrowed(sources);
+    }
+    let mut served = sources.clone();
+    let records = served.imported.iter_mut().chain(served.pulled.iter_mut().map(|pulled| &mut pulled.record));
+    let supplied = records.filter(|record| !record.is_public);
+    let fetched = served.fetched.iter_mut().filter(|entry| is_private(entry.target.kind));
+    let documents = (supplied.flat_map(|record| record.registration.iter_mut().chain(&mut record.cards)))
+        .chain(fetched.flat_map(|entry| &mut entry.outcome.body));
+    for text in documents {
+        if let Some(without) = without_secret_values(text) {
+            *text = without;
+        }
+    }
+    Cow::Owned(served)
 }
 
 /// An off-chain id may be a URL.

@@ -55,8 +55,7 @@ impl Services {
             }
         }
         services.read_protocols(registration);
-        let of_modules = if oasf::is_oasf_record(registration) { oasf::mcp_services(registration) } else { Vec::new() };
-        for service in remote_services(registration).iter().chain(&of_modules) {
+        for service in remote_services(registration).iter().chain(&oasf::mcp_services(registration)) {
             services.read_entry("remotes", None, service, warnings);
         }
         for (key, kind) in ENDPOINT_FIELDS {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::json;
+use super::{Card, json};
 use crate::agent::{Documents, Skill, SkillSource};
 
 /// Enough for the tools of an OASF record's module.
@@ -72,4 +72,13 @@ impl ToolDefinitions {
     pub fn value(&self, skills: &[Skill], skill: &Skill, part: DefinitionPart) -> Option<Value> {
         json::parse(self.text(skills, skill, part)?).ok()
     }
+}
+
+/// The addresses of the servers and cards that offer this skill.
+pub fn addresses_offering(documents: &Documents, skill: &Skill) -> Vec<String> {
+    let as_listed = format!("\"name\":{}", Value::from(skill.id.as_str()));
+    let servers = documents.tool_lists.iter().filter(|(_, list)| list.contains(&as_listed)).map(|(url, _)| url.clone());
+    let cards = documents.cards.iter().filter_map(|text| Card::read(text).ok());
+    let offering = cards.filter(|card| card.claims.skills.iter().any(|own| own.id == skill.id));
+    offering.flat_map(|card| card.urls).chain(servers).collect()
 }

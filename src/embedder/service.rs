@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 use reqwest::Client;
 use serde::Deserialize;
@@ -123,11 +123,12 @@ impl Service {
             return Err(too_slow(QUERY_TIME_LIMIT));
         }
         let started = Instant::now();
-        let vectors = self.request(texts, QUERY_TIME_LIMIT).await;
+        let batches = texts.chunks(self.batch_size.load(Ordering::Relaxed));
+        let vectors = try_join_all(batches.map(|batch| self.request(batch, QUERY_TIME_LIMIT))).await;
         if vectors.is_err() && started.elapsed() >= QUERY_TIME_LIMIT {
             *self.last_query_timeout.lock() = Some(Instant::now());
         }
-        vectors
+        Ok(vectors?.concat())
     }
 
     async fn request(&self, texts: &[String], time_limit: Duration) -> Result<Vec<Vec<f32>>, EmbedError> {

@@ -7,8 +7,16 @@ use sea_orm::EntityTrait;
 use super::entities::bare_ids::{Column, Entity, Model};
 use super::keys::stored_key;
 use super::{Result, Txn, agents, bulk};
-use crate::agent::AgentKey;
-use crate::document::BareIds;
+use crate::agent::{AgentKey, Imported};
+use crate::document::{BareIds, Entry, EntryContext, read_entry};
+
+/// A bare `server.json` names its own key.
+fn key_in_document(record: &Imported) -> Option<AgentKey> {
+    match read_entry(record.registration.as_ref().or(record.cards.first())?, &EntryContext::default()) {
+        Ok(Entry::Record { key, .. }) if key.chain_id == 0 => Some(key),
+        _ => None,
+    }
+}
 
 impl Txn<'_> {
     /// Notes which id each stored bare document would get from its name and address.
@@ -23,7 +31,13 @@ impl Txn<'_> {
                 let pulled = sources.pulled.iter().map(|pulled| (pulled.source.as_str(), &pulled.record));
                 for (source, record) in imported.chain(pulled).filter(|(_, record)| record.file.is_some()) {
                     let by_content = format!("file:{}", ids_by_source.entry(source.to_owned()).or_default().of(record));
-                    stored_ids.entry((by_content, source.to_owned())).or_insert(stored.key.id.to_string());
+                    let own_key = key_in_document(record).filter(|_| source.is_empty());
+                    let (holders, _) =
+                        agents::find_first(&self.db, own_key.as_slice(), |key| vec![key.clone()]).await?;
+                    let own_id = own_key.filter(|_| holders.is_empty()).map(|key| key.id.to_string());
+                    for id in [by_content].into_iter().chain(own_id) {
+                        stored_ids.entry((id, source.to_owned())).or_insert(stored.key.id.to_string());
+                    }
                 }
             }
             page = agents::scan(&self.db, Some(0), Some(&last.key)).await?;

@@ -70,11 +70,7 @@ async fn logins_modes_and_the_provider_are_typed_alike_for_both_spellings_and_fo
         );
     }
 
-    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "get_agent", "arguments": {"id": "1:2"}}});
-    let answer =
-        Reply::to(api.request("POST", "/mcp").header("accept", "application/json, text/event-stream").json(&call))
-            .await;
-    let agent = answer.json()["result"]["structuredContent"].to_string();
+    let agent = api.tool("get_agent", json!({"id": "1:2"})).await;
     for wanted in
         ["https://a.example/", "X-Key", "image/png", "https://a.example/docs", "Draw a heron", "CARD_SIGNATURE"]
     {

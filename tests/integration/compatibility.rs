@@ -127,6 +127,16 @@ async fn a_bare_document_keeps_the_id_that_came_from_its_path() {
     assert_eq!(catalogue.serve().await.ids(json!({"a2aSkills_in": ["old", "new"]})).await, json!(["file:0a0a"]));
 }
 
+#[tokio::test]
+async fn a_bare_server_json_keeps_its_id_too() {
+    let catalogue = copy_of_fixture("catalogue-v2", "");
+    let server = json_fixture("imports/server.json");
+    let sources = json!({"imported": {"file": "0a0a", "registration": server.to_string()}});
+    catalogue.sql(&format!("INSERT INTO agents VALUES (0, 'file:0a0a', 0, '{sources}')")).await;
+    assert_eq!(catalogue.import(&[server]).await["updated"], 1);
+    assert_eq!(catalogue.serve().await.ids(json!({"agentName_contains": "Tide Tables"})).await, json!(["file:0a0a"]));
+}
+
 /// Gives a catalogue what the first format did not hold.
 async fn add_more_contents(catalogue: &Catalogue, host: &Host, node: &Node) {
     for (reviewer, rating) in [(1, 20), (2, 40), (3, 90)] {

@@ -143,9 +143,12 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
     let described = api.field("{ __type(name: \"Agent\") { fields { name } } }").await;
     let report = "{ state url error lastAttemptAt lastSuccessAt nextAttemptAt }";
     let every_field = items(&described["fields"]).iter().map(|field| match field["name"].as_str().unwrap() {
-        "skills" => "skills { id: skillId name description tags examples rate currency sources }".to_owned(),
+        "skills" => {
+            "skills { id: skillId name description tags examples rate currency sources inputSchema }".to_owned()
+        }
+        "packages" => "packages { registryType identifier version environmentVariables { name } }".to_owned(),
         "endpoints" => "endpoints { protocol url }".to_owned(),
-        "interfaces" => "interfaces { protocol url transport protocolVersion }".to_owned(),
+        "interfaces" => "interfaces { protocol url transport protocolVersion tenant headers { name } }".to_owned(),
         "securitySchemes" => {
             "securitySchemes { name type description scheme location parameterName url required }".to_owned()
         }

@@ -1,7 +1,8 @@
 //! Search by meaning, against a mock service. `checks/` has the real model.
 
+use axum::http::StatusCode;
+
 use crate::support::embeddings::EmbeddingService;
-use crate::support::host::Host;
 use crate::support::*;
 use crate::words::described;
 
@@ -70,7 +71,7 @@ async fn an_agent_is_found_by_meaning_and_says_why() {
 }
 
 #[tokio::test]
-async fn filters_apply_before_the_nearest_are_chosen() {
+async fn all_that_are_near_enough_match_whatever_the_filter() {
     let service = EmbeddingService::start().await;
     // The more it says of ballots, the further an agent is from the weather.
     let at_distance = |id: u64| {
@@ -79,8 +80,7 @@ async fn filters_apply_before_the_nearest_are_chosen() {
     let (_catalogue, api) =
         Catalogue::serving(&service.settings("topics"), &Vec::from_iter((0..280).map(at_distance))).await;
     embedded(&api).await;
-    let total = search(&api, "umbrella", Value::Null).await["total"].as_u64().unwrap();
-    assert!((200..275).contains(&total), "{total}");
+    assert_eq!(search(&api, "umbrella", Value::Null).await["total"], 280);
     let farthest = json!({"agentId_in": ["260", "261", "262"]});
     assert_eq!(pluck(&search(&api, "umbrella", farthest).await["agents"], "agentId"), json!(["262", "261", "260"]));
 }
@@ -130,7 +130,7 @@ async fn replicas_share_their_vectors() {
 }
 
 #[tokio::test]
-async fn useful_agents_come_first_each_has_a_cap_and_unwanted_texts_are_forgotten() {
+async fn useful_agents_come_first_and_unwanted_texts_are_forgotten() {
     let service = EmbeddingService::start().await;
     let catalogue = Catalogue::new(&format!("{}batch_size = 1", service.settings("topics"))).await;
     let mut records: Vec<Value> = (1..=20).map(|id| described(id, "n", &format!("idle {id}"))).collect();
@@ -138,8 +138,8 @@ async fn useful_agents_come_first_each_has_a_cap_and_unwanted_texts_are_forgotte
         (0..100).map(|index| json!({"id": format!("s{index}"), "description": "useful"})).collect();
     records.push(json!({"chainId": 1, "agentId": 21, "agentCardJson": {"description": "useful", "url": "https://a.example", "skills": skills}}));
     catalogue.import(&records).await;
-    assert_eq!(catalogue.run_json(&["index"]).await["embedding"]["embeddedTexts"], 37);
-    assert!(service.state().texts[..16].iter().all(|text| text.contains("useful")));
+    assert_eq!(catalogue.run_json(&["index"]).await["embedding"]["embeddedTexts"], 121);
+    assert!(service.state().texts[..96].iter().all(|text| text.contains("useful")));
 
     catalogue.run(&["remove", "1:21"]).await;
     service.take_texts();
@@ -157,41 +157,14 @@ async fn while_the_service_is_down_search_goes_by_words_and_says_so() {
     assert_eq!((&by_words["total"], &by_words["rankedBy"]), (&json!(2), &json!("WORDS")));
     assert_eq!(
         by_words["notice"],
-        "ranked by words alone, because the embedding service answered HTTP 502 Bad Gateway"
+        "ranked by words alone, because the embedding service answered HTTP 502 Bad Gateway: no upstream"
     );
     assert!(!catalogue.try_run(&["index"]).await.unwrap().0);
     assert_mentions(catalogue.run(&["status"]).await, "4 waiting; last error: the embedding service answered HTTP 502");
 
-    *service.state() = embeddings::State { refused_word: Some("accountant"), ..Default::default() };
+    *service.state() =
+        embeddings::State { refused_word: Some(("accountant", StatusCode::BAD_REQUEST)), ..Default::default() };
     embedded(&api).await;
     assert_eq!(ids(&api, "umbrella").await, json!(["4", "1"]), "one refused text holds up no other");
     assert_eq!(ids(&api, "umbrella traders").await, json!(["2", "4", "1"]), "an agent without a vector is not buried");
-}
-
-#[tokio::test]
-async fn a_bad_model_or_a_failed_download_gives_a_clear_error() {
-    let catalogue = Catalogue::on(None, "");
-    catalogue.import(&records()).await;
-    let folder = catalogue.path("model").display().to_string();
-    let error = async || format!("{:#}", catalogue.try_run(&["index", "--model", &folder]).await.unwrap_err());
-    assert_mentions(error().await, "cannot read tokenizer.json");
-    catalogue.write("model/tokenizer.json", "{}");
-    assert_mentions(error().await, "it has none of onnx/model_quantized.onnx");
-    catalogue.write("model/model.onnx", "not a model");
-    assert_mentions(error().await, "model.onnx is not a usable ONNX model");
-
-    let hub = Host::start().await;
-    for expected in ["the hub answered HTTP 404", "it does not have the expected checksum"] {
-        let mut command = catalogue.command(&["index", "--semantic"]);
-        command
-            .env("HF_ENDPOINT", &hub.origin)
-            .env("no_proxy", "*")
-            .env("HOME", catalogue.path("home"))
-            .env_remove("XDG_CACHE_HOME");
-        let failed = finish(command).await;
-        assert_eq!(failed.code, 1);
-        assert_mentions(&failed.stderr, "cannot download tokenizer.json");
-        assert_mentions(&failed.stderr, expected);
-        hub.put(&hub.requests()[0], "other bytes");
-    }
 }

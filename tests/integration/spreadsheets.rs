@@ -81,3 +81,11 @@ async fn export_takes_the_filters_of_search_and_pages_through_all_matches() {
         assert_eq!(lines.lines().collect::<std::collections::HashSet<_>>().len(), count, "{flags:?}");
     }
 }
+
+#[tokio::test]
+async fn the_second_header_of_two_joined_sheets_is_no_agent() {
+    let catalogue = Catalogue::new("").await;
+    let sheet = |name: &str| format!("\u{feff}name,description\n{name},Keeps books\n");
+    let file = catalogue.write("joined.csv", sheet("One") + &sheet("Two"));
+    assert_eq!(catalogue.run_json(&["import", &file]).await["added"], 2);
+}

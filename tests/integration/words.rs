@@ -79,11 +79,8 @@ async fn the_demo_answers_plain_sentences_through_every_door() {
         assert!(items(&names).contains(&json!(expected)), "{text}: {names}");
         let semantic = api.field(&format!("{{ semanticAgentSearch(input: {{text: {text:?}, topK: 3}}) {{ matches {{ agent {{ agentName }} }} }} }}")).await;
         assert_eq!(pluck(&pluck(&semantic["matches"], "agent"), "agentName"), names);
-        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "search_agents", "arguments": {"text": text, "limit": 3}}});
-        let answer =
-            Reply::to(api.request("POST", "/mcp").header("accept", "application/json, text/event-stream").json(&call))
-                .await;
-        assert_eq!(pluck(&answer.json()["result"]["structuredContent"]["agents"], "name"), names);
+        let answer = api.tool("search_agents", json!({"text": text, "limit": 3})).await;
+        assert_eq!(pluck(&answer["agents"], "name"), names);
     }
 }
 
@@ -132,4 +129,41 @@ async fn copies_are_folded_only_when_asked() {
     );
     assert_eq!(api.ids(json!({"copyGroup": folded["agents"][1]["copyGroup"]})).await, json!(["1", "2", "3", "4", "5"]));
     assert_eq!(catalogue.run_json(&["search", "--collapse-copies"]).await["total"], 2);
+}
+
+#[tokio::test]
+async fn a_word_is_found_however_it_is_spelled() {
+    let mut records: Vec<Value> = fixture("imports/words.jsonl").lines().map(|line| line.parse().unwrap()).collect();
+    let texts = [
+        "Runs GPT-4 on Node.js, and sends e-mail",
+        "Mints erc721 with gpt5, vuejs and ebooks",
+        "Łódź smørrebrød œuvre ılık co\u{ad}pilot שָׁלוֹם",
+        "Reviews C patches",
+        "US payroll",
+        "UK payroll, for all of us",
+        "東京の天気を予報します",
+    ];
+    records.extend((9..).zip(texts).map(|(id, text)| described(id, "Zq", text)));
+    let (_catalogue, api) = Catalogue::serving("", &records).await;
+    for (id, texts) in [
+        ("0", &["天气查询"][..]),
+        ("1", &["혈당에서"]),
+        ("2", &["doi tien"]),
+        ("3", &["مترجم"]),
+        ("4", &["C++ patches"]),
+        ("5", &["C# patches"]),
+        ("6", &["IT helpdesk"]),
+        ("8", &["erc20", "ERC 20"]),
+        ("9", &["gpt4", "nodejs", "email"]),
+        ("10", &["ERC-721", "GPT-5", "Vue.js", "e-book"]),
+        ("11", &["lodz", "smorrebrod", "oeuvre", "ilik", "copilot", "שלום"]),
+        ("12", &["C patches"]),
+        ("13", &["US payroll"]),
+        ("15", &["天気予報"]),
+    ] {
+        for text in texts {
+            assert_eq!(found(&api, text, "ALL_WORDS").await, json!([id]), "{text}");
+            assert_eq!(found(&api, text, "BEST_MATCH").await[0], id, "{text}");
+        }
+    }
 }

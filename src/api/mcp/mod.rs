@@ -126,8 +126,7 @@ impl Call {
             let mut skills = Vec::new();
             for hit in page.hits.iter().take_while(|_| !token.is_cancelled()) {
                 let agent = hit.agent()?;
-                let found =
-                    FoundSkill::new(&agent, &agent.claims.skills[hit.skill], &ToolDefinitions::of(&hit.documents()?));
+                let found = FoundSkill::new(&agent, &agent.claims.skills[hit.skill], &hit.documents()?);
                 reservation.add(VALUE_BYTES_PER_BYTE * json!(found).to_string().len())?;
                 skills.push(found);
             }

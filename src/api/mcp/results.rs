@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::calling::{Interface, Package, SecurityScheme, Skill, all};
-use crate::agent::{self, Agent, SkillSource};
+use crate::agent::{self, Agent, Documents, SkillSource};
 use crate::catalogue::Page;
-use crate::document::ToolDefinitions;
+use crate::document::{ToolDefinitions, addresses_offering};
 
 const BRIEF_DESCRIPTION_CHARS: usize = 300;
 const BRIEF_SKILLS: usize = 20;
@@ -130,9 +130,9 @@ pub struct FoundSkill {
 }
 
 impl FoundSkill {
-    pub fn new(agent: &Agent, declared: &agent::Skill, definitions: &ToolDefinitions) -> Self {
+    pub fn new(agent: &Agent, declared: &agent::Skill, documents: &Documents) -> Self {
         let claims = &agent.claims;
-        let mut skill = Skill::new(declared, claims, definitions);
+        let mut skill = Skill::new(declared, claims, &ToolDefinitions::of(documents));
         skill.description = cut(&skill.description, SKILL_DESCRIPTION_CHARS);
         skill.examples.truncate(FIRST_FEW);
         let is_tool = declared.sources.contains(&SkillSource::Mcp);
@@ -140,7 +140,10 @@ impl FoundSkill {
             agent::Interface::MCP => is_tool || !declared.is_a2a(),
             _ => !is_tool || declared.is_a2a(),
         };
-        let interfaces: Vec<_> = claims.interfaces.iter().filter(takes_it).take(FIRST_FEW).cloned().collect();
+        let own = addresses_offering(documents, declared);
+        let mut interfaces: Vec<_> = claims.interfaces.iter().filter(takes_it).cloned().collect();
+        interfaces.sort_by_key(|interface| !own.contains(&interface.url));
+        interfaces.truncate(FIRST_FEW);
         let has_card = interfaces.iter().any(|interface| interface.protocol == agent::Interface::A2A);
         Self {
             skill,
@@ -241,7 +244,7 @@ impl Details {
             deprecated: claims.is_deprecated,
             skills: skills.map(|skill| Skill::new(skill, &agent.claims, definitions)).collect(),
             skill_count: claims.skills.len(),
-            next_cursor: (end < claims.skills.len()).then(|| end.to_string()),
+            next_cursor: (first > 0 && end < claims.skills.len()).then(|| end.to_string()),
             feedback_count: agent.score(|scores| scores.feedback_count),
             feedback_average_score: agent.score(|scores| scores.feedback_average_score),
             rating: agent.rating,

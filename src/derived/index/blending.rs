@@ -29,7 +29,7 @@ const MIDDLING_BY_WORDS: usize = 50;
 const MIDDLING_BY_MEANING: usize = 100;
 /// Where many are as good as the best, the scale still spans this share of the best score.
 const NARROWEST_SCALE: f32 = 0.2;
-/// The best match of each clause comes before all that are from this rank on.
+/// The best match of each clause, and the best by words, come before all that are from this rank on.
 const LEADERS_BEFORE_RANK: usize = 5;
 
 pub struct Blender<'a, 'r> {
@@ -56,14 +56,18 @@ impl Scale {
 impl Blender<'_, '_> {
     /// From 0 to 1.
     pub fn scores(mut self, token: &CancellationToken) -> Result<Scores> {
-        let (mut scores, _) = self.of_clause(0)?;
+        let by_words = self.by_words(0);
+        let mut leaders = Vec::new();
+        if self.meaning.is_some() {
+            leaders.extend(self.leader(&by_words)?);
+        }
+        let (mut scores, _) = self.with_meaning(0, by_words)?;
         let clause_count = self.ranking.query.clauses.len() - 1;
         let mut of_best_clause: Scores = Vec::new();
         let mut strongest = 0.0_f32;
-        let mut leaders = Vec::new();
         for clause in 1..=clause_count {
             check_cancelled(token)?;
-            let (own, best_by_words) = self.of_clause(clause)?;
+            let (own, best_by_words) = self.with_meaning(clause, self.by_words(clause))?;
             leaders.extend(self.leader(&own)?);
             let strength = best_by_words.max(1.0).powf(CLAUSE_STRENGTH_POWER);
             strongest = strongest.max(strength);
@@ -79,17 +83,18 @@ impl Blender<'_, '_> {
         scores
             .par_iter_mut()
             .for_each(|scores| scores.iter_mut().for_each(|score| *score = 1.0 / (2.0 - score.min(1.5))));
-        if clause_count > 0 {
-            self.lift_leaders(&mut scores, leaders, clause_count)?;
-        }
+        self.lift_leaders(&mut scores, leaders, clause_count + 1)?;
         Ok(scores)
     }
 
+    fn by_words(&self, clause: usize) -> Scores {
+        let of_part = |part| self.ranking.word_scores(&self.ranking.query.clauses[clause], part, 1.0);
+        (0..self.ranking.parts.len()).into_par_iter().map(of_part).collect()
+    }
+
     /// The scaled scores for the whole text or one clause, and the best score by words before scaling.
-    fn of_clause(&mut self, clause: usize) -> Result<(Scores, f32)> {
+    fn with_meaning(&mut self, clause: usize, mut scores: Scores) -> Result<(Scores, f32)> {
         let BestMatch { parts, level, query, .. } = self.ranking;
-        let of_part = |part| self.ranking.word_scores(&query.clauses[clause], part, 1.0);
-        let mut scores: Scores = (0..parts.len()).into_par_iter().map(of_part).collect();
         let mut highest = highest_scores(&scores, self.matches, MIDDLING_BY_WORDS);
         if self.meaning.is_none() {
             highest.truncate(1);
@@ -141,7 +146,7 @@ impl Blender<'_, '_> {
         Ok(leader.map(|(key, skill)| (key.to_string(), skill)))
     }
 
-    /// Many matches for one need would otherwise keep the others off the first page.
+    /// Many matches for one need, or by meaning, would otherwise keep the others off the first page.
     fn lift_leaders(&mut self, scores: &mut Scores, found: Vec<(String, u32)>, most: usize) -> Result<()> {
         let to_pass = highest_scores(scores, self.matches, LEADERS_BEFORE_RANK).get(LEADERS_BEFORE_RANK - 1).copied();
         let to_pass = self.recording.keep(to_pass.unwrap_or(0.0));

@@ -32,6 +32,10 @@ impl Explainer {
         self.meaning.is_some()
     }
 
+    pub fn is_best_match(&self) -> bool {
+        !self.query.clauses.is_empty()
+    }
+
     /// A line for each part of the agent that has some of the words, and one for a close meaning.
     pub fn reasons(&self, agent: &Agent) -> Vec<String> {
         let by_words = TextPart::VARIANTS.iter().filter_map(|part| self.words_in(agent, *part));
@@ -123,6 +127,6 @@ impl Explainer {
             let share = found.iter().sum::<f32>() / all;
             share > GOOD_SHARE || (found.len() > 1 && share >= GOOD_SHARE_IN_SEVERAL_WORDS)
         };
-        !self.query.clauses.is_empty() && !is_close && !self.query.clauses.iter().any(has_enough_of)
+        self.is_best_match() && !is_close && !self.query.clauses.iter().any(has_enough_of)
     }
 }

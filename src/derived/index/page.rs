@@ -92,9 +92,9 @@ impl Page {
         count_all(self.matches_by_segment(), facet, matcher)
     }
 
-    /// Whether the hit at this place has too little of the text to be what was asked for.
+    /// Whether the hit at this place has too little of the text to be what was asked for. No match at all is weak too.
     pub fn is_weak(&self, index: usize) -> Result<bool> {
-        let Some(hit) = self.hits.get(index) else { return Ok(false) };
+        let Some(hit) = self.hits.get(index) else { return Ok(self.total == 0 && self.explainer.is_best_match()) };
         let agent = hit.agent()?;
         Ok(self.explainer.is_weak(&agent, agent.claims.skills.get(hit.skill).filter(|_| self.level == Level::Skills)))
     }

@@ -101,6 +101,14 @@ struct Counted<'a> {
     counts: Vec<u32>,
 }
 
+impl Counted<'_> {
+    /// The spellings of one skill that the matches use.
+    fn offered(&self, group: u64) -> impl Iterator<Item = usize> {
+        let ids = self.spellings.by_group.get(&group).into_iter().flatten();
+        ids.map(|id| *id as usize).filter(|id| self.counts[*id] > 0)
+    }
+}
+
 impl Snapshot {
     /// The threshold algorithm: skills are taken by their number of agents, which also bounds their
     /// publishers, until none that is left could make the list.
@@ -113,19 +121,25 @@ impl Snapshot {
     ) -> Result<Vec<Suggestion>> {
         let starts = word_starts(text);
         let mut segments = Vec::new();
-        let mut bounds: HashMap<u64, u64> = HashMap::default();
+        let mut groups: HashSet<u64> = HashSet::default();
         for (part, matches) in self.parts.iter().zip(self.filtered(filter, token)?).filter(|(_, docs)| !docs.is_empty())
         {
             let segment = &*part.segment;
             let table = segment.table(Facet::Skill)?;
             let spellings = segment.spellings()?;
             let counts = table.count(&matches, segment.len());
-            for id in spellings.completing(&starts, text).iter().filter(|id| counts[*id as usize] > 0) {
-                *bounds.entry(spellings.groups[id as usize]).or_default() += u64::from(counts[id as usize]);
-            }
+            let completing = spellings.completing(&starts, text);
+            let offered = completing.iter().filter(|id| counts[*id as usize] > 0);
+            groups.extend(offered.map(|id| spellings.groups[id as usize]));
             segments.push(Counted { segment, matches, table, spellings, counts });
         }
-        let mut bounds: Vec<(u64, u64)> = bounds.into_iter().map(|(group, bound)| (bound, group)).collect();
+        // Every spelling counts, also one that does not complete the text.
+        let bound = |group: u64| -> u64 {
+            let in_segment =
+                |counted: &Counted| counted.offered(group).map(|id| u64::from(counted.counts[id])).sum::<u64>();
+            segments.iter().map(in_segment).sum()
+        };
+        let mut bounds: Vec<(u64, u64)> = groups.into_iter().map(|group| (bound(group), group)).collect();
         bounds.sort_unstable_by_key(|bound| Reverse(*bound));
 
         let mut best: Vec<Suggestion> = Vec::new();
@@ -150,11 +164,9 @@ fn suggestion(segments: &[Counted], group: u64, token: &CancellationToken) -> Re
     let mut uses: BTreeMap<&str, u32> = BTreeMap::new();
     let mut publishers: HashSet<u64> = HashSet::default();
     let mut count = 0;
-    for Counted { segment, matches, table, spellings, counts } in segments {
+    for counted @ Counted { segment, matches, table, counts, .. } in segments {
         let mut docs = RoaringBitmap::new();
-        for id in
-            spellings.by_group.get(&group).into_iter().flatten().map(|id| *id as usize).filter(|id| counts[*id] > 0)
-        {
+        for id in counted.offered(group) {
             let (key, spelling) = &table.values[id];
             *uses.entry(spelling).or_default() += counts[id];
             docs |= &*segment.matching(&Filter::Has(Facet::Skill, Matcher::Key(key.to_string())), token)? & &**matches;

@@ -7,7 +7,7 @@ use super::values::moments;
 use super::{Entry, Leftovers, Notice};
 use crate::agent::{AgentKey, Imported};
 use crate::document::fields;
-use crate::document::mcp_documents::{drop_secret_values, remote_services};
+use crate::document::mcp_documents::remote_services;
 
 const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 
@@ -43,18 +43,18 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
     if !is_latest {
         return Ok(Entry::Notice(Notice::PassedOver("a version of an MCP server that is not its latest".to_owned())));
     }
+    let is_deprecated = official["status"] == "deprecated" || server["status"] == "deprecated";
     let mut registration = json!({
         "name": server["title"].as_str().and_then(fields::non_blank).unwrap_or_else(|| name.to_owned()),
         "description": server["description"],
         "version": server["version"],
         "image": server["icons"][0]["src"],
         "documentationUrl": server["repository"]["url"],
-        "tags": (official["status"] == "deprecated").then_some(["deprecated"]),
+        "tags": is_deprecated.then_some(["deprecated"]),
         "services": services(server),
         "packages": server["packages"],
         "tools": server["tools"],
     });
-    drop_secret_values(&mut registration);
     if let Value::Object(fields) = &mut registration {
         fields.retain(|_, value| !value.is_null());
     }

@@ -1,7 +1,6 @@
 //! Reads one entry of a file or of another catalogue: a record, a bare document or a URL.
 
 mod ard;
-mod client_config;
 mod identity;
 mod mcp_server;
 mod names;
@@ -25,9 +24,8 @@ use self::record::read_record;
 use self::row::Row;
 pub use self::values::DayOrder;
 use super::json::{self, Object};
-use super::mcp_documents::{drop_secret_values, is_mcp_document};
 use super::named_agents::named_agents;
-use super::{AgentUri, Card, DocumentError, Registration, fields};
+use super::{AgentUri, Card, DocumentError, Registration, client_config, fields};
 use crate::agent::{AgentKey, Imported};
 use crate::text::printable::excerpt;
 
@@ -182,13 +180,6 @@ fn read_unidentified(text: &str, row: &Row, id_fault: Option<String>, context: &
     }
     if let Some(registrations) = client_config::registrations(&object) {
         return Ok(Entry::Catalogue(registrations));
-    }
-    if is_mcp_document(&object) && !Card::is_unmistakable(&object) {
-        let mut document = Value::Object(object.clone());
-        drop_secret_values(&mut document);
-        if document.as_object() != Some(&object) {
-            return read_entry(&document.to_string(), context);
-        }
     }
     let unread = row.unread();
     let Some(mut imported) = read_bare(text, &object, row)? else {

@@ -103,7 +103,7 @@ fn sentences(value: &Value) -> Option<Vec<String>> {
 }
 
 fn tool_lists(by_address: &Value) -> Option<BTreeMap<String, String>> {
-    let lists = by_address.as_object()?.iter().take(MAX_SERVERS_PER_AGENT);
+    let lists = by_address.as_object()?.iter().take(2 * MAX_SERVERS_PER_AGENT);
     lists.map(|(address, list)| Some((address.clone(), json!(ToolList::copied(list).ok()?).to_string()))).collect()
 }
 

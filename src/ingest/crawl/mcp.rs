@@ -29,20 +29,13 @@ enum Way {
     Description,
 }
 
-/// A server card leads on to its server, once.
 pub async fn list_tools(client: &GuardedClient, url: &Url, room: &Room) -> Result<ToolList, FetchError> {
-    let card = match (ask(client, url, room).await, url.as_str().strip_suffix(CARD_ENDING)) {
+    match (ask(client, url, room).await, url.as_str().strip_suffix(CARD_ENDING)) {
         // Such a card lies directly below its server, which may be there without it.
         (Err(error), Some(server)) if error.has_status(&[404]) => {
-            ToolList::described(&json!({"remotes": [{"url": server}]}), url)?
+            Ok(ToolList::described(&json!({"remotes": [{"url": server}]}), url)?)
         }
-        (answer, _) => answer?,
-    };
-    let Some(server) = card.server_to_ask().filter(|server| server != url) else { return Ok(card) };
-    match ask(client, &server, room).await {
-        Ok(list) => Ok(list.under_card(card)),
-        Err(FetchError::RetiredTransport) => Ok(card),
-        Err(error) => Err(error),
+        (answer, _) => answer,
     }
 }
 

@@ -46,6 +46,15 @@ impl Item {
             _ => None,
         }
     }
+
+    /// The same, or that of a `server.json`, which may have been imported as a bare document.
+    pub fn key_from_content(&mut self) -> Option<&mut AgentKey> {
+        let is_server = |key: &AgentKey| matches!(key.off_chain_parts(), Some(("mcp", _)));
+        match self {
+            Self::Record(key, imported) => (imported.file.is_some() || is_server(key)).then_some(key),
+            other => other.bare_key(),
+        }
+    }
 }
 
 /// Whether a claimant is the bare document that made `earlier`: edited in its file, or moved to another.

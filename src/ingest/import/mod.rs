@@ -91,7 +91,7 @@ impl Importer {
         let mut txn = store.begin().await?;
         txn.enlarge_cache().await?;
         let items = waiting.iter_mut().flat_map(|arrival| &mut arrival.item);
-        txn.keep_bare_ids("", items.filter_map(Item::bare_key).collect()).await?;
+        txn.keep_bare_ids("", items.filter_map(Item::key_from_content).collect()).await?;
         let keys_of = |arrival: &Arrival| arrival.item.as_ref().map(Item::keys).unwrap_or_default();
         let (mut edits, count) = txn.load_first(waiting, keys_of).await?;
         let mut registries = Registries::default();

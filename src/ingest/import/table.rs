@@ -19,7 +19,8 @@ fn reader<R: Read>(input: R, separator: u8) -> Reader<R> {
 }
 
 fn texts(row: &ByteRecord) -> Vec<String> {
-    row.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
+    // Where files were joined, the next header starts with a byte order mark.
+    row.iter().map(|cell| String::from_utf8_lossy(cell).trim_start_matches('\u{feff}').trim().to_owned()).collect()
 }
 
 /// The separator with which this line is a header, if it is one.

@@ -9,6 +9,15 @@ use crate::support::*;
 /// No word is a prefix, a stem or a typo of another.
 pub const WORDS: [&str; 5] = ["amber", "birch", "coral", "dune", "étoile"];
 const LABELS: [&str; 8] = ["a", "a/b", "A/B", "a/b/c", "a/bc", "z/é", "Z/É", "z/b_c"];
+const SKILL_NAMES: [&str; 3] = ["Add members", "member list", "z add"];
+const PHRASES: [&str; 8] = ["b a", "c B", "bc", "É z", "member add", "members", "z b", "add c"];
+/// The scan says what each stands for.
+pub const INTENTS: &str = r#"
+[intents]
+one = "A/b"
+list = ["a/bc", "z/é"]
+whole = {mcp = true, skills_match = ["c"]}
+"#;
 const TEXTS: [&str; 7] =
     ["amber", "Amber birch", "100% coral_", "Étoile", "étoile dune", "birch.8004-Agent.eth", "dune"];
 const IDS: [&str; 4] = ["18446744073709551615", "18446744073709551616", "99999999999999999999999", "0"];
@@ -31,8 +40,14 @@ const NUMBERS: [&str; 10] = [
     "trustLedgerOverallRank",
     "trustLedgerCapabilityRank",
 ];
-/// Only the first two are public.
-const HOSTS: [&str; 4] = ["one.example", "api2.one.example", "api3.one.example.local", "127.0.0.1"];
+/// Each with its publisher. Only the first three are public.
+const HOSTS: [(&str, &str); 5] = [
+    ("one.example", "one.example"),
+    ("api2.one.example", "one.example"),
+    ("shop.vercel.app", "shop.vercel.app"),
+    ("api3.one.example.local", "example.local"),
+    ("127.0.0.1", "127.0.0.1"),
+];
 pub const VERSIONS: [&str; 3] = ["1.2.0", "1.10.0", "2.0.0"];
 
 pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
@@ -74,6 +89,7 @@ pub fn record_on(rng: &mut Rng, chain_id: i64) -> (Value, Value) {
         agent[name] = maybe(rng, &TEXTS);
     }
     agent["active"] = maybe(rng, &[true, false]);
+    agent["deprecated"] = maybe(rng, &[true, false]);
     let named_id = pick(rng, &[agent_id.as_str(), "7"]);
     agent["checks"] = json!((named_id == agent_id).then_some("BACK_REFERENCE"));
     // Half of the agents take the rest from one of a few templates, which makes them copies.
@@ -94,24 +110,29 @@ pub fn record_on(rng: &mut Rng, chain_id: i64) -> (Value, Value) {
     for name in ["x402support", "mcp", "hasA2aEndpoint"] {
         agent[name] = maybe(rng, &[true, false]);
     }
+    agent["installable"] = (agent["mcp"] == true && rng.bool()).into();
+    let packages = (agent["installable"] == true).then(|| json!([{"registryType": "npm", "identifier": "kit"}]));
+    agent["skillName"] = maybe(rng, &SKILL_NAMES);
     agent["version"] = maybe(rng, &VERSIONS);
     let (declared, in_card) = (labels(rng), json!([pick(rng, &LABELS)]));
     let mut services = vec![json!({"name": "OASF", "skills": agent["oasfSkills"], "domains": agent["oasfDomains"]})];
     services.extend((agent["mcp"] == true).then(|| json!({"name": "MCP"})));
     if agent["hasA2aEndpoint"] == true {
-        let host = pick(rng, &HOSTS);
+        let (host, publisher) = pick(rng, &HOSTS);
         services.push(json!({"name": "A2A", "endpoint": format!("http://{host}:9/")}));
         agent["host"] = host.into();
-        agent["callable"] = (HOSTS[..2].contains(&host) && agent["active"] != false).into();
+        agent["publisher"] = publisher.into();
+        agent["callable"] = (HOSTS[..3].contains(&(host, publisher)) && agent["active"] != false).into();
     }
     record["rawJson"] = json!({
         "name": agent["agentName"], "description": agent["description"], "category": agent["agentCategory"], "did": agent["did"],
         "version": agent["version"], "active": agent["active"], "x402Support": agent["x402support"], "supportedTrust": agent["supportedTrust"],
         "operators": agent["operator"], "mcpTools": agent["mcpTools"], "mcpPrompts": agent["mcpPrompts"], "mcpResources": agent["mcpResources"],
-        "a2aSkills": declared, "services": services,
+        "a2aSkills": declared, "services": services, "packages": packages, "deprecated": agent["deprecated"],
         "registrations": [{"agentId": named_id, "agentRegistry": format!("eip155:{chain_id}:{}", ACCOUNTS[3])}],
     });
-    record["agentCardJson"] = json!({"skills": [{"id": in_card[0], "tags": agent["skillTags"]}]});
+    record["agentCardJson"] =
+        json!({"skills": [{"id": in_card[0], "name": agent["skillName"], "tags": agent["skillTags"]}]});
     (agent["registrationState"], agent["cardState"]) = ("OK".into(), "OK".into());
     agent["a2aSkills"] = joined(&[&declared, &in_card]);
     agent["skills"] = joined(&[&agent["a2aSkills"], &agent["oasfSkills"], &agent["mcpTools"]]);
@@ -137,6 +158,7 @@ pub fn registered(rng: &mut Rng) -> (Value, Value) {
     (body["trust_level"], body["version"]) = (level.into(), version.into());
     (agent["trustLevel"], agent["version"]) = (level.into(), version.into());
     agent["host"] = "127.0.0.1".into();
+    agent["publisher"] = "127.0.0.1".into();
     (body, agent)
 }
 
@@ -163,6 +185,9 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         (_, "gt" | "gte" | "lt" | "lte") => json!(rng.i64(0..4)),
         (_, "under") => json!(pick(rng, &["a", "a/", "A/b/*", "a/b/c", "z"])),
         ("skills", "named") => json!(pick(rng, &["b", "B-C", "bC", "x/É", "z"])),
+        ("skills", "match") => json!(pick(rng, &PHRASES)),
+        ("intent", _) => json!(pick(rng, &["one", "list", "whole"])),
+        ("publisher", _) => json!(pick(rng, &["one.example", "Shop.vercel.app", "vercel.app"])),
         ("host", _) => json!(pick(rng, &["one.example", "API2.one.example", "ne.example", "example", "127.0.0.1"])),
         ("checks", _) => json!(pick(rng, &["BACK_REFERENCE", "BACK_REFERENCE", "DOMAIN"])),
         ("reviewedBy", _) => json!(address(rng.u64(1..=CLIENTS + 1))),
@@ -181,6 +206,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         ("trustLevel", _) => json!(pick(rng, &["TRUSTED", "SANDBOXED"])),
         ("currency", _) => json!(pick(rng, &["sol", "USDC"])),
         ("hasA2aEndpoint" | "mcp" | "x402support" | "active" | "is8004Agent" | "callable", _) => json!(rng.bool()),
+        ("installable" | "deprecated", _) => json!(rng.bool()),
         _ if field.ends_with("Account") => {
             json!(format!(
                 "{}{}",
@@ -191,8 +217,8 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         (_, "in" | "all" | "not_in") => json!(pick(rng, &LABELS)),
         _ => panic!("the test does not know the filter {name}"),
     };
-    let is_list =
-        matches!(operator, "in" | "all" | "not_in" | "under" | "named" | "passed") || matches!(field, "and" | "or");
+    let is_list = matches!(operator, "in" | "all" | "not_in" | "under" | "named" | "match" | "passed")
+        || matches!(field, "and" | "or");
     let value = if is_list { (0..pick(rng, &[0, 1, 1, 2, 2])).map(|_| value(rng)).collect() } else { value(rng) };
     (name, value)
 }

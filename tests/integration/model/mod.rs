@@ -6,6 +6,8 @@ mod generate;
 mod on_chain;
 mod ranking;
 mod scan;
+mod suggestions;
+mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +16,7 @@ use fastrand::Rng;
 use self::feed::Stretch;
 use self::generate::{WORDS, pick};
 use self::on_chain::OnChain;
+use self::walk::Walk;
 use crate::support::chat::Chatter;
 use crate::support::*;
 
@@ -21,8 +24,8 @@ const ROUNDS: usize = 20;
 const SOURCE_FILE: &str = "partner.jsonl";
 /// Only the source has agents on it.
 const SOURCE_CHAIN: i64 = 10;
-const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String, $mode: TextMode, $collapse: Boolean) {
-    searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse) {
+const QUERY: &str = "query($where: AgentWhereInput, $text: String, $first: Int, $skip: Int, $after: String, $orderBy: AgentOrderBy, $direction: OrderDirection, $under: String, $mode: TextMode, $collapse: Boolean, $hosts: Boolean) {
+    searchAgentsGraph(where: $where, text: $text, first: $first, skip: $skip, after: $after, orderBy: $orderBy, orderDirection: $direction, textMode: $mode, collapseCopies: $collapse, collapseHosts: $hosts) {
         total hasMore endCursor agents { id } chainCounts { chainId count }
         healthCounts { id: health count } protocolCounts { protocol count } tagCounts { id: tag count }
         a2aSkillCounts(under: $under, first: 5) { id: skillId count } skillCounts(under: $under) { id: skillId count } } }";
@@ -71,7 +74,8 @@ async fn learn_copy_groups(api: &Api, model: &mut Model) {
     let likenesses: BTreeMap<String, String> =
         model.iter().map(|(id, agent)| (id.clone(), ranking::likeness(agent))).collect();
     let mut groups: BTreeMap<&String, Value> = BTreeMap::new();
-    for found in items(&api.field("{ agents(limit: 10000) { id copyGroup copyCount } }").await) {
+    for found in items(&api.field("{ agents(limit: 10000) { id copyGroup copyCount publisher publisherCount } }").await)
+    {
         let id = found["id"].as_str().unwrap();
         assert_eq!(found["copyCount"], likenesses.values().filter(|other| **other == likenesses[id]).count(), "{id}");
         assert_eq!(
@@ -79,6 +83,9 @@ async fn learn_copy_groups(api: &Api, model: &mut Model) {
             found["copyGroup"],
             "{id}"
         );
+        let publisher = &model[id]["publisher"];
+        let fellows = model.values().filter(|other| !publisher.is_null() && other["publisher"] == *publisher).count();
+        assert_eq!((&found["publisher"], &found["publisherCount"]), (publisher, &json!(fellows.max(1))), "{id}");
         model.get_mut(id).unwrap()["copyGroup"] = found["copyGroup"].clone();
     }
 }
@@ -107,8 +114,9 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
         .then(|| Vec::from_iter((0..rng.usize(1..4)).map(|_| pick(rng, &WORDS))).join(" "));
     let (direction, under) = (pick(rng, &["ASC", "DESC"]), pick(rng, &["", "a", "A/b/", "zz"]));
     let (mode, collapses) = (pick(rng, &["ALL_WORDS", "BEST_MATCH", "BEST_MATCH"]), rng.u8(0..3) == 0);
+    let collapses_hosts = rng.u8(0..4) == 0;
     let mut variables = json!({
-        "where": conditions, "text": text, "mode": mode, "collapse": collapses, "orderBy": order, "direction": direction, "under": under, "first": 10_000,
+        "hosts": collapses_hosts, "where": conditions, "text": text, "mode": mode, "collapse": collapses, "orderBy": order, "direction": direction, "under": under, "first": 10_000,
     });
     let has_text = |agent: &Value, text: &String| {
         let mut found = text.split(' ').map(|word| ranking::has_word(agent, word));
@@ -120,7 +128,10 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
         learn_scores(api, model, &variables, &mut matches).await;
     }
     if collapses {
-        ranking::collapse(&mut matches, order, direction == "DESC");
+        ranking::collapse(&mut matches, "copyGroup", order, direction == "DESC");
+    }
+    if collapses_hosts {
+        ranking::collapse(&mut matches, "publisher", order, direction == "DESC");
     }
     matches.sort_by(|left, right| scan::compare(left, right, order, direction == "DESC"));
     let expected: Vec<Value> = matches.iter().map(|agent| agent["id"].clone()).collect();
@@ -165,14 +176,14 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
             (at, variables["after"]) = (end, page["endCursor"].clone());
         }
     }
-    text.is_none() && !collapses && (1..model.len()).contains(&expected.len())
+    text.is_none() && !collapses && !collapses_hosts && (1..model.len()).contains(&expected.len())
 }
 
 #[tokio::test]
 async fn every_search_agrees_with_a_plain_scan() {
     for seed in 1..=test_rounds() {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
-        let (catalogue, api) = Catalogue::serving(OPEN, &[]).await;
+        let (catalogue, api) = Catalogue::serving(&format!("{OPEN}{}", generate::INTENTS), &[]).await;
         let source = format!("[[source]]\nname = 'partner'\nkind = 'file'\nurl = {:?}", catalogue.path(SOURCE_FILE));
         let mut on_chain = OnChain::start(&catalogue, &source).await;
         let names = async |type_name: &str, list: &str| -> Vec<String> {
@@ -187,11 +198,18 @@ async fn every_search_agrees_with_a_plain_scan() {
         let mut unproven: BTreeSet<&String> = filters.iter().collect();
         for round in 0..ROUNDS {
             let mut stretch = Stretch::begin(&api).await;
+            let mut walks = Vec::new();
+            for _ in 0..4 {
+                walks.push(Walk::begin(&mut rng, &api).await);
+            }
             rewrite_source(&mut rng, &catalogue, &mut model);
             on_chain.change_something(&mut rng, &catalogue, &api, &mut model).await;
             change_something(&mut rng, &catalogue, &api, &mut model).await;
             learn_copy_groups(&api, &mut model).await;
             let changed = stretch.changed_agents().await;
+            for walk in walks {
+                walk.finish(&api, &changed).await;
+            }
             let mut compare_in_memory = async |conditions: &Value| {
                 let query = "query($where: AgentWhereInput) { searchAgentsGraph(where: $where, first: 10000) { agents { id } } }";
                 let found = pluck(&api.field_with(query, json!({"where": conditions})).await["agents"], "id");
@@ -203,6 +221,7 @@ async fn every_search_agrees_with_a_plain_scan() {
                         .map(|_| generate::condition(&mut rng, &filters, &Vec::from_iter(model.values()), None)),
                 );
                 compare_in_memory(&conditions).await;
+                suggestions::compare(&mut rng, &api, &model, &conditions).await;
                 compare(&mut rng, &api, &model, conditions, order).await;
             }
             // Each filter is tried alone until it has kept some agents and dropped others.

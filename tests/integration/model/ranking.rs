@@ -17,7 +17,7 @@ fn words_of(agent: &Value, fields: &[&str]) -> Vec<String> {
 
 /// The words of the name, the labels and the description.
 fn parts(agent: &Value) -> [Vec<String>; 3] {
-    let labels = ["skills", "skillTags", "oasfDomains", "mcpPrompts", "mcpResources", "agentCategory"];
+    let labels = ["skills", "skillName", "skillTags", "oasfDomains", "mcpPrompts", "mcpResources", "agentCategory"];
     [words_of(agent, &["agentName"]), words_of(agent, &labels), words_of(agent, &["description"])]
 }
 
@@ -29,7 +29,9 @@ pub fn has_word(agent: &Value, word: &str) -> bool {
 pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<> {
     let rarity = |word: &str| {
         let having = everyone.iter().filter(|agent| has_word(agent, word)).count() as f64;
-        (word.to_owned(), (1.0 + (everyone.len() as f64 - having + 0.5) / (having + 0.5)).ln().powf(1.5))
+        let repeats = text.split(' ').filter(|other| *other == word).count() as f64;
+        let rarity = (1.0 + (everyone.len() as f64 - having + 0.5) / (having + 0.5)).ln().powf(1.25);
+        (word.to_owned(), rarity * repeats.powf(0.35))
     };
     let rarities: BTreeMap<String, f64> = text.split(' ').map(rarity).collect();
     move |agent| {
@@ -37,11 +39,11 @@ pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<>
         let mut score = 0.0;
         for (word, rarity) in &rarities {
             let mut frequency = 0.0;
-            for (words, (weight, usual_length)) in parts.iter().zip([(2.0, 3.0), (1.0, 10.0), (1.0, 40.0)]) {
+            for (words, (weight, usual_length)) in parts.iter().zip([(2.5, 3.0), (1.25, 10.0), (1.0, 40.0)]) {
                 let count = words.iter().filter(|own| *own == word).count() as f64;
-                frequency += weight * count / (0.25 + 0.75 * words.len() as f64 / usual_length);
+                frequency += weight * count / (0.4 + 0.6 * words.len() as f64 / usual_length);
             }
-            score += rarity * frequency / (2.0 + frequency);
+            score += rarity * frequency / (1.5 + frequency);
         }
         let substance = 0.5 + 0.1 * (parts[1].len() + parts[2].len()).min(5) as f64;
         score * substance * if agent["callable"] == true { 1.02 } else { 1.0 }
@@ -57,12 +59,12 @@ pub fn likeness(agent: &Value) -> String {
     format!("{:?}", [compared(described), compared(&agent["skills"]), distinct(&agent["host"])])
 }
 
-/// Keeps the best of each group: by the order, then the callable one, then the oldest.
-pub fn collapse(agents: &mut Vec<Value>, order: &str, is_descending: bool) {
+/// Keeps the best of those that agree in the field: by the order, then the callable one, then the oldest.
+pub fn collapse(agents: &mut Vec<Value>, field: &str, order: &str, is_descending: bool) {
     let standing = |agent: &Value| (agent["callable"] != true, agent["createdAtTime"].as_i64(), key(agent));
     agents.sort_by(|left, right| {
         compare_values(left, right, order, is_descending).then_with(|| standing(left).cmp(&standing(right)))
     });
     let mut seen = BTreeSet::new();
-    agents.retain(|agent| seen.insert(agent["copyGroup"].to_string()));
+    agents.retain(|agent| agent[field].is_null() || seen.insert(agent[field].to_string()));
 }

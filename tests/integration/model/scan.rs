@@ -28,6 +28,25 @@ fn last_segment(skill: &str) -> String {
     skill.rsplit('/').next().unwrap().to_lowercase().replace(['_', '-'], "")
 }
 
+/// The generated labels have no other word form than the plural, and no other accent.
+fn label_words(label: &str) -> BTreeSet<String> {
+    let plain = label.to_lowercase().replace('é', "e");
+    plain.split(['/', '_', ' ']).map(|word| word.trim_end_matches('s').to_owned()).collect()
+}
+
+fn has_skill_with(agent: &Value, phrase: &str) -> bool {
+    let labels = [values(&agent["skills"]), values(&agent["skillName"])].concat();
+    labels.iter().any(|label| label_words(label).is_superset(&label_words(phrase)))
+}
+
+fn conditions_of_intent(name: &str) -> Value {
+    match name {
+        "one" => json!({"skills_in": ["a/b"]}),
+        "list" => json!({"skills_in": ["a/bc", "z/é"]}),
+        _ => json!({"mcp": true, "skills_match": ["c"]}),
+    }
+}
+
 pub fn matches(agent: &Value, conditions: &Value) -> bool {
     conditions.as_object().unwrap().iter().all(|(name, wanted)| {
         let (field, operator) = name.split_once('_').unwrap_or((name, ""));
@@ -47,6 +66,8 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
             ("and", _) => items(wanted).iter().all(|part| matches(agent, part)),
             ("or", _) => items(wanted).iter().any(|part| matches(agent, part)),
             ("not", _) => !matches(agent, wanted),
+            ("skills", "match") => values(wanted).iter().any(|phrase| has_skill_with(agent, phrase)),
+            ("intent", _) => values(wanted).iter().any(|name| matches(agent, &conditions_of_intent(name))),
             ("is8004Agent", _) => *wanted == text(&agent["agentName"]).to_lowercase().ends_with("8004-agent.eth"),
             _ if wanted.is_boolean() => *wanted == (agent[field] == true),
             (_, "" | "in") => values(wanted).iter().any(has),

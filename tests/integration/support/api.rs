@@ -71,6 +71,15 @@ impl Api {
         self.send("POST", path, body).await
     }
 
+    /// The structured result of an MCP tool, which must succeed.
+    pub async fn tool(&self, name: &str, arguments: Value) -> Value {
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+        let request = self.request("POST", "/mcp").header("accept", "application/json, text/event-stream");
+        let mut answer = Reply::to(request.json(&call)).await.json();
+        assert!(answer["result"]["structuredContent"].is_object(), "{answer}");
+        answer["result"]["structuredContent"].take()
+    }
+
     pub async fn graphql(&self, query: &str, variables: Value) -> Value {
         self.post("/graphql", &json!({"query": query, "variables": variables})).await.json()
     }

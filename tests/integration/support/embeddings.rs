@@ -23,8 +23,13 @@ const TOPICS: [&[&str]; 4] = [
 pub struct State {
     pub texts: Vec<String>,
     pub is_down: bool,
-    /// A request with a text that has this word gets 400.
-    pub refused_word: Option<&'static str>,
+    /// A request with a text that has this word gets this status.
+    pub refused_word: Option<(&'static str, StatusCode)>,
+    /// A request with more gets 413.
+    pub most_texts: Option<usize>,
+    /// Given to the next requests, one each.
+    pub failures: Vec<(StatusCode, &'static str)>,
+    pub requests: usize,
 }
 
 pub struct EmbeddingService {
@@ -45,16 +50,23 @@ fn embed(model: &Value, text: &str) -> Vec<usize> {
     vector
 }
 
-fn answer(state: &mut State, headers: &HeaderMap, request: &Value) -> Result<Json<Value>, StatusCode> {
+fn answer(state: &mut State, headers: &HeaderMap, request: &Value) -> Result<Json<Value>, (StatusCode, &'static str)> {
     let texts: Vec<&str> = items(&request["input"]).iter().map(|text| text.as_str().unwrap()).collect();
+    state.requests += 1;
+    if let Some(failure) = state.failures.pop() {
+        return Err(failure);
+    }
+    if state.most_texts.is_some_and(|most| texts.len() > most) {
+        return Err((StatusCode::PAYLOAD_TOO_LARGE, "too many texts"));
+    }
     if state.is_down {
-        return Err(StatusCode::BAD_GATEWAY);
+        return Err((StatusCode::BAD_GATEWAY, "no upstream"));
     }
     if headers["authorization"] != "Bearer sekrit" {
-        return Err(StatusCode::UNAUTHORIZED);
+        return Err((StatusCode::UNAUTHORIZED, "wrong key"));
     }
-    if state.refused_word.is_some_and(|word| texts.iter().any(|text| text.contains(word))) {
-        return Err(StatusCode::BAD_REQUEST);
+    if let Some((_, status)) = state.refused_word.filter(|(word, _)| texts.iter().any(|text| text.contains(word))) {
+        return Err((status, "bad text"));
     }
     state.texts.extend(texts.iter().map(|text| (*text).to_owned()));
     let data = texts

@@ -21,9 +21,9 @@ pub const MAX_NESTING: usize = JSON_DEPTH;
 /// With every fragment expanded.
 const MAX_SELECTIONS: u64 = 5000;
 const MAX_DEFINITIONS: usize = 500;
-/// A full page of every field costs about 100 for each agent.
-const COST_PER_AGENT: u64 = 150;
-const SMALLEST_BUDGET: u64 = 1_500_000;
+/// A full page of every field costs about 150 for each agent.
+const COST_PER_AGENT: u64 = 200;
+const SMALLEST_BUDGET: u64 = 2_000_000;
 const BYTES_PER_VALUE: u64 = 32;
 /// Beyond either of these, a request runs in the slow lane. The costs of a batch add up.
 const MOST_QUICK_COST: u64 = 150_000;

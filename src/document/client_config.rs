@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::document::fields;
-use crate::document::json::Object;
+use super::fields;
+use super::json::Object;
 use crate::text::secrets::names_a_secret;
 
 /// The commands that run a package, with its registry and the words that come before the package's name.
@@ -17,7 +17,12 @@ const RUNNERS: [(&str, &str, &[&str]); 7] = [
     ("dnx", "nuget", &[]),
 ];
 /// These options of a runner take a value, which is then not the package.
-const OPTIONS_WITH_VALUE: [&str; 14] = [
+const OPTIONS_WITH_VALUE: [&str; 19] = [
+    "--platform",
+    "--user",
+    "--workdir",
+    "--entrypoint",
+    "--index-url",
     "-e",
     "--env",
     "--env-file",
@@ -34,25 +39,37 @@ const OPTIONS_WITH_VALUE: [&str; 14] = [
     "--registry",
 ];
 
-/// A list of registrations, one for each server. `None` if this is no configuration.
-pub fn registrations(document: &Object) -> Option<String> {
-    let nested = || document.get("mcp")?.get("servers");
-    let servers = fields::first_present(document, &["mcpServers", "servers"])
-        .or_else(nested)
-        .map_or(Some(document), Value::as_object)?;
+/// The servers that it names, if it is a configuration or holds one.
+pub fn servers(document: &Object) -> Vec<(&String, &Value)> {
     let is_server =
-        |server: &Value| ["command", "url", "serverUrl", "httpUrl"].iter().any(|key| server[key].is_string());
-    let is_configuration =
-        !servers.is_empty() && servers.values().all(is_server) && !fields::has_any(document, &["name"]);
-    is_configuration
-        .then(|| Value::from_iter(servers.iter().map(|(name, server)| registration(name, server))).to_string())
+        |server: &Value| server["packages"].is_array() || server["command"].is_string() || address(server).is_some();
+    let nested = || document.get("mcp")?.get("servers");
+    match fields::first_present(document, &["mcpServers", "servers"]).or_else(nested).and_then(Value::as_object) {
+        Some(servers) => servers.iter().filter(|(_, server)| is_server(server)).collect(),
+        None if document.values().all(is_server) => document.iter().collect(),
+        None => Vec::new(),
+    }
 }
 
-fn registration(name: &str, server: &Value) -> Value {
-    let url = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| server[key].as_str());
-    let service =
-        json!({"name": "MCP", "endpoint": url, "transport": server["type"], "headers": names_only(&server["headers"])});
-    json!({"name": name, "description": server["description"], "services": [service], "packages": Vec::from_iter(package(server))})
+/// A list of registrations, one for each server. `None` if this is no configuration, or is about one agent.
+pub fn registrations(document: &Object) -> Option<String> {
+    let registration = |(name, server): (&String, &Value)| json!({"name": name, "description": server["description"], "services": [service(server)], "packages": packages(server)});
+    let each: Vec<Value> = servers(document).into_iter().map(registration).collect();
+    (!each.is_empty() && !fields::has_any(document, &["name"])).then(|| Value::from(each).to_string())
+}
+
+fn address(server: &Value) -> Option<&str> {
+    ["url", "serverUrl", "httpUrl"].iter().find_map(|key| server[key].as_str())
+}
+
+/// As a registration lists it.
+pub fn service(server: &Value) -> Value {
+    json!({"name": "MCP", "endpoint": address(server), "transport": server["type"], "headers": names_only(&server["headers"])})
+}
+
+/// As a `server.json` lists them.
+pub fn packages(server: &Value) -> Vec<Value> {
+    server["packages"].as_array().cloned().unwrap_or_else(|| Vec::from_iter(package(server)))
 }
 
 fn names_only(values: &Value) -> Vec<Value> {
@@ -62,13 +79,22 @@ fn names_only(values: &Value) -> Vec<Value> {
 
 /// `None` for a command that runs a local file.
 fn package(server: &Value) -> Option<Value> {
-    let command = server["command"].as_str()?.rsplit(['/', '\\']).next()?;
+    let mut words: Vec<&str> =
+        [&server["command"]].into_iter().chain(fields::items(&server["args"])).filter_map(Value::as_str).collect();
+    // On Windows, a runner is started through the shell.
+    if words.starts_with(&["cmd", "/c"]) {
+        words.drain(..2);
+    }
+    let (command, arguments) = words.split_first()?;
+    let command = command.rsplit(['/', '\\']).next()?;
     let (runner, registry, before) = RUNNERS.iter().find(|(runner, ..)| command.split('.').next() == Some(runner))?;
-    let arguments: Vec<&str> = fields::items(&server["args"]).iter().filter_map(Value::as_str).collect();
     let is_package = |at: &usize| {
-        let follows_option =
-            at.checked_sub(1).is_some_and(|previous| OPTIONS_WITH_VALUE.contains(&arguments[previous]));
-        !arguments[*at].starts_with('-') && !before.contains(&arguments[*at]) && !follows_option
+        let word = arguments[*at];
+        let previous = arguments[..*at].last().copied().unwrap_or_default();
+        // To npx, `-p` names the package.
+        let is_value = OPTIONS_WITH_VALUE.contains(&previous) && (*registry, previous) != ("npm", "-p");
+        let may_be_secret = word.contains("://") || (previous.starts_with('-') && names_a_secret(previous));
+        !word.starts_with('-') && !before.contains(&word) && !is_value && !may_be_secret
     };
     let at = (0..arguments.len()).find(is_package)?;
     let (identifier, version) = match arguments[at].rsplit_once('@').or(arguments[at].split_once("==")) {
