@@ -13,14 +13,19 @@ use tokio_util::sync::CancellationToken;
 use super::best_match::{BestMatch, Scores};
 use super::caches::Docs;
 use super::nearest::{self, UNKNOWN};
+use super::query_terms::live_rows;
 use super::recording::Recording;
 use super::{Result, check_cancelled};
 use crate::agent::{Filter, Level, Sort};
 use crate::derived::vectors::Meaning;
 
-const MEANING_SHARE: f32 = 0.64;
+/// What words count for beside meaning's 1, where their best match is as good as one unique word.
+/// A poorer best match counts for less: the request is then phrased in other words than the catalogue.
+const WORDS_WEIGHT: f32 = 0.5;
 /// A request of several clauses has more words to go by.
-const MEANING_SHARE_WITH_CLAUSES: f32 = 0.48;
+const WORDS_WEIGHT_WITH_CLAUSES: f32 = 0.9;
+/// Agents with many skills have more words to be found by, so words count for more in such a catalogue.
+const SKILLS_PER_AGENT_POWER: f32 = 0.35;
 const BEST_CLAUSE_SHARE: f32 = 0.55;
 /// A clause whose best match is poor beside another clause's counts for a little less.
 const CLAUSE_STRENGTH_POWER: f32 = 0.25;
@@ -29,8 +34,10 @@ const MIDDLING_BY_WORDS: usize = 50;
 const MIDDLING_BY_MEANING: usize = 100;
 /// Where many are as good as the best, the scale still spans this share of the best score.
 const NARROWEST_SCALE: f32 = 0.2;
-/// The best match of each clause, and the best by words, come before all that are from this rank on.
+/// The best match of each clause, and a good best match by words, come before all that are from this rank on.
 const LEADERS_BEFORE_RANK: usize = 5;
+/// Most blocks of this many scores hold none of the highest, and are passed over whole.
+const BLOCK: usize = 64;
 
 pub struct Blender<'a, 'r> {
     pub ranking: &'a BestMatch<'a>,
@@ -59,7 +66,7 @@ impl Blender<'_, '_> {
         let by_words = self.by_words(0);
         let mut leaders = Vec::new();
         if self.meaning.is_some() {
-            leaders.extend(self.leader(&by_words)?);
+            leaders.extend(self.leader(&by_words, self.ranking.query.unique_weight)?);
         }
         let (mut scores, _) = self.with_meaning(0, by_words)?;
         let clause_count = self.ranking.query.clauses.len() - 1;
@@ -68,7 +75,7 @@ impl Blender<'_, '_> {
         for clause in 1..=clause_count {
             check_cancelled(token)?;
             let (own, best_by_words) = self.with_meaning(clause, self.by_words(clause))?;
-            leaders.extend(self.leader(&own)?);
+            leaders.extend(self.leader(&own, 0.0)?);
             let strength = best_by_words.max(1.0).powf(CLAUSE_STRENGTH_POWER);
             strongest = strongest.max(strength);
             if of_best_clause.is_empty() {
@@ -112,13 +119,24 @@ impl Blender<'_, '_> {
         self.matches.iter_mut().zip(near).for_each(|(rows, near)| *Arc::make_mut(rows) |= near);
         let by_meaning =
             self.scale(&highest_scores(&similarities, self.candidates, MIDDLING_BY_MEANING), MIDDLING_BY_MEANING);
-        let share = if query.clauses.len() > 1 { MEANING_SHARE_WITH_CLAUSES } else { MEANING_SHARE };
+        let words_weight = self.words_weight()? * by_words.best / query.unique_weight;
+        let share = 1.0 / (1.0 + words_weight);
         combine(&mut scores, &similarities, |words, similarity| {
             let words = by_words.apply(words);
             // Until a row has a vector, its words stand in for one, so that it is not buried under the others.
             if similarity == UNKNOWN { words } else { (1.0 - share) * words + share * by_meaning.apply(similarity) }
         });
         Ok((scores, by_words.best))
+    }
+
+    fn words_weight(&mut self) -> Result<f32> {
+        let BestMatch { parts, level, query, .. } = self.ranking;
+        let weight = if query.clauses.len() > 1 { WORDS_WEIGHT_WITH_CLAUSES } else { WORDS_WEIGHT };
+        if *level == Level::Skills {
+            return Ok(weight);
+        }
+        let skills_per_agent = live_rows(parts, Level::Skills)? / live_rows(parts, Level::Agents)?.max(1.0);
+        Ok(self.recording.keep(weight * (1.0 + skills_per_agent).powf(SKILLS_PER_AGENT_POWER)))
     }
 
     fn scale(&mut self, highest: &[f32], middling_rank: usize) -> Scale {
@@ -129,10 +147,15 @@ impl Blender<'_, '_> {
     }
 
     /// The best match, as an agent's key and a skill's place. Among equals it is the one that a page lists first.
-    fn leader(&self, scores: &Scores) -> Result<Option<(String, u32)>> {
-        let Some(best) = highest_scores(scores, self.matches, 1).pop() else { return Ok(None) };
+    fn leader(&self, scores: &Scores, least: f32) -> Result<Option<(String, u32)>> {
+        let Some(best) = highest_scores(scores, self.matches, 1).pop().filter(|best| *best >= least) else {
+            return Ok(None);
+        };
         let mut leader = None;
         for ((part, rows), scores) in self.ranking.parts.iter().zip(self.matches.iter()).zip(scores) {
+            if !has_any(scores, |score| score == best) {
+                continue;
+            }
             let by_key = part.segment.sorted(Sort::Id)?;
             let skills = (self.ranking.level == Level::Skills).then(|| part.segment.skills()).transpose()?;
             let equals = rows.iter().filter(|row| scores[*row as usize] == best);
@@ -148,15 +171,19 @@ impl Blender<'_, '_> {
 
     /// Many matches for one need, or by meaning, would otherwise keep the others off the first page.
     fn lift_leaders(&mut self, scores: &mut Scores, found: Vec<(String, u32)>, most: usize) -> Result<()> {
+        let leaders = self.recording.keep_leaders(found, most).to_vec();
+        if leaders.is_empty() {
+            return Ok(());
+        }
         let to_pass = highest_scores(scores, self.matches, LEADERS_BEFORE_RANK).get(LEADERS_BEFORE_RANK - 1).copied();
         let to_pass = self.recording.keep(to_pass.unwrap_or(0.0));
-        for (key, skill) in self.recording.keep_leaders(found, most) {
+        for (key, skill) in leaders {
             let Ok(key) = key.parse() else { continue };
             for (part, scores) in self.ranking.parts.iter().zip(scores.iter_mut()) {
                 for doc in part.segment.matching(&Filter::key(&key), &CancellationToken::new())?.iter() {
                     let row = match self.ranking.level {
                         Level::Agents => Some(doc),
-                        Level::Skills => part.segment.skills()?.of_doc(doc).nth(*skill as usize),
+                        Level::Skills => part.segment.skills()?.of_doc(doc).nth(skill as usize),
                     };
                     if let Some(score) = row.map(|row| &mut scores[row as usize]).filter(|score| **score <= to_pass) {
                         // The leaders keep their order among themselves.
@@ -181,15 +208,25 @@ fn highest_scores(scores: &Scores, rows: &[Docs], count: usize) -> Vec<f32> {
     let mut heap: BinaryHeap<Reverse<u32>> = BinaryHeap::new();
     let mut to_beat = 0.0;
     for (scores, rows) in scores.iter().zip(rows) {
-        for (row, score) in (0..).zip(scores) {
-            if *score > to_beat && rows.contains(row) {
-                heap.push(Reverse(score.to_bits()));
-                if heap.len() > count {
-                    heap.pop();
+        for (first, block) in (0..).step_by(BLOCK).zip(scores.chunks(BLOCK)) {
+            if !has_any(block, |score| score > to_beat) {
+                continue;
+            }
+            for (row, score) in (first..).zip(block) {
+                if *score > to_beat && rows.contains(row) {
+                    heap.push(Reverse(score.to_bits()));
+                    if heap.len() > count {
+                        heap.pop();
+                    }
+                    to_beat = heap.peek().filter(|_| heap.len() == count).map_or(0.0, |last| f32::from_bits(last.0));
                 }
-                to_beat = heap.peek().filter(|_| heap.len() == count).map_or(0.0, |lowest| f32::from_bits(lowest.0));
             }
         }
     }
     heap.into_sorted_vec().into_iter().map(|Reverse(bits)| f32::from_bits(bits)).collect()
+}
+
+/// It does not stop early, so the processor can test many scores at once.
+fn has_any(block: &[f32], holds: impl Fn(f32) -> bool) -> bool {
+    block.iter().fold(false, |found, score| found | holds(*score))
 }

@@ -35,6 +35,8 @@ pub struct QueryTerms {
     pub terms: Vec<WeightedTerm>,
     /// The whole text, and then its clauses if it has several.
     pub clauses: Vec<Clause>,
+    /// The weight of a word that only one row has.
+    pub unique_weight: f32,
 }
 
 /// By term, and then by segment.
@@ -43,7 +45,7 @@ pub type Impacts = Vec<Vec<Arc<WordImpacts>>>;
 impl QueryTerms {
     /// For a search that has no weights.
     pub fn unweighted(terms: Vec<QueryTerm>) -> Self {
-        Self { terms: terms.into_iter().map(|term| WeightedTerm { term, weight: 1.0 }).collect(), clauses: Vec::new() }
+        Self { terms: terms.into_iter().map(|term| WeightedTerm { term, weight: 1.0 }).collect(), ..Self::default() }
     }
 
     pub fn look_up(parts: &[Part], level: Level, text: &str, recording: &mut Recording) -> Result<(Self, Impacts)> {
@@ -67,7 +69,10 @@ impl QueryTerms {
                 .clauses
                 .push(clause.into_iter().map(|(place, repeats)| (place, repeats.powf(REPEAT_POWER))).collect());
         }
-        let impacts = query.terms.iter_mut().map(|term| term.weigh(parts, level, recording)).collect::<Result<_>>()?;
+        let rows = live_rows(parts, level)?;
+        query.unique_weight = recording.keep(rarity(1.0, rows.max(1.0)));
+        let impacts =
+            query.terms.iter_mut().map(|term| term.weigh(parts, level, rows, recording)).collect::<Result<_>>()?;
         query.discount_lone_letters();
         Ok((query, impacts))
     }
@@ -100,9 +105,28 @@ fn terms_of(text: &str) -> Vec<QueryTerm> {
     terms
 }
 
+pub fn live_rows(parts: &[Part], level: Level) -> Result<f32> {
+    let mut rows = 0;
+    for part in parts {
+        rows += u64::from(part.segment.rows(level)?) - part.deleted_rows(level)?.len();
+    }
+    Ok(rows as f32)
+}
+
+/// Inverse document frequency.
+fn rarity(having: f32, rows: f32) -> f32 {
+    if having > 0.0 { (1.0 + (rows - having + 0.5) / (having + 0.5)).ln().powf(RARITY_POWER) } else { 0.0 }
+}
+
 impl WeightedTerm {
-    /// By inverse document frequency. A negative weight in the recording stands for a guess.
-    fn weigh(&mut self, parts: &[Part], level: Level, recording: &mut Recording) -> Result<Vec<Arc<WordImpacts>>> {
+    /// A negative weight in the recording stands for a guess.
+    fn weigh(
+        &mut self,
+        parts: &[Part],
+        level: Level,
+        rows: f32,
+        recording: &mut Recording,
+    ) -> Result<Vec<Arc<WordImpacts>>> {
         let plain = QueryTerm::plain(&self.term.word);
         let (mut by_part, mut having) = find(parts, level, &plain)?;
         let is_guess = recording.earlier_number().map_or(having == 0.0, f32::is_sign_negative);
@@ -111,12 +135,7 @@ impl WeightedTerm {
         } else {
             self.term = plain;
         }
-        let mut rows = 0.0;
-        for part in parts {
-            rows += (u64::from(part.segment.rows(level)?) - part.deleted_rows(level)?.len()) as f32;
-        }
-        let rarity =
-            if having > 0.0 { (1.0 + (rows - having + 0.5) / (having + 0.5)).ln().powf(RARITY_POWER) } else { 0.0 };
+        let rarity = rarity(having, rows);
         self.weight = recording.keep(if is_guess { -GUESS_WEIGHT * rarity } else { rarity }).abs();
         Ok(by_part)
     }

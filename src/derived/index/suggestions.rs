@@ -1,7 +1,7 @@
 //! Type-ahead over skill ids. The spellings of one skill count as one, and many publishers beat many agents.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -139,11 +139,10 @@ impl Snapshot {
                 |counted: &Counted| counted.offered(group).map(|id| u64::from(counted.counts[id])).sum::<u64>();
             segments.iter().map(in_segment).sum()
         };
-        let mut bounds: Vec<(u64, u64)> = groups.into_iter().map(|group| (bound(group), group)).collect();
-        bounds.sort_unstable_by_key(|bound| Reverse(*bound));
+        let mut bounds: BinaryHeap<(u64, u64)> = groups.into_iter().map(|group| (bound(group), group)).collect();
 
         let mut best: Vec<Suggestion> = Vec::new();
-        for (bound, group) in bounds {
+        while let Some((bound, group)) = bounds.pop() {
             let last = first.checked_sub(1).and_then(|last| best.get(last));
             if first == 0
                 || last.is_some_and(|last| (last.publishers, last.count) >= (bound.min(MANY_PUBLISHERS), bound))

@@ -11,7 +11,7 @@ use crate::text::digest::digest;
 const CLOSEST_SHARE: f32 = 0.7;
 /// The usual cosine between two texts of one agent. It gives the centroid's length without its vector.
 const USUAL_LIKENESS: f32 = 0.4;
-const NAME_WEIGHT: f32 = 0.3;
+const NAME_WEIGHT: f32 = 0.4;
 
 /// A search's text as vectors, with the vectors to compare them to.
 pub struct Meaning {
