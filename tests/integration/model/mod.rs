@@ -21,6 +21,8 @@ use crate::support::chat::Chatter;
 use crate::support::*;
 
 const ROUNDS: usize = 20;
+/// Few agents have a rate, so one random bound in a round often divides nothing.
+const TRIES_PER_ROUND: usize = 4;
 const SOURCE_FILE: &str = "partner.jsonl";
 /// Only the source has agents on it.
 const SOURCE_CHAIN: i64 = 10;
@@ -225,7 +227,11 @@ async fn every_search_agrees_with_a_plain_scan() {
                 compare(&mut rng, &api, &model, conditions, order).await;
             }
             // Each filter is tried alone until it has kept some agents and dropped others.
-            for filter in unproven.clone().into_iter().filter(|_| round >= 4) {
+            let tries = unproven.iter().flat_map(|filter| [*filter; TRIES_PER_ROUND]).filter(|_| round >= 4);
+            for filter in Vec::from_iter(tries) {
+                if !unproven.contains(filter) {
+                    continue;
+                }
                 let conditions = Value::from_iter([generate::condition(
                     &mut rng,
                     &filters,
