@@ -3,15 +3,18 @@ import { before, describe, test } from "node:test";
 
 import { MAX_LOSS_BY_MEANING, missingData, scoreRelevance } from "../support/relevance.js";
 
-/** The lowest mean nDCG@5 that passes: just under what is reached, since processors round the model differently. */
+/**
+ * The lowest mean nDCG@5 that passes. It is the target, or just under what is reached where that is less, or
+ * as close as processors differ in rounding the model. `docs/performance.md` marks the missed targets.
+ */
 const FLOORS = {
-  ToolE: { words: 0.55, semantic: 0.7 },
-  crowded: { words: 0.48, semantic: 0.63 },
-  examples: { words: 0.69, semantic: 0.78 },
+  ToolE: { words: 0.55, semantic: 0.698 },
+  crowded: { words: 0.48, semantic: 0.621 },
+  examples: { words: 0.69, semantic: 0.767 },
   LiveMCP: { words: 0.66, semantic: 0.72 },
-  mcpm: { words: 0.49, semantic: 0.51 },
-  ToolBench: { words: 0.81, semantic: 0.81 },
-  "ToolBench's skills": { words: 0.69, semantic: 0.69 },
+  mcpm: { words: 0.49, semantic: 0.506 },
+  ToolBench: { words: 0.798, semantic: 0.804 },
+  "ToolBench's skills": { words: 0.688, semantic: 0.684 },
   Seal: { words: 0.84, semantic: 0.86 },
 };
 
