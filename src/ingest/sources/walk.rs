@@ -41,6 +41,7 @@ pub struct Walk<'a> {
     poorer: SetAside,
     is_at_open_end: bool,
     first_refusal: Option<String>,
+    has_usable_record: bool,
     /// What was left out without casting doubt on the rest.
     remark: Option<String>,
 }
@@ -61,6 +62,7 @@ impl<'a> Walk<'a> {
             poorer: SetAside::default(),
             is_at_open_end: false,
             first_refusal: None,
+            has_usable_record: false,
             remark: None,
         })
     }
@@ -200,6 +202,7 @@ impl<'a> Walk<'a> {
 
     /// Adds what the record says. What it lacks stays until the walk has proved whole.
     fn put(&mut self, key: AgentKey, mut record: Imported, sources: &mut Sources) -> Result<()> {
+        self.has_usable_record = true;
         let is_repeat = self.tally.note_agent(&key);
         let is_at_open_end = std::mem::take(&mut self.is_at_open_end);
         if let Some(stored) = sources.pulled_from(self.source).filter(|stored| is_repeat || **stored != record) {
@@ -228,7 +231,9 @@ impl<'a> Walk<'a> {
 
     /// Takes away what the walk lacked, if it can be believed. Gives the warning, if there is one.
     pub async fn finish(mut self, ending: &mut Ending) -> Result<Option<String>> {
-        if let Some(cause) = self.first_refusal.take().filter(|_| self.tally.has_no_agent()) {
+        // One bad entry among a few changes must not hold up the checkpoint.
+        let is_of_no_use = self.tally.has_no_agent() || (ending.is_whole && !self.has_usable_record);
+        if let Some(cause) = self.first_refusal.take().filter(|_| is_of_no_use) {
             return Err(bad_page(cause));
         }
         if let Some(reason) = &self.tally.incomplete_because {
