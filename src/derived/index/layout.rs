@@ -18,7 +18,7 @@ use crate::document::Assembled;
 use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 15;
+const REVISION: u32 = 16;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
@@ -46,6 +46,8 @@ pub const SKILL_DIGESTS_COLUMN: &str = "skill_digests";
 pub const PUBLISHER_COLUMN: &str = "publisher";
 /// The start of a skill's description says what it does.
 const SKILL_TEXT_BYTES: usize = 1000;
+/// An agent's skills share this much. Each agent has its own postings, also of a card that thousands name.
+const ALL_SKILL_TEXTS_BYTES: usize = 128 << 10;
 
 /// How many words a skill has in each of its two fields.
 #[derive(Clone, Copy)]
@@ -207,12 +209,15 @@ pub fn to_document(Assembled { agent, documents }: &Assembled, blobs: &Blobs) ->
 fn add_skills(document: &mut TantivyDocument, skills: &[Skill]) {
     let mut labels = String::new();
     let mut texts = String::new();
+    let bytes_of = |skill: &Skill| skill.texts().map(str::len).sum::<usize>().min(SKILL_TEXT_BYTES);
+    let fit = skills.iter().map(bytes_of).sum::<usize>() <= ALL_SKILL_TEXTS_BYTES;
+    let text_bytes = if fit { SKILL_TEXT_BYTES } else { ALL_SKILL_TEXTS_BYTES / skills.len() };
     for skill in skills {
         let own_texts = skill.texts().collect::<Vec<_>>().join(" ");
         let lengths = SkillLengths {
             labels: add_position(&mut labels, &skill.id)
                 .saturating_add(add_position(&mut labels, skill.name.as_deref().unwrap_or_default())),
-            texts: add_position(&mut texts, &own_texts[..own_texts.floor_char_boundary(SKILL_TEXT_BYTES)]),
+            texts: add_position(&mut texts, &own_texts[..own_texts.floor_char_boundary(text_bytes)]),
         };
         texts.push(NEXT_POSITION);
         document.add_u64(LAYOUT.skill_lengths, lengths.to_bits());
