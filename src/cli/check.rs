@@ -11,7 +11,7 @@ use super::Invocation;
 use super::format::Format;
 use crate::agent::{AgentKey, Interface, SkillSource, Sources, TargetKind};
 use crate::document::{EntryContext, Refusal, address_warning, assemble, card_candidates, plan, web_url};
-use crate::ingest::import::{Item, read_file};
+use crate::ingest::import::{Item, SharedBareIds, read_file};
 use crate::text::printable::printable;
 
 #[derive(Default, Serialize)]
@@ -118,7 +118,7 @@ pub fn check(run: &mut Invocation<'_>, file: &Path, format: Format) -> anyhow::R
     let mut is_empty = true;
     let mut is_sound = true;
     let context = EntryContext { chain_id: run.picked.chains.first().copied(), ..EntryContext::default() };
-    for arrival in read_file(file, &context, &ProgressBar::hidden()) {
+    for arrival in read_file(file, &context, &SharedBareIds::default(), &ProgressBar::hidden()) {
         let unreadable =
             |refusal: Refusal| Some(Report { kind: "unreadable", errors: vec![refusal.cause], ..Report::default() });
         let Some(report) = arrival.item.map_or_else(unreadable, examine) else { continue };

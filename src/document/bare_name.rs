@@ -37,7 +37,7 @@ pub fn bare_name(record: &Imported) -> String {
     short_hash(&format!("{}\n{}", name.map_or("", String::as_str), address.unwrap_or_default()))
 }
 
-/// The ids of the bare documents in one file. Different documents with one name and address each get their own.
+/// The ids of the bare documents in one import or pull. Different documents with one name and address each get their own.
 #[derive(Default)]
 pub struct BareIds {
     /// By the digest of a name, how many different documents had it.

@@ -207,3 +207,17 @@ async fn export_then_import_gives_the_same_search_results() {
     assert_mentions(&everything, "fetched");
     assert_eq!(second.serve().await.everything().await, everything);
 }
+
+#[tokio::test]
+async fn different_cards_with_one_name_and_address_in_one_folder_are_all_kept() {
+    let (catalogue, api) = Catalogue::serving("", &[]).await;
+    for (file, skill) in [("a", "book"), ("b", "cancel"), ("copy of a", "book")] {
+        let card = json!({"name": "Hotel", "url": "http://127.0.0.1:9/", "skills": [{"id": skill}]});
+        catalogue.write(&format!("cards/{file}.json"), card.to_string());
+    }
+    for _ in 0..2 {
+        catalogue.run(&["import", catalogue.path("cards").to_str().unwrap()]).await;
+        let agents = api.settled().await.field("{ agents { a2aSkills } }").await;
+        assert_eq!(sorted(&pluck(&agents, "a2aSkills")), sorted(&json!([["book"], ["cancel"]])));
+    }
+}

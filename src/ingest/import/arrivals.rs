@@ -11,7 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::entries::{Entries, ReadEntry, read_entries, unreadable};
 use super::files::{is_standard_input, open_text};
-use super::identity::{Identities, Item};
+use super::identity::{Identities, Item, SharedBareIds};
 use crate::document::{Bare, Entry, EntryContext, Leftovers, Notice, Refusal};
 use crate::store::{BATCH_BYTES, Result, StoreError};
 
@@ -30,9 +30,14 @@ pub struct Arrival {
 }
 
 /// Everything in one file, ready for the store.
-pub fn read_file(path: &Path, context: &EntryContext, progress: &ProgressBar) -> impl Iterator<Item = Arrival> + use<> {
+pub fn read_file(
+    path: &Path,
+    context: &EntryContext,
+    bare_ids: &SharedBareIds,
+    progress: &ProgressBar,
+) -> impl Iterator<Item = Arrival> + use<> {
     let place = path.canonicalize().ok().filter(|_| !is_standard_input(path));
-    read_file_as(path, place.map(|path| path.to_string_lossy().into_owned()).as_deref(), context, progress)
+    read_file_as(path, place.map(|path| path.to_string_lossy().into_owned()).as_deref(), context, bare_ids, progress)
 }
 
 /// The same, with `place` standing for the file's path.
@@ -40,16 +45,16 @@ pub fn read_file_as(
     path: &Path,
     place: Option<&str>,
     context: &EntryContext,
+    bare_ids: &SharedBareIds,
     progress: &ProgressBar,
 ) -> impl Iterator<Item = Arrival> + use<> {
     let entries =
         open_text(path, progress).map_or_else(|error| unreadable(1, &error), |text| read_entries(text, context));
-    identified(entries, path, place)
+    identified(entries, path, Identities::new(place, bare_ids.clone()))
 }
 
-fn identified(mut entries: Entries, path: &Path, place: Option<&str>) -> impl Iterator<Item = Arrival> + use<> {
+fn identified(mut entries: Entries, path: &Path, mut identities: Identities) -> impl Iterator<Item = Arrival> + use<> {
     let first = entries.next().unwrap_or(ReadEntry { line: 1, bytes: 0, entry: Ok(Entry::Notice(Notice::EmptyFile)) });
-    let mut identities = Identities::new(place);
     let path = Arc::<Path>::from(path);
     [first].into_iter().chain(entries).map(move |ReadEntry { line, bytes, mut entry }| {
         let leftovers = match &mut entry {

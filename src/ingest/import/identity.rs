@@ -1,7 +1,9 @@
 //! Gives each entry of a file the key under which it is stored.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use semver::Version;
 
 use crate::agent::{AgentKey, Imported, Listing, parse_version};
@@ -76,11 +78,14 @@ pub fn settle_url(mut spellings: Vec<AgentKey>, mut imported: Imported, edits: &
     (spellings.swap_remove(place), imported)
 }
 
+/// The files that are read together share these, so that no document takes the place of another.
+pub type SharedBareIds = Arc<Mutex<BareIds>>;
+
 /// The entries of one file.
 pub struct Identities {
     /// A pipe has none.
     file: Option<String>,
-    bare_ids: BareIds,
+    bare_ids: SharedBareIds,
     claimed: HashSet<AgentKey>,
     /// By the address as it is served, the number of each URL that differs from it by a secret.
     logins: HashMap<String, HashMap<String, usize>>,
@@ -93,10 +98,10 @@ pub fn claim_refused(claim: &AgentKey) -> String {
 
 impl Identities {
     /// `place` is what tells the file from all others.
-    pub fn new(place: Option<&str>) -> Self {
+    pub fn new(place: Option<&str>, bare_ids: SharedBareIds) -> Self {
         Self {
             file: place.map(short_hash),
-            bare_ids: BareIds::default(),
+            bare_ids,
             claimed: HashSet::new(),
             logins: HashMap::new(),
             highest_versions: HashMap::new(),
@@ -148,7 +153,7 @@ impl Identities {
                 Ok(Item::Listing(key("rtfs", &id)?, Listing { protected: true, ..listing }))
             }
             Entry::Bare(Bare { mut imported, claim, .. }) => {
-                let fallback = key("file", &self.bare_ids.of(&imported))?;
+                let fallback = key("file", &self.bare_ids.lock().of(&imported))?;
                 // Every pipe has the same path, so there only a document's name tells whose claim it is.
                 imported.file = Some(self.file.clone().unwrap_or_else(|| bare_name(&imported)));
                 match claim {

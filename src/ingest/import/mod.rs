@@ -23,7 +23,7 @@ pub use self::arrivals::{Arrival, Batches, read_file, read_file_as};
 pub use self::entries::read_entries;
 pub use self::files::expand;
 use self::identity::claim_refused;
-pub use self::identity::{Item, is_same_claimant, settle_url};
+pub use self::identity::{Item, SharedBareIds, is_same_claimant, settle_url};
 use self::remarks::Remarks;
 use crate::agent::{AgentKey, Imported, Sources};
 use crate::document::{
@@ -64,8 +64,9 @@ pub async fn import(
 ) -> Result<Summary> {
     let context = EntryContext { chain_id: options.chain_id, ..EntryContext::default() };
     let progress = progress.clone();
+    let bare_ids = SharedBareIds::default();
     let mut batches =
-        Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &progress)));
+        Batches::of(move || files.into_iter().flat_map(move |path| read_file(&path, &context, &bare_ids, &progress)));
     let mut importer = Importer { options, summary: Summary::default(), remarks: Remarks::default() };
     while let Some(mut waiting) = batches.next().await? {
         while !waiting.is_empty() {

@@ -190,7 +190,9 @@ impl<'a, 'w> FileWalk<'a, 'w> {
     /// `part` tells the file from the source's others.
     async fn store_file(&mut self, path: PathBuf, part: &str, context: EntryContext) -> Result<Paging> {
         let place = format!("{} {part}", self.source.name);
-        let mut batches = Batches::of(move || read_file_as(&path, Some(&place), &context, &ProgressBar::hidden()));
+        let bare_ids = self.walk.bare_ids.clone();
+        let mut batches =
+            Batches::of(move || read_file_as(&path, Some(&place), &context, &bare_ids, &ProgressBar::hidden()));
         let mut paging = Paging::default();
         while let Some(batch) = batches.next().await? {
             let mut items = Vec::new();

@@ -8,7 +8,7 @@ use super::set_aside::SetAside;
 use super::tally::Tally;
 use crate::agent::{AgentKey, Imported, Listing, Sources};
 use crate::document::{Entry, EntryContext, Notice, Refusal, json, merged, read_entry, readable_key};
-use crate::ingest::import::{Item, is_same_claimant, settle_url};
+use crate::ingest::import::{Item, SharedBareIds, is_same_claimant, settle_url};
 use crate::limits::{ENTRIES_PER_PAGE, RECORD_BYTES};
 use crate::store::{Edits, SourceStatus, Store, StoreError, Txn, batches};
 
@@ -29,6 +29,7 @@ pub struct Walk<'a> {
     source: &'a str,
     holder: i64,
     pub tally: Tally,
+    pub bare_ids: SharedBareIds,
     /// Set while a stranger's catalogue is read, which may only add to what the walk has.
     pub only_adds: bool,
     /// The source only repeats what a chain publishes.
@@ -54,6 +55,7 @@ impl<'a> Walk<'a> {
             source,
             holder,
             tally: Tally::default(),
+            bare_ids: SharedBareIds::default(),
             only_adds: false,
             is_public: false,
             withdrawn: Vec::new(),
