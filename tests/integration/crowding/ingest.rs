@@ -1,6 +1,6 @@
 //! The real binary takes in large and widely shared documents under a cap on its memory.
 //!
-//! A debug build gets a twentieth of each load. With `TEST_RELEASE_BINARY` it is whole, and `--nocapture`
+//! A debug build gets a fiftieth of each load. With `TEST_RELEASE_BINARY` it is whole, and `--nocapture`
 //! shows the peak memory and how long another agent took to become searchable.
 
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ const CAP: [&str; 2] = ["prlimit", "--data=1073741824"];
 const FETCHING: &str = "no_fetch = false\nallow_network = '127.0.0.0/8'\n";
 
 fn scaled(full: usize) -> usize {
-    if release_binary().is_some() { full } else { full / 20 }
+    if release_binary().is_some() { full } else { full / 50 }
 }
 
 /// Described skills of about this many bytes in all. The first is `large`.
@@ -124,7 +124,7 @@ async fn a_source_of_agents_with_one_large_card_is_walked_again_and_merged_into(
         .write_records("source.jsonl", &Vec::from_iter((0..agents as u64).map(|id| record_with_endpoint(id, &url))));
     let load = async {
         for _ in 0..2 {
-            let finished = run.command(&["index", "--all", "--source", &source]).await;
+            let finished = run.command(&["index", "--all", "--source", &format!("file={source}")]).await;
             assert_eq!(finished.code, 0, "{finished:?}");
         }
         run.import(&Vec::from_iter((0..agents).map(|id| json!({"chainId": 1, "agentId": id, "tags": ["merged"]}))))

@@ -48,7 +48,9 @@ fn root_field(rng: &mut Rng, is_subgraph: bool) -> String {
     match rng.u8(0..7) {
         0 => format!("agents(limit: {first}, orderDirection: \"ASC\") {agent}"),
         1 => {
-            format!("searchAgentsGraph(first: {first}, collapseCopies: true) {{ skillCounts {{ id }} agents {agent} }}")
+            format!(
+                "searchAgentsGraph(first: {first}, collapseCopies: true) {{ skillCounts {{ skillId }} agents {agent} }}"
+            )
         }
         2 => format!(
             "semanticAgentSearch(input: {{text: \"long agent\", topK: {first}}}) {{ matches {{ agent {agent} }} }}"
