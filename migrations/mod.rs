@@ -10,6 +10,7 @@ mod m007_records_by_agent;
 mod m008_shared_texts;
 mod m009_records_add_up;
 mod m010_safe_defaults;
+mod m011_history;
 
 pub struct Migration {
     pub name: &'static str,
@@ -23,7 +24,7 @@ pub const RECORDS_ADD_UP: &str = "m009_records_add_up";
 /// The stored agents must be searched for secrets.
 pub const SAFE_DEFAULTS: &str = "m010_safe_defaults";
 
-pub const MIGRATIONS: [Migration; 10] = [
+pub const MIGRATIONS: [Migration; 11] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
@@ -34,6 +35,7 @@ pub const MIGRATIONS: [Migration; 10] = [
     Migration { name: "m008_shared_texts", sql: m008_shared_texts::SQL },
     Migration { name: RECORDS_ADD_UP, sql: m009_records_add_up::SQL },
     Migration { name: SAFE_DEFAULTS, sql: m010_safe_defaults::SQL },
+    Migration { name: "m011_history", sql: m011_history::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.

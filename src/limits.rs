@@ -1,6 +1,10 @@
 //! The fixed limits. The ones that an operator may change are in the settings.
 
 pub const DOCUMENT_BYTES: usize = 1 << 20;
+/// One answer of an MCP server.
+pub const TOOL_PAGE_BYTES: usize = 4 << 20;
+/// Of all the tools of one server.
+pub const TOOL_SCHEMA_BYTES: usize = 2 << 20;
 pub const JSON_DEPTH: usize = 64;
 /// In one record. A value takes forty times more memory than its shortest text.
 pub const JSON_VALUES: usize = 600_000;
@@ -21,8 +25,8 @@ pub const FILTER_WEIGHT: usize = 25_000;
 pub const GRAPHQL_DEPTH: usize = 20;
 /// With every fragment and variable expanded, and each value counted as 32 bytes plus its text.
 pub const GRAPHQL_ARGUMENT_BYTES: u64 = 16 << 20;
-/// Two for each agent of a full page: its tags, and its rating by chosen reviewers.
-pub const REPUTATION_LOOKUPS: usize = 20_000;
+/// The fields that ask the store about one agent at a time. This is four for each agent of a full page.
+pub const STORE_LOOKUPS: usize = 40_000;
 pub const RESPONSES_PER_FEEDBACK: usize = 100;
 pub const REQUESTS_PER_BATCH: usize = 100;
 pub const VERSION_BYTES: usize = 256;

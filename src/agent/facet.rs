@@ -260,6 +260,11 @@ pub enum Number {
     /// Like `FeedbackCount`, with 0 for unknown.
     TotalFeedback,
     Completeness,
+    FirstSeenAt,
+    HealthSince,
+    LastChangedAt,
+    /// Like `LastChangedAt`, with `FirstSeenAt` for an agent that has not changed.
+    UnchangedSince,
 }
 
 impl Number {
@@ -296,6 +301,10 @@ impl Number {
             Self::ReviewerCount => Some(agent.reviewer_count),
             Self::SkillCount => Some(agent.claims.skills.len() as i64),
             Self::Completeness => Some(completeness(agent)),
+            Self::FirstSeenAt => Some(agent.first_seen_at),
+            Self::HealthSince => agent.health_since,
+            Self::LastChangedAt => agent.last_changed_at,
+            Self::UnchangedSince => Some(agent.last_changed_at.unwrap_or(agent.first_seen_at)),
         }
     }
 }

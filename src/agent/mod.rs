@@ -11,6 +11,7 @@ mod deployments;
 mod facet;
 mod filter;
 mod fold;
+mod history;
 mod key;
 mod listing;
 mod needed_words;
@@ -22,6 +23,7 @@ mod ratings;
 mod searched;
 mod sources;
 mod spelling;
+mod target;
 mod tokens;
 mod unspaced;
 mod version;
@@ -44,21 +46,21 @@ pub use deployments::{chain_name, chain_named, default_stall_seconds, known_depl
 pub use facet::{Facet, Flag, Number, TextField, offer_detail, offer_terms, sortable_float};
 pub use filter::{Filter, Matcher};
 pub use fold::{fold, fold_id, is_pictograph, skill_name};
+pub use history::{Ages, DAY_SECONDS, Event, EventKind, Topic, Watched};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use needed_words::{NeededWord, NeededWords};
 pub use pattern::{Anchor, Comparison, Pattern};
-pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Scores, Skill, SkillSource};
+pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Probe, Scores, Skill, SkillSource};
 pub use publisher::publisher_of;
 pub use query::{
     Collation, Cursor, Direction, Level, Position, Search, Sort, SortValue, Statistics, TextMode, TextQuery,
 };
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
 pub use searched::{TextPart, embedded_name, embedded_skill, embedded_texts};
-pub use sources::{
-    ChainState, Fetched, Imported, ImportedReputation, Outcome, Pulled, Reading, Sources, Target, TargetKind,
-};
+pub use sources::{ChainState, Fetched, Imported, ImportedReputation, Outcome, Past, Pulled, Reading, Sources, Wall};
 pub use spelling::alphabetical;
+pub use target::{Target, TargetKind};
 pub use version::{VersionRange, parse_version};
 pub use watching::KeyList;
 pub use word_forms::{QueryTerm, WordForms, may_be_typo};

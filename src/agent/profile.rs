@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, CheckResult, Claims, CopyGroup, Listing, Origin, Outcome, Target, TrustLevel};
+use super::{AgentKey, CheckResult, Claims, CopyGroup, Listing, Origin, Outcome, Target, TrustLevel, Wall, Watched};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
@@ -53,8 +53,14 @@ pub struct Agent {
     pub mcp_server: FetchStatus,
     /// The card's read time as another server reported it.
     pub imported_card_read_at: Option<i64>,
-    /// The fetches whose success shows that the agent is alive.
-    pub probes: Vec<Target>,
+    /// What its health goes by, the preferred address first.
+    pub probes: Vec<Probe>,
+    pub watched: Vec<Watched>,
+    pub first_seen_at: i64,
+    pub health_since: Option<i64>,
+    pub last_changed_at: Option<i64>,
+    /// A host has taken back one of its documents, so its history may not quote them.
+    pub has_withdrawn_document: bool,
     pub warnings: Vec<String>,
     /// Without its `document`, which is in [`Documents`].
     pub listing: Option<Box<Listing>>,
@@ -221,6 +227,18 @@ impl FetchState {
             Self::Failed => "failed",
         }
     }
+}
+
+/// What one of an agent's addresses was asked, and what came back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub url: String,
+    /// `None` for an address that cannot be asked.
+    pub target: Option<Target>,
+    /// The reply, or why there is none.
+    pub answer: Option<String>,
+    pub wall: Option<Wall>,
+    pub health: Health,
 }
 
 /// Where one of an agent's documents stands. The times of `target` are in the store.

@@ -4,12 +4,10 @@
 //! changes its meaning.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use strum::{EnumString, IntoStaticStr};
 
-use super::{AgentKey, Health, Listing, Ratings, Scores, origin_of};
+use super::{AgentKey, Health, Listing, Ratings, Scores, Target, TargetKind, Watched, origin_of};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -40,6 +38,22 @@ sparse! {
         pub blocked: bool,
         pub first_stored_at: i64,
         pub changed_at: i64,
+        pub past: Past,
+    }
+}
+
+sparse! {
+    /// What the agent's history adds up to, and what the next change is compared with.
+    pub struct Past {
+        /// The last that was known, also while a new address has yet to answer.
+        pub health: Health,
+        pub health_since: Option<i64>,
+        pub last_changed_at: Option<i64>,
+        /// As JSON, what was last read of the documents that are awaited or lost.
+        pub last_read: Option<String>,
+        /// The block that made the agent wait for them.
+        pub awaits_since_block: Option<i64>,
+        pub former_addresses: Vec<Watched>,
     }
 }
 
@@ -309,7 +323,18 @@ sparse! {
         pub health: Health,
         /// The host has answered at some time, though it may not now.
         pub was_answered: bool,
+        /// What came back from a probe, in words that stay the same while nothing changes.
+        pub reply: Option<String>,
+        pub wall: Option<Wall>,
     }
+}
+
+/// What an address wants before it takes a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Wall {
+    Login,
+    Payment,
 }
 
 impl Outcome {
@@ -328,8 +353,13 @@ impl Outcome {
             url: self.url.clone(),
             redirected_to: self.redirected_to.clone(),
             error: self.error.clone(),
+            reply: self.reply.clone(),
             ..*self
         }
+    }
+
+    pub fn is_untried(&self) -> bool {
+        *self == Self::default()
     }
 
     /// The body, unless fetching it has failed for too long.
@@ -345,104 +375,5 @@ impl Outcome {
     /// The first stored format kept no `was_answered`, but the other fields often show it.
     pub fn has_answered(&self) -> bool {
         self.was_answered || self.body.is_some() || matches!(self.health, Health::Online | Health::Degraded)
-    }
-}
-
-/// Something to fetch, shared by all agents that name it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Target {
-    pub kind: TargetKind,
-    pub address: String,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, EnumString, IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum TargetKind {
-    /// An agent URI: `https://…`, `http://…`, `ipfs://…`, `ipns://…` or `ar://…`.
-    Registration,
-    /// An A2A endpoint, at or near which a card is sought.
-    Card,
-    /// A registered endpoint, asked only whether it answers.
-    Probe,
-    /// An account, `CHAIN:0x…`, whose controller the chain is asked for.
-    Controller,
-    /// An MCP server, asked for its tools.
-    Mcp,
-    /// A domain's list of the agents that it vouches for. The body has a line `CHAIN:AGENTID REGISTRY` for each.
-    Domain,
-    /// The JSON Web Key Set with which a card may have been signed.
-    Keys,
-}
-
-impl TargetKind {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    /// Whether an answer shows that the agent itself is alive.
-    pub fn shows_life(self) -> bool {
-        match self {
-            Self::Card | Self::Probe | Self::Mcp => true,
-            Self::Registration | Self::Controller | Self::Domain | Self::Keys => false,
-        }
-    }
-}
-
-impl Target {
-    /// Ends the name of a host under which failed fetches wait apart.
-    pub const RETRIES: &str = " retries";
-
-    pub fn new(kind: TargetKind, address: impl Into<String>) -> Self {
-        Self { kind, address: address.into() }
-    }
-
-    /// The stored form.
-    pub fn text(&self) -> String {
-        [self.kind.name(), " ", &self.address].concat()
-    }
-
-    /// Reads what [`Self::text`] wrote.
-    pub fn parse(text: &str) -> Option<Self> {
-        let (kind, address) = text.split_once(' ')?;
-        Some(Self::new(kind.parse().ok()?, address))
-    }
-
-    /// Content that is named by its hash never changes, so one success is enough.
-    pub fn is_immutable(&self) -> bool {
-        self.address.starts_with("ipfs://") || self.address.starts_with("ar://")
-    }
-
-    /// Set for an address that has no host of its own, and is fetched through gateways.
-    pub fn network(&self) -> Option<&'static str> {
-        match self.address.split_once("://")?.0 {
-            "ipfs" | "ipns" => Some("ipfs"),
-            "ar" => Some("arweave"),
-            _ => None,
-        }
-    }
-
-    /// Who bears the load of fetching it: `host:port`, its network or `chain ID`.
-    pub fn host(&self) -> String {
-        if self.kind == TargetKind::Controller {
-            return Self::chain_host(self.address.split(':').next().unwrap_or_default());
-        }
-        if let Some(network) = self.network() {
-            return network.to_owned();
-        }
-        let after_scheme = self.address.split_once("://").map_or("", |(_, rest)| rest);
-        let authority = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
-        authority.rsplit('@').next().unwrap_or_default().to_owned()
-    }
-
-    /// A whole network shares its gateways, so content that is gone waits apart and delays nothing new.
-    pub fn retry_host(&self) -> String {
-        if self.network().is_some() { self.host() + Self::RETRIES } else { self.host() }
-    }
-
-    pub fn chain_host(chain_id: impl fmt::Display) -> String {
-        format!("chain {chain_id}")
     }
 }

@@ -4,15 +4,23 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Catalogue;
 use super::budget::Permit;
 use super::error::Result;
-use crate::agent::{AgentKey, Search, Sources};
-use crate::document::{assemble, combined_record, export_record};
+use super::{Catalogue, DEFAULT_UPTIME_DAYS};
+use crate::agent::{Agent, AgentKey, Search, Sources};
+use crate::document::{assemble, combined_record, export_record, observed_fields};
 
 const MATCHES_PER_SEARCH: usize = 1000;
 /// A page for a puller ends with the record that takes it past this size.
 const PAGE_BYTES: usize = 4 << 20;
+
+/// What each exported record holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exported {
+    ForImport,
+    /// What this catalogue has observed, too.
+    ForAnalysis,
+}
 
 #[derive(Default)]
 pub struct ExportPage {
@@ -26,15 +34,16 @@ pub struct ExportPage {
 }
 
 /// An agent of a registry protocol lives by its lease on this server, so it is left out.
-fn exported(key: &AgentKey, sources: &Sources) -> Option<Value> {
-    (key.protocol().is_none() && sources.is_shown()).then(|| export_record(sources, &assemble(key, sources)))
+fn exported(key: &AgentKey, sources: &Sources) -> Option<(Value, Agent)> {
+    let assembled = (key.protocol().is_none() && sources.is_shown()).then(|| assemble(key, sources))?;
+    Some((export_record(sources, &assembled), assembled.agent))
 }
 
 /// Leaves out what came from the puller. Two catalogues would otherwise keep each other's agents for ever.
 fn exported_for(puller: Option<&str>, own_id: &str, key: &AgentKey, mut sources: Sources) -> Option<Value> {
     let records_before = sources.pulled.len();
     sources.pulled.retain(|pulled| puller.is_none_or(|puller| !pulled.record.via.contains(puller)));
-    let mut record = exported(key, &sources)?;
+    let (mut record, _) = exported(key, &sources)?;
     let combined = combined_record(&sources);
     record["viaCatalogues"] = json!(&combined.via | &BTreeSet::from([own_id.to_owned()]));
     // Each side's write would move the time for the other, without end.
@@ -45,16 +54,27 @@ fn exported_for(puller: Option<&str>, own_id: &str, key: &AgentKey, mut sources:
 }
 
 impl Catalogue {
+    async fn record(&self, key: &AgentKey, sources: &Sources, content: Exported) -> Result<Option<Value>> {
+        let Some((mut record, agent)) = exported(key, sources) else { return Ok(None) };
+        if let Some(fields) = record.as_object_mut().filter(|_| content == Exported::ForAnalysis) {
+            let uptime = self.uptime(&agent, DEFAULT_UPTIME_DAYS).await?;
+            let response_ms = if agent.watched.is_empty() { None } else { self.response_ms(&agent).await? };
+            fields.extend(observed_fields(&agent, uptime, response_ms));
+        }
+        Ok(Some(record))
+    }
+
     /// Gives `write` the import record of each agent.
     pub async fn export(
         &self,
         chain_id: Option<i64>,
+        content: Exported,
         mut write: impl FnMut(Value) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let mut page = self.store.scan(chain_id, None).await?;
         while let Some(last) = page.last() {
             for stored in &page {
-                exported(&stored.key, &stored.parse()?).into_iter().try_for_each(&mut write)?;
+                self.record(&stored.key, &stored.parse()?, content).await?.into_iter().try_for_each(&mut write)?;
             }
             page = self.store.scan(chain_id, Some(&last.key)).await?;
         }
@@ -66,6 +86,7 @@ impl Catalogue {
         &self,
         permit: &Permit,
         mut search: Search,
+        content: Exported,
         mut write: impl FnMut(Value) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let snapshot = self.snapshot().await?;
@@ -75,7 +96,7 @@ impl Catalogue {
             for hit in &page.hits {
                 let key = hit.key()?;
                 let sources = self.store.sources(&key).await?.unwrap_or_default();
-                exported(&key, &sources).into_iter().try_for_each(&mut write)?;
+                self.record(&key, &sources, content).await?.into_iter().try_for_each(&mut write)?;
             }
             let left = if page.has_more { search.first - page.hits.len() } else { 0 };
             search = Search { first: left, skip: 0, after: page.end, ..search };

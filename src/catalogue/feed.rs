@@ -31,6 +31,8 @@ pub struct AgentChange {
     pub position: LogPosition,
     pub logged_at: i64,
     pub key: AgentKey,
+    /// This catalogue has never held it before.
+    pub has_appeared: bool,
     pub before: Option<Agent>,
     pub after: Option<(Arc<Agent>, Arc<Documents>)>,
     /// About how much memory it takes.
@@ -70,18 +72,22 @@ fn expired() -> RequestError {
 }
 
 fn present(change: LogEntry) -> Result<Arc<AgentChange>> {
-    let side = |text: &Option<String>| -> Result<_, StoreError> {
-        let sources: Option<Sources> = text.as_deref().map(serde_json::from_str).transpose()?;
-        Ok(sources.filter(Sources::is_shown).map(|sources| assemble(&change.key, &sources)))
+    let parse = |text: &Option<String>| -> Result<Option<Sources>, StoreError> {
+        Ok(text.as_deref().map(serde_json::from_str).transpose()?)
     };
-    let before = side(&change.before)?;
-    let after = side(&change.after)?;
+    let (before, after) = (parse(&change.before)?, parse(&change.after)?);
+    let has_appeared = !before.as_ref().is_some_and(Sources::has_identity)
+        && after.as_ref().is_some_and(|after| after.first_stored_at == change.logged_at);
+    let side =
+        |sources: Option<Sources>| sources.filter(Sources::is_shown).map(|sources| assemble(&change.key, &sources));
+    let (before, after) = (side(before), side(after));
     let document_bytes: usize = before.iter().chain(&after).map(|side| side.documents.bytes()).sum();
     Ok(Arc::new(AgentChange {
         position: change.position,
         logged_at: change.logged_at,
         bytes: size_of::<AgentChange>() + BYTES_PER_DOCUMENT_BYTE * document_bytes.max(change.bytes()),
         key: change.key,
+        has_appeared,
         before: before.map(|side| side.agent),
         after: after.map(|side| (Arc::new(side.agent), Arc::new(side.documents))),
     }))

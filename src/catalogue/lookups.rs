@@ -23,7 +23,8 @@ pub struct SignsOfLife {
 
 impl SignsOfLife {
     pub fn of(agent: &Agent) -> Self {
-        let probes = if agent.health == Health::Unknown { Vec::new() } else { agent.probes.clone() };
+        let observed = agent.probes.iter().filter(|probe| probe.health != Health::Unknown);
+        let probes = observed.filter_map(|probe| probe.target.clone()).collect();
         Self { key: agent.key.clone(), is_listed: agent.listing.is_some(), probes }
     }
 }
@@ -73,7 +74,7 @@ impl Catalogue {
         Ok(fetches)
     }
 
-    /// When each agent last wrote to its registry or answered a fetch, in Unix milliseconds.
+    /// When each agent last wrote to its registry or answered a probe, in Unix milliseconds.
     pub async fn last_seen(&self, agents: &[SignsOfLife]) -> Result<HashMap<AgentKey, i64>> {
         let listed: Vec<&AgentKey> = agents.iter().filter(|agent| agent.is_listed).map(|agent| &agent.key).collect();
         let probes: Vec<&Target> = agents.iter().flat_map(|agent| &agent.probes).collect();

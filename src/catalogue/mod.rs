@@ -6,6 +6,7 @@ mod cursor;
 pub mod error;
 mod export;
 mod feed;
+mod history;
 mod indexing;
 mod ingesting;
 mod limits;
@@ -25,7 +26,9 @@ use tokio::sync::OnceCell;
 
 use self::budget::Budget;
 pub use self::cursor::{Order, decode_cursor, encode_cursor};
+pub use self::export::Exported;
 pub use self::feed::AgentChange;
+pub use self::history::{DEFAULT_UPTIME_DAYS, PastEvent};
 pub use self::ingesting::{Refreshed, RoundReport};
 pub use self::limits::{check_list_length, check_weight};
 pub use self::lookups::SignsOfLife;

@@ -148,6 +148,18 @@ pub struct Filters {
     /// Only agents with an address that a caller could reach
     #[arg(long)]
     pub callable: bool,
+    /// Only agents in this state
+    #[arg(long, value_parser = ["online", "degraded", "offline", "unknown"], ignore_case = true)]
+    pub health: Option<String>,
+    /// Only agents whose health has been the same for this many days
+    #[arg(long, value_name = "DAYS")]
+    pub same_health_days: Option<u32>,
+    /// Only agents whose owner, addresses and skills have been the same for this many days
+    #[arg(long, value_name = "DAYS")]
+    pub unchanged_days: Option<u32>,
+    /// Only agents that were first seen within this many days
+    #[arg(long, value_name = "DAYS")]
+    pub new_within_days: Option<u32>,
     /// An A2A skill, as in a2aSkills_in: any one of them is enough (repeatable)
     #[arg(long, value_name = "ID")]
     pub skill: Vec<String>,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::arguments::{Filters, SearchArguments};
 use super::flags::Picked;
 use super::{Invocation, complain};
-use crate::agent::{Agent, Facet, Filter, Flag, Level, NeededWords, Number, Search, Sort, TextMode, TextQuery};
+use crate::agent::{Agent, Ages, Facet, Filter, Flag, Level, NeededWords, Number, Search, Sort, TextMode, TextQuery};
 use crate::catalogue::{Catalogue, Page};
 use crate::document::{DefinitionPart, ToolDefinitions};
 use crate::text::printable::{printable, shortened};
@@ -27,6 +27,9 @@ fn row(agent: &Agent) -> Value {
         "deprecated": agent.claims.is_deprecated,
         "copyGroup": agent.copy_group.to_string(),
         "createdAtTime": agent.created_at,
+        "firstSeenAt": agent.first_seen_at,
+        "healthSince": agent.health_since,
+        "lastChangedAt": agent.last_changed_at,
     })
 }
 
@@ -47,6 +50,9 @@ pub async fn prepare(catalogue: &Catalogue, filters: &Filters, picked: &Picked) 
     let given = lists.into_iter().filter(|(_, values)| !values.is_empty());
     let mut conditions: Vec<Filter> = given.map(|(facet, values)| Filter::has_any(facet, values)).collect();
     conditions.extend(filters.callable.then(|| Filter::flag(Flag::Callable, true)));
+    conditions.extend(filters.health.iter().map(|health| Filter::has(Facet::Health, health)));
+    let Filters { same_health_days, unchanged_days, new_within_days, .. } = *filters;
+    conditions.extend(Ages { same_health_days, unchanged_days, new_within_days }.filters(catalogue.clock().now()));
     if !filters.skill_match.is_empty() {
         conditions.push(Filter::Any(
             filters.skill_match.iter().map(|phrase| Filter::SkillPhrase(NeededWords::of_phrase(phrase))).collect(),

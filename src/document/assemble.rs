@@ -6,6 +6,7 @@ use super::checks::Subject;
 use super::chosen_cards::choose_cards;
 use super::chosen_registration::choose_registration;
 use super::fields::{self, Warnings};
+use super::health::{own_health, preferred_interface, probes, watched};
 use super::mcp_tools::{listed_tools, tool_lists, with_remotes};
 use super::merge::combined_record;
 use super::precedence::merged_claims;
@@ -14,7 +15,7 @@ use super::scores::{rating, scores};
 use super::served::served_sources;
 use super::skills::merge;
 use crate::agent::{
-    Agent, AgentKey, CopyGroup, Documents, Endpoint, Health, Imported, Listing, Origin, Sources, TargetKind,
+    Agent, AgentKey, CopyGroup, Documents, Endpoint, Fetched, Health, Imported, Listing, Origin, Sources, TargetKind,
     publisher_of,
 };
 
@@ -28,8 +29,10 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let Cow::Owned(served) = served_sources(sources) else { return assemble_served(key, sources) };
     let mut assembled = assemble_served(key, &served);
     // Targets are never shown. They name rows of the fetch queue, which has the addresses as they were supplied.
+    assembled.agent.watched = watched(sources);
     let Agent { registration, card, mcp_server, probes, .. } = &mut assembled.agent;
-    for target in [registration, card, mcp_server].into_iter().flat_map(|status| &mut status.target).chain(probes) {
+    let of_documents = [registration, card, mcp_server].into_iter().flat_map(|status| &mut status.target);
+    for target in of_documents.chain(probes.iter_mut().flat_map(|probe| &mut probe.target)) {
         if let Some(place) = served.fetched.iter().position(|entry| entry.target == *target) {
             target.clone_from(&sources.fetched[place].target);
         }
@@ -50,6 +53,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let record = if registration.import_applies { imported } else { &nothing_imported };
 
     let checks = Subject { key, sources, record, registration: &registration, cards: &cards }.results();
+    let probes = probes(sources, preferred_interface(sources, &registration, &cards).as_ref());
     let registered_name = registration.read.claims.name.clone();
     let claims = merged_claims(sources, imported, record, &mut registration, &mut cards);
     // The servers are known only from the merged claims, so their tools are the last source.
@@ -90,7 +94,8 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let last_feedback_at = chain.and_then(|chain| chain.last_feedback_at).or(imported.last_activity_at);
     let last_feedback_at = last_feedback_at.or(has_feedback.then_some(updated_at));
     let (rating, reviewer_count) = rating(sources, imported);
-    let targets = sources.fetched.iter().map(|entry| &entry.target);
+    let health = own_health(sources);
+    let is_withdrawn = |entry: &Fetched| entry.outcome.is_withdrawn && entry.target.kind != TargetKind::Mcp;
 
     let agent = Agent {
         key: key.clone(),
@@ -120,12 +125,17 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         reviewer_count,
         listed_reviewers: sources.ratings.listed_reviewers.clone(),
         checks,
-        health: health(sources, record),
+        health: if health == Health::Unknown { record.health } else { health },
         registration: registration.status,
         card: cards.status,
         mcp_server,
         imported_card_read_at: record.card_read_at.filter(|_| !cards.all.is_empty()),
-        probes: targets.filter(|target| target.kind.shows_life()).cloned().collect(),
+        probes,
+        watched: watched(sources),
+        first_seen_at: sources.first_stored_at,
+        health_since: sources.past.health_since.filter(|_| sources.past.health == health),
+        last_changed_at: sources.past.last_changed_at,
+        has_withdrawn_document: sources.fetched.iter().any(is_withdrawn),
         warnings: warnings.0,
         listing: listing.map(|listing| Box::new(Listing { document: String::new(), ..listing.clone() })),
     };
@@ -161,15 +171,4 @@ fn controller(
     let looked_up = account.as_ref().and_then(|account| sources.outcome(TargetKind::Controller, account)?.body.clone());
     let is_same_account = imported_account.is_none() || imported_account == account.as_ref();
     looked_up.or_else(|| imported_controller.clone().filter(|_| is_same_account)).or_else(|| account.clone())
-}
-
-fn health(sources: &Sources, imported: &Imported) -> Health {
-    let current_report = sources.listing.as_ref().filter(|listing| !listing.status_outdated);
-    let reported = current_report.and_then(|listing| Health::named(listing.status.as_deref()?));
-    let observed =
-        sources.fetched.iter().filter(|entry| entry.target.kind.shows_life()).map(|entry| entry.outcome.health);
-    reported.unwrap_or_else(|| match Health::overall(observed) {
-        Health::Unknown => imported.health,
-        known => known,
-    })
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::precedence::metadata_claims;
 use super::served::served_sources;
 use super::{Assembled, combined_record, json};
-use crate::agent::{Claims, Health, Sources};
+use crate::agent::{Agent, Claims, Health, Sources};
 
 /// Every field that a record may have, in the order of a spreadsheet's columns: the long ones last.
 pub const EXPORTED_FIELDS: [&str; 53] = [
@@ -63,6 +63,25 @@ pub const EXPORTED_FIELDS: [&str; 53] = [
     "atiBundleJson",
     "mcpToolListsJson",
 ];
+
+/// What a spreadsheet has besides, for an analyst. `import` passes over these.
+pub const OBSERVED_FIELDS: [&str; 8] =
+    ["sources", "addresses", "skillIds", "firstSeenAt", "healthSince", "lastChangedAt", "uptime", "responseMs"];
+
+pub fn observed_fields(agent: &Agent, uptime: Option<f64>, response_ms: Option<i64>) -> json::Object {
+    let values = [
+        json!(agent.sources),
+        agent.claims.interfaces.iter().map(|interface| interface.url.as_str()).collect(),
+        agent.claims.skills.iter().map(|skill| skill.id.as_str()).collect(),
+        json!(agent.first_seen_at),
+        json!(agent.health_since),
+        json!(agent.last_changed_at),
+        json!(uptime),
+        json!(response_ms),
+    ];
+    let fields = OBSERVED_FIELDS.map(str::to_owned).into_iter().zip(values);
+    fields.filter(|(_, value)| *value != json!([])).collect()
+}
 
 /// The record that, imported into an empty catalogue, gives this agent again.
 pub fn export_record(sources: &Sources, assembled: &Assembled) -> Value {

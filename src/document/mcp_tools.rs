@@ -1,9 +1,12 @@
 //! The tools that MCP servers have listed, and how they become an agent's skills.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use std::collections::{HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::facts::definition;
 use super::fields::{self, Warnings};
 use super::json::Object;
 use super::mcp_documents::{listed_packages, read_interface, read_packages, remote_services};
@@ -11,10 +14,11 @@ use super::secret_values::drop_secret_values;
 use super::skills::bare_skill;
 use super::{DocumentError, oasf, web_url};
 use crate::agent::{
-    AddressFault, Claims, FetchState, FetchStatus, Imported, Interface, Skill, SkillSource, Sources, Target,
-    TargetKind, address_fault,
+    AddressFault, Claims, Documents, FetchState, FetchStatus, Imported, Interface, Skill, SkillSource, Sources, Target,
+    TargetKind, address_fault, host_of,
 };
 use crate::limits;
+use crate::text::digest::digest;
 
 pub const MAX_SERVERS_PER_AGENT: usize = 4;
 /// Some descriptions are whole manuals, and their start says what the tool does.
@@ -41,6 +45,8 @@ pub struct ToolList {
     bytes: usize,
     #[serde(skip)]
     schema_bytes: usize,
+    #[serde(skip)]
+    names: HashSet<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -56,6 +62,21 @@ struct Tool {
     output_schema: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Box<RawValue>>,
+    /// Of its whole definition, where only a part is kept. A change in the rest is still a change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    whole_digest: Option<String>,
+}
+
+/// The same for any order of the keys.
+pub fn definition_digest(definition: &Value) -> u64 {
+    digest(serde_json_canonicalizer::to_vec(definition).unwrap_or_default())
+}
+
+/// By the tool's name.
+pub fn digests_of_cut_tools(documents: &Documents) -> HashMap<String, u64> {
+    let texts = documents.tool_lists.iter().map(|(_, text)| text).filter(|text| text.contains("wholeDigest"));
+    let tools = texts.filter_map(|text| serde_json::from_str::<ToolList>(text).ok()).flat_map(|list| list.tools);
+    tools.filter_map(|tool| Some((tool.name, tool.whole_digest?.parse().ok()?))).collect()
 }
 
 impl ToolList {
@@ -67,6 +88,10 @@ impl ToolList {
     pub fn copied(stored: &Value) -> Result<Self, DocumentError> {
         let mut list = Self { needs_login: stored["needs_login"] == true, ..Self::default() };
         list.add_page(stored)?;
+        for (tool, item) in list.tools.iter_mut().zip(fields::items(&stored["tools"])) {
+            let written = item["wholeDigest"].as_str().filter(|digits| digits.parse::<u64>().is_ok());
+            tool.whole_digest = written.map(str::to_owned).or(tool.whole_digest.take());
+        }
         list.remotes = small_items(&stored["remotes"]);
         list.packages = small_items(&stored["packages"]);
         list.is_deprecated = stored["is_deprecated"] == true;
@@ -115,7 +140,7 @@ impl ToolList {
     fn schema(&mut self, value: &Value) -> Option<Box<RawValue>> {
         let schema = to_raw_value(value.as_object()?)
             .ok()
-            .filter(|schema| self.schema_bytes + schema.get().len() <= limits::DOCUMENT_BYTES)?;
+            .filter(|schema| self.schema_bytes + schema.get().len() <= limits::TOOL_SCHEMA_BYTES)?;
         self.schema_bytes += schema.get().len();
         Some(schema)
     }
@@ -126,8 +151,13 @@ impl ToolList {
         for item in listed.ok_or(DocumentError::NoTools)? {
             let name = item.as_str().or(item["name"].as_str()).and_then(fields::non_blank);
             let Some(name) = name.filter(|name| name.chars().count() <= limits::SKILL_ID_CHARS) else { continue };
-            let description = item["description"].as_str().and_then(fields::non_blank);
-            let description: Option<String> = description.map(|text| text.chars().take(DESCRIPTION_CHARS).collect());
+            // A server that means the end by an empty cursor answers it with its first page.
+            if !self.names.insert(name.clone()) {
+                continue;
+            }
+            let whole_description = item["description"].as_str().and_then(fields::non_blank);
+            let description: Option<String> =
+                whole_description.as_ref().map(|text| text.chars().take(DESCRIPTION_CHARS).collect());
             let bytes = self.bytes + name.len() + description.as_ref().map_or(0, String::len);
             if self.tools.len() == limits::SKILLS_PER_AGENT || bytes > limits::DOCUMENT_BYTES {
                 self.cut_short();
@@ -135,22 +165,40 @@ impl ToolList {
             }
             self.bytes = bytes;
             let title = item["title"].as_str().or(item["annotations"]["title"].as_str()).and_then(fields::non_blank);
-            let tool = Tool {
+            let mut tool = Tool {
                 name,
                 description,
-                title: title.filter(|title| title.len() <= limits::SKILL_ID_CHARS),
+                title: title.clone().filter(|title| title.len() <= limits::SKILL_ID_CHARS),
                 input_schema: self.schema(&item["inputSchema"]),
                 output_schema: self.schema(&item["outputSchema"]),
                 annotations: self.schema(&item["annotations"]),
+                whole_digest: None,
             };
+            let schemas = [
+                ("inputSchema", &tool.input_schema),
+                ("outputSchema", &tool.output_schema),
+                ("annotations", &tool.annotations),
+            ];
+            let lacks_schema = schemas.iter().any(|(key, kept)| kept.is_none() && item[key].is_object());
+            if lacks_schema || tool.description != whole_description || tool.title != title {
+                let [input, output, annotations] = schemas.map(|(key, _)| (key, json!(item[key].as_object())));
+                let whole = definition([
+                    ("title", json!(title)),
+                    ("description", json!(whole_description)),
+                    input,
+                    output,
+                    annotations,
+                ]);
+                tool.whole_digest = Some(definition_digest(&whole).to_string());
+            }
             self.tools.push(tool);
         }
         Ok(())
     }
 
-    /// Of its texts or its schemas, which each have the limit of a document.
+    /// Of its texts and its schemas.
     pub fn bytes(&self) -> usize {
-        self.bytes.max(self.schema_bytes)
+        self.bytes + self.schema_bytes
     }
 
     pub fn cut_short(&mut self) {
@@ -169,13 +217,30 @@ fn small_items(list: &Value) -> Vec<Value> {
 
 /// Each MCP server among the interfaces, or why it cannot be asked. A server card leads on to its server, once.
 pub fn servers(interfaces: &[Interface], sources: &Sources, record: &Imported) -> Vec<Result<Target, String>> {
-    let mut servers: Vec<_> = declared_servers(interfaces).collect();
+    let needed = interfaces.iter().filter(|interface| !is_spare(interface, interfaces, sources));
+    let mut servers: Vec<_> = declared_servers(&Vec::from_iter(needed.cloned())).collect();
     for declared in declared_servers(interfaces).flatten() {
         let behind =
             tool_list_text(&declared, sources, record).and_then(server_card).and_then(|card| card.server_to_ask());
         servers.extend(behind.map(Ok).filter(|behind| !servers.contains(behind)));
     }
     servers
+}
+
+fn is_sse(interface: &Interface) -> bool {
+    let path = interface.url.split('?').next().unwrap_or_default().trim_end_matches('/');
+    interface.transport.as_ref().map_or(path.ends_with("/sse"), |transport| transport.eq_ignore_ascii_case("sse"))
+}
+
+/// An SSE address beside another on its host leads to the same server. It is asked only while that one fails.
+fn is_spare(interface: &Interface, all: &[Interface], sources: &Sources) -> bool {
+    let works = |other: &Interface| {
+        let mut targets = declared_servers(std::slice::from_ref(other)).flatten();
+        targets
+            .any(|target| sources.outcome(target.kind, &target.address).is_none_or(|outcome| outcome.error.is_none()))
+    };
+    is_sse(interface)
+        && all.iter().any(|other| !is_sse(other) && host_of(&other.url) == host_of(&interface.url) && works(other))
 }
 
 /// `None` for a server's own answer, which is not parsed.
@@ -248,7 +313,7 @@ pub fn listed_tools(
         let text = tool_list_text(&target, sources, record);
         let list: ToolList = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         if list.needs_login {
-            warnings.add("the MCP server asks for a login, so its tools are not known".to_owned());
+            warnings.add("the MCP server asks for a login or a payment, so its tools are not known".to_owned());
         }
         if list.is_cut_short {
             warnings.add(format!(

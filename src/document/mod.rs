@@ -13,7 +13,10 @@ mod damage;
 mod emptiness;
 mod entry;
 mod export;
+mod facts;
 mod fields;
+mod health;
+mod history;
 pub mod json;
 mod mcp_documents;
 mod mcp_tools;
@@ -44,7 +47,8 @@ pub use entry::{
     Bare, DayOrder, Entry, EntryContext, Leftovers, Link, Notice, Paging, Refusal, Role, field_named, plain_name,
     read_entry, readable_key,
 };
-pub use export::{EXPORTED_FIELDS, export_record};
+pub use export::{EXPORTED_FIELDS, OBSERVED_FIELDS, export_record, observed_fields};
+pub use history::{Cause, Happened, follow_change};
 pub use mcp_tools::ToolList;
 pub use merge::{clear_field, combined_record, lost_documents, merged};
 pub use plan::{PLAN_VERSION, Plan, plan};

@@ -4,12 +4,13 @@ use super::checks::Subject;
 use super::chosen_cards::{card_target, choose_cards};
 use super::chosen_registration::choose_registration;
 use super::fields::Warnings;
+use super::health::{a2a_probe, preferred_interface};
 use super::precedence::listed_interface;
 use super::{combined_record, mcp_tools, web_url};
 use crate::agent::{AgentKey, Interface, Listing, Sources, Target, TargetKind};
 
 /// Raise this whenever the same sources could give another plan. Every stored agent is then planned again.
-pub const PLAN_VERSION: i64 = 7;
+pub const PLAN_VERSION: i64 = 8;
 const MAX_PROBES_PER_AGENT: usize = 4;
 
 /// What the store must know about an agent without presenting it.
@@ -35,6 +36,8 @@ pub fn plan(key: &AgentKey, sources: &Sources) -> Plan {
     }
     let cards = choose_cards(sources, imported, &registration, &mut Warnings::default());
     targets.extend(Subject { key, sources, record: imported, registration: &registration, cards: &cards }.targets());
+    targets
+        .extend(preferred_interface(sources, &registration, &cards).and_then(|interface| a2a_probe(&interface).ok()));
     targets.sort();
     targets.dedup();
 

@@ -39,8 +39,7 @@ impl Ingest {
         metrics: Arc<Metrics>,
         vectors: Option<Arc<Vectors>>,
     ) -> anyhow::Result<Self> {
-        let fetcher =
-            (!settings.no_fetch).then(|| Fetcher::new(settings, store.clock().clone())).transpose()?.map(Arc::new);
+        let fetcher = (!settings.no_fetch).then(|| Fetcher::new(settings, store.clone())).transpose()?.map(Arc::new);
         let mut chains = Vec::new();
         for chain in settings.chains()? {
             let follower = ChainFollower::new(chain, store.clone(), &metrics)?;

@@ -1,4 +1,4 @@
-//! Re-reads one agent at once: its token, its registration and its cards.
+//! Re-reads one agent at once: its token, its registration, its cards and its health.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::Ingest;
 use super::crawl::Turn;
-use crate::agent::{AgentKey, Target, TargetKind};
+use crate::agent::{AgentKey, Health, Probe, Target, TargetKind};
 use crate::platform::clock::rfc3339;
 use crate::store::{LEASE_SECONDS, Result, random_tag};
 
@@ -49,6 +49,11 @@ impl Ingest {
                 refresh.document_errors.extend(
                     statuses.into_iter().filter_map(|(what, status)| Some(format!("{what}: {}", status.error?))),
                 );
+                let is_a2a = |probe: &Probe| probe.target.as_ref().is_some_and(|target| target.kind.is_a2a_probe());
+                let failing = agent.probes.into_iter().filter(|probe| is_a2a(probe) && probe.health != Health::Online);
+                refresh
+                    .document_errors
+                    .extend(failing.filter_map(|probe| Some(format!("address to call: {}", probe.answer?))));
                 return Ok(Refresh { is_found: true, ..refresh });
             };
             let targets: Vec<Target> = left.into_iter().filter(|target| target.kind == kind).cloned().collect();
@@ -58,16 +63,7 @@ impl Ingest {
                     self.store.complete(&chain.look_up_controllers(jobs).await, holder).await?;
                 }
                 (TargetKind::Controller, _, _) | (_, _, None) => {}
-                (
-                    TargetKind::Registration
-                    | TargetKind::Card
-                    | TargetKind::Probe
-                    | TargetKind::Mcp
-                    | TargetKind::Domain
-                    | TargetKind::Keys,
-                    _,
-                    Some(fetcher),
-                ) => {
+                (_, _, Some(fetcher)) => {
                     let jobs = self.store.claim_now(&targets, holder).await?;
                     // Several gateways, each with its own time limit, can outlast a lease.
                     self.store.extend_leases(&targets, holder, 4 * LEASE_SECONDS).await?;
@@ -81,9 +77,10 @@ impl Ingest {
                         answers.iter().find(|answer| answer.memory.is_none()).and_then(|put_off| put_off.due_at)
                     {
                         let until = rfc3339(due_at * 1000);
-                        refresh
-                            .document_errors
-                            .push(format!("{}: the host asked for a pause until {until}", kind.name()));
+                        refresh.document_errors.push(format!(
+                            "{}: the host asked for a pause, or cannot be reached from here, until {until}",
+                            kind.name()
+                        ));
                     }
                 }
             }

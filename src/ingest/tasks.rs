@@ -10,6 +10,7 @@ use super::Ingest;
 use super::chain::ChainFollower;
 use super::crawl::{Crawler, Fetcher, Tally};
 use super::sources::Puller;
+use crate::agent::DAY_SECONDS;
 use crate::derived::StoreFollower;
 use crate::derived::plan::FetchPlan;
 use crate::derived::vectors::Vectors;
@@ -195,7 +196,12 @@ impl Ingest {
     }
 
     async fn prune_log(&self, stop: &CancellationToken) -> crate::store::Result<()> {
-        let pruning = self.store.prune_log(self.settings.index.change_retention_seconds.into());
+        let pruning = async {
+            let cutoff = self.store.clock().now() - i64::from(self.settings.index.history_days) * DAY_SECONDS;
+            self.store.prune_events(cutoff).await?;
+            self.store.prune_spans(cutoff).await?;
+            self.store.prune_log(self.settings.index.change_retention_seconds.into()).await
+        };
         stop.run_until_cancelled(pruning).await.transpose().map(drop)
     }
 }

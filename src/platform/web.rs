@@ -10,6 +10,8 @@ use url::Url;
 
 use crate::platform::clock::Clock;
 
+pub const USER_AGENT: &str = concat!("agentdex/", env!("CARGO_PKG_VERSION"));
+
 #[allow(
     deprecated,
     reason = "ring lacks post-quantum key exchange, which public documents do not need, and is far quicker to build"
@@ -32,7 +34,7 @@ pub fn client(configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Re
 pub fn operator_client(configure: impl Fn(ClientBuilder) -> ClientBuilder) -> reqwest::Result<Client> {
     install_tls_provider();
     let builder = || {
-        let builder = Client::builder().user_agent(concat!("agentdex/", env!("CARGO_PKG_VERSION")));
+        let builder = Client::builder().user_agent(USER_AGENT);
         configure(builder.redirect(reqwest::redirect::Policy::none()))
     };
     builder().build().or_else(|error| {

@@ -77,6 +77,8 @@ table!(FetchSettings {
     timeout_ms: u32 = 10_000,
     concurrency: usize = 512,
     per_host: usize = 4,
+    /// Requests to one host; 0 is no limit.
+    per_host_per_second: u32 = 20,
     /// For each gateway; 0 is no limit. Without it, public gateways and those that complain get 180.
     gateway_requests_per_minute: Option<u32> = None,
     /// For the addresses that agents supply. Kept as text, since it may hold a password.
@@ -117,7 +119,7 @@ table!(ServerSettings {
     refreshes_per_agent_per_minute: u32 = 6,
 });
 
-table!(IndexSettings { cache_mib: u32 = 300, change_retention_seconds: u32 = 86_400 });
+table!(IndexSettings { cache_mib: u32 = 300, change_retention_seconds: u32 = 86_400, history_days: u32 = 365 });
 
 table!(EmbeddingSettings {
     /// An OpenAI-compatible service, in place of a model in this process. Kept as text, since it may hold a key.
@@ -266,6 +268,7 @@ impl Settings {
             ("server.max_connections", server.max_connections as u64, 1_000_000),
             ("server.client_timeout_ms", server.client_timeout_ms.into(), 3_600_000),
             ("embedding.batch_size", self.embedding.batch_size as u64, 2048),
+            ("index.history_days", self.index.history_days.into(), 36_500),
             ("index.cache_mib", self.index.cache_mib.into(), 1 << 20),
         ] {
             ensure!((1..=max).contains(&value), "`{name}` must be between 1 and {max}, got {value}");

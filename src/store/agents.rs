@@ -1,5 +1,5 @@
 //! Reads and writes agents. Every change passes through [`Txn::save`], which keeps the change log,
-//! the fetch queue and the blocks in step with it.
+//! the history, the fetch queue and the blocks in step with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,14 +8,15 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFi
 
 use super::blocks::Blocks;
 use super::entities::{agents, changes, presences};
+use super::events::NewEvents;
 use super::fetch_links::{NewLink, Queued};
 use super::keys::stored_key;
 use super::log::{self, LogPosition};
 use super::pulls::SourceOrder;
 use super::shared_texts::{self, NewUses};
 use super::{BATCH_BYTES, Result, Store, Txn, bulk, random_tag};
-use crate::agent::{AgentKey, Fetched, Outcome, Sources, Target, TargetKind};
-use crate::document::{self, Plan};
+use crate::agent::{AgentKey, Fetched, Outcome, Past, Sources, Target, TargetKind};
+use crate::document::{self, Cause, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -218,6 +219,7 @@ impl Txn<'_> {
         let is_touched = |edit: &Edit| {
             (edit.stored.is_some() || edit.after.has_source()) && (edits.replans_all || edit.after != edit.before)
         };
+        let cause = if edits.replans_all { Cause::Bookkeeping } else { self.cause };
         let mut touched: Vec<(AgentKey, Box<Edit>)> =
             edits.entries.into_iter().filter(|(_, edit)| is_touched(edit)).collect();
         if touched.is_empty() {
@@ -235,7 +237,7 @@ impl Txn<'_> {
         touched.retain(|(_, edit)| edit.after != edit.before);
         self.relink(&touched, &queued).await?;
         self.note_sources(touched.iter().map(|(key, edit)| (key, &edit.before, &edit.after))).await?;
-        self.write_and_log(touched).await
+        self.write_and_log(touched, cause).await
     }
 
     /// Works out these agents' targets, blocks and order of records again, and gives how many of them changed.
@@ -253,7 +255,7 @@ impl Txn<'_> {
         let mut queued = Queued::default();
         let mut room = BATCH_BYTES;
         let mut unsettled: Vec<&mut (AgentKey, Box<Edit>)> = touched.iter_mut().collect();
-        // A bare URL leads to a card, then a registration, then its cards, then their keys.
+        // A bare URL leads to a card, then a registration, then its cards, then their keys and probes.
         for _ in 0..5 {
             for (key, edit) in unsettled.iter_mut() {
                 edit.plan = if edit.after.has_source() { document::plan(key, &edit.after) } else { Plan::default() };
@@ -299,13 +301,14 @@ impl Txn<'_> {
         self.unlink(&unlinked).await
     }
 
-    async fn write_and_log(&mut self, touched: Vec<(AgentKey, Box<Edit>)>) -> Result<Vec<Effect>> {
+    async fn write_and_log(&mut self, touched: Vec<(AgentKey, Box<Edit>)>, cause: Cause) -> Result<Vec<Effect>> {
         let now = self.store.clock.now();
         let tag = random_tag();
         let head = log::head(&self.db).await?;
         let returned = self.note_departures(touched.iter().map(|(key, edit)| (key, &edit.before, &edit.after))).await?;
         let mut seq = head.seq;
         let mut new_uses = NewUses::default();
+        let mut events = NewEvents::default();
         let mut created = Vec::new();
         let mut rewritten = Vec::new();
         let mut removed = Vec::new();
@@ -332,8 +335,13 @@ impl Txn<'_> {
                 sources_before: stored.map(|stored| stored.as_stored.unwrap_or(stored.sources)),
             });
             if effect == Effect::Removed {
+                // Another agent may come back, but each registration through a protocol is a new one.
+                if before.listing.is_some() && before.past != Past::default() {
+                    self.forget_events(&key).await?;
+                }
                 removed.push(row);
             } else {
+                events.add(&key, seq, now, &document::follow_change(&key, &before, &mut after, cause, now))?;
                 after.changed_at = now;
                 if effect == Effect::Added {
                     after.first_stored_at = returned.get(&key).copied().unwrap_or(now);
@@ -354,6 +362,7 @@ impl Txn<'_> {
         bulk::insert(&self.db, &created).await?;
         bulk::upsert(&self.db, &rewritten).await?;
         bulk::insert(&self.db, &entries).await?;
+        self.add_events(events).await?;
         self.carry_plan(head, LogPosition { seq, tag }).await?;
         Ok(effects)
     }

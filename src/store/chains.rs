@@ -1,6 +1,6 @@
 //! Each chain's registry and cursor, and the history that lets a reorg be undone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -11,6 +11,7 @@ use super::shared_texts::{self, NewUses};
 use super::tallying::{FeedbackChanges, in_force};
 use super::{Coverage, Result, Store, StoreError, SyncState, Txn, bulk};
 use crate::agent::{AgentKey, ChainRecord, ChainState, RecordKey};
+use crate::document::Cause;
 use crate::limits::REORG_BLOCKS;
 
 /// A checkpoint that is there for as long as every block since the start can be undone.
@@ -151,8 +152,14 @@ impl Txn<'_> {
             feedback.remove(&key.agent, undone.as_ref());
             feedback.add(&key.agent, records.get(&key).and_then(Option::as_ref));
         }
+        // Pinned agents stay as they are, and so do their events.
+        let last_changes = if pins { HashMap::new() } else { self.take_back_events(cursor.chain_id, block).await? };
+        self.cause = Cause::Bookkeeping;
         let mut unregistered = Vec::new();
         self.tally_and_edit(feedback, states.keys().cloned().collect(), |key, sources| {
+            if let Some(last_change) = last_changes.get(key) {
+                sources.past.last_changed_at = *last_change;
+            }
             let mut undone = sources.chain.take().unwrap_or_default();
             let earlier = states.remove(key).flatten();
             if undone.is_complete() && !earlier.as_ref().is_some_and(ChainState::is_complete) {
@@ -201,6 +208,11 @@ impl Store {
         let chain_id = cursor.chain_id;
         let mut txn = self.begin().await?;
         let mut row = txn.chain_at(cursor).await?;
+        if cursor.block.is_none() {
+            cursor.coverage.first_head.get_or_insert(step.head_block);
+        }
+        let is_past = Some(step.to_block) <= cursor.coverage.first_head.max(cursor.coverage.replay_end);
+        txn.cause = if is_past { Cause::Bookkeeping } else { Cause::Block(step.to_block) };
         let mut states = txn.chain_states(step.agents).await?;
         // An agent that is new has no records, and in a backfill most are new.
         let (known, new): (Vec<_>, Vec<_>) =

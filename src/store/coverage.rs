@@ -24,6 +24,8 @@ pub struct Coverage {
     pub recent_from: Option<i64>,
     /// The cursor's earlier place, while the logs are read a second time.
     pub replay_end: Option<i64>,
+    /// The chain's head when its logs were first read. What happened up to there is not in any history.
+    pub first_head: Option<i64>,
     /// The missing id of each replay so far.
     pub replayed_for: Vec<Option<u64>>,
     /// Set while the registry's state is read in place of logs.

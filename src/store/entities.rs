@@ -57,6 +57,7 @@ entity! {
         pub host: String,
         /// Null once immutable content has arrived.
         pub due_at: Option<i64>,
+        /// Without a holder, the fetch waits for its host until then.
         pub leased_until: i64,
         pub lease_holder: Option<i64>,
         pub attempted_at: Option<i64>,
@@ -65,6 +66,43 @@ entity! {
         pub state: Option<String>,
         /// A few words for why the last attempt failed, by which failures are grouped.
         pub cause: Option<String>,
+        /// Until then, an MCP server is not asked for its tools, and a card is sought only where it was.
+        pub reread_at: i64,
+        /// Of the last probe, if that was answered.
+        pub response_ms: Option<i64>,
+    }
+}
+
+entity! {
+    /// The events of one log entry under one topic.
+    agent_events, "agent_events" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub agent_id: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub chain_id: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub seq: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub topic: i64,
+        pub noticed_at: i64,
+        /// A reorg that reaches this block takes them back.
+        pub block: Option<i64>,
+        /// Of their JSON.
+        pub bytes: i64,
+        /// A list of `Event` as JSON inside a JSON string, so that agents with one document share it in `shared_texts`.
+        pub events: String,
+    }
+}
+
+entity! {
+    /// A time in which one address was seen to be up, or down. It outlasts the address's row in `fetches`.
+    health_spans, "health_spans" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub digest: i64,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub starts_at: i64,
+        pub ends_at: i64,
+        pub is_up: bool,
     }
 }
 
@@ -358,7 +396,7 @@ entity! {
         /// The length and the SHA-256 of `literal`.
         #[sea_orm(primary_key, auto_increment = false)]
         pub name: String,
-        /// How often agents, log entries and undo entries name it.
+        /// How often agents, events, log entries and undo entries name it.
         pub uses: i64,
         /// A JSON string, with its quotes.
         pub literal: String,

@@ -10,9 +10,11 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 
 use super::entities::fetch_links::{self, Column as Link};
 use super::entities::fetches::{self, Column};
+use super::entities::health_spans;
 use super::fetches::{STORED_BODY, memory_of, state_bytes, target_of, with_digests};
 use super::keys::stored_key;
-use super::{BATCH_BYTES, Completed, Result, Store, Txn, bulk};
+use super::uptime::span_rows;
+use super::{BATCH_BYTES, Completed, FetchMemory, Result, Store, Txn, bulk};
 use crate::agent::{AgentKey, Outcome, Target, TargetKind};
 
 const AGENTS_PER_TRANSACTION: u64 = 1000;
@@ -39,13 +41,16 @@ impl Store {
             let held = fetches::Entity::find().filter(Column::LeaseHolder.eq(holder));
             let mut rows = bulk::find_in(&txn.db, held, Column::Id, &ids).await?;
             let mut news = News::new();
+            let mut spans = Vec::new();
             for row in &mut rows {
                 let Some(done) = by_target.get(&row.target) else { continue };
                 news.extend(
-                    record(row, done, self.clock.now())?.map(|outcome| (row.id, (done.target.clone(), outcome))),
+                    record(row, done, self.clock.now(), &mut spans)?
+                        .map(|outcome| (row.id, (done.target.clone(), outcome))),
                 );
             }
             bulk::upsert(&txn.db, &rows).await?;
+            bulk::upsert(&txn.db, &spans).await?;
             txn.announce(&news).await?;
             txn.commit().await?;
         }
@@ -74,17 +79,29 @@ impl Store {
 }
 
 /// Writes an attempt into its row. Gives the outcome if the agents must hear of it.
-fn record(row: &mut fetches::Model, done: &Completed, now: i64) -> Result<Option<Outcome>> {
-    (row.due_at, row.leased_until, row.lease_holder) = (done.due_at, 0, None);
+fn record(
+    row: &mut fetches::Model,
+    done: &Completed,
+    now: i64,
+    spans: &mut Vec<health_spans::Model>,
+) -> Result<Option<Outcome>> {
+    row.lease_holder = None;
+    if done.is_waiting {
+        row.leased_until = done.due_at.unwrap_or(0);
+    } else {
+        (row.due_at, row.leased_until) = (done.due_at, 0);
+    }
     let Some(mut memory) = done.memory.clone() else { return Ok(None) };
-    let earlier = memory_of(row)?.outcome;
+    let FetchMemory { outcome: earlier, span: earlier_span, .. } = memory_of(row)?;
+    spans.extend(span_rows(&done.target, earlier_span, memory.span, memory.span.map_or(now, |span| span.starts_at)));
     if memory.outcome.body.as_deref() == Some(STORED_BODY) {
         memory.outcome.body.clone_from(&earlier.body);
     }
     row.host = if memory.failures > 0 { done.target.retry_host() } else { done.target.host() };
     row.attempted_at = Some(now);
     row.cause = memory.cause.clone();
-    row.succeeded_at = if memory.outcome.error.is_none() { Some(now) } else { row.succeeded_at };
+    (row.reread_at, row.response_ms) = (memory.reread_at, memory.response_ms);
+    row.succeeded_at = if memory.failures == 0 { Some(now) } else { row.succeeded_at };
     row.state = Some(serde_json::to_string(&memory)?);
     // Even an unchanged probe can outdate what an agent has reported since.
     Ok((earlier != memory.outcome || done.target.kind == TargetKind::Probe).then_some(memory.outcome))

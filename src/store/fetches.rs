@@ -10,7 +10,7 @@ use sea_orm::{
 use serde::{Deserialize, Serialize};
 
 use super::entities::fetches::{self, Column};
-use super::{Result, Store, StoreError, bulk};
+use super::{Result, Span, Store, StoreError, bulk};
 use crate::agent::{Outcome, Target};
 
 /// How long a claim lasts unless its holder renews it.
@@ -31,6 +31,28 @@ pub struct FetchMemory {
     /// A few words for the last failure, by which it is grouped with others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp_way: Option<McpWay>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span: Option<Span>,
+    /// A probe has been answered well at some time.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_been_up: bool,
+    /// These two have columns of their own.
+    #[serde(skip)]
+    pub reread_at: i64,
+    #[serde(skip)]
+    pub response_ms: Option<i64>,
+}
+
+/// The way of asking that an MCP address last answered to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum McpWay {
+    Stateless,
+    Handshake,
+    /// A GET, which opens the stream of the old SSE transport or gives a document.
+    Get,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,10 +75,23 @@ pub struct Completed {
     /// `None` when the job was put off without an attempt.
     pub memory: Option<FetchMemory>,
     pub due_at: Option<i64>,
+    /// It stays due, and so in the backlog, though nobody takes it before `due_at`.
+    pub is_waiting: bool,
+}
+
+impl Completed {
+    pub fn put_off(target: Target, due_at: i64) -> Self {
+        Self { target, memory: None, due_at: Some(due_at), is_waiting: false }
+    }
+
+    pub fn waiting(target: Target, until: i64) -> Self {
+        Self { is_waiting: true, ..Self::put_off(target, until) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FetchTimes {
+    pub response_ms: Option<i64>,
     pub attempted_at: Option<i64>,
     pub succeeded_at: Option<i64>,
     pub due_at: Option<i64>,
@@ -77,7 +112,8 @@ pub struct FailureGroup {
 }
 
 pub(super) fn memory_of(row: &fetches::Model) -> Result<FetchMemory> {
-    Ok(row.state.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
+    let memory: FetchMemory = row.state.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+    Ok(FetchMemory { reread_at: row.reread_at, response_ms: row.response_ms, ..memory })
 }
 
 /// The size of a row's `state`, which neither database has to read for that.
@@ -171,7 +207,12 @@ impl Store {
         let now = self.clock.now();
         let held =
             fetches::Entity::find().filter(is_due(now, Some(round_started_at))).filter(Column::LeasedUntil.gt(now));
-        let held = held.filter(is_web_fetch()).select_only().column(Column::Id).into_tuple::<i64>();
+        let held = held
+            .filter(Column::LeaseHolder.is_not_null())
+            .filter(is_web_fetch())
+            .select_only()
+            .column(Column::Id)
+            .into_tuple::<i64>();
         Ok(held.one(&self.reader).await?.is_some())
     }
 
@@ -223,18 +264,36 @@ impl Store {
         Ok(())
     }
 
-    /// Makes everything due now, except immutable content that has arrived.
+    /// One address on each of the hosts that answered last.
+    pub async fn last_answering(&self, hosts: usize) -> Result<Vec<Target>> {
+        let answering =
+            fetches::Entity::find().filter(Column::Cause.is_null()).filter(Column::SucceededAt.is_not_null());
+        let by_host = answering.filter(is_web_fetch()).select_only().expr(Column::Target.min()).group_by(Column::Host);
+        let newest = by_host.order_by_desc(Column::SucceededAt.max()).limit(hosts as u64).into_tuple::<String>();
+        newest.all(&self.reader).await?.iter().map(|text| target_of(text)).collect()
+    }
+
+    /// Makes everything due now and in full, except immutable content that has arrived.
     pub async fn make_all_due(&self) -> Result<()> {
         let now = self.clock.now();
         loop {
             let txn = self.begin().await?;
-            let later = fetches::Entity::find().filter(Column::DueAt.gt(now)).limit(2000).select_only();
+            let is_later = Condition::any().add(Column::DueAt.gt(now)).add(Column::RereadAt.gt(now));
+            let later =
+                fetches::Entity::find().filter(Column::DueAt.is_not_null()).filter(is_later).limit(2000).select_only();
             let ids: Vec<i64> = later.column(Column::Id).into_tuple().all(&txn.db).await?;
             if ids.is_empty() {
-                return Ok(());
+                // Those whose host is still paused go back to waiting at once.
+                let waiting = Condition::all().add(Column::LeaseHolder.is_null()).add(Column::LeasedUntil.gt(now));
+                fetches::Entity::update_many()
+                    .col_expr(Column::LeasedUntil, Expr::val(0_i64))
+                    .filter(waiting)
+                    .exec(&txn.db)
+                    .await?;
+                return txn.commit().await.map(drop);
             }
             let due = fetches::Entity::update_many().col_expr(Column::DueAt, Expr::val(now));
-            due.filter(Column::Id.is_in(ids)).exec(&txn.db).await?;
+            due.col_expr(Column::RereadAt, Expr::val(0_i64)).filter(Column::Id.is_in(ids)).exec(&txn.db).await?;
             txn.commit().await?;
         }
     }
@@ -244,12 +303,19 @@ impl Store {
         for chunk in targets.chunks(bulk::ROWS_PER_STATEMENT) {
             let rows =
                 fetches::Entity::find().filter(Column::Digest.is_in(chunk.iter().map(|target| digest(&target.text()))));
-            let rows =
-                rows.select_only().columns([Column::Target, Column::AttemptedAt, Column::SucceededAt, Column::DueAt]);
-            for (target, attempted_at, succeeded_at, due_at) in
-                rows.into_tuple::<(String, _, _, _)>().all(&self.reader).await?
+            let rows = rows.select_only().columns([
+                Column::Target,
+                Column::AttemptedAt,
+                Column::SucceededAt,
+                Column::ResponseMs,
+            ]);
+            let rows = rows.expr(Expr::cust(
+                "CASE WHEN lease_holder IS NULL AND leased_until > due_at THEN leased_until ELSE due_at END",
+            ));
+            for (target, attempted_at, succeeded_at, response_ms, due_at) in
+                rows.into_tuple::<(String, _, _, _, _)>().all(&self.reader).await?
             {
-                times.insert(target_of(&target)?, FetchTimes { attempted_at, succeeded_at, due_at });
+                times.insert(target_of(&target)?, FetchTimes { response_ms, attempted_at, succeeded_at, due_at });
             }
         }
         Ok(times)
@@ -273,7 +339,7 @@ impl Store {
         Ok(groups)
     }
 
-    /// The fetches from the web that are due now.
+    /// The fetches from the web that are due now, with those that wait for their host.
     pub async fn backlog(&self) -> Result<Backlog> {
         let due = fetches::Entity::find().filter(Column::DueAt.lte(self.clock.now())).filter(is_web_fetch());
         let due = due.select_only().expr(Column::DueAt.count()).expr(Column::DueAt.min());

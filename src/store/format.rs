@@ -5,7 +5,7 @@ use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, Statement};
 use super::bookmarks::{Bookmark, PLAN};
 use super::entities::applied_migrations;
 use super::{Result, Store, StoreError, bulk, log, random_tag};
-use crate::document::PLAN_VERSION;
+use crate::document::{Cause, PLAN_VERSION};
 use crate::migrations::{CREATE_HISTORY, MIGRATIONS, RECORDS_ADD_UP, REPUTATION, SAFE_DEFAULTS};
 
 /// The version of all JSON in the store. Raise it when a release writes a field or a variant that
@@ -50,6 +50,7 @@ impl Store {
             return Ok(());
         }
         let mut txn = self.lock().await?;
+        txn.cause = Cause::Bookkeeping;
         txn.db.execute_unprepared(CREATE_HISTORY).await?;
         let is_sqlite = txn.db.get_database_backend() == DbBackend::Sqlite;
         let applied = known_migrations(&txn.db).await?;

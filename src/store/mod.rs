@@ -14,6 +14,7 @@ mod coverage;
 mod departures;
 mod embeddings;
 mod entities;
+mod events;
 mod failing_fetches;
 mod fetch_links;
 mod fetch_results;
@@ -34,6 +35,7 @@ mod shared_texts;
 mod stored_secrets;
 mod sweep;
 mod tallying;
+mod uptime;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -56,13 +58,18 @@ pub use self::chains::{ChainCursor, ChainStep};
 pub use self::connect::Location;
 pub use self::coverage::{Coverage, LoggedBlock, ReadingProgress};
 pub use self::embeddings::{EmbeddingProgress, StoredVector, WaitingText};
+pub use self::events::StoredEvents;
 pub use self::failing_fetches::{FailingFetch, FetchPlace};
-pub use self::fetches::{Completed, FailureGroup, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, Validators};
+pub use self::fetches::{
+    Completed, FailureGroup, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, McpWay, Validators,
+};
 pub use self::listings::SavedListing;
 pub use self::log::{LogEntry, LogPosition};
 pub use self::pulls::{Pull, SourceStatus};
 pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
 pub use self::removal::Part;
+pub use self::uptime::Span;
+use crate::document::Cause;
 use crate::platform::clock::Clock;
 
 /// One agent or answer may hold megabytes, so whatever takes many at once stops at this many bytes.
@@ -143,6 +150,8 @@ pub struct Store {
 pub struct Txn<'a> {
     db: DatabaseTransaction,
     store: &'a Store,
+    /// Of the changes that it saves.
+    cause: Cause,
     last_logged: Option<i64>,
     load: pacing::Load,
     place: OwnedMutexGuard<()>,
@@ -180,7 +189,7 @@ impl Store {
         if self.turnstile.is_none() {
             db.execute_unprepared(POSTGRES_WRITE_LOCK).await?;
         }
-        Ok(Txn { db, store: self, last_logged: None, load: pacing::Load::default(), place })
+        Ok(Txn { db, store: self, cause: Cause::News, last_logged: None, load: pacing::Load::default(), place })
     }
 
     /// Waits for the connections to close, which lets SQLite fold its log into the main file.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{ChainCursor, Result, Store, Txn};
 use crate::agent::{AgentKey, ChainState, Reading, Sources};
+use crate::document::Cause;
 
 impl Txn<'_> {
     /// A reading that only confirms what is stored changes nothing.
@@ -47,6 +48,7 @@ impl Store {
         let mut page = self.scan(Some(chain_id), None).await?;
         while let Some(last) = page.last() {
             let mut txn = self.begin().await?;
+            txn.cause = Cause::Bookkeeping;
             txn.edit_each(page.iter().map(|stored| stored.key.clone()).collect(), |_, sources| {
                 let logged = sources.chain.take().map(|state| ChainState { reading: None, ..state });
                 sources.chain = logged.filter(|state| *state != ChainState::new(&state.registry));

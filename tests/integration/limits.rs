@@ -155,6 +155,7 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
         "provider" => "provider { organization url }".to_owned(),
         "metadata" => "metadata { id chainId agentId key value valueText indexedKey }".to_owned(),
         "indexing" => format!("indexing {{ warnings registration {report} card {report} mcp {report} }}"),
+        "history" => "history { kind at subject before after cursor }".to_owned(),
         "checks" => "checks { check state detail }".to_owned(),
         "reputation" => "reputation { reviewerCount rating tags { tag count average } }".to_owned(),
         scalar => scalar.to_owned(),

@@ -14,15 +14,16 @@ use super::calling::{AgentInterface, AgentProvider, Package, SecurityScheme};
 use super::engine::charges::{charge_item, charge_list, charged, stored_bytes, text_bytes};
 use super::engine::lists::{Lazy, List};
 use super::engine::writing::written;
+use super::history::{AgentEvent, event_list};
 use super::loading::{Loader, Times};
 use super::record_types::{AgentMetadata, Shown};
 use super::skill::Skill;
 use super::trust::{CheckResult, Reputation};
-use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, TrustLevel};
+use super::types::{Endpoint, FetchReport, Health, IndexingReport, Origin, ProbeReport, TrustLevel};
 use crate::agent::{self, Agent, ChainRecord, Documents};
 use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::{Kind, Result};
-use crate::catalogue::{Hit, Reviewers};
+use crate::catalogue::{DEFAULT_UPTIME_DAYS, Hit, Reviewers};
 use crate::document::ToolDefinitions;
 
 /// A longer list takes less memory as JSON than as values.
@@ -43,7 +44,7 @@ impl Composite {
         self.agent.origin.into()
     }
 
-    /// Whether it answers.
+    /// Whether its addresses to call answer.
     async fn health(&self) -> Health {
         self.agent.health.into()
     }
@@ -141,29 +142,59 @@ impl Composite {
         Ok(records.iter().map(entry_of).collect())
     }
 
-    /// When it last wrote to its registry, or answered a probe or a card fetch.
+    /// When it last wrote to its registry, or answered a probe.
     async fn last_seen_at(&self, ctx: &Context<'_>) -> Result<Option<i64>> {
         Ok(self.loader.last_seen(Scope::of(ctx), &self.agent.key).await?.map(|seen_ms| seen_ms / 1000))
     }
 
+    /// From 0 to 1: the share of the observed time in which its addresses answered. Null if none was observed.
+    async fn uptime(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(default_with = "Some(DEFAULT_UPTIME_DAYS)", desc = "How far to look back.")] days: Option<i64>,
+    ) -> Result<Option<f64>> {
+        let scope = Scope::of(ctx);
+        let _turn = if self.agent.watched.is_empty() { None } else { Some(scope.lookup_turn().await?) };
+        scope.app.catalogue.uptime(&self.agent, days.unwrap_or(DEFAULT_UPTIME_DAYS)).await
+    }
+
+    /// How long the last probe waited for its answer to begin, at the preferred address that gave one.
+    async fn response_ms(&self, ctx: &Context<'_>) -> Result<Option<i64>> {
+        let times = self.loader.all_times(Scope::of(ctx)).await?;
+        Ok(self.agent.probes.iter().find_map(|probe| times.of(&probe.target).response_ms))
+    }
+
+    /// Its appearance, and each change of its owner, addresses to call, skills and health. The newest come first.
+    async fn history(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The page size; 100 by default.")] first: Option<i64>,
+        #[graphql(desc = "The `cursor` of an event.")] after: Option<String>,
+    ) -> Result<List<AgentEvent>> {
+        let scope = Scope::of(ctx);
+        let catalogue = &scope.app.catalogue;
+        let first = catalogue.page_size("first", first, 100)?;
+        let newest_seq = self.loader.log_seq(scope).await?;
+        let _turn = scope.lookup_turn().await?;
+        event_list(ctx, catalogue.history(&self.agent, newest_seq, first, after.as_deref()).await?)
+    }
+
     /// Why it is, or is not, found.
     async fn indexing(&self, ctx: &Context<'_>) -> Result<IndexingReport> {
-        let Agent { registration, card, mcp_server, warnings, .. } = &*self.agent;
-        charge_list(
-            ctx,
-            1,
-            text_bytes(warnings.iter().chain(&registration.url).chain(&card.url).chain(&mcp_server.url)),
-        )?;
-        let is_time = |name: &str| name.ends_with("At");
+        let Agent { registration, card, mcp_server, probes, warnings, .. } = &*self.agent;
+        let texts = warnings.iter().chain(&registration.url).chain(&card.url).chain(&mcp_server.url);
+        charge_list(ctx, 1, text_bytes(texts) + stored_bytes(probes))?;
+        let is_time = |name: &str| name.ends_with("At") || name == "responseMs";
         let wants_times =
             ctx.field().selection_set().any(|report| report.selection_set().any(|field| is_time(field.name())));
         let no_times = Times::default();
         let times = if wants_times { self.loader.all_times(Scope::of(ctx)).await? } else { &no_times };
-        let report = |status| FetchReport::new(status, times.of(status));
+        let report = |status: &agent::FetchStatus| FetchReport::new(status, times.of(&status.target));
         Ok(IndexingReport {
             registration: report(registration),
             card: report(card),
             mcp: report(mcp_server),
+            probes: probes.iter().map(|probe| ProbeReport::new(probe, times.of(&probe.target))).collect(),
             warnings: warnings.clone().into(),
         })
     }
@@ -216,7 +247,7 @@ impl Row {
             Source::Row(read) => read(agent),
             Source::Documents(read) => read(self.documents(scope)?),
             Source::CardReadAt => optional(
-                card_times.and_then(|times| times.of(&agent.card).succeeded_at).or(agent.imported_card_read_at),
+                card_times.and_then(|times| times.of(&agent.card.target).succeeded_at).or(agent.imported_card_read_at),
             ),
         })
     }
@@ -240,8 +271,8 @@ impl AgentNode {
         Self { composite: Composite { agent: row.agent.clone(), row: Arc::new(row), loader } }
     }
 
-    pub fn from_feed(agent: Arc<Agent>, documents: Arc<Documents>) -> Self {
-        let loader = Loader::of_change(agent.clone());
+    pub fn from_feed(agent: Arc<Agent>, documents: Arc<Documents>, seq: i64) -> Self {
+        let loader = Loader::of_change(agent.clone(), seq);
         Self::new(Row { agent, documents: DocumentSource::Given(documents), tool_definitions: OnceLock::new() }, loader)
     }
 

@@ -219,6 +219,19 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
     row("updatedAtTime", "Int", "Its last event on chain, or else its last change here.", |agent| {
         agent.updated_at.into()
     }),
+    row("firstSeenAt", "Int!", "When this catalogue first held it.", |agent| agent.first_seen_at.into()),
+    row(
+        "healthSince",
+        "Int",
+        "When `health` last changed, or was first known. Null while it is not known here.",
+        |agent| optional(agent.health_since),
+    ),
+    row(
+        "lastChangedAt",
+        "Int",
+        "When its owner, an address to call or a skill last changed. Null if none has since `firstSeenAt`.",
+        |agent| optional(agent.last_changed_at),
+    ),
     row("type", "String", "The registration's `type`.", |agent| text(&agent.claims.document_type)),
     row("description", "String", "From the registration, else the card.", |agent| text(&agent.claims.description)),
     row("image", "String", "An image address, as declared.", |agent| text(&agent.claims.image)),

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use tokio::sync::OnceCell;
 
 use super::Scope;
-use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, FetchState, FetchStatus, Origin, RecordBody, Target};
+use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, FetchState, Origin, RecordBody, Target};
 use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::Result;
 use crate::catalogue::{FetchTimes, Hit, SignsOfLife};
@@ -16,8 +16,8 @@ use crate::catalogue::{FetchTimes, Hit, SignsOfLife};
 pub struct Times(HashMap<Target, FetchTimes>);
 
 impl Times {
-    pub fn of(&self, status: &FetchStatus) -> FetchTimes {
-        status.target.as_ref().and_then(|target| self.0.get(target)).copied().unwrap_or_default()
+    pub fn of(&self, target: &Option<Target>) -> FetchTimes {
+        target.as_ref().and_then(|target| self.0.get(target)).copied().unwrap_or_default()
     }
 }
 
@@ -31,6 +31,7 @@ pub struct Loader {
     hits: Vec<Hit>,
     /// In place of hits.
     from_feed: Option<Arc<Agent>>,
+    change_seq: Option<i64>,
     copy_counts: OnceCell<Result<HashMap<CopyGroup, u64>>>,
     publisher_counts: OnceCell<Result<HashMap<String, u64>>>,
     card_times: OnceCell<Result<Times>>,
@@ -50,8 +51,16 @@ impl Loader {
         Arc::new(Self { hits: hits.to_vec(), ..Self::default() })
     }
 
-    pub fn of_change(agent: Arc<Agent>) -> Arc<Self> {
-        Arc::new(Self { from_feed: Some(agent), ..Self::default() })
+    pub fn of_change(agent: Arc<Agent>, seq: i64) -> Arc<Self> {
+        Arc::new(Self { from_feed: Some(agent), change_seq: Some(seq), ..Self::default() })
+    }
+
+    /// The log entry at which these agents stand.
+    pub async fn log_seq(&self, scope: &Scope) -> Result<i64> {
+        match self.change_seq {
+            Some(seq) => Ok(seq),
+            None => Ok(scope.snapshot().await?.position.seq),
+        }
     }
 
     pub fn hits(&self) -> &[Hit] {
@@ -85,7 +94,8 @@ impl Loader {
     pub async fn all_times(&self, scope: &Scope) -> Result<&Times> {
         let targets = |agent: &Agent| {
             let documents = [&agent.registration, &agent.card, &agent.mcp_server];
-            documents.iter().filter_map(|status| status.target.clone()).collect()
+            let of_probes = agent.probes.iter().map(|probe| &probe.target);
+            documents.iter().map(|status| &status.target).chain(of_probes).flatten().cloned().collect()
         };
         once(&self.all_times, self.load_times(scope, targets)).await
     }

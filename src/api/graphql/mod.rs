@@ -11,6 +11,7 @@ mod count_types;
 mod engine;
 mod failures;
 mod filter_types;
+mod history;
 mod intents;
 mod loading;
 mod matches;

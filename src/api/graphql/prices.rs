@@ -68,7 +68,9 @@ fn object_price(name: &str) -> Option<Price> {
         "agents" | "agent" | "feedbacks" | "entries" | "matches" | "chains" | "sources" | "embedding" | "failures" => {
             Price::Repeated(1)
         }
-        "responses" | "skill" => Price::Repeated(1),
+        // The request's limit on lookups in the store bounds these.
+        "history" | "events" => Price::Repeated(10),
+        "responses" | "skill" | "probes" => Price::Repeated(1),
         "matchedSkills" => Price::Repeated(3),
         "packages"
         | "headers"

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
 use futures_util::stream::{self, Empty};
 
 use super::Scope;
 use super::agent::AgentNode;
+use super::engine::lists::List;
+use super::history::{AgentEvent, event_list};
 use super::where_input::{AgentWhereInput, to_filter};
 use crate::agent::{Agent, Filter, NeededWords, TextMode, TextQuery};
 use crate::catalogue::budget::Lane;
 use crate::catalogue::error::Result;
-use crate::catalogue::{self, Catalogue, LogPosition, check_weight, check_word_count};
+use crate::catalogue::{self, Catalogue, LogPosition, PastEvent, check_weight, check_word_count};
 
 /// Beyond these, testing one change is too much for a thread that serves requests.
 const LIGHT_FILTER_WEIGHT: usize = 2000;
@@ -30,6 +32,7 @@ enum AgentChangeKind {
 
 /// One change to one agent.
 #[derive(SimpleObject)]
+#[graphql(complex)]
 pub struct AgentChange {
     /// Give it as `after` to resume from here.
     cursor: String,
@@ -39,6 +42,29 @@ pub struct AgentChange {
     agent_key: ID,
     /// The agent just after the change; null if it was removed or blocked.
     agent: Option<AgentNode>,
+    #[graphql(skip)]
+    changed: Option<Arc<Agent>>,
+    #[graphql(skip)]
+    seq: i64,
+    #[graphql(skip)]
+    has_appeared: bool,
+}
+
+#[ComplexObject]
+impl AgentChange {
+    /// What this change added to the agent's `history`. Most changes add nothing.
+    async fn events(&self, ctx: &Context<'_>) -> Result<List<AgentEvent>> {
+        let scope = Scope::of(ctx);
+        let events = match &self.changed {
+            None => Vec::new(),
+            Some(agent) if self.has_appeared => vec![PastEvent::appearance(agent)],
+            Some(agent) => {
+                let _turn = scope.lookup_turn().await?;
+                scope.app.catalogue.events_of_change(agent, self.seq).await?
+            }
+        };
+        event_list(ctx, events)
+    }
 }
 
 /// What one subscription looks for, and from where.
@@ -70,9 +96,19 @@ impl Watch {
             (true, true) => AgentChangeKind::Updated,
             (true, false) => AgentChangeKind::Left,
         };
-        let agent = change.after.clone().map(|(agent, documents)| AgentNode::from_feed(agent, documents));
+        let seq = change.position.seq;
+        let agent = change.after.clone().map(|(agent, documents)| AgentNode::from_feed(agent, documents, seq));
+        let changed = change.after.as_ref().map(|(agent, _)| agent.clone());
         let agent_key = ID::from(change.key.to_string());
-        Ok(Some(AgentChange { cursor: change.position.to_string(), kind, agent_key, agent }))
+        Ok(Some(AgentChange {
+            cursor: change.position.to_string(),
+            kind,
+            agent_key,
+            agent,
+            changed,
+            seq,
+            has_appeared: change.has_appeared,
+        }))
     }
 }
 

@@ -1,18 +1,16 @@
 //! The output types of checks and reputation.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use async_graphql::{Context, Enum, Object, SimpleObject};
-use tokio::sync::{MutexGuard, OnceCell};
+use tokio::sync::OnceCell;
 
 use super::Scope;
 use super::engine::charges::charge_list;
 use super::engine::lists::List;
 use crate::agent::{self, Agent};
-use crate::catalogue::error::{Kind, Result};
+use crate::catalogue::error::Result;
 use crate::catalogue::{Rating, Reviewers};
-use crate::limits::REPUTATION_LOOKUPS;
 
 /// A claim of an agent's that can be checked.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
@@ -68,18 +66,6 @@ pub struct TagSummary {
     average: f64,
 }
 
-/// A lookup in the store is far dearer than a field's price says, so a request gets only so many.
-async fn store_turn(scope: &Scope) -> Result<MutexGuard<'_, ()>> {
-    if scope.usage.reputation_lookups.fetch_add(1, Ordering::Relaxed) >= REPUTATION_LOOKUPS {
-        let message = format!("a request may look up `tags` or `reviewers` at most {REPUTATION_LOOKUPS} times");
-        return Err(Kind::OverLimit.because(message));
-    }
-    let turn = scope.store_turn.lock().await;
-    // The response may have outgrown its limit during the wait.
-    scope.check()?;
-    Ok(turn)
-}
-
 pub struct Reputation {
     agent: Arc<Agent>,
     reviewers: Option<Reviewers>,
@@ -94,7 +80,7 @@ impl Reputation {
     async fn read_rating(&self, ctx: &Context<'_>) -> Result<&Rating> {
         let scope = Scope::of(ctx);
         let read = async || {
-            let _turn = if self.reviewers.is_some() { Some(store_turn(scope).await?) } else { None };
+            let _turn = if self.reviewers.is_some() { Some(scope.lookup_turn().await?) } else { None };
             scope.app.catalogue.rating(&self.agent, self.reviewers.as_ref()).await
         };
         self.rating.get_or_try_init(read).await
@@ -117,7 +103,7 @@ impl Reputation {
     /// Its 100 commonest tags, ratings or not, the commonest first.
     async fn tags(&self, ctx: &Context<'_>) -> Result<List<TagSummary>> {
         let scope = Scope::of(ctx);
-        let _turn = store_turn(scope).await?;
+        let _turn = scope.lookup_turn().await?;
         let totals = scope.app.catalogue.tag_totals(&self.agent, self.reviewers.as_ref()).await?;
         charge_list(ctx, totals.len(), totals.iter().map(|total| total.tag.len()).sum())?;
         let summary = |agent::TagTotal { tag, total }| TagSummary {

@@ -3,7 +3,7 @@
 use async_graphql::{Enum, SimpleObject};
 
 use super::engine::lists::List;
-use crate::agent;
+use crate::agent::{self, TargetKind};
 use crate::catalogue::FetchTimes;
 
 /// How an agent entered the catalogue.
@@ -26,17 +26,17 @@ pub enum Origin {
     Announce,
 }
 
-/// Whether an agent answers, going by card fetches, probes and its own reports.
+/// Whether an agent answers at its addresses to call, going by probes and its own reports.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "agent::Health")]
 pub enum Health {
-    /// It answers, or asks for a login.
+    /// It answers, or asks for a login or a payment.
     Online,
     /// It answers badly, or only at some of its addresses.
     Degraded,
     /// It does not answer.
     Offline,
-    /// It has never been checked.
+    /// It has not been asked, or cannot be.
     Unknown,
 }
 
@@ -102,6 +102,8 @@ pub struct IndexingReport {
     pub card: FetchReport,
     /// Asking its MCP server for its tools. Of several, the one in the worst state.
     pub mcp: FetchReport,
+    /// What its `health` goes by, the preferred address first.
+    pub probes: Vec<ProbeReport>,
     /// What looked wrong in the documents.
     pub warnings: List<String>,
 }
@@ -131,6 +133,61 @@ impl FetchReport {
             error: status.error.clone(),
             last_attempt_at: times.attempted_at,
             last_success_at: times.succeeded_at,
+            next_attempt_at: times.due_at,
+        }
+    }
+}
+
+/// What an address wants before it takes a call.
+#[derive(Enum, Clone, Copy, PartialEq, Eq)]
+#[graphql(remote = "agent::Wall")]
+pub enum Wall {
+    /// It answers with HTTP 401 or 403.
+    Login,
+    /// It answers with HTTP 402.
+    Payment,
+}
+
+/// What one address was asked, and what came back. Times are Unix seconds.
+#[derive(SimpleObject)]
+pub struct ProbeReport {
+    /// The address.
+    url: String,
+    /// What it is asked. Null if it cannot be.
+    asked: Option<&'static str>,
+    /// What came back, or why nothing did. Null before the first attempt.
+    answer: Option<String>,
+    /// What it wants before it takes a call.
+    wall: Option<Wall>,
+    /// What that says about this address.
+    health: Health,
+    /// How long the last answer took to begin.
+    response_ms: Option<i64>,
+    /// When it was last asked.
+    last_attempt_at: Option<i64>,
+    /// When it is next due.
+    next_attempt_at: Option<i64>,
+}
+
+impl ProbeReport {
+    pub fn new(probe: &agent::Probe, times: FetchTimes) -> Self {
+        let question = |target: &agent::Target| match target.kind {
+            TargetKind::A2aJsonRpc => "A2A 1.0: `GetTask` for a task that does not exist",
+            TargetKind::A2a03JsonRpc => "A2A 0.3: `tasks/get` for a task that does not exist",
+            TargetKind::A2aRest => "A2A 1.0: `GET tasks/ID` for a task that does not exist",
+            TargetKind::A2a03Rest => "A2A 0.3: `GET v1/tasks/ID` for a task that does not exist",
+            TargetKind::Mcp => "MCP: `server/discover` or `initialize`, and now and then `tools/list`",
+            TargetKind::Card => "its card, since no address to call is known",
+            _ => "a plain `GET`",
+        };
+        Self {
+            url: probe.url.clone(),
+            asked: probe.target.as_ref().map(question),
+            answer: probe.answer.clone(),
+            wall: probe.wall.map(Into::into),
+            health: probe.health.into(),
+            response_ms: times.response_ms,
+            last_attempt_at: times.attempted_at,
             next_attempt_at: times.due_at,
         }
     }

@@ -212,6 +212,9 @@ impl Table {
         for (name, number) in [
             ("createdAtTime", Number::CreatedAt),
             ("updatedAtTime", Number::UpdatedAt),
+            ("firstSeenAt", Number::FirstSeenAt),
+            ("healthSince", Number::HealthSince),
+            ("lastChangedAt", Number::LastChangedAt),
             ("reviewerCount", Number::ReviewerCount),
             ("rating", Number::Rating),
             ("feedbackCount", Number::FeedbackCount),
@@ -229,12 +232,19 @@ impl Table {
         ] {
             let value_type = if is_fractional(number) { "Float" } else { "Int" };
             for (suffix, comparison, relation) in COMPARISONS {
+                // "Unchanged for a month" must hold for an agent that has never changed.
+                let (number, description) = match (number, comparison) {
+                    (Number::LastChangedAt, Comparison::Below | Comparison::AtMost) => {
+                        (Number::UnchangedSince, format!("`{name}`, or without one `firstSeenAt`, is {relation} this."))
+                    }
+                    _ => (number, format!("`{name}` is known and {relation} this.")),
+                };
                 self.add(
                     format!("{name}_{suffix}"),
                     value_type,
                     Arity::One,
                     Test::Bound(number, comparison),
-                    format!("`{name}` is known and {relation} this."),
+                    description,
                 );
             }
         }

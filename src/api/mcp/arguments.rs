@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::{Facet, Filter, Flag, Health};
+use crate::agent::{Ages, Facet, Filter, Flag, Health};
 use crate::catalogue::check_list_length;
 use crate::catalogue::error::{Result, bad_input};
 use crate::text::printable::excerpt;
@@ -25,6 +25,12 @@ pub struct SearchAgents {
     protocol: Option<String>,
     /// Only agents in this state: `online`, `degraded`, `offline` or `unknown`.
     health: Option<String>,
+    /// Only agents whose health has been the same for this many days.
+    same_health_days: Option<u32>,
+    /// Only agents whose owner, addresses and skills have been the same for this many days.
+    unchanged_days: Option<u32>,
+    /// Only agents that were first seen within this many days.
+    new_within_days: Option<u32>,
     /// Gives one agent for each group of copies; true by default.
     pub collapse_copies: Option<bool>,
     /// Gives one agent for each publisher; false by default.
@@ -36,7 +42,7 @@ pub struct SearchAgents {
 }
 
 impl SearchAgents {
-    pub fn filter(&self) -> Result<Filter> {
+    pub fn filter(&self, now: i64) -> Result<Filter> {
         let skills = self.skills.as_deref().unwrap_or_default();
         check_list_length("skills", skills.len())?;
         let conditions = [
@@ -47,7 +53,9 @@ impl SearchAgents {
             self.protocol.as_deref().map(protocol_filter).transpose()?,
             self.health.as_deref().map(health_filter).transpose()?,
         ];
-        Ok(Filter::All(conditions.into_iter().flatten().collect()))
+        let Self { same_health_days, unchanged_days, new_within_days, .. } = *self;
+        let ages = Ages { same_health_days, unchanged_days, new_within_days };
+        Ok(Filter::All(conditions.into_iter().flatten().chain(ages.filters(now)).collect()))
     }
 }
 
@@ -64,6 +72,12 @@ pub struct SearchSkills {
     protocol: Option<String>,
     /// Only the skills of agents in this state: `online`, `degraded`, `offline` or `unknown`.
     health: Option<String>,
+    /// Only agents whose health has been the same for this many days.
+    same_health_days: Option<u32>,
+    /// Only agents whose owner, addresses and skills have been the same for this many days.
+    unchanged_days: Option<u32>,
+    /// Only agents that were first seen within this many days.
+    new_within_days: Option<u32>,
     /// Takes skills from one agent of each group of copies; true by default.
     pub collapse_copies: Option<bool>,
     /// The page size; 3 by default.
@@ -73,16 +87,19 @@ pub struct SearchSkills {
 }
 
 impl SearchSkills {
-    pub fn filter(&self) -> Result<Filter> {
-        let Self { callable, installable, .. } = *self;
+    pub fn filter(&self, now: i64) -> Result<Filter> {
+        let Self { callable, installable, same_health_days, unchanged_days, new_within_days, .. } = *self;
         SearchAgents {
             callable,
             installable,
+            same_health_days,
+            unchanged_days,
+            new_within_days,
             protocol: self.protocol.clone(),
             health: self.health.clone(),
             ..SearchAgents::default()
         }
-        .filter()
+        .filter(now)
     }
 }
 

@@ -65,7 +65,7 @@ impl Call {
         let order = if text.is_some() { Order::Relevance } else { Order::CreatedAtTime };
         let direction = Direction::Descending;
         let search = Search {
-            filter: arguments.filter()?,
+            filter: arguments.filter(catalogue.clock().now())?,
             text,
             sort: order.sort(),
             direction,
@@ -113,7 +113,7 @@ impl Call {
             .as_deref()
             .map(|cursor| decode_cursor("cursor", cursor, Order::Relevance, Direction::Descending));
         let search = Search {
-            filter: arguments.filter()?,
+            filter: arguments.filter(catalogue.clock().now())?,
             collapses_copies: arguments.collapse_copies.unwrap_or(true),
             after: after.transpose()?,
             first: catalogue.page_size("limit", arguments.limit, 3)?,

@@ -166,6 +166,11 @@ pub struct Details {
     version: Option<String>,
     origin: &'static str,
     health: &'static str,
+    /// When its health last changed. Times are Unix seconds.
+    health_since: Option<i64>,
+    first_seen_at: i64,
+    /// When its owner, an address or a skill last changed. Null if none has.
+    last_changed_at: Option<i64>,
     /// The token holder, as `CHAIN:0x…`.
     owner: Option<String>,
     /// Whether it has an address that a caller could reach.
@@ -225,6 +230,9 @@ impl Details {
             version: claims.version,
             origin: agent.origin.name(),
             health: agent.health.name(),
+            health_since: agent.health_since,
+            first_seen_at: agent.first_seen_at,
+            last_changed_at: agent.last_changed_at,
             owner: agent.owner.clone(),
             callable: agent.is_callable,
             interfaces: all(claims.interfaces),

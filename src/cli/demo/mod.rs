@@ -2,6 +2,7 @@
 
 mod calls;
 mod evidence;
+mod past;
 mod samples;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -11,11 +12,13 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::http::{StatusCode, Uri};
 use indicatif::ProgressBar;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::samples::Samples;
 use super::ingest::ChainBars;
+use crate::agent::DAY_SECONDS;
 use crate::catalogue::Catalogue;
 use crate::platform::clock::Clock;
 use crate::platform::loopback::Listening;
@@ -38,24 +41,54 @@ pub async fn prepare(settings: &mut Settings, clock: &Clock) -> anyhow::Result<D
     let certificate = folder.path().join("demo-host.pem");
     std::fs::write(&certificate, secure.certificate_pem.as_deref().unwrap_or_default())?;
     settings.fetch.ca_file = Some(certificate);
-    let Samples { records, hosted } = Samples::new(&plain.origin, &secure.origin, clock.now());
-    let hosted = Arc::new(hosted);
-    let site = Router::new().fallback(move |uri: Uri, body: Bytes| {
-        let answer = calls::reply_to(&body).or_else(|| hosted.get(uri.path()).cloned());
-        std::future::ready(answer.ok_or(StatusCode::NOT_FOUND))
-    });
+    let today = Samples::new(&plain.origin, &secure.origin, clock.now());
+    let served = Arc::new(Mutex::new(Samples::default()));
+    let site = served.clone();
+    let site = Router::new()
+        .fallback(move |uri: Uri, body: Bytes| std::future::ready(answer(&site.lock(), uri.path(), &body)));
     let hosts = [plain.serve(site.clone()), secure.serve(site)];
 
-    let file = folder.path().join("samples.json");
-    std::fs::write(&file, serde_json::to_vec(&records)?)?;
-    // The server follows any chains afterwards, so that the demo starts at once.
-    let catalogue = Catalogue::open(Settings { chain: Vec::new(), ..settings.clone() }, clock.clone()).await?;
+    // The server follows any chains afterwards, and these hosts need no sparing, so that the demo starts at once.
+    let mut own_settings = Settings { chain: Vec::new(), ..settings.clone() };
+    own_settings.fetch.per_host_per_second = 0;
+    let earlier_settings = Settings {
+        source: Vec::new(),
+        semantic: false,
+        model: None,
+        embedding: Default::default(),
+        ..own_settings.clone()
+    };
+    let mut agents = 0;
+    for (days_ago, samples) in past::earlier_days(&today) {
+        *served.lock() = samples;
+        agents += take_in(&served, &earlier_settings, Clock::stopped_at(clock.now() - days_ago * DAY_SECONDS)).await?;
+    }
+    *served.lock() = today;
+    agents += take_in(&served, &own_settings, clock.clone()).await?;
+    Ok(Demo { agents, _folder: folder, _hosts: hosts })
+}
+
+fn answer(samples: &Samples, path: &str, body: &[u8]) -> Result<String, StatusCode> {
+    if body.is_empty() {
+        return samples.hosted.get(path).cloned().ok_or(StatusCode::NOT_FOUND);
+    }
+    if !samples.answering.contains(path) {
+        return Err(StatusCode::BAD_GATEWAY);
+    }
+    calls::reply_to(body).ok_or(StatusCode::NOT_FOUND)
+}
+
+/// Imports and crawls what is being served. Gives how many agents are new.
+async fn take_in(served: &Mutex<Samples>, settings: &Settings, clock: Clock) -> anyhow::Result<u64> {
+    let file = settings.data.join("samples.json");
+    std::fs::write(&file, serde_json::to_vec(&served.lock().records)?)?;
+    let catalogue = Catalogue::open(settings.clone(), clock).await?;
     let summary = catalogue
         .import(vec![file], Default::default(), &ProgressBar::hidden(), &|message| super::complain(&message))
         .await?;
     catalogue.run_round(false, &ChainBars::default(), &CancellationToken::new()).await?;
     catalogue.close().await?;
-    Ok(Demo { agents: summary.added, _folder: folder, _hosts: hosts })
+    Ok(summary.added)
 }
 
 impl Demo {

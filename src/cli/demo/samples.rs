@@ -1,6 +1,6 @@
 //! The demo's agents, each published in one of the dialects that real agents use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base64::Engine;
 use serde_json::{Value, json};
@@ -11,13 +11,17 @@ use super::evidence::{self, Evidence, Showing};
 const AGENTS: &str = include_str!("agents.txt");
 /// It shows an agent that is not callable.
 const INACTIVE_AGENT: usize = 23;
+/// Its card is good, but nothing answers at its address.
+const DEAD_AGENT: usize = 27;
 const CHAINS: [i64; 3] = [8453, 1, 11_155_111];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Samples {
     pub records: Vec<Value>,
     /// What the demo's host serves, by path.
     pub hosted: HashMap<String, String>,
+    /// The paths that take calls.
+    pub answering: HashSet<String>,
 }
 
 fn card(index: usize, name: &str, description: &str, endpoint: &str, skills: &[String]) -> Value {
@@ -39,13 +43,6 @@ fn card(index: usize, name: &str, description: &str, endpoint: &str, skills: &[S
 /// A made-up address.
 fn registry(chain_id: i64) -> String {
     format!("eip155:{chain_id}:0x{:040x}", 0x8004)
-}
-
-fn tools() -> Value {
-    json!({"tools": [
-        {"name": "describe", "description": "Says what it can do."},
-        {"name": "run", "description": "Does one job."},
-    ]})
 }
 
 impl Samples {
@@ -99,7 +96,9 @@ impl Samples {
                 _ => ("services", json!([{"name": "A2A", "endpoint": endpoint}, mcp])),
             };
             registration[list] = services;
-            samples.hosted.insert(format!("{path}/mcp"), tools().to_string());
+            if index + 1 < lines.len() && index != DEAD_AGENT {
+                samples.answering.extend([path.clone(), format!("{path}/mcp")]);
+            }
             match evidence.back_reference {
                 Showing::Rightly => registration["registrations"] = json!([naming(100 + index)]),
                 Showing::Wrongly => registration["registrations"] = json!([naming(1)]),

@@ -39,9 +39,8 @@ pub fn similarities(
         set.all_cosines(query)
     };
     // A few letters of nonsense lie near everything, so an agent that says little counts for less.
-    let priors_of = |part: &Part| (level == Level::Agents).then(|| part.segment.priors()).transpose();
-    let priors = parts.iter().map(priors_of).collect::<Result<Vec<_>>>()?;
-    let of_part = |part: usize| in_segment(&tables[part], &candidates[part], &cosines, priors[part].as_deref());
+    let priors = parts.iter().map(|part| part.segment.priors(level)).collect::<Result<Vec<_>>>()?;
+    let of_part = |part: usize| in_segment(&tables[part], &candidates[part], &cosines, &priors[part]);
     Ok((0..parts.len()).into_par_iter().map(of_part).collect())
 }
 
@@ -55,7 +54,7 @@ pub fn at_least(similarities: &[f32], floor: f32) -> RoaringBitmap {
     rows.finish()
 }
 
-fn in_segment(table: &TextTable, candidates: &RoaringBitmap, cosines: &Cosines, priors: Option<&Vec<f32>>) -> Vec<f32> {
+fn in_segment(table: &TextTable, candidates: &RoaringBitmap, cosines: &Cosines, priors: &[f32]) -> Vec<f32> {
     let mut similarities = vec![UNKNOWN; table.len()];
     similarities.par_chunks_mut(ROWS_PER_JOB).enumerate().for_each(|(job, of_job)| {
         let first = (job * ROWS_PER_JOB) as u32;
@@ -66,8 +65,7 @@ fn in_segment(table: &TextTable, candidates: &RoaringBitmap, cosines: &Cosines, 
         candidates.range(rows).for_each(|row| {
             let texts = of_texts[place(row)..place(row + 1)].iter().copied();
             if let Some(similarity) = similarity(texts, table.name(row).and_then(|slot| cosines.of(slot))) {
-                of_job[(row - first) as usize] =
-                    similarity.max(0.0) * priors.map_or(1.0, |priors| priors[row as usize]);
+                of_job[(row - first) as usize] = similarity.max(0.0) * priors[row as usize];
             }
         });
     });

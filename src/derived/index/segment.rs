@@ -24,7 +24,7 @@ use super::text_table::TextTable;
 use super::value_table::ValueTable;
 use super::word_impacts::{self, WordImpacts};
 use super::word_tiers::WordTiers;
-use crate::agent::{Facet, Flag, Level, QueryTerm, Sort};
+use crate::agent::{Facet, Flag, Health, Level, QueryTerm, Sort};
 use crate::derived::vectors::VectorSet;
 
 pub struct Segment {
@@ -34,7 +34,7 @@ pub struct Segment {
     tables: Memo<Facet, ValueTable>,
     copy_groups: Memo<(), CopyGroups>,
     callable: Memo<(), RoaringBitmap>,
-    priors: Memo<(), Vec<f32>>,
+    priors: Memo<Level, Vec<f32>>,
     skills: Memo<(), SkillTable>,
     spellings: Memo<(), Spellings>,
     /// By level.
@@ -88,8 +88,8 @@ impl Segment {
 
     pub fn word_impacts(&self, level: Level, term: &QueryTerm) -> Result<Arc<WordImpacts>> {
         let find = || match level {
-            Level::Agents => WordImpacts::of_agents(self, term, &self.priors()?),
-            Level::Skills => WordImpacts::of_skills(self, term, &*self.skills()?, &*self.callable()?),
+            Level::Agents => WordImpacts::of_agents(self, term, &self.priors(level)?),
+            Level::Skills => WordImpacts::of_skills(self, term, &*self.skills()?, &self.priors(level)?),
         };
         self.caches.impacts.get_or_insert_with(&(self.serial, level, term.clone()), || find().map(Arc::new))
     }
@@ -120,8 +120,13 @@ impl Segment {
         })
     }
 
-    pub fn priors(&self) -> Result<Arc<Vec<f32>>> {
-        self.priors.get_or_build((), || word_impacts::priors(self, &*self.callable()?))
+    pub fn priors(&self, level: Level) -> Result<Arc<Vec<f32>>> {
+        self.priors.get_or_build(level, || {
+            let mut offline = DocCollector::new();
+            self.each_value(Facet::Health, Keys::One(Health::Offline.name()), |_, _, postings| offline.add(postings))?;
+            let skills = (level == Level::Skills).then(|| self.skills()).transpose()?;
+            word_impacts::priors(self, skills.as_deref(), &*self.callable()?, &offline.finish())
+        })
     }
 
     pub fn text_table(&self, level: Level, set: &VectorSet) -> Result<Arc<TextTable>> {

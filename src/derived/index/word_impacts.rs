@@ -21,6 +21,8 @@ const LENGTH_PENALTY: f32 = 0.6;
 const WORDS_OF_SUBSTANCE: u32 = 5;
 /// Small, so that it decides only between matches that are nearly equal.
 const CALLABLE_BONUS: f32 = 1.02;
+/// An agent that is known to be offline comes after those that match nearly as well.
+const OFFLINE_PENALTY: f32 = 0.85;
 pub const HIGHEST_PRIOR: f32 = CALLABLE_BONUS;
 /// An impact of 1 is stored as this.
 const FULL_IMPACT: f32 = 60_000.0;
@@ -54,15 +56,28 @@ impl PartScale {
     }
 }
 
-/// What each document's score is multiplied by, whatever the search.
-pub fn priors(segment: &StoredSegment, callable: &RoaringBitmap) -> Result<Vec<f32>> {
+/// What the score of each agent, or with `skills` of each skill, is multiplied by, whatever the search.
+pub fn priors(
+    segment: &StoredSegment,
+    skills: Option<&SkillTable>,
+    callable: &RoaringBitmap,
+    offline: &RoaringBitmap,
+) -> Result<Vec<f32>> {
+    let standing = |doc| match (offline.contains(doc), callable.contains(doc)) {
+        (true, _) => OFFLINE_PENALTY,
+        (false, true) => CALLABLE_BONUS,
+        (false, false) => 1.0,
+    };
+    if let Some(skills) = skills {
+        return Ok(skills.owners.iter().copied().map(standing).collect());
+    }
     let lengths_of = |part| segment.reader.get_fieldnorms_reader(LAYOUT.words(part));
     let lengths = [lengths_of(TextPart::Skills)?, lengths_of(TextPart::Description)?, lengths_of(TextPart::Examples)?];
     let prior = |doc| {
         let words =
             lengths.iter().map(|lengths| lengths.fieldnorm(doc)).fold(0, u32::saturating_add).min(WORDS_OF_SUBSTANCE);
         let substance = 0.5 + 0.5 * words as f32 / WORDS_OF_SUBSTANCE as f32;
-        if callable.contains(doc) { substance * CALLABLE_BONUS } else { substance }
+        substance * standing(doc)
     };
     Ok((0..segment.len()).map(prior).collect())
 }
@@ -110,12 +125,7 @@ impl WordImpacts {
         Ok(Self::saturated(occurrences, segment.len(), |doc| priors[doc as usize]))
     }
 
-    pub fn of_skills(
-        segment: &StoredSegment,
-        term: &QueryTerm,
-        skills: &SkillTable,
-        callable: &RoaringBitmap,
-    ) -> Result<Self> {
+    pub fn of_skills(segment: &StoredSegment, term: &QueryTerm, skills: &SkillTable, priors: &[f32]) -> Result<Self> {
         let forms = WordForms::of(term);
         let mut occurrences = Vec::new();
         for field in [LAYOUT.skill_labels, LAYOUT.skill_texts] {
@@ -140,8 +150,7 @@ impl WordImpacts {
                 occurrences.extend(skills.of_doc(doc).map(|skill| (skill, occurrence)));
             })
         })?;
-        let prior = |skill| if callable.contains(skills.owners[skill as usize]) { CALLABLE_BONUS } else { 1.0 };
-        Ok(Self::saturated(occurrences, skills.len(), prior))
+        Ok(Self::saturated(occurrences, skills.len(), |skill| priors[skill as usize]))
     }
 
     fn saturated(mut occurrences: Vec<(DocId, f32)>, rows: u32, prior: impl Fn(DocId) -> f32) -> Self {

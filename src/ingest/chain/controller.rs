@@ -114,7 +114,12 @@ pub async fn look_up(node: &Node, chain_id: i64, jobs: Vec<FetchJob>, now: i64) 
             Some(AccountKind::Contract { controller }) => (remembered(controller), CONTRACT_REFRESH_SECONDS),
             None => (None, RETRY_SECONDS),
         };
-        Completed { target: job.target, memory, due_at: Some(now + wait + fastrand::i64(0..wait / 4)) }
+        Completed {
+            target: job.target,
+            memory,
+            due_at: Some(now + wait + fastrand::i64(0..wait / 4)),
+            is_waiting: false,
+        }
     };
     jobs.into_iter().map(complete).collect()
 }

@@ -166,10 +166,7 @@ impl ChainFollower {
         let now = self.0.store.clock().now();
         match self.working_node().await {
             Ok((node, _)) => controller::look_up(node, self.id(), jobs, now).await,
-            Err(_) => jobs
-                .into_iter()
-                .map(|job| Completed { target: job.target, memory: None, due_at: Some(now + LEASE_SECONDS) })
-                .collect(),
+            Err(_) => jobs.into_iter().map(|job| Completed::put_off(job.target, now + LEASE_SECONDS)).collect(),
         }
     }
 

@@ -1,16 +1,20 @@
 //! The one way out: every request to an address that an agent supplied is made here.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Certificate, Client, ClientBuilder, Method, Proxy, Response, StatusCode};
-use url::{Host, Url};
+use reqwest::{Certificate, Client, ClientBuilder, Method, Proxy, RequestBuilder, Response, StatusCode};
+use url::{Host, Origin, Url};
 
-use super::error::FetchError;
+use super::error::{FetchError, Stage};
 use super::guard::AddressGuard;
 use super::hosts::Hosts;
-use super::room::Room;
+use super::robots::Robots;
+use super::visit::{Stopwatch, Visit};
 use crate::document::web_url;
 use crate::limits;
 use crate::platform::clock::Clock;
@@ -20,6 +24,9 @@ use crate::store::Validators;
 
 const MAX_VALIDATOR_BYTES: usize = 512;
 const ARWEAVE_ID_CHARS: usize = 43;
+const ROBOTS_KEPT_SECONDS: i64 = 86_400;
+const ROBOTS_CACHE_BYTES: u64 = 32 << 20;
+const ROBOTS_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -59,7 +66,22 @@ impl Outgoing {
     }
 }
 
+struct KnownRobots {
+    rules: Robots,
+    read_at: i64,
+}
+
+#[derive(Clone)]
+struct ByRules;
+
+impl Weighter<Origin, Arc<KnownRobots>> for ByRules {
+    fn weight(&self, _: &Origin, known: &Arc<KnownRobots>) -> u64 {
+        256 + known.rules.bytes as u64
+    }
+}
+
 pub struct GuardedClient {
+    robots: Cache<Origin, Arc<KnownRobots>, ByRules>,
     guard: AddressGuard,
     guarded: Client,
     for_gateways: Client,
@@ -78,7 +100,10 @@ impl GuardedClient {
                 Certificate::from_pem_bundle(&std::fs::read(path).with_context(context)?).with_context(context)?;
             ensure!(!authorities.is_empty(), context());
         }
-        let trusting = |builder: ClientBuilder| builder.tls_certs_merge(authorities.clone());
+        // A host's owner can then find out who is asking.
+        let contact = settings.public_url.as_ref().map(|url| format!(" (+{url})")).unwrap_or_default();
+        let user_agent = format!("{}{contact}", web::USER_AGENT);
+        let trusting = |builder: ClientBuilder| builder.tls_certs_merge(authorities.clone()).user_agent(&user_agent);
         // A crawl meets thousands of hosts, and must not keep a socket to each for long.
         let brief = |builder| trusting(builder).pool_idle_timeout(Duration::from_secs(2));
         let proxy = settings.fetch.proxy_url()?.map(Proxy::all).transpose()?;
@@ -87,7 +112,15 @@ impl GuardedClient {
             None => brief(builder).dns_resolver(guard.clone()),
         })?;
         let for_gateways = web::operator_client(trusting)?;
-        Ok(Self { guard, guarded, for_gateways, has_proxy: proxy.is_some(), hosts: Hosts::new(clock.clone()), clock })
+        Ok(Self {
+            robots: Cache::with_weighter(10_000, ROBOTS_CACHE_BYTES, ByRules),
+            guard,
+            guarded,
+            for_gateways,
+            has_proxy: proxy.is_some(),
+            hosts: Hosts::new(&settings.fetch, clock.clone()),
+            clock,
+        })
     }
 
     pub async fn get(
@@ -95,9 +128,9 @@ impl GuardedClient {
         url: &Url,
         known: &Validators,
         route: Route<'_>,
-        room: &Room,
+        visit: &Visit,
     ) -> Result<Answer, FetchError> {
-        let response = self.send(url.clone(), &Outgoing::get(known), route).await?;
+        let response = self.send(url.clone(), &Outgoing::get(known), route, visit).await?;
         let origin = response.url().origin();
         let redirected_to = (origin != url.origin()).then(|| origin.ascii_serialization());
         let validators = validators(response.headers());
@@ -110,76 +143,173 @@ impl GuardedClient {
         if !response.status().is_success() {
             return Err(self.status_error(&response));
         }
-        Ok(Answer { body: Some(room.read_text(response).await?), validators, max_age, redirected_to })
-    }
-
-    /// Asks only whether something answers. An API may well refuse a bare GET and be in good health.
-    pub async fn probe(&self, url: &Url) -> Result<(), FetchError> {
-        let response = self.send(url.clone(), &Outgoing::get(&Validators::default()), Route::Anywhere).await?;
-        let is_ailing = response.status().is_server_error() && response.status() != StatusCode::NOT_IMPLEMENTED;
-        if is_ailing || response.status() == StatusCode::TOO_MANY_REQUESTS {
-            Err(self.status_error(&response))
-        } else {
-            Ok(())
-        }
+        Ok(Answer { body: Some(visit.room.read_text(response).await?), validators, max_age, redirected_to })
     }
 
     pub fn status_error(&self, response: &Response) -> FetchError {
-        FetchError::Status { status: response.status(), retry_after: web::retry_after(response.headers(), &self.clock) }
+        let headers = response.headers();
+        // A login says how to log in, or at least speaks JSON.
+        let is_bare_page = has_media_type(response, "text/html") && !headers.contains_key(header::WWW_AUTHENTICATE);
+        FetchError::Status {
+            status: response.status(),
+            retry_after: web::retry_after(headers, &self.clock),
+            is_challenge: headers.contains_key("cf-mitigated")
+                || (response.status() == StatusCode::FORBIDDEN && is_bare_page),
+        }
     }
 
     /// Gives the first answer that is no redirect, whatever its status.
-    pub async fn send(&self, mut url: Url, outgoing: &Outgoing, route: Route<'_>) -> Result<Response, FetchError> {
+    pub async fn send(
+        &self,
+        mut url: Url,
+        outgoing: &Outgoing,
+        route: Route<'_>,
+        visit: &Visit,
+    ) -> Result<Response, FetchError> {
         let mut gateway = if let Route::Gateway(gateway) = route { Some(gateway) } else { None };
+        let own_origin = url.origin();
         for _ in 0..=limits::REDIRECTS {
             gateway = gateway.filter(|gateway| serves_content(gateway, &url));
-            // An address in the URL never reaches the resolver.
-            let is_permitted = match url.host() {
-                Some(Host::Ipv4(address)) => self.guard.permits(address.into()),
-                Some(Host::Ipv6(address)) => self.guard.permits(address.into()),
-                Some(Host::Domain(name)) if self.has_proxy && gateway.is_none() => self.guard.may_permit(name).await,
-                _ => true,
+            let request = |client: &Client| {
+                let is_sent = |name: &str| name != "cookie" || url.origin() == own_origin;
+                let headers = outgoing.headers.iter().filter(|(name, _)| is_sent(name));
+                let request = client.request(outgoing.method.clone(), url.clone());
+                let request = headers.fold(request, |request, (name, value)| request.header(*name, value));
+                outgoing.body.iter().fold(request, RequestBuilder::json)
             };
-            if let Some(until) = self.hosts.pause_end(&url) {
-                return Err(FetchError::Paused { until });
-            }
-            let client = match gateway {
-                None if self.hosts.is_blocked(url.as_str()) => return Err(FetchError::Blocked),
-                Some(_) => &self.for_gateways,
-                None if is_permitted => &self.guarded,
-                None => return Err(FetchError::Refused),
+            let response = if gateway.is_some() {
+                // A gateway is the operator's choice, and has a pace of its own.
+                self.hosts.check_pause(&url)?;
+                self.noted(&url, request(&self.for_gateways).send().await?)
+            } else {
+                let robots = visit.stopwatch.apart(self.robots(&url, visit)).await?;
+                if !robots.rules.allows(&url) {
+                    return Err(FetchError::Disallowed);
+                }
+                self.send_in_turn(&url, request(&self.guarded), robots.rules.crawl_delay, &visit.stopwatch).await?
             };
-            let mut request = client.request(outgoing.method.clone(), url.clone());
-            for (name, value) in &outgoing.headers {
-                request = request.header(*name, value);
-            }
-            if let Some(body) = &outgoing.body {
-                request = request.json(body);
-            }
-            let response = request.send().await?;
-            let status = response.status();
-            let wait = web::retry_after(response.headers(), &self.clock);
-            if status == StatusCode::TOO_MANY_REQUESTS || (wait.is_some() && status.as_u16() >= 400) {
-                self.hosts.pause(&url, wait);
-            }
-            let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
-            let Some(location) = response.headers().get(header::LOCATION).filter(|_| is_redirect) else {
-                return Ok(response);
-            };
-            let next = url
-                .join(&String::from_utf8_lossy(location.as_bytes()))
-                .ok()
-                .and_then(|next| web_url(next.as_str()).ok());
-            let next = next.ok_or_else(|| {
-                FetchError::Unusable("redirected to something that is not an http or https URL".to_owned())
-            })?;
-            if route == Route::OwnOrigin && next.origin() != url.origin() {
+            let Some(next) = redirect_of(&url, &response)? else { return Ok(response) };
+            if route == Route::OwnOrigin && next.origin() != own_origin {
                 return Err(FetchError::Unusable("redirected to another origin, whose word does not count".to_owned()));
             }
             url = next;
         }
-        Err(FetchError::Unusable(format!("redirected more than the limit of {} times", limits::REDIRECTS)))
+        Err(too_many_redirects())
     }
+
+    /// Every request to a stranger goes through here, each hop of a redirect by itself.
+    async fn send_in_turn(
+        &self,
+        url: &Url,
+        request: RequestBuilder,
+        crawl_delay: Duration,
+        stopwatch: &Stopwatch,
+    ) -> Result<Response, FetchError> {
+        self.hosts.check_pause(url)?;
+        if self.hosts.is_blocked(url.as_str()) {
+            return Err(FetchError::Blocked);
+        }
+        // An address in the URL never reaches the resolver.
+        let is_permitted = match url.host() {
+            Some(Host::Ipv4(address)) => self.guard.permits(address.into()),
+            Some(Host::Ipv6(address)) => self.guard.permits(address.into()),
+            Some(Host::Domain(name)) if self.has_proxy => self.guard.may_permit(name).await,
+            _ => true,
+        };
+        if !is_permitted {
+            return Err(FetchError::Refused);
+        }
+        let place = stopwatch.apart(self.hosts.take_turn(url, crawl_delay)).await?;
+        let mut response = request.send().await.map_err(|error| {
+            if error.is_connect() {
+                self.hosts.turns(url).note_unsent();
+            }
+            match FetchError::from(error) {
+                FetchError::Unreachable { cause, stage: Stage::TurnedDown } if self.has_proxy => {
+                    FetchError::Unreachable { cause: format!("the proxy: {cause}"), stage: Stage::NoWayOut }
+                }
+                error => error,
+            }
+        })?;
+        // The host's place is given up with the response.
+        response.extensions_mut().insert(Arc::new(place));
+        Ok(self.noted(url, response))
+    }
+
+    fn noted(&self, url: &Url, response: Response) -> Response {
+        self.hosts.note_status(url, response.status(), web::retry_after(response.headers(), &self.clock));
+        response
+    }
+
+    /// The next request to this origin reads its `robots.txt` again.
+    pub fn forget_robots(&self, url: &Url) {
+        self.robots.remove(&url.origin());
+    }
+
+    async fn robots(&self, url: &Url, visit: &Visit) -> Result<Arc<KnownRobots>, FetchError> {
+        let origin = url.origin();
+        if self.robots.get(&origin).is_some_and(|known| self.clock.now() - known.read_at >= ROBOTS_KEPT_SECONDS) {
+            self.robots.remove(&origin);
+        }
+        let read = async {
+            let rules = match self.fetch_robots(url, visit).await {
+                Ok(text) => Robots::read(&text),
+                Err(error) if error.concerns_address() && !error.has_status(&[503]) => return Err(error),
+                Err(_) => Robots::default(),
+            };
+            Ok(Arc::new(KnownRobots { rules, read_at: self.clock.now() }))
+        };
+        self.robots.get_or_insert_async(&origin, Box::pin(read)).await
+    }
+
+    /// Asks the origin of `url` for its `robots.txt`, and fails with an answer that is no such file.
+    pub async fn fetch_robots(&self, url: &Url, visit: &Visit) -> Result<String, FetchError> {
+        let origin = url.origin();
+        let mut url = web_url(&format!("{}/robots.txt", origin.ascii_serialization())).map_err(FetchError::Unusable)?;
+        let stopwatch = Stopwatch::new(ROBOTS_TIME.min(visit.stopwatch.limit()));
+        let fetch = async {
+            for _ in 0..=limits::REDIRECTS {
+                let response =
+                    match self.send_in_turn(&url, self.guarded.get(url.clone()), Duration::ZERO, &stopwatch).await {
+                        // What fails at another origin says nothing about this one.
+                        Err(_) if url.origin() != origin => return Ok(String::new()),
+                        response => response?,
+                    };
+                match redirect_of(&url, &response)? {
+                    Some(next) => url = next,
+                    None if !response.status().is_success() => return Err(self.status_error(&response)),
+                    // Many servers give their one page or stream under every path.
+                    None if ["text/html", "text/event-stream", "application/json"]
+                        .iter()
+                        .any(|kind| has_media_type(&response, kind)) =>
+                    {
+                        return Ok(String::new());
+                    }
+                    None => return visit.room.read_text(response).await,
+                }
+            }
+            Err(too_many_redirects())
+        };
+        stopwatch.in_time(fetch).await
+    }
+}
+
+pub fn has_media_type(response: &Response, media_type: &str) -> bool {
+    let stated = response.headers().get(header::CONTENT_TYPE);
+    stated.is_some_and(|stated| stated.as_bytes().to_ascii_lowercase().starts_with(media_type.as_bytes()))
+}
+
+fn redirect_of(url: &Url, response: &Response) -> Result<Option<Url>, FetchError> {
+    let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
+    let Some(location) = response.headers().get(header::LOCATION).filter(|_| is_redirect) else { return Ok(None) };
+    let next =
+        url.join(&String::from_utf8_lossy(location.as_bytes())).ok().and_then(|next| web_url(next.as_str()).ok());
+    next.map(Some)
+        .ok_or_else(|| FetchError::Unusable("redirected to something that is not an http or https URL".to_owned()))
+}
+
+fn too_many_redirects() -> FetchError {
+    FetchError::Unusable(format!("redirected more than the limit of {} times", limits::REDIRECTS))
 }
 
 /// IPFS content can carry redirects of its own, so trust in a gateway covers only its content URLs.

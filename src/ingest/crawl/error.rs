@@ -1,11 +1,12 @@
 //! Why a fetch failed, and what that says about the agent.
 
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use reqwest::StatusCode;
 
-use super::guard::Refused;
-use crate::agent::Health;
+use super::guard::{NoNameServer, Refused};
+use crate::agent::{Health, Wall};
 use crate::document::DocumentError;
 use crate::platform::web;
 use crate::text::printable::shortened;
@@ -17,12 +18,14 @@ pub enum FetchError {
     Refused,
     #[error("no complete answer within the limit of {0:?}")]
     TimedOut(Duration),
-    #[error("cannot be reached: {0}")]
-    Unreachable(String),
-    #[error("the host answered HTTP {status}")]
-    Status { status: StatusCode, retry_after: Option<Duration> },
-    #[error("it speaks only MCP's retired SSE transport, so its tools are not known")]
-    RetiredTransport,
+    #[error("cannot be reached: {cause}")]
+    Unreachable { cause: String, stage: Stage },
+    #[error("the host answered HTTP {status}{}", if *.is_challenge { " with a page that keeps robots out" } else { "" })]
+    Status { status: StatusCode, retry_after: Option<Duration>, is_challenge: bool },
+    #[error("the MCP server answered with the error {0}")]
+    Rpc(i64),
+    #[error("the host's robots.txt does not allow agentdex to ask for it")]
+    Disallowed,
     #[error("it redirected to a host that is blocked here")]
     Blocked,
     /// Nothing was sent.
@@ -40,6 +43,17 @@ pub enum FetchError {
     Unusable(String),
 }
 
+/// How far a request came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Our own network, name server or proxy failed.
+    NoWayOut,
+    /// The host's machine turned the connection down.
+    TurnedDown,
+    Connecting,
+    Connected,
+}
+
 impl From<DocumentError> for FetchError {
     fn from(error: DocumentError) -> Self {
         Self::Unusable(error.to_string())
@@ -53,7 +67,17 @@ impl From<reqwest::Error> for FetchError {
         // Certificate errors go on to state the current time.
         let text = cause.to_string();
         let text = shortened(text.split(": verification time").next().unwrap_or_default(), 200);
-        if cause.is::<Refused>() { Self::Refused } else { Self::Unreachable(text) }
+        let stage = match cause.downcast_ref::<io::Error>().map(io::Error::kind) {
+            _ if cause.is::<Refused>() => return Self::Refused,
+            _ if cause.is::<NoNameServer>() => Stage::NoWayOut,
+            Some(ErrorKind::NetworkUnreachable | ErrorKind::NetworkDown | ErrorKind::AddrNotAvailable) => {
+                Stage::NoWayOut
+            }
+            Some(ErrorKind::ConnectionRefused) => Stage::TurnedDown,
+            _ if error.is_connect() => Stage::Connecting,
+            _ => Stage::Connected,
+        };
+        Self::Unreachable { cause: text, stage }
     }
 }
 
@@ -61,14 +85,25 @@ impl FetchError {
     /// What the failure says about the agent.
     pub fn health(&self) -> Health {
         match self {
-            Self::Refused | Self::Blocked | Self::Paused { .. } | Self::NoRoom => Health::Unknown,
+            Self::Refused | Self::Blocked | Self::Disallowed | Self::Paused { .. } | Self::NoRoom => Health::Unknown,
+            Self::Unreachable { stage: Stage::NoWayOut, .. } | Self::Status { is_challenge: true, .. } => {
+                Health::Unknown
+            }
             Self::At { error, .. } => error.health(),
             Self::NoCard { wants_login: true, .. } => Health::Online,
-            Self::RetiredTransport => Health::Online,
-            Self::TimedOut(_) | Self::Unreachable(_) => Health::Offline,
-            Self::Status { status, .. } if matches!(status.as_u16(), 401 | 403) => Health::Online,
+            Self::TimedOut(_) | Self::Unreachable { .. } => Health::Offline,
+            Self::Status { .. } if self.wall().is_some() => Health::Online,
+            Self::Status { .. } if self.has_status(&[429]) => Health::Unknown,
             Self::Status { status, .. } if status.is_server_error() => Health::Offline,
-            Self::Status { .. } | Self::NoCard { .. } | Self::Unusable(_) => Health::Degraded,
+            Self::Status { .. } | Self::NoCard { .. } | Self::Rpc(_) | Self::Unusable(_) => Health::Degraded,
+        }
+    }
+
+    pub fn wall(&self) -> Option<Wall> {
+        match self {
+            Self::Status { is_challenge: false, .. } if self.has_status(&[401, 403]) => Some(Wall::Login),
+            Self::Status { .. } if self.has_status(&[402]) => Some(Wall::Payment),
+            _ => None,
         }
     }
 
@@ -79,18 +114,19 @@ impl FetchError {
             Self::At { error, .. } => return error.cause(),
             Self::Refused => "private address",
             Self::TimedOut(_) => "time-out",
-            Self::Unreachable(_) => "unreachable",
-            Self::RetiredTransport => "retired transport",
+            Self::Unreachable { .. } => "unreachable",
+            Self::Disallowed => "robots.txt",
             Self::Blocked => "blocked redirect",
             Self::Paused { .. } | Self::NoRoom => "paused",
             Self::NoCard { .. } => "no card",
-            Self::Unusable(_) => "bad content",
+            Self::Rpc(_) | Self::Unusable(_) => "bad content",
         }
         .to_owned()
     }
 
     pub fn is_throttling(&self) -> bool {
-        matches!(self, Self::Paused { .. } | Self::NoRoom) || self.has_status(&[429]) || self.retry_after().is_some()
+        let is_refusal = self.has_status(&[429]) || (self.has_status(&[503]) && self.retry_after().is_some());
+        is_refusal || matches!(self, Self::Paused { .. } | Self::NoRoom)
     }
 
     /// Whether the host answered at all.
@@ -106,11 +142,11 @@ impl FetchError {
         match self {
             Self::Paused { .. } => 0,
             Self::Status { .. } if self.is_throttling() => 1,
-            Self::Unreachable(_) => 2,
+            Self::Unreachable { .. } => 2,
             Self::Status { .. } if !self.has_status(&[404, 410, 504]) => 3,
             Self::TimedOut(_) => 4,
             Self::Status { .. } | Self::NoCard { .. } => 5,
-            Self::Refused | Self::Blocked | Self::RetiredTransport | Self::At { .. } | Self::Unusable(_) => 6,
+            Self::Refused | Self::Blocked | Self::Disallowed | Self::Rpc(_) | Self::At { .. } | Self::Unusable(_) => 6,
             Self::NoRoom => 7,
         }
     }
@@ -125,15 +161,16 @@ impl FetchError {
 
     /// Whether asking the same host for another path is pointless or unwelcome.
     pub fn concerns_host(&self) -> bool {
+        matches!(self, Self::Refused | Self::TimedOut(_) | Self::Unreachable { .. })
+            || self.is_throttling()
+            || self.has_status(&[502, 503, 504])
+    }
+
+    /// Whether asking the same address in another way is.
+    pub fn concerns_address(&self) -> bool {
         match self {
-            Self::Refused
-            | Self::TimedOut(_)
-            | Self::Unreachable(_)
-            | Self::RetiredTransport
-            | Self::Paused { .. }
-            | Self::NoRoom => true,
-            Self::Status { status, retry_after } => retry_after.is_some() || matches!(status.as_u16(), 429 | 502..=504),
-            Self::Blocked | Self::NoCard { .. } | Self::At { .. } | Self::Unusable(_) => false,
+            Self::Unreachable { stage, .. } => *stage != Stage::Connected,
+            _ => matches!(self, Self::Refused | Self::Blocked | Self::Disallowed) || self.is_throttling(),
         }
     }
 }

@@ -16,17 +16,19 @@ use super::error::FetchError;
 use super::gateways::Gateway;
 use super::hosts::Hosts;
 use super::mcp;
+use super::outage::Witnesses;
+use super::probe::{self, Reply};
 use super::room::{Places, Room};
-use super::schedule::{self, Found};
-use crate::agent::{Target, TargetKind};
+use super::schedule::{self, Attempted, Found};
+use super::visit::{Stopwatch, Visit};
+use crate::agent::{Health, Target, TargetKind};
 use crate::document::{
-    Card, CardCandidate, DocumentError, Registration, card_candidates, gateway_path, read_domain_proof, read_key_set,
-    web_url,
+    Card, CardCandidate, DocumentError, Registration, ToolList, card_candidates, gateway_path, read_domain_proof,
+    read_key_set, web_url,
 };
 use crate::limits;
-use crate::platform::clock::Clock;
 use crate::settings::{FetchSettings, Settings};
-use crate::store::{Completed, FetchJob, Validators};
+use crate::store::{Completed, FetchJob, Store, Validators};
 use crate::text::printable::{printable, shortened};
 use crate::text::secrets::for_log;
 
@@ -34,6 +36,8 @@ use crate::text::secrets::for_log;
 const SHARING_SECONDS: i64 = 30;
 const SHARING_BYTES: u64 = 32 << 20;
 const NO_FILE_STATUSES: [u16; 5] = [401, 403, 404, 405, 410];
+/// How long a fetch waits when our own network is down.
+const OUTAGE_WAIT_SECONDS: i64 = 60;
 
 struct SharedAnswer {
     result: Result<Answer, FetchError>,
@@ -66,19 +70,21 @@ pub struct Fetcher {
     ipfs_gateways: Vec<Gateway>,
     arweave_gateways: Vec<Gateway>,
     settings: FetchSettings,
-    clock: Clock,
+    store: Store,
+    witnesses: Witnesses,
     shared: Cache<(Url, Validators), Arc<SharedAnswer>, ByBody>,
 }
 
 impl Fetcher {
-    pub fn new(settings: &Settings, clock: Clock) -> anyhow::Result<Self> {
+    pub fn new(settings: &Settings, store: Store) -> anyhow::Result<Self> {
         Ok(Self {
             places: Places::default(),
-            client: GuardedClient::new(settings, clock.clone())?,
+            client: GuardedClient::new(settings, store.clock().clone())?,
             ipfs_gateways: Gateway::all(&settings.ipfs_gateway, settings),
             arweave_gateways: Gateway::all(&settings.arweave_gateway, settings),
             settings: settings.fetch.clone(),
-            clock,
+            store,
+            witnesses: Witnesses::default(),
             shared: Cache::with_weighter(10_000, SHARING_BYTES, ByBody),
         })
     }
@@ -96,9 +102,10 @@ impl Fetcher {
         if self.hosts().is_blocked(url.as_str()) {
             return Err(FetchError::Blocked);
         }
-        let room = Room::new(&self.places);
-        room.wait_for_large().await;
-        let answer = self.in_time(self.client.get(url, &Validators::default(), Route::Anywhere, &room)).await?;
+        let visit = self.visit(limits::DOCUMENT_BYTES);
+        visit.room.wait_for_large().await;
+        let answer =
+            visit.stopwatch.in_time(self.client.get(url, &Validators::default(), Route::Anywhere, &visit)).await?;
         Ok(answer.body.unwrap_or_default())
     }
 
@@ -112,22 +119,56 @@ impl Fetcher {
 
     /// Does one job. Its room must be kept for as long as the answer is.
     pub async fn run(&self, job: FetchJob, turn: Turn<'_>) -> (Completed, Room) {
-        let room = Room::new(&self.places);
-        let attempt = Attempt { fetcher: self, job: &job, room: &room, turn };
-        let mut result = attempt.make().await;
-        if matches!(result, Err(FetchError::NoRoom)) {
-            room.wait_for_large().await;
-            result = attempt.make().await;
+        let FetchJob { target, memory, .. } = &job;
+        let visit =
+            self.visit(if target.kind == TargetKind::Mcp { limits::TOOL_PAGE_BYTES } else { limits::DOCUMENT_BYTES });
+        let is_at_once = matches!(turn, Turn::AtOnce);
+        if is_at_once && let Ok(url) = web_url(&target.address) {
+            self.client.forget_robots(&url);
+        }
+        let is_thorough = is_at_once || self.store.clock().now() >= memory.reread_at;
+        let attempt = Attempt { fetcher: self, job: &job, visit: &visit, turn, is_thorough };
+        let mut result = attempt.make_with_room().await;
+        // A second try normally comes a minute later. It cannot wait where there is no state yet, or somebody wants one now.
+        let known = memory.outcome.health;
+        let is_decisive = target.kind.is_probe() && (is_at_once || known == Health::Unknown);
+        let would_worsen = |error: &FetchError| match error.health() {
+            Health::Offline => known != Health::Offline,
+            Health::Degraded => known == Health::Online,
+            _ => false,
+        };
+        if is_decisive && result.as_ref().is_err_and(|error| would_worsen(error) && error.retry_after().is_none()) {
+            result = attempt.make_with_room().await;
         }
         if let Err(error) = &result {
-            tracing::debug!(url = printable(&for_log(&job.target.address)), cause = error.cause(), "fetch failed");
+            tracing::debug!(url = printable(&for_log(&target.address)), cause = error.cause(), "fetch failed");
         }
-        (schedule::conclude(job, result, &self.settings, self.clock.now()), room)
+        if self.is_own_outage(&job, &result, &visit).await {
+            return (Completed::waiting(job.target, self.store.clock().now() + OUTAGE_WAIT_SECONDS), visit.room);
+        }
+        let attempted = Attempted { result, is_thorough, is_decisive };
+        (schedule::conclude(job, attempted, &self.settings, self.store.clock().now()), visit.room)
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, FetchError>>) -> Result<T, FetchError> {
-        let limit = Duration::from_millis(self.settings.timeout_ms.into());
-        tokio::time::timeout(limit, work).await.unwrap_or(Err(FetchError::TimedOut(limit)))
+    async fn is_own_outage(&self, job: &FetchJob, result: &Result<Found, FetchError>, visit: &Visit) -> bool {
+        match result {
+            // A content address has no host of its own to judge.
+            _ if job.target.network().is_some() => false,
+            // An operator who has never had a connection is better served by the error.
+            Err(error) if error.health() == Health::Unknown && job.memory.outcome.health == Health::Unknown => false,
+            Err(error) if !error.is_answer() => {
+                self.witnesses.show_outage(&job.target, error, &self.store, &self.client, visit).await
+            }
+            _ => {
+                self.witnesses.note_answer(&job.target, self.store.clock().now());
+                false
+            }
+        }
+    }
+
+    fn visit(&self, answer_bytes: usize) -> Visit {
+        let stopwatch = Stopwatch::new(Duration::from_millis(self.settings.timeout_ms.into()));
+        Visit { room: Room::new(&self.places, answer_bytes), stopwatch }
     }
 }
 
@@ -141,18 +182,34 @@ enum Document {
 struct Attempt<'a> {
     fetcher: &'a Fetcher,
     job: &'a FetchJob,
-    room: &'a Room,
+    visit: &'a Visit,
     turn: Turn<'a>,
+    /// It seeks a card from the first location on, and asks an MCP server for its tools.
+    is_thorough: bool,
 }
 
 impl Attempt<'_> {
+    async fn make_with_room(&self) -> Result<Found, FetchError> {
+        let result = Box::pin(self.make()).await;
+        if !matches!(result, Err(FetchError::NoRoom)) {
+            return result;
+        }
+        self.visit.room.wait_for_large().await;
+        Box::pin(self.make()).await
+    }
+
     async fn make(&self) -> Result<Found, FetchError> {
         let _slot = if let Turn::Queued(slots) = self.turn { slots.acquire().await.ok() } else { None };
+        let client = &self.fetcher.client;
         match self.job.target.kind {
-            TargetKind::Probe => self.probe().await,
+            TargetKind::Probe => self.probe(probe::ask_endpoint(client, self.url()?, self.visit)).await,
+            kind
+            @ (TargetKind::A2aJsonRpc | TargetKind::A2aRest | TargetKind::A2a03JsonRpc | TargetKind::A2a03Rest) => {
+                self.probe(probe::ask_for_task(client, self.url()?, kind, self.visit)).await
+            }
             TargetKind::Registration => self.document(Document::Registration).await,
             TargetKind::Card => self.document(Document::Card).await,
-            TargetKind::Mcp => self.tools().await,
+            TargetKind::Mcp => self.mcp_server().await,
             TargetKind::Domain => self.evidence(read_domain_proof).await,
             TargetKind::Keys => self.evidence(read_key_set).await,
             TargetKind::Controller => Err(FetchError::Unusable("a controller is looked up on its chain".to_owned())),
@@ -163,35 +220,50 @@ impl Attempt<'_> {
         web_url(&self.job.target.address).map_err(FetchError::Unusable)
     }
 
-    async fn probe(&self) -> Result<Found, FetchError> {
-        self.fetcher.in_time(self.fetcher.client.probe(&self.url()?)).await.map(|()| Found::default())
+    async fn probe(&self, asking: impl Future<Output = Result<Reply, FetchError>>) -> Result<Found, FetchError> {
+        Ok(Found { reply: Some(self.visit.stopwatch.in_time(asking).await?), ..Found::default() })
     }
 
-    async fn tools(&self) -> Result<Found, FetchError> {
-        let list = self.fetcher.in_time(mcp::list_tools(&self.fetcher.client, &self.url()?, self.room)).await?;
-        Ok(Found { answer: Some(Answer { body: Some(json!(list).to_string()), ..Answer::default() }), url: None })
+    async fn mcp_server(&self) -> Result<Found, FetchError> {
+        let server = mcp::Server { client: &self.fetcher.client, url: self.url()?, visit: self.visit };
+        let memory = &self.job.memory;
+        let cheaply = match memory.mcp_way.filter(|_| !self.is_thorough) {
+            Some(way) => Some(server.ask(way, false).await),
+            None => None,
+        };
+        let asked = match cheaply {
+            Some(Ok(asked)) if asked.reply.wall == memory.outcome.wall => asked,
+            Some(Err(error)) if error.concerns_host() || error.concerns_address() => return Err(error),
+            // The server has changed, or is asked in full anyway.
+            _ => server.list_tools(memory.mcp_way).await?,
+        };
+        // The tools stay through one wall. When the next attempt agrees, they have been made private.
+        let is_private = asked.reply.wall.is_some() && (memory.outcome.wall.is_some() || memory.outcome.body.is_none());
+        let tools = if is_private { Some(ToolList::behind_login()) } else { asked.tools };
+        let answer = Answer { body: tools.map(|list| json!(list).to_string()), ..Answer::default() };
+        Ok(Found { answer: Some(answer), url: None, reply: Some(asked.reply), mcp_way: Some(asked.way), is_private })
     }
 
     /// A file that only its own origin may give, in the form that `read` makes of it. That there is
     /// no such file is an answer too, and is kept as an empty one.
     async fn evidence(&self, read: fn(&str) -> Result<String, DocumentError>) -> Result<Found, FetchError> {
         let url = self.url()?;
-        let asked = self.fetcher.client.get(&url, &self.job.memory.validators, Route::OwnOrigin, self.room);
-        let answer = match self.fetcher.in_time(asked).await {
+        let asked = self.fetcher.client.get(&url, &self.job.memory.validators, Route::OwnOrigin, self.visit);
+        let answer = match self.visit.stopwatch.in_time(asked).await {
             Ok(answer) => Answer { body: answer.body.as_deref().map(read).transpose()?, ..answer },
             Err(error) if error.has_status(&NO_FILE_STATUSES) => {
                 Answer { body: Some(String::new()), ..Answer::default() }
             }
             Err(error) => return Err(error),
         };
-        Ok(Found { answer: Some(answer), url: None })
+        Ok(Found { answer: Some(answer), ..Found::default() })
     }
 
     async fn document(&self, kind: Document) -> Result<Found, FetchError> {
         let target = &self.job.target;
         let mut failures = Vec::new();
         if target.network().is_none() {
-            match self.fetcher.in_time(self.at_own_host(kind)).await {
+            match self.visit.stopwatch.in_time(self.at_own_host(kind)).await {
                 Ok(found) => return Ok(found),
                 Err(error) => failures.push(error),
             }
@@ -203,7 +275,7 @@ impl Attempt<'_> {
                 if self.fetcher.hosts().pause_end(&gateway.url).is_none() {
                     gateway.take_turn().await;
                 }
-                match self.fetcher.in_time(self.through_gateway(kind, &gateway.url, &path)).await {
+                match self.visit.stopwatch.in_time(self.through_gateway(kind, &gateway.url, &path)).await {
                     Ok(found) => return Ok(found),
                     Err(error) => {
                         if error.has_status(&[429]) {
@@ -223,9 +295,9 @@ impl Attempt<'_> {
     async fn through_gateway(&self, kind: Document, gateway: &Url, path: &str) -> Result<Found, FetchError> {
         let mut url = gateway.clone();
         url.set_path(&format!("{}/{path}", gateway.path().trim_end_matches('/')));
-        let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway), self.room).await?;
+        let answer = self.fetcher.client.get(&url, &Validators::default(), Route::Gateway(gateway), self.visit).await?;
         self.accept(kind, &CardCandidate { url, must_name_endpoint: false }, &answer)?;
-        Ok(Found { answer: Some(Answer { redirected_to: None, ..answer }), url: None })
+        Ok(Found { answer: Some(Answer { redirected_to: None, ..answer }), ..Found::default() })
     }
 
     async fn at_own_host(&self, kind: Document) -> Result<Found, FetchError> {
@@ -235,21 +307,29 @@ impl Attempt<'_> {
             Document::Registration => vec![CardCandidate { url: self.url()?, must_name_endpoint: false }],
         };
         let worked_before = |candidate: &CardCandidate| memory.outcome.url.as_deref() == Some(candidate.url.as_str());
-        candidates.sort_by_key(|candidate| !worked_before(candidate));
+        if !self.is_thorough {
+            candidates.sort_by_key(|candidate| !worked_before(candidate));
+        }
         let mut failures: Vec<(&Url, FetchError)> = Vec::new();
         for candidate in &candidates {
             let known = if worked_before(candidate) { memory.validators.clone() } else { Validators::default() };
             let answer = self.get(candidate.url.clone(), known).await;
             match answer.and_then(|answer| self.accept(kind, candidate, &answer).map(|()| answer)) {
-                Ok(answer) => return Ok(Found { answer: Some(answer), url: Some(candidate.url.to_string()) }),
+                Ok(answer) => {
+                    return Ok(Found {
+                        answer: Some(answer),
+                        url: Some(candidate.url.to_string()),
+                        ..Found::default()
+                    });
+                }
                 Err(error) if error.concerns_host() => return Err(error),
                 Err(error) if candidates.len() == 1 => return Err(error),
                 Err(error) => failures.push((&candidate.url, error)),
             }
         }
         // What the host says where the card used to be counts most.
-        match failures.first() {
-            Some((_, error)) if worked_before(&candidates[0]) && error.has_status(&[401, 410]) => Err(error.clone()),
+        match failures.iter().find(|(url, _)| memory.outcome.url.as_deref() == Some(url.as_str())) {
+            Some((_, error)) if error.has_status(&[401, 410]) => Err(error.clone()),
             _ => Err(missing_card(failures)),
         }
     }
@@ -269,7 +349,8 @@ impl Attempt<'_> {
     }
 
     async fn get(&self, url: Url, known: Validators) -> Result<Answer, FetchError> {
-        let Fetcher { client, clock, shared, .. } = self.fetcher;
+        let Fetcher { client, store, shared, .. } = self.fetcher;
+        let clock = store.clock();
         let key = (url, known);
         let is_spent = |answer: Arc<SharedAnswer>| {
             clock.now() - answer.received_at >= SHARING_SECONDS || answer.served.lock().contains(&self.job.target)
@@ -277,10 +358,10 @@ impl Attempt<'_> {
         if matches!(self.turn, Turn::AtOnce) || shared.get(&key).is_some_and(is_spent) {
             shared.remove(&key);
         }
-        let answer = match shared.get_value_or_guard_async(&key).await {
+        let answer = match self.visit.stopwatch.apart(shared.get_value_or_guard_async(&key)).await {
             Ok(answer) => answer,
             Err(vacancy) => {
-                let result = client.get(&key.0, &key.1, Route::Anywhere, self.room).await;
+                let result = client.get(&key.0, &key.1, Route::Anywhere, self.visit).await;
                 // A refusal holds for as long as the host's pause, and no longer.
                 if result.as_ref().is_err_and(FetchError::is_throttling) {
                     return result;
@@ -292,7 +373,7 @@ impl Attempt<'_> {
         };
         // Decoding may have made the text longer than its bytes were.
         let bytes = answer.result.as_ref().ok().and_then(|answer| answer.body.as_ref()).map_or(0, String::len);
-        self.room.make(bytes.min(limits::DOCUMENT_BYTES))?;
+        self.visit.room.make(bytes.min(limits::DOCUMENT_BYTES))?;
         answer.served.lock().insert(self.job.target.clone());
         answer.result.clone()
     }
@@ -312,25 +393,6 @@ fn missing_card(failures: Vec<(&Url, FetchError)>) -> FetchError {
         let answer = if let FetchError::Status { .. } = error { error.cause() } else { error.to_string() };
         format!("{} ({answer})", shortened(url.as_str(), 200))
     };
-    let wants_login = failures.iter().any(|(_, error)| error.has_status(&[401, 403]));
+    let wants_login = failures.iter().any(|(_, error)| error.wall().is_some());
     FetchError::NoCard { places: failures.iter().map(place).collect(), wants_login }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn one_fetch_has_ten_seconds_by_default() {
-        let fetcher = Fetcher::new(&Settings::default(), Clock::default()).unwrap();
-        let taking = async |milliseconds| {
-            let answer = async {
-                tokio::time::sleep(Duration::from_millis(milliseconds)).await;
-                Ok(())
-            };
-            fetcher.in_time(answer).await.map_err(|error| error.to_string())
-        };
-        assert_eq!(taking(9_990).await, Ok(()));
-        assert_eq!(taking(10_010).await, Err("no complete answer within the limit of 10s".to_owned()));
-    }
 }

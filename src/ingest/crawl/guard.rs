@@ -12,6 +12,10 @@ use crate::settings::Network;
 #[error("the address is not public; the server fetches from it only with --allow-network")]
 pub struct Refused;
 
+#[derive(Debug, thiserror::Error)]
+#[error("no name server answered")]
+pub struct NoNameServer;
+
 #[derive(Clone)]
 pub struct AddressGuard {
     allowed: Arc<[Network]>,
@@ -39,8 +43,16 @@ impl Resolve for AddressGuard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let found =
-                tokio::net::lookup_host((name.as_str(), 0)).await.map_err(|_| "the host name does not resolve")?;
+            let found = match tokio::net::lookup_host((name.as_str(), 0)).await {
+                Ok(found) => found,
+                // The standard library gives `EAI_AGAIN` only as the text of glibc or musl.
+                Err(error)
+                    if ["Temporary failure", "Try again"].iter().any(|text| error.to_string().contains(text)) =>
+                {
+                    return Err(NoNameServer.into());
+                }
+                Err(_) => return Err("the host name does not resolve".into()),
+            };
             let permitted: Vec<SocketAddr> = found.filter(|address| guard.permits(address.ip())).collect();
             if permitted.is_empty() { Err(Refused.into()) } else { Ok(Box::new(permitted.into_iter()) as Addrs) }
         })

@@ -1,15 +1,21 @@
 //! The crawler: takes due jobs from the store's queue, many hosts at once and few jobs per host.
 
 mod client;
+mod compression;
 mod error;
 mod fetcher;
 mod gateways;
 mod guard;
 mod hosts;
 mod mcp;
+mod outage;
+mod probe;
 mod queue;
+mod robots;
 mod room;
 mod schedule;
+mod turns;
+mod visit;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -52,6 +58,7 @@ pub struct Crawler {
     metrics: Arc<Metrics>,
     holder: i64,
     slots: Arc<Semaphore>,
+    /// The client limits each host too. These keep the jobs that wait for their own host from taking `slots`.
     host_slots: HashMap<String, Arc<Semaphore>>,
     /// The host of each job that is leased and not yet recorded.
     held: HashMap<Target, String>,
@@ -180,8 +187,8 @@ impl Crawler {
         self.held.insert(job.target.clone(), job.host.clone());
         self.queue.started(&job.host);
         if self.fetcher.hosts().is_blocked(&job.target.address) {
-            let due_at = Some(self.store.clock().now() + i64::from(self.settings.refresh_seconds));
-            self.running.spawn(std::future::ready((Completed { target: job.target, memory: None, due_at }, None)));
+            let due_at = self.store.clock().now() + i64::from(self.settings.refresh_seconds);
+            self.running.spawn(std::future::ready((Completed::put_off(job.target, due_at), None)));
             return;
         }
         let host_slots =
@@ -204,7 +211,7 @@ impl Crawler {
         for answer in answers {
             let host = self.held.remove(&answer.target).unwrap_or_default();
             self.queue.finished(&host, answer.memory.is_some());
-            let has_failed = answer.memory.as_ref().is_none_or(|memory| memory.outcome.error.is_some());
+            let has_failed = answer.memory.as_ref().is_none_or(|memory| memory.failures > 0);
             if !has_failed {
                 self.productive_hosts.insert(host);
             } else if let Some(end) = self.fetcher.pause_end(&answer.target) {

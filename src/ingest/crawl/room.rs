@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use reqwest::Response;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::compression::{leftover_encoding, unpack};
 use super::error::FetchError;
-use crate::document::{DocumentError, json};
-use crate::limits;
+use crate::document::json;
 
 const SMALL_ANSWER_BYTES: usize = 32 << 10;
 const LARGE_ANSWERS: usize = 32;
@@ -24,18 +24,20 @@ impl Default for Places {
 /// The room of one job. It lasts until the job's answer is stored.
 pub struct Room {
     places: Places,
+    /// Of one answer.
+    pub limit: usize,
     place: OnceLock<OwnedSemaphorePermit>,
 }
 
 impl Room {
-    pub fn new(places: &Places) -> Self {
-        Self { places: places.clone(), place: OnceLock::new() }
+    pub fn new(places: &Places, limit: usize) -> Self {
+        Self { places: places.clone(), limit, place: OnceLock::new() }
     }
 
     /// It never waits, since that time would count against the host.
     pub fn make(&self, bytes: usize) -> Result<(), FetchError> {
-        if bytes > limits::DOCUMENT_BYTES {
-            return Err(DocumentError::TooLarge.into());
+        if bytes > self.limit {
+            return Err(FetchError::Unusable(format!("the document is larger than the limit of {} bytes", self.limit)));
         }
         if bytes > SMALL_ANSWER_BYTES && self.place.get().is_none() {
             let place = self.places.0.clone().try_acquire_owned().map_err(|_| FetchError::NoRoom)?;
@@ -57,6 +59,10 @@ impl Room {
         while let Some(chunk) = response.chunk().await? {
             self.make(body.len() + chunk.len())?;
             body.extend_from_slice(&chunk);
+        }
+        if let Some(encoding) = leftover_encoding(&response) {
+            body = unpack(&encoding, &body, self.limit + 1)?;
+            self.make(body.len())?;
         }
         Ok(json::decode_text(&body))
     }

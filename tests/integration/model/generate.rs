@@ -182,6 +182,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         (_, "gt" | "gte" | "lt" | "lte") if matches!(field, "rate" | "feedbackAverageScore" | "rating") => {
             json!(pick(rng, &[0.0, 0.5, 2.0, 2.25]))
         }
+        ("firstSeenAt" | "healthSince" | "lastChangedAt", _) => json!(NOW + rng.i64(-1..=1)),
         (_, "gt" | "gte" | "lt" | "lte") => json!(rng.i64(0..4)),
         (_, "under") => json!(pick(rng, &["a", "a/", "A/b/*", "a/b/c", "z"])),
         ("skills", "named") => json!(pick(rng, &["b", "B-C", "bC", "x/É", "z"])),

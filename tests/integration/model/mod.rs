@@ -37,12 +37,21 @@ type Model = BTreeMap<String, Value>;
 
 async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model: &mut Model) {
     let (records, agents): (Vec<Value>, Vec<Value>) = (0..rng.usize(1..60)).map(|_| generate::imported(rng)).unzip();
+    // Agents are then first seen, and change, at different times.
+    let seconds_ago = rng.u64(0..3);
+    catalogue.clock.set_back(std::time::Duration::from_secs(seconds_ago));
     catalogue.run(&["import", "--replace", &catalogue.write_records("changed.jsonl", &records)]).await;
+    catalogue.advance(seconds_ago);
     let mut written = agents;
 
-    let (body, agent) = generate::registered(rng);
-    api.send("DELETE", &format!("/api/v1/agents/{}", body["id"].as_str().unwrap()), &Value::Null).await;
+    let (body, mut agent) = generate::registered(rng);
+    let path = format!("/api/v1/agents/{}", body["id"].as_str().unwrap());
+    api.send("DELETE", &path, &Value::Null).await;
     assert_eq!(api.post("/api/v1/agents", &body).await.status, 201);
+    if rng.bool() {
+        api.send("PUT", &path, &json!({"status": "online"})).await;
+        agent["health"] = "ONLINE".into();
+    }
     written.push(agent);
     let (seed, skills) = (rng.u8(0..4), generate::offers(rng));
     let agent_id = Chatter::join(api, seed).await.register(skills.clone()).await["agent_id"].take();
@@ -71,12 +80,13 @@ fn rewrite_source(rng: &mut Rng, catalogue: &Catalogue, model: &mut Model) {
     }
 }
 
-/// The groups' ids are the product's own, but which agents share one is checked.
+/// The groups' ids are the product's own, but which agents share one is checked. The times are learned
+/// too; the history's own model checks those.
 async fn learn_copy_groups(api: &Api, model: &mut Model) {
     let likenesses: BTreeMap<String, String> =
         model.iter().map(|(id, agent)| (id.clone(), ranking::likeness(agent))).collect();
     let mut groups: BTreeMap<&String, Value> = BTreeMap::new();
-    for found in items(&api.field("{ agents(limit: 10000) { id copyGroup copyCount publisher publisherCount } }").await)
+    for found in items(&api.field("{ agents(limit: 10000) { id copyGroup copyCount publisher publisherCount firstSeenAt healthSince lastChangedAt } }").await)
     {
         let id = found["id"].as_str().unwrap();
         assert_eq!(found["copyCount"], likenesses.values().filter(|other| **other == likenesses[id]).count(), "{id}");
@@ -88,7 +98,9 @@ async fn learn_copy_groups(api: &Api, model: &mut Model) {
         let publisher = &model[id]["publisher"];
         let fellows = model.values().filter(|other| !publisher.is_null() && other["publisher"] == *publisher).count();
         assert_eq!((&found["publisher"], &found["publisherCount"]), (publisher, &json!(fellows.max(1))), "{id}");
-        model.get_mut(id).unwrap()["copyGroup"] = found["copyGroup"].clone();
+        for field in ["copyGroup", "firstSeenAt", "healthSince", "lastChangedAt"] {
+            model.get_mut(id).unwrap()[field] = found[field].clone();
+        }
     }
 }
 

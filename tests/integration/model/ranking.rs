@@ -46,7 +46,8 @@ pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<>
             score += rarity * frequency / (1.5 + frequency);
         }
         let substance = 0.5 + 0.1 * (parts[1].len() + parts[2].len()).min(5) as f64;
-        score * substance * if agent["callable"] == true { 1.02 } else { 1.0 }
+        let if_callable = if agent["callable"] == true { 1.02 } else { 1.0 };
+        score * substance * if agent["health"] == "OFFLINE" { 0.85 } else { if_callable }
     }
 }
 

@@ -61,7 +61,11 @@ pub fn matches(agent: &Value, conditions: &Value) -> bool {
                 _ => own.to_lowercase() == wanted.to_lowercase().trim_start_matches("eip155:"),
             })
         };
-        let order = agent[field].as_f64().zip(wanted.as_f64()).map(|(own, wanted)| own.total_cmp(&wanted));
+        let never_changed = field == "lastChangedAt" && operator.starts_with("lt") && agent[field].is_null();
+        let order = agent[if never_changed { "firstSeenAt" } else { field }]
+            .as_f64()
+            .zip(wanted.as_f64())
+            .map(|(own, wanted)| own.total_cmp(&wanted));
         match (field, operator) {
             ("and", _) => items(wanted).iter().all(|part| matches(agent, part)),
             ("or", _) => items(wanted).iter().any(|part| matches(agent, part)),

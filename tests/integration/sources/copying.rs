@@ -7,8 +7,22 @@ use crate::support::node::{Habits, Node};
 use crate::support::*;
 
 /// What a catalogue has seen for itself, or holds entry by entry. Every other field must come along.
-const NOT_COPIED: [&str; 8] =
-    ["checks", "indexing", "origin", "sources", "lastSeenAt", "metadata", "agentCardReadAt", "Reputation.tags"];
+const NOT_COPIED: [&str; 14] = [
+    "checks",
+    "indexing",
+    "origin",
+    "sources",
+    "lastSeenAt",
+    "firstSeenAt",
+    "healthSince",
+    "lastChangedAt",
+    "uptime",
+    "responseMs",
+    "history",
+    "metadata",
+    "agentCardReadAt",
+    "Reputation.tags",
+];
 
 fn pulling(api: &Api) -> String {
     format!("[[source]]\nname = 'other'\nkind = 'graphql'\nurl = 'http://{}/graphql'\n", api.address)

@@ -71,6 +71,9 @@ impl Catalogue {
         .unwrap();
         table.extend(self.database_url.iter().map(|url| ("database_url".to_owned(), url.as_str().into())));
         table.extend(settings.parse::<toml::Table>().unwrap());
+        // One mock host stands for many, so only the tests of the rate keep it.
+        let fetch = table.entry("fetch").or_insert(toml::Table::new().into()).as_table_mut().unwrap();
+        fetch.entry("per_host_per_second").or_insert(0.into());
         self.write("settings.toml", table.to_string());
     }
 

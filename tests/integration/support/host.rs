@@ -86,11 +86,12 @@ impl Host {
         format!("{}{path}", self.origin)
     }
 
+    /// Without those for `robots.txt`.
     pub fn requests(&self) -> Vec<String> {
-        self.state.lock().requests.clone()
+        self.state.lock().requests.iter().filter(|path| *path != "/robots.txt").cloned().collect()
     }
 
     pub fn hits(&self, path: &str) -> usize {
-        self.requests().iter().filter(|asked| *asked == path).count()
+        self.state.lock().requests.iter().filter(|asked| *asked == path).count()
     }
 }

@@ -5,6 +5,7 @@ pub mod embeddings;
 pub mod feedback;
 pub mod host;
 pub mod node;
+pub mod scripted;
 mod socket;
 mod tokens;
 
@@ -42,6 +43,11 @@ pub fn record(id: u64, skills: &[&str]) -> Value {
 /// An import record on chain 1 whose skills are only in its card.
 pub fn record_with_endpoint(id: u64, endpoint: &str) -> Value {
     json!({"chainId": 1, "agentId": id, "rawJson": {"name": format!("agent {id}"), "services": [{"name": "A2A", "endpoint": endpoint}]}})
+}
+
+/// An import record on chain 1 with an MCP server.
+pub fn with_server(id: u64, url: &str) -> Value {
+    json!({"chainId": 1, "agentId": id, "rawJson": {"name": "n", "services": [{"name": "MCP", "endpoint": url}]}})
 }
 
 pub fn card(skills: &[&str]) -> Value {

@@ -119,6 +119,10 @@ impl Chain {
         );
     }
 
+    pub fn transfer(&mut self, id: u64, from: u64, to: u64) {
+        self.emit("identity", "Transfer(address,address,uint256)", &[word(from), word(to), word(id)], Vec::new());
+    }
+
     pub fn set_metadata(&mut self, id: u64, key: &str, value: &[u8]) {
         let entry = (key, alloy_primitives::Bytes::copy_from_slice(value)).abi_encode_params();
         self.emit("identity", "MetadataSet(uint256,string,string,bytes)", &[word(id), keccak256(key)], entry);

@@ -24,13 +24,14 @@ use crate::catalogue::budget::{Permit, Reservation};
 use crate::catalogue::error::{Kind, RequestError, Result};
 use crate::catalogue::{Page, Snapshot, check_weight};
 use crate::limits;
+use crate::limits::STORE_LOOKUPS;
 
 /// How much of each limit is used up. The requests of a batch share one.
 #[derive(Default)]
 pub struct Usage {
     pub cost: AtomicU64,
     pub argument_bytes: AtomicU64,
-    pub reputation_lookups: AtomicUsize,
+    store_lookups: AtomicUsize,
     /// Set once the response is too large or has been refused memory. Nothing more of it is then read.
     pub fatal_error: OnceLock<RequestError>,
     searches: AtomicUsize,
@@ -71,6 +72,20 @@ impl Scope {
 
     pub fn of<'a>(ctx: &impl DataContext<'a>) -> &'a Arc<Self> {
         ctx.data_unchecked()
+    }
+
+    /// A lookup in the store is far dearer than a field's price says, so a request gets only so many.
+    pub async fn lookup_turn(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+        if self.usage.store_lookups.fetch_add(1, Ordering::Relaxed) >= STORE_LOOKUPS {
+            let fields = "`tags`, `reviewers`, `history` or `uptime`";
+            return Err(
+                Kind::OverLimit.because(format!("a request may look up {fields} at most {STORE_LOOKUPS} times"))
+            );
+        }
+        let turn = self.store_turn.lock().await;
+        // The response may have outgrown its limit during the wait.
+        self.check()?;
+        Ok(turn)
     }
 
     pub fn permit(&self) -> &Permit {
