@@ -35,9 +35,17 @@ pub enum TargetKind {
     /// The JSON Web Key Set with which a card may have been signed.
     Keys,
     /// An A2A interface, asked for a task that does not exist. Each transport and version has its own request.
+    #[serde(rename = "a2a-jsonrpc")]
+    #[strum(serialize = "a2a-jsonrpc")]
     A2aJsonRpc,
+    #[serde(rename = "a2a-rest")]
+    #[strum(serialize = "a2a-rest")]
     A2aRest,
+    #[serde(rename = "a2a-0.3-jsonrpc")]
+    #[strum(serialize = "a2a-0.3-jsonrpc")]
     A2a03JsonRpc,
+    #[serde(rename = "a2a-0.3-rest")]
+    #[strum(serialize = "a2a-0.3-rest")]
     A2a03Rest,
 }
 

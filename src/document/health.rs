@@ -57,9 +57,13 @@ pub fn a2a_probe(interface: &Interface) -> Result<Target, String> {
 
 /// The fetches that health goes by. A card counts only while it cannot be read and no address is known to ask.
 fn signs_of_life(sources: &Sources) -> impl Iterator<Item = &Fetched> {
-    let has_a2a_probe = sources.fetched.iter().any(|entry| entry.target.kind.is_a2a_probe());
+    let a2a_probe = sources.fetched.iter().find(|entry| entry.target.kind.is_a2a_probe());
     sources.fetched.iter().filter(move |Fetched { target, outcome }| match target.kind {
-        TargetKind::Card => !has_a2a_probe && outcome.current_body().is_none() && !target.is_immutable(),
+        // Formats 1 and 2 took a good card for health. That stands until the first probe, or the card's next fetch.
+        TargetKind::Card if outcome.health == Health::Online && outcome.error.is_none() => {
+            a2a_probe.is_none_or(|probe| probe.outcome.is_untried())
+        }
+        TargetKind::Card => a2a_probe.is_none() && outcome.current_body().is_none() && !target.is_immutable(),
         kind => kind.is_probe(),
     })
 }

@@ -275,10 +275,14 @@ async fn a_shared_url_is_fetched_once_and_the_one_that_worked_is_asked_first() {
     let (catalogue, api) = Catalogue::serving("", &records).await;
     catalogue.crawl().await;
     assert_eq!(items(&api.ids(json!({"a2aSkills_in": ["shared"]})).await).len(), 1200);
-    assert_eq!((host.hits("/x/.well-known/agent-card.json"), host.requests().len()), (1, 2));
+    // The card names no address, so the endpoint is probed.
+    assert_eq!(
+        sorted(&json!(host.requests())),
+        json!(["/x", "/x/.well-known/agent-card.json", "/x/.well-known/agent.json"])
+    );
     catalogue.advance(HOUR);
     catalogue.crawl().await;
-    assert_eq!(host.requests()[2..], ["/x/.well-known/agent.json"]);
+    assert_eq!(sorted(&json!(host.requests()[3..])), json!(["/x", "/x/.well-known/agent.json"]));
 }
 
 #[tokio::test]

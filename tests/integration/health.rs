@@ -82,7 +82,7 @@ async fn behind_a_good_card_each_answer_gives_its_health_and_says_what_it_was() 
         "/handwritten" => call.error(-32601),
         "/page" => reply(Html("<html>")),
         "/challenge" => reply((StatusCode::FORBIDDEN, Html("<html>Just a moment"))),
-        other => status(other[1..].parse().unwrap()),
+        other => status(other[1..4].parse().unwrap()),
     });
     let (agent, cards, closed) = (agent.await, Host::start().await, Host::start().await.url("/"));
     let cases = [

@@ -172,8 +172,8 @@ async fn one_full_page_of_every_field_fits_the_cost_and_two_do_not() {
     let page = api.field(&pages(1)).await;
     assert_eq!((items(&page["agents"]).len(), &page["hasMore"]), (10_000, &json!(true)));
     assert_mentions(api.error(&pages(2)).await, "LIMIT_EXCEEDED: the request's cost");
-    let lookups = repeated(3, |alias| format!("r{alias}: reputation {{ tags {{ tag }} }}"));
-    assert_mentions(api.error(&format!("{{ agents(limit: 6667) {{ {lookups} }} }}")).await, "at most 20000 times");
+    let lookups = repeated(4, |alias| format!("r{alias}: reputation {{ tags {{ tag }} }}")) + " history { at }";
+    assert_mentions(api.error(&format!("{{ agents(limit: 8001) {{ {lookups} }} }}")).await, "at most 40000 times");
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ use crate::text::printable::excerpt;
 struct FailingFetch {
     /// The agent, as `CHAIN:AGENTID`.
     agent_key: ID,
-    /// What was sought: `registration`, `card`, `mcp`, `probe`, `domain`, `keys` or `controller`.
+    /// What was sought: `registration`, `card`, `mcp`, `probe`, `domain`, `keys`, `controller`, or an A2A probe such as `a2a-jsonrpc`.
     kind: String,
     /// Where it was sought.
     address: String,

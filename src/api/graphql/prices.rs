@@ -69,7 +69,7 @@ fn object_price(name: &str) -> Option<Price> {
             Price::Repeated(1)
         }
         // The request's limit on lookups in the store bounds these.
-        "history" | "events" => Price::Repeated(10),
+        "history" | "events" => Price::Repeated(1),
         "responses" | "skill" | "probes" => Price::Repeated(1),
         "matchedSkills" => Price::Repeated(3),
         "packages"

@@ -15,6 +15,7 @@ use super::guard::AddressGuard;
 use super::hosts::Hosts;
 use super::robots::Robots;
 use super::visit::{Stopwatch, Visit};
+use crate::agent::Health;
 use crate::document::web_url;
 use crate::limits;
 use crate::platform::clock::Clock;
@@ -25,6 +26,7 @@ use crate::store::Validators;
 const MAX_VALIDATOR_BYTES: usize = 512;
 const ARWEAVE_ID_CHARS: usize = 43;
 const ROBOTS_KEPT_SECONDS: i64 = 86_400;
+const ROBOTS_RETRY_SECONDS: i64 = 3600;
 const ROBOTS_CACHE_BYTES: u64 = 32 << 20;
 const ROBOTS_TIME: Duration = Duration::from_secs(3);
 
@@ -68,7 +70,7 @@ impl Outgoing {
 
 struct KnownRobots {
     rules: Robots,
-    read_at: i64,
+    kept_until: i64,
 }
 
 #[derive(Clone)]
@@ -248,16 +250,21 @@ impl GuardedClient {
 
     async fn robots(&self, url: &Url, visit: &Visit) -> Result<Arc<KnownRobots>, FetchError> {
         let origin = url.origin();
-        if self.robots.get(&origin).is_some_and(|known| self.clock.now() - known.read_at >= ROBOTS_KEPT_SECONDS) {
+        let outdated = self.robots.get(&origin).filter(|known| self.clock.now() >= known.kept_until);
+        if outdated.is_some() {
             self.robots.remove(&origin);
         }
         let read = async {
-            let rules = match self.fetch_robots(url, visit).await {
-                Ok(text) => Robots::read(&text),
+            let (rules, seconds) = match self.fetch_robots(url, visit).await {
+                Ok(text) => (Robots::read(&text), ROBOTS_KEPT_SECONDS),
                 Err(error) if error.concerns_address() && !error.has_status(&[503]) => return Err(error),
-                Err(_) => Robots::default(),
+                // A bad moment does not lift what the host has said before.
+                Err(error) if error.health() == Health::Offline => {
+                    (outdated.map(|known| known.rules.clone()).unwrap_or_default(), ROBOTS_RETRY_SECONDS)
+                }
+                Err(_) => (Robots::default(), ROBOTS_KEPT_SECONDS),
             };
-            Ok(Arc::new(KnownRobots { rules, read_at: self.clock.now() }))
+            Ok(Arc::new(KnownRobots { rules, kept_until: self.clock.now() + seconds }))
         };
         self.robots.get_or_insert_async(&origin, Box::pin(read)).await
     }

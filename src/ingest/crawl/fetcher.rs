@@ -131,13 +131,15 @@ impl Fetcher {
         let mut result = attempt.make_with_room().await;
         // A second try normally comes a minute later. It cannot wait where there is no state yet, or somebody wants one now.
         let known = memory.outcome.health;
-        let is_decisive = target.kind.is_probe() && (is_at_once || known == Health::Unknown);
+        let wants_verdict = target.kind.is_probe() && (is_at_once || known == Health::Unknown);
         let would_worsen = |error: &FetchError| match error.health() {
             Health::Offline => known != Health::Offline,
             Health::Degraded => known == Health::Online,
             _ => false,
         };
-        if is_decisive && result.as_ref().is_err_and(|error| would_worsen(error) && error.retry_after().is_none()) {
+        let is_decisive =
+            wants_verdict && result.as_ref().is_err_and(|error| would_worsen(error) && error.retry_after().is_none());
+        if is_decisive {
             result = attempt.make_with_room().await;
         }
         if let Err(error) = &result {

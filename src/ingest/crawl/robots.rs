@@ -11,9 +11,10 @@ use url::{Position, Url};
 const NAME: &str = "agentdex";
 /// Each request is compared with every rule.
 const MOST_RULE_BYTES: usize = 16 << 10;
-const LONGEST_CRAWL_DELAY: Duration = Duration::from_secs(3600);
+/// With more, the requests of one conversation would not all find their turn.
+const LONGEST_CRAWL_DELAY: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Robots {
     /// Each pattern, and whether it allows.
     rules: Vec<(String, bool)>,

@@ -75,7 +75,7 @@ pub fn conclude(job: FetchJob, attempted: Attempted, settings: &FetchSettings, n
     let wait = match attempted.result {
         Ok(found) => {
             let max_age = found.answer.as_ref().and_then(|answer| answer.max_age);
-            succeed(&mut memory, found);
+            succeed(&mut memory, target.kind, found);
             if attempted.is_thorough {
                 let every =
                     if target.kind == TargetKind::Mcp { settings.mcp_refresh_seconds.into() } else { DAY_SECONDS };
@@ -114,7 +114,7 @@ fn is_up(kind: TargetKind, memory: &FetchMemory) -> Option<bool> {
     (counts && memory.outcome.health != Health::Unknown).then_some(memory.outcome.health == Health::Online)
 }
 
-fn succeed(memory: &mut FetchMemory, found: Found) {
+fn succeed(memory: &mut FetchMemory, kind: TargetKind, found: Found) {
     let earlier_body = memory.outcome.body.take();
     *memory = FetchMemory {
         span: memory.span,
@@ -123,7 +123,8 @@ fn succeed(memory: &mut FetchMemory, found: Found) {
         ..FetchMemory::default()
     };
     memory.outcome.url = found.url;
-    memory.outcome.health = Health::Online;
+    // A good card says nothing of the address that it names.
+    memory.outcome.health = if kind == TargetKind::Card { Health::Unknown } else { Health::Online };
     memory.outcome.is_withdrawn = found.is_private;
     if let Some(answer) = found.answer {
         memory.outcome.body = answer.body.or(earlier_body);
