@@ -25,18 +25,23 @@ const PYTHON_AGENT = fileURLToPath(new URL("a2a_agent.py", import.meta.url));
  * @callback StartAgent
  * @param {object} card In A2A 1.0's JSON, with `ORIGIN` for the agent's own address.
  * @param {Record<string, string>} login The headers that every call must have.
- * @returns {Promise<{ url: string, close: () => unknown }>}
+ * @returns {Promise<{ url: string, executions: () => string[], close: () => unknown }>}
+ *   `executions` has the text of each run of the executor.
  */
 
-/** @type {import("@a2a-js/sdk/server").AgentExecutor} */
-const ECHO = {
+/** @type {(executions: string[]) => import("@a2a-js/sdk/server").AgentExecutor} */
+const echo = (executions) => ({
   async execute({ userMessage, context }, events) {
-    const parts = [{ text: `Tenant [${context.tenant ?? ""}] heard: ${userMessage.parts[0].content?.value}` }];
+    const text = String(userMessage.parts[0]?.content?.value);
+    executions.push(text);
+    const parts = [{ text: `Tenant [${context.tenant ?? ""}] heard: ${text}` }];
     events.publish(AgentEvent.message(Message.fromJSON({ messageId: "reply", role: "ROLE_AGENT", parts })));
     events.finished();
   },
-  async cancelTask() {},
-};
+  async cancelTask() {
+    executions.push("cancel");
+  },
+});
 
 /** @type {StartAgent} */
 async function javascript(card, login) {
@@ -44,7 +49,9 @@ async function javascript(card, login) {
   const server = createServer(app);
   const url = `http://127.0.0.1:${await listen(server)}`;
   const served = AgentCard.fromJSON(JSON.parse(JSON.stringify(card).replaceAll("ORIGIN", url)));
-  const requestHandler = new DefaultRequestHandler(served, new InMemoryTaskStore(), ECHO);
+  /** @type {string[]} */
+  const executions = [];
+  const requestHandler = new DefaultRequestHandler(served, new InMemoryTaskStore(), echo(executions));
   const legacyCompat = { enabled: true };
   const options = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat };
   /**
@@ -58,7 +65,7 @@ async function javascript(card, login) {
   app.use(CARD_PATH, agentCardHandler({ agentCardProvider: requestHandler, legacyCompat }));
   app.use("/rpc", guard, jsonRpcHandler(options));
   app.use("/rest", guard, restHandler(options));
-  return { url, close: () => server.close().closeAllConnections() };
+  return { url, executions: () => executions, close: () => server.close().closeAllConnections() };
 }
 
 /** @type {StartAgent} */
@@ -66,7 +73,8 @@ async function python(card, login) {
   if (!existsSync(PYTHON)) throw new Error(`${PYTHON} does not exist; run \`npm run venv\` to install the Python SDK`);
   const program = new Program(PYTHON, [PYTHON_AGENT, JSON.stringify(card), JSON.stringify(login)], { env: {} });
   const url = await program.until("it prints its address", () => /^(http:\S+)\n/.exec(program.stdout)?.[1]);
-  return { url, close: () => program.stop() };
+  const executions = () => program.stdout.split("\n").slice(1, -1).map((line) => JSON.parse(line));
+  return { url, executions, close: () => program.stop() };
 }
 
 export const A2A_AGENTS = { JavaScript: javascript, Python: python };

@@ -4,6 +4,7 @@ Usage: a2a_agent.py CARD HEADERS
 
 CARD is the card as JSON, with `ORIGIN` for the server's own address, which is printed.
 HEADERS is a JSON object of the headers that every call must have.
+Each run of the executor prints a line with its text as JSON.
 """
 
 import json
@@ -28,10 +29,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 class Echo(AgentExecutor):
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
+        print(json.dumps(context.get_user_input()), flush=True)
         text = f"Tenant [{context.tenant}] heard: {context.get_user_input()}"
         await event_queue.enqueue_event(new_text_message(text))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
+        print(json.dumps("cancel"), flush=True)
         raise NotImplementedError
 
 
