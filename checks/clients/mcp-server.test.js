@@ -5,11 +5,13 @@ import { text } from "node:stream/consumers";
 import { after, before, describe, test } from "node:test";
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 
-import { startAgentdex } from "../support/agentdex.js";
+import { startAgentdex, until } from "../support/agentdex.js";
 import { listen } from "../support/loopback.js";
 
 const SERVERS = [
@@ -31,13 +33,22 @@ const SERVERS = [
     tools: { convert_currency: "Converts euros to yen.", "delete-account": "Closes an account for good." },
     wordInDescription: "euros",
   },
+  {
+    kind: "a server with only the older SSE transport",
+    isSseOnly: true,
+    hasSessions: true,
+    // The answer to a call comes through the stream that is already open.
+    contentType: "text/event-stream",
+    tools: { track_parcel: "Says where a shipment is.", cancel_order: "Cancels an order." },
+    wordInDescription: "shipment",
+  },
 ];
 
 /** Serves the tools at `url`, and notes each method that is asked for and each tool that runs. */
-async function startMcpServer({ hasSessions, tools }) {
+async function startMcpServer({ isSseOnly, hasSessions, tools }) {
   const [methods, calledTools, sessions] = [[], [], new Map()];
 
-  async function newTransport() {
+  function newServer() {
     const server = new McpServer({ name: "check", version: "1.0.0" });
     for (const [name, description] of Object.entries(tools)) {
       server.registerTool(name, { title: `The tool ${name}`, description, annotations: { readOnlyHint: true } }, () => {
@@ -45,20 +56,38 @@ async function startMcpServer({ hasSessions, tools }) {
         return { content: [] };
       });
     }
+    return server;
+  }
+
+  async function newTransport() {
     const stateful = {
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => sessions.set(id, transport),
       onsessionclosed: (id) => sessions.delete(id),
     };
     const transport = new StreamableHTTPServerTransport(hasSessions ? stateful : { enableJsonResponse: true });
-    await server.connect(transport);
+    await newServer().connect(transport);
     return transport;
   }
 
+  async function answerOverSse(request, response, message) {
+    const { pathname, searchParams } = new URL(request.url, "http://127.0.0.1");
+    if (request.method === "GET" && pathname === "/mcp") {
+      const transport = new SSEServerTransport("/messages", response);
+      sessions.set(transport.sessionId, transport);
+      response.on("close", () => sessions.delete(transport.sessionId));
+      return newServer().connect(transport);
+    }
+    const transport = sessions.get(searchParams.get("sessionId"));
+    return transport ? transport.handlePostMessage(request, response, message) : response.writeHead(404).end();
+  }
+
   const http = createServer(async (request, response) => {
+    if (request.url === "/robots.txt") return response.writeHead(404).end();
     const body = await text(request);
     const message = body ? JSON.parse(body) : undefined;
     if (message) methods.push(message.method);
+    if (isSseOnly) return answerOverSse(request, response, message);
     const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await newTransport());
     await transport.handleRequest(request, response, message);
   });
@@ -74,7 +103,9 @@ async function startMcpServer({ hasSessions, tools }) {
   };
 }
 
-for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVERS) {
+for (const { kind, isSseOnly, hasSessions, contentType, tools, wordInDescription } of SERVERS) {
+  const ClientTransport = isSseOnly ? SSEClientTransport : StreamableHTTPClientTransport;
+
   describe(`${kind}, made with the official MCP SDK`, () => {
     const names = Object.keys(tools);
     let agentdex, server, agent;
@@ -89,7 +120,7 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
     const total = async (args) => (await agentdex.graphql(`{ found: searchAgentsGraph(${args}) { total } }`)).found.total;
 
     before(async () => {
-      server = await startMcpServer({ hasSessions, tools });
+      server = await startMcpServer({ isSseOnly, hasSessions, tools });
       agentdex = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
       const rawJson = { name: "Toolbox", services: [{ name: "MCP", endpoint: server.url }] };
       await agentdex.import([{ chainId: 8453, agentId: 1, rawJson }]);
@@ -107,10 +138,10 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
     });
 
     test("has each tool's title, schema and annotations kept as the SDK's own client reads them", async (t) => {
-      const twin = await startMcpServer({ hasSessions, tools });
+      const twin = await startMcpServer({ isSseOnly, hasSessions, tools });
       const client = new Client({ name: "check", version: "1.0.0" });
       t.after(() => client.close().finally(twin.close));
-      await client.connect(new StreamableHTTPClientTransport(new URL(twin.url)));
+      await client.connect(new ClientTransport(new URL(twin.url)));
       const listed = (await client.listTools()).tools;
       const { agents } = await agentdex.graphql("{ agents { skills { name inputSchema annotations } } }");
       assert.deepEqual(
@@ -130,27 +161,30 @@ for (const { kind, hasSessions, contentType, tools, wordInDescription } of SERVE
       assert.equal(await total(`where: { a2aSkills_in: ["${names[0]}"] }`), 0);
     });
 
-    test("has no tool called, and no session left open", () => {
+    test("has no tool called, and no session left open", async () => {
       assert.deepEqual(server.calledTools, []);
       const besideHandshake = server.methods.filter((method) => !["initialize", "notifications/initialized"].includes(method));
       assert.deepEqual(new Set(besideHandshake), new Set(["tools/list"]));
+      if (isSseOnly) await until("the stream is closed", () => server.sessions.size === 0);
       assert.equal(server.sessions.size, 0);
     });
 
     test(`answers in ${contentType}, and would have noticed a call`, async (t) => {
-      const twin = await startMcpServer({ hasSessions, tools });
+      const twin = await startMcpServer({ isSseOnly, hasSessions, tools });
       t.after(() => twin.close());
       let answeredIn;
       async function notingFetch(url, options) {
         const response = await fetch(url, options);
-        if (options.body?.includes("tools/call")) answeredIn = response.headers.get("content-type");
+        const bringsAnswer = isSseOnly ? !options.body : options.body?.includes("tools/call");
+        if (bringsAnswer) answeredIn = response.headers.get("content-type");
         return response;
       }
       const client = new Client({ name: "check", version: "1.0.0" });
-      await client.connect(new StreamableHTTPClientTransport(new URL(twin.url), { fetch: notingFetch }));
+      await client.connect(new ClientTransport(new URL(twin.url), { fetch: notingFetch }));
       await client.callTool({ name: names[0] });
+      const openSessions = twin.sessions.size;
       await client.close();
-      assert.deepEqual([answeredIn, twin.calledTools, twin.sessions.size], [contentType, [names[0]], Number(hasSessions)]);
+      assert.deepEqual([answeredIn, twin.calledTools, openSessions], [contentType, [names[0]], Number(hasSessions)]);
     });
   });
 }
