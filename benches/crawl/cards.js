@@ -11,6 +11,10 @@ export const ALLOW_LOOPBACK = ["--allow-network", "127.0.0.0/8"];
 /** No registration has this skill, so it finds the agents whose card has been read. */
 const CARD_SKILL = "declared/only/in_card";
 export const HAS_CARD = { a2aSkills_in: [CARD_SKILL] };
+export const IS_ONLINE = { health_in: ["ONLINE"] };
+
+/** What an A2A agent answers to a probe. */
+export const NO_SUCH_TASK = JSON.stringify({ jsonrpc: "2.0", id: 1, error: { code: -32001, message: "Task not found" } });
 
 /**
  * @param {string} url
@@ -45,7 +49,7 @@ export async function startCardHosts({ hosts = HOSTS, hanging, delayMs = DELAY_M
   const { program, urls } = await startMock(new URL("card-hosts.js", import.meta.url), [hosts, hanging, delayMs]);
   /** @param {number} index */
   const recordOf = (index, revision = 0) => {
-    // Without an agent URI, the card is the only thing to fetch.
+    // Without an agent URI, only the card and its address to call are asked.
     return { ...agentRecord(index, { seed, revision, origin: urls[index % hosts] }), agentUri: undefined };
   };
   /** How many cards the hosts have served, which each card's version tells. */

@@ -1,10 +1,11 @@
-// A host with one large card, which can be made to change on each fetch.
+// A host with one large card, which can be made to change on each fetch. Its address to call answers probes.
 
 import { createServer } from "node:http";
 
 import { listen } from "../../checks/support/loopback.js";
 import { seeded } from "../corpus/random.js";
 import { drawFiller, FILLER_WORDS } from "../corpus/vocabulary.js";
+import { NO_SUCH_TASK } from "../crawl/cards.js";
 
 const PATH = "/.well-known/agent-card.json";
 const SKILLS = 200;
@@ -21,6 +22,7 @@ function skillOf(place) {
 export async function startCardHost() {
   const skills = Array.from({ length: SKILLS }, (_, place) => skillOf(place));
   const server = createServer((request, response) => {
+    if (request.method === "POST") return void response.setHeader("content-type", "application/json").end(NO_SUCH_TASK);
     if (request.url !== PATH) return void response.writeHead(404).end();
     if (host.changesLeft > 0) {
       host.changesLeft--;

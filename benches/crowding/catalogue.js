@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { startAgentdex } from "../../checks/support/agentdex.js";
 import { startNode } from "../chain/node.js";
 import { writeCorpus } from "../corpus/agents.js";
-import { ALLOW_LOOPBACK } from "../crawl/cards.js";
+import { ALLOW_LOOPBACK, IS_ONLINE } from "../crawl/cards.js";
 import { countAgents, PATIENT } from "../support/catalogue.js";
 import { settle, watchHeap } from "../support/machine.js";
 import { mib, progress, secs, stopwatch, table, whole } from "../support/report.js";
@@ -85,6 +85,8 @@ export function untilCardIsSearchable(agentdex, host, agents) {
 async function addSharedCard(agentdex, host, agents) {
   await add(agentdex, agents, (index) => sharedCardRecord(index, host.endpoint));
   await untilCardIsSearchable(agentdex, host, agents);
+  // The first probe changes every agent, which must not count as the card's cost.
+  await agentdex.server.until("all its agents are online", async () => (await countAgents(agentdex, IS_ONLINE)) === agents, WAIT);
   const before = await storeBytes(agentdex);
   host.changesLeft = MEASURED_FETCHES;
   await untilCardIsSearchable(agentdex, host, agents);

@@ -64,7 +64,7 @@ export async function soak({ agents = 20_000, seconds = 3600, seed }) {
   paragraph(
     `${whole(agents)} agents, read without pause on ${READERS} connections, with one subscriber. Each second should bring ` +
       `${PER_SECOND.updates} imported changes, ${PER_SECOND.leases} new ${LEASE_SECONDS}-second leases and about ` +
-      `${PER_SECOND.fetches} changed cards; the table has the rates that were reached.`,
+      `${PER_SECOND.fetches} changed cards and as many probes; the table has the rates that were reached.`,
   );
   const { agentdex, hosts } = await startCatalogue({ agents, seed });
 
