@@ -65,7 +65,7 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   ranking    speed of BEST_MATCH, collapsing and meaning          1,000,000 agents with 400,000 texts
   skills     speed of skills_match, suggestions and searchSkills  500,000 agents with a tenth as many skills
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
-  crawl      fetching cards from slow, hanging and crowded hosts  20,000 agents
+  crawl      slow, hanging and crowded hosts, and a quiet day     20,000 agents
   sources    pulling from a mock MCP registry, and pulling again  a third of 60,000 servers, then all
   subgraph   the agent0 SDK's walk through all its pages          100,000 agents
   crowding   memory and a plain search beside the heaviest reads  10,000 agents, 5 s for each kind
@@ -73,7 +73,7 @@ const USAGE = `usage: node benches/run.js NAME... [options]
 
   --agents N       size of the corpus
   --seconds S      length of each measurement (default 4; a round of peers 1, of ranking 2), or of the times above
-  --rounds N       peers, core --against: how often the sides alternate (default 5 and 3)
+  --rounds N       peers, core --against: how often the sides alternate (default 5 and 3); crawl: the day's hours (24)
   --seed N         of the corpus (default 1)
   --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
   --prepare        peers: only fill the folder of --keep, and measure nothing
@@ -82,7 +82,8 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   --model DIR      relevance: use this model, in place of downloading the default one
   --set NAME       relevance: score only ${SET_NAMES.join(", ")} (repeatable)
 
-Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config.
+Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config;
+for crawl, sqlite3 on PATH and libfaketime.
 Data for relevance: the folders RELEVANCE_DATA_DIR and REAL_DATA_DIR.
 The exit status is 1 if a request failed or an answer was wrong. A missed target is only marked.`;
 

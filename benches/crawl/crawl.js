@@ -5,16 +5,20 @@ import { countAgents, fill } from "../support/catalogue.js";
 import { cpuSeconds, watchHeap } from "../support/machine.js";
 import { mib, paragraph, secs, stopwatch, table, verdict, whole } from "../support/report.js";
 import { ALLOW_LOOPBACK, DELAY_MS, HAS_CARD, HOSTS, startCardHosts } from "./cards.js";
+import { day } from "./day.js";
 import { skew } from "./skew.js";
 
 const HANGING = HOSTS / 20;
 
 /** @param {import("../run.js").Options} options */
-export async function crawl({ agents = 20_000, seed }) {
+export async function crawl({ agents = 20_000, rounds = 24, seed }) {
   const hosts = await startCardHosts({ hanging: HANGING, seed });
   const healthy = Array.from({ length: agents }, (_, index) => index % HOSTS).filter((host) => host >= HANGING).length;
   const setting = `${whole(agents)} cards on ${HOSTS} hosts that answer in ${DELAY_MS} ms, of which ${HANGING} hang`;
-  paragraph(`${setting}. Timed from the launch of \`serve\` until the skills of every healthy host's cards are searchable.`);
+  paragraph(
+    `${setting}. Timed from the launch of \`serve\` until the skills of every healthy host's cards are searchable. ` +
+      "Each card's address to call is probed meanwhile, and each host has the default limit on its rate.",
+  );
 
   // The agents are imported and indexed with fetching off, so that only the crawl is timed.
   const agentdex = await startAgentdex({ flags: ALLOW_LOOPBACK });
@@ -36,4 +40,5 @@ export async function crawl({ agents = 20_000, seed }) {
   await agentdex.close();
 
   await skew({ agents, seed });
+  await day({ agents, hours: rounds, seed });
 }

@@ -12,6 +12,7 @@ export { until } from "./until.js";
  * @property {string[]} [flags] Added to `serve`.
  * @property {string} [settings] The text of the settings file, which every command gets.
  * @property {string} [key] Sent with this object's own requests. Give it to the server in `flags`.
+ * @property {Record<string, string>} [env] Added to the environment of every command.
  * @property {boolean} [fetches] Leaves out `--no-fetch`. Only for data whose URLs are all on loopback.
  */
 
@@ -96,7 +97,8 @@ export class Agentdex {
    */
   spawn(command, args = []) {
     // The caller's own AGENTDEX_* settings must not reach the catalogue under test.
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("AGENTDEX_")));
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("AGENTDEX_"));
+    const env = { ...Object.fromEntries(inherited), ...this.options.env };
     return new Program(this.binary, [command, "--data", this.data, "--config", this.settingsFile, ...args], { env });
   }
 
