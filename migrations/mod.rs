@@ -11,6 +11,7 @@ mod m008_shared_texts;
 mod m009_records_add_up;
 mod m010_safe_defaults;
 mod m011_history;
+mod m012_listed_servers;
 
 pub struct Migration {
     pub name: &'static str,
@@ -24,7 +25,7 @@ pub const RECORDS_ADD_UP: &str = "m009_records_add_up";
 /// The stored agents must be searched for secrets.
 pub const SAFE_DEFAULTS: &str = "m010_safe_defaults";
 
-pub const MIGRATIONS: [Migration; 11] = [
+pub const MIGRATIONS: [Migration; 12] = [
     Migration { name: "m001_catalogue", sql: m001_catalogue::SQL },
     Migration { name: "m002_format", sql: m002_format::SQL },
     Migration { name: "m003_embeddings", sql: m003_embeddings::SQL },
@@ -36,6 +37,7 @@ pub const MIGRATIONS: [Migration; 11] = [
     Migration { name: RECORDS_ADD_UP, sql: m009_records_add_up::SQL },
     Migration { name: SAFE_DEFAULTS, sql: m010_safe_defaults::SQL },
     Migration { name: "m011_history", sql: m011_history::SQL },
+    Migration { name: "m012_listed_servers", sql: m012_listed_servers::SQL },
 ];
 
 /// The record of applied migrations, under the name that every release looks for.

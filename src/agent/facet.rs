@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
 use super::ratings::lower_bound;
-use super::{Agent, Capability, CheckState, Origin, SkillSource, fold, fold_id, host_path};
+use super::{Agent, Capability, CheckState, FetchState, Origin, SkillSource, fold, fold_id, host_path};
 use crate::limits::VERSION_BYTES;
 
 /// Longer keys are replaced by their hash, since the index has a limit on terms.
@@ -65,13 +65,15 @@ pub enum Facet {
     A2aTag,
     Approved,
     Publisher,
+    Team,
+    ServerName,
 }
 
 impl Facet {
     /// The key under which `value` is filed.
     pub fn key(self, value: &str) -> Cow<'_, str> {
         let key = match self {
-            Self::Id | Self::Category | Self::Did | Self::Version => Cow::Borrowed(value),
+            Self::Id | Self::Category | Self::Did | Self::Version | Self::ServerName => Cow::Borrowed(value),
             _ => fold_id(value),
         };
         if key.len() > MAX_KEY_BYTES { hex::encode(Sha256::digest(key.as_bytes())).into() } else { key }
@@ -104,6 +106,8 @@ impl Facet {
             Self::Tag => plain(&mut skills.flat_map(|skill| &skill.tags).chain(&agent.claims.tags)),
             Self::A2aTag => plain(&mut agent.a2a_skills().flat_map(|skill| &skill.tags)),
             Self::Publisher => plain(&mut agent.publisher.iter()),
+            Self::Team => plain(&mut agent.team.iter()),
+            Self::ServerName => plain(&mut agent.server_name.iter()),
             Self::Approved => plain(&mut agent.approved.iter()),
 
             Self::Id => emit(&agent.key.id.to_string(), &agent.key.chain_id.to_string()),
@@ -185,6 +189,10 @@ pub enum Flag {
     LacksWallet,
     Installable,
     Deprecated,
+    /// It has a `server_name`.
+    McpServer,
+    /// A card was read, or can be asked for on the web.
+    HasCard,
 }
 
 impl Flag {
@@ -205,6 +213,8 @@ impl Flag {
             Self::LacksWallet => "no wallet",
             Self::Installable => "installable",
             Self::Deprecated => "deprecated",
+            Self::McpServer => "mcp server",
+            Self::HasCard => "card",
         }
     }
 
@@ -225,6 +235,10 @@ impl Flag {
             Self::LacksWallet => !agent.has_wallet,
             Self::Installable => !agent.claims.packages.is_empty(),
             Self::Deprecated => agent.claims.is_deprecated,
+            Self::McpServer => agent.server_name.is_some(),
+            Self::HasCard => {
+                agent.card.state == FetchState::Ok || agent.card.url.as_ref().is_some_and(|url| url.starts_with("http"))
+            }
             // An imported reputation has no reviewers to look up.
             Self::HasUnlistedReviewers => (1..agent.reviewer_count).contains(&(agent.listed_reviewers.len() as i64)),
         }
@@ -265,6 +279,7 @@ pub enum Number {
     LastChangedAt,
     /// Like `LastChangedAt`, with `FirstSeenAt` for an agent that has not changed.
     UnchangedSince,
+    StoredAt,
 }
 
 impl Number {
@@ -301,6 +316,7 @@ impl Number {
             Self::ReviewerCount => Some(agent.reviewer_count),
             Self::SkillCount => Some(agent.claims.skills.len() as i64),
             Self::Completeness => Some(completeness(agent)),
+            Self::StoredAt => Some(agent.stored_at),
             Self::FirstSeenAt => Some(agent.first_seen_at),
             Self::HealthSince => agent.health_since,
             Self::LastChangedAt => agent.last_changed_at,
@@ -341,6 +357,7 @@ pub enum TextField {
     WebEndpoint,
     Ens,
     OverriddenName,
+    ServerName,
 }
 
 impl TextField {
@@ -354,6 +371,7 @@ impl TextField {
             Self::McpEndpoint => agent.endpoint("MCP"),
             Self::WebEndpoint => agent.endpoint("web"),
             Self::Ens => agent.endpoint("ENS"),
+            Self::ServerName => agent.server_name.as_deref(),
             Self::OverriddenName => agent.overridden_name.as_deref(),
         }
     }

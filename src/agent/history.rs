@@ -10,7 +10,7 @@ pub const DAY_SECONDS: i64 = 86_400;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub kind: EventKind,
-    /// A skill's id, or an address's protocol.
+    /// A skill's id, an address's protocol, or a write's author.
     pub subject: Option<String>,
     pub before: Option<String>,
     pub after: Option<String>,
@@ -26,6 +26,7 @@ pub enum EventKind {
     SkillRemoved,
     SkillChanged,
     HealthChanged,
+    Written,
 }
 
 /// Each topic has room of its own, so that a flapping host pushes no other event out. The numbers are stored.
@@ -35,6 +36,7 @@ pub enum Topic {
     Addresses = 1,
     Skills = 2,
     Health = 3,
+    Writes = 4,
 }
 
 impl EventKind {
@@ -44,6 +46,7 @@ impl EventKind {
             Self::AddressChanged => Topic::Addresses,
             Self::SkillAdded | Self::SkillRemoved | Self::SkillChanged => Topic::Skills,
             Self::HealthChanged => Topic::Health,
+            Self::Written => Topic::Writes,
         }
     }
 }

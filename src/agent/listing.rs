@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Origin;
+use super::{Author, Origin};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub origin: Origin,
     /// Registered with a key or in the settings, so that no keyless write may change it.
     pub protected: bool,
+    /// Set if it was a team's key.
+    #[serde(default)]
+    pub team: Option<String>,
     pub name: String,
     pub description: Option<String>,
     pub version: Option<String>,
@@ -30,6 +33,7 @@ impl Listing {
         Self {
             origin,
             protected: false,
+            team: None,
             name,
             description: None,
             version: None,
@@ -41,6 +45,14 @@ impl Listing {
             status_outdated: false,
             registered_at_ms: 0,
             document,
+        }
+    }
+
+    pub fn author(&self) -> Author {
+        match (&self.team, self.protected) {
+            (Some(team), _) => Author::Team(team.clone()),
+            (None, true) => Author::Operator,
+            (None, false) => Author::Anyone,
         }
     }
 

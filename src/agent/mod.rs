@@ -1,6 +1,7 @@
 //! The domain: what an agent is, where its data comes from, and how one asks for agents.
 
 mod address;
+mod author;
 mod calling;
 mod chain_record;
 mod checks;
@@ -15,6 +16,7 @@ mod history;
 mod key;
 mod listing;
 mod needed_words;
+mod outside_names;
 mod pattern;
 mod profile;
 mod publisher;
@@ -34,6 +36,7 @@ mod words;
 pub use address::{
     AddressFault, address_fault, host_of, host_path, is_public_address, named_host, origin_of, reached_address,
 };
+pub use author::Author;
 pub use calling::{Interface, NeededValue, Package, Provider, SecurityKind, SecurityScheme};
 pub use chain_record::{
     ChainRecord, EventPlace, Feedback, FeedbackResponse, Metadata, RecordBody, RecordKey, RecordKind, Validation,
@@ -50,6 +53,7 @@ pub use history::{Ages, DAY_SECONDS, Event, EventKind, Topic, Watched};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use needed_words::{NeededWord, NeededWords};
+pub use outside_names::{ard_identifier, borrows_server_name, server_name};
 pub use pattern::{Anchor, Comparison, Pattern};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Probe, Scores, Skill, SkillSource};
 pub use publisher::publisher_of;
@@ -58,7 +62,9 @@ pub use query::{
 };
 pub use ratings::{LISTED_REVIEWERS, Ratings, ReviewerPlace, TagTotal, Total, median};
 pub use searched::{TextPart, embedded_name, embedded_skill, embedded_texts};
-pub use sources::{ChainState, Fetched, Imported, ImportedReputation, Outcome, Past, Pulled, Reading, Sources, Wall};
+pub use sources::{
+    ChainState, Fetched, Imported, ImportedReputation, Outcome, Past, Published, Pulled, Reading, Sources, Wall,
+};
 pub use spelling::alphabetical;
 pub use target::{Target, TargetKind};
 pub use version::{VersionRange, parse_version};

@@ -10,6 +10,12 @@ pub struct Agent {
     pub origin: Origin,
     /// The names of the catalogues that it was pulled from.
     pub sources: Vec<String>,
+    /// Whose key wrote it.
+    pub team: Option<String>,
+    /// Set if it has an MCP address or a package, and so is in the MCP registry's API.
+    pub server_name: Option<String>,
+    /// When the store last changed anything about it.
+    pub stored_at: i64,
     pub registry: Option<String>,
     /// The claims of all its sources, merged.
     pub claims: Claims,

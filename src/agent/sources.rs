@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKey, Health, Listing, Ratings, Scores, Target, TargetKind, Watched, origin_of};
+use super::{AgentKey, Author, Health, Listing, Ratings, Scores, Target, TargetKind, Watched, origin_of};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -27,6 +27,7 @@ macro_rules! sparse {
 sparse! {
     pub struct Sources {
         pub imported: Option<Imported>,
+        pub published: Option<Published>,
         /// What other catalogues say. The store keeps them in the order of the sources.
         pub pulled: Vec<Pulled>,
         pub chain: Option<ChainState>,
@@ -60,7 +61,10 @@ sparse! {
 impl Sources {
     /// Whether there is anything to store. What was fetched is kept only for another source's sake.
     pub fn has_source(&self) -> bool {
-        self.imported.is_some() || !self.pulled.is_empty() || self.chain.is_some() || self.listing.is_some()
+        self.all_records().next().is_some()
+            || self.published.is_some()
+            || self.chain.is_some()
+            || self.listing.is_some()
     }
 
     /// Feedback and validations alone are stored, but make no agent until a source says who it is.
@@ -69,7 +73,7 @@ impl Sources {
         has_record || self.listing.is_some() || self.chain.as_ref().is_some_and(ChainState::has_identity)
     }
 
-    /// The records that count, the strongest first: the operator's own, then those of the sources.
+    /// The records that count, the strongest first: the import, the published one, then those of the sources.
     /// A record that names another registry is about another agent.
     pub fn records(&self) -> impl Iterator<Item = &Imported> {
         let registry = self.registry();
@@ -77,7 +81,34 @@ impl Sources {
     }
 
     pub fn all_records(&self) -> impl Iterator<Item = &Imported> {
-        self.imported.iter().chain(self.pulled.iter().map(|pulled| &pulled.record))
+        let published = self.current_publication().map(|published| &published.record);
+        self.imported.iter().chain(published).chain(self.pulled.iter().map(|pulled| &pulled.record))
+    }
+
+    /// Also a published one that does not count.
+    pub fn records_mut(&mut self) -> impl Iterator<Item = &mut Imported> {
+        let published = self.published.iter_mut().map(|published| &mut published.record);
+        self.imported.iter_mut().chain(published).chain(self.pulled.iter_mut().map(|pulled| &mut pulled.record))
+    }
+
+    /// Whether the operator's import, another catalogue or a chain says what this agent is.
+    pub fn is_described_elsewhere(&self) -> bool {
+        let describes =
+            |record: &Imported| record.has_document() || record.uri.is_some() || record.a2a_endpoint.is_some();
+        self.imported.as_ref().is_some_and(describes) || !self.pulled.is_empty() || self.chain.is_some()
+    }
+
+    /// Taking an id first gives a team no say over the agent that later arrives under it.
+    pub fn current_publication(&self) -> Option<&Published> {
+        self.published
+            .as_ref()
+            .filter(|published| published.author == Author::Operator || !self.is_described_elsewhere())
+    }
+
+    pub fn team(&self) -> Option<&String> {
+        self.current_publication()
+            .and_then(|published| published.author.team())
+            .or_else(|| self.listing.as_ref()?.team.as_ref())
     }
 
     pub fn pulled_from(&self, source: &str) -> Option<&Imported> {
@@ -130,6 +161,14 @@ impl Sources {
 }
 
 sparse! {
+    /// What came through `publishAgent`.
+    pub struct Published {
+        pub author: Author,
+        pub record: Imported,
+    }
+}
+
+sparse! {
     /// One catalogue's record of an agent.
     pub struct Pulled {
         pub source: String,
@@ -146,6 +185,8 @@ sparse! {
         pub via: BTreeSet<String>,
         /// It only repeats what a chain publishes, so nothing in it is the operator's secret.
         pub is_public: bool,
+        /// It was pulled from a file on this machine, so the operator has supplied it.
+        pub is_local: bool,
         /// The keys in its source's path, which its relative addresses have taken over.
         pub secret_folders: BTreeSet<String>,
         pub registry: Option<String>,
@@ -326,6 +367,10 @@ sparse! {
         /// What came back from a probe, in words that stay the same while nothing changes.
         pub reply: Option<String>,
         pub wall: Option<Wall>,
+        /// It was obtained with one of the operator's credentials, so not every agent may have it.
+        pub needs_credential: bool,
+        /// This stands in the place of such an outcome.
+        pub is_withheld: bool,
     }
 }
 

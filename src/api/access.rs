@@ -16,8 +16,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::origins::Page;
-use crate::agent::AgentKey;
-use crate::catalogue::Writer;
+use crate::agent::{AgentKey, Author};
 use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, Result};
 use crate::platform::clock::Clock;
@@ -28,6 +27,8 @@ pub enum Credential {
     Absent,
     Wrong,
     Read,
+    /// By its place in the settings.
+    Team(usize),
     Write,
 }
 
@@ -92,6 +93,8 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
 pub struct Access {
     read_keys: Vec<[u8; 32]>,
     write_keys: Vec<[u8; 32]>,
+    /// Each team's name and keys.
+    teams: Vec<(String, Vec<[u8; 32]>)>,
     is_registration_open: bool,
     trusted_proxies: Vec<Network>,
     reads: Limiter<IpAddr>,
@@ -115,6 +118,11 @@ impl Access {
         Self {
             read_keys: settings.read_key.iter().map(|key| digest(key)).collect(),
             write_keys: settings.write_key.iter().map(|key| digest(key)).collect(),
+            teams: settings
+                .team
+                .iter()
+                .map(|team| (team.name.clone(), team.write_key.iter().map(|key| digest(key)).collect()))
+                .collect(),
             is_registration_open: settings.open_registration,
             trusted_proxies: server.trusted_proxies.clone(),
             reads: Limiter::new(server.reads_per_second, Quota::per_second, "requests a second", clock),
@@ -144,9 +152,14 @@ impl Access {
         let rank = |key: &str| {
             let offered = digest(key.trim());
             let is_among = |keys: &[[u8; 32]]| keys.iter().any(|key| key[..].ct_eq(&offered).into());
-            match (is_among(&self.write_keys), is_among(&self.read_keys)) {
-                (true, _) => Credential::Write,
-                (_, true) => Credential::Read,
+            match (
+                is_among(&self.write_keys),
+                self.teams.iter().position(|(_, keys)| is_among(keys)),
+                is_among(&self.read_keys),
+            ) {
+                (true, _, _) => Credential::Write,
+                (_, Some(team), _) => Credential::Team(team),
+                (_, _, true) => Credential::Read,
                 _ => Credential::Wrong,
             }
         };
@@ -206,14 +219,15 @@ impl Access {
         self.reads.check(&caller.address)
     }
 
-    pub fn may_write(&self, caller: &Caller) -> Result<Writer> {
-        let has_write_keys = !self.write_keys.is_empty();
+    pub fn may_write(&self, caller: &Caller) -> Result<Author> {
+        let has_write_keys = !self.write_keys.is_empty() || !self.teams.is_empty();
         let needs_key = || {
             Kind::Unauthenticated
                 .because("a valid write key is needed, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")
         };
         match (caller.credential, self.is_registration_open) {
-            (Credential::Write, _) => Ok(Writer::WithKey),
+            (Credential::Write, _) => Ok(Author::Operator),
+            (Credential::Team(team), _) => Ok(Author::Team(self.teams[team].0.clone())),
             // A mistyped key must not quietly register an agent that anyone may then change.
             (Credential::Wrong, _) | (_, false) if has_write_keys => Err(needs_key()),
             (_, false) => {
@@ -222,7 +236,15 @@ impl Access {
             }
             _ if caller.page == Page::Stranger => Err(Kind::Forbidden
                 .because("a page on another site needs a write key, or its origin in `server.cors_origins`")),
-            (_, true) => self.keyless_writes.check(&caller.address).map(|()| Writer::Anyone),
+            (_, true) => self.keyless_writes.check(&caller.address).map(|()| Author::Anyone),
+        }
+    }
+
+    /// Publishing sends requests to other hosts, so without a key it counts as a refresh too.
+    pub fn may_publish(&self, caller: &Caller) -> Result<Author> {
+        match self.may_write(caller)? {
+            Author::Anyone => self.refreshes.check(&caller.address).map(|()| Author::Anyone),
+            with_key => Ok(with_key),
         }
     }
 

@@ -1,19 +1,22 @@
-//! The HTTP surface: GraphQL, the four registry protocols, MCP, the pages and the probes.
+//! The HTTP surface: GraphQL, the four registry protocols, MCP, its registry API, ARD, the pages and the probes.
 
 pub mod access;
 pub mod agentchat;
 pub mod announce;
+mod ard;
 mod gate;
 pub mod graphql;
 mod http_error;
 mod ids;
 mod mcp;
+mod mcp_registry;
 mod origins;
 mod output;
 mod pages;
 mod rest;
 mod rows;
 mod rtfs;
+pub mod views;
 mod wire;
 
 use std::collections::BTreeMap;
@@ -21,12 +24,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderName, Method, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -39,6 +42,7 @@ use self::access::{Access, Caller};
 use self::gate::Render;
 use self::origins::Origins;
 use self::output::Output;
+use self::views::View;
 use crate::agent::AgentKey;
 use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, RequestError, Result};
@@ -58,6 +62,7 @@ pub struct App {
     origins: Origins,
     graphql: graphql::Engine,
     intents: graphql::Intents,
+    views: Vec<Arc<View>>,
     agentchat: agentchat::Room,
     request_places: Semaphore,
     upload_places: Semaphore,
@@ -67,8 +72,10 @@ impl App {
     /// `address` is where the server listens.
     pub fn new(catalogue: Catalogue, address: SocketAddr) -> anyhow::Result<Self> {
         let graphql = graphql::Engine::default();
+        let intents = graphql::Intents::new(&catalogue.settings.intents, &graphql)?;
         Ok(Self {
-            intents: graphql::Intents::new(&catalogue.settings.intents, &graphql)?,
+            views: View::all(&catalogue.settings, &intents, &graphql)?,
+            intents,
             origins: Origins::new(&catalogue.settings, address),
             access: Access::new(&catalogue.settings, catalogue.clock()),
             dead_tasks: Mutex::default(),
@@ -99,17 +106,26 @@ impl App {
         Ok(output)
     }
 
+    /// Brings the record of what each view has listed up to date.
+    pub async fn note_listed_servers(&self) -> Result<()> {
+        let views = self.views.iter().map(|view| (view.name.clone(), view.filter.clone())).collect();
+        self.catalogue.note_listed_servers(views, &self.stop).await
+    }
+
+    /// Writes that wait for the database must leave places for searches.
+    fn check_room_for_write(&self) -> Result<()> {
+        let is_crowded = self.request_places.available_permits() < self.settings().server.max_concurrent_requests / 4;
+        if is_crowded { Err(gate::overloaded()) } else { Ok(()) }
+    }
+
     /// A registry write in this caller's name.
     async fn write_listing(&self, caller: &Caller, key: AgentKey, write: ListingWrite) -> Result<Written> {
         let catalogue = self.catalogue.clone();
-        let writer = self.access.may_write(caller)?;
-        // Writes that wait for the database must leave places for searches.
-        if self.request_places.available_permits() < self.settings().server.max_concurrent_requests / 4 {
-            return Err(gate::overloaded());
-        }
+        let author = self.access.may_write(caller)?;
+        self.check_room_for_write()?;
         // In a task of its own, it never holds the write lock while its request waits in the slow lane.
         let writing =
-            AbortOnDropHandle::new(tokio::spawn(async move { catalogue.write_listing(writer, key, write).await }));
+            AbortOnDropHandle::new(tokio::spawn(async move { catalogue.write_listing(author, key, write).await }));
         let written = writing.await.map_err(|_| Kind::Internal.because("the write failed unexpectedly"))??;
         caller.note_write(written.is_searchable);
         Ok(written)
@@ -136,13 +152,19 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(gated(Router::new().route("/rpc", post(rtfs::post)), rtfs::refuse))
         .merge(gated(Router::new().route("/discovery", post(announce::post)), announce::refuse))
         .merge(gated(Router::new().route("/agentchat", get(agentchat::connect)), as_text))
-        .merge(gated(Router::new().route_service("/mcp", mcp::service(app)), rtfs::refuse))
         .merge(gated(Router::new().route("/metrics", get(metrics)), as_text))
         .route("/api/v1/openapi.json", get(rest::openapi))
         .route("/health", get(async || "ok\n"))
         .route("/ready", get(ready))
         .route("/", get(root))
         .route("/explorer/{*path}", get(pages::explorer_file));
+    for view in &app.views {
+        let of_view = Router::new()
+            .merge(gated(Router::new().route_service(&view.route("/mcp"), mcp::service(app, view)), rtfs::refuse))
+            .merge(gated(mcp_registry::routes(view), mcp_registry::refuse))
+            .merge(gated(ard::routes(view), ard::refuse));
+        routes = routes.merge(of_view.route_layer(Extension(view.clone())));
+    }
     if app.settings().server.graphiql {
         routes = routes.route("/graphiql", get(pages::graphiql));
     }

@@ -9,12 +9,15 @@ use crate::catalogue::error::{Kind, Result};
 use crate::settings::{LOOPBACK_ORIGINS, Settings};
 use crate::text::printable::excerpt;
 
+/// VS Code's own window reads the MCP registry's API. No web page can have such an origin.
+const EDITOR_SCHEME: &str = "vscode-file://";
+
 /// What the settings make of the page that a request comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Page {
     /// No page at all, one of the server's own, or one that the settings name.
     Trusted,
-    /// Only `*` lets it in.
+    /// Only `*` lets it in, or it is an editor.
     Stranger,
 }
 
@@ -76,7 +79,7 @@ impl Origins {
         let is_local = self.lists(LOOPBACK_ORIGINS) && Url::parse(origin).is_ok_and(|url| is_loopback(&url));
         if is_own || is_local || self.lists(origin) {
             Ok(Page::Trusted)
-        } else if self.lists("*") {
+        } else if self.lists("*") || origin.starts_with(EDITOR_SCHEME) {
             Ok(Page::Stranger)
         } else {
             Err(Kind::Forbidden.because(format!("the origin `{}` is not in `server.cors_origins`", excerpt(origin))))

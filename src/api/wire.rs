@@ -1,9 +1,11 @@
 //! Reading requests to any API, within the limits and with errors that name the field.
 
+use std::collections::HashMap;
 use std::error::Error;
 
 use axum::body::Bytes;
 use axum::extract::ws::WebSocketUpgrade;
+use axum::http::Uri;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_tungstenite::tungstenite;
@@ -41,6 +43,32 @@ pub fn decode<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(present.collect())).map_err(|error| {
         let path = error.path().to_string();
         bad_input(shortened(&format!("`{}`: {}", if path == "." { name } else { &path }, error.inner()), 400))
+    })
+}
+
+/// The parameters of a URL's query that are not blank.
+pub fn parameters(uri: &Uri) -> HashMap<String, String> {
+    let pairs = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    pairs
+        .filter(|(_, value)| !value.trim().is_empty())
+        .map(|(name, value)| (name.into(), value.trim().to_owned()))
+        .collect()
+}
+
+/// A page size where the protocol has a limit of its own. More than that gives a full page.
+pub fn capped_size(name: &str, given: Option<&str>, default: usize, most: usize) -> Result<usize> {
+    let Some(given) = given else { return Ok(default) };
+    let size = given.parse::<usize>().ok().filter(|size| *size > 0);
+    size.map(|size| size.min(most))
+        .ok_or_else(|| bad_input(format!("`{name}` must be a whole number from 1, got `{}`", shortened(given, 40))))
+}
+
+/// Unix seconds from RFC 3339, or from a date. A `+` that was not escaped has become a space.
+pub fn time(name: &str, given: &str) -> Result<i64> {
+    let spellings = [given.replace(' ', "+"), format!("{given}T00:00:00Z")];
+    let time = spellings.iter().find_map(|text| text.parse::<jiff::Timestamp>().ok());
+    time.map(|time| time.as_second()).ok_or_else(|| {
+        bad_input(format!("`{name}` must be a time such as 2026-01-31T12:00:00Z, got `{}`", shortened(given, 60)))
     })
 }
 

@@ -50,9 +50,9 @@ impl PastEvent {
 /// What a host has taken back must not be served from the past either.
 fn shown_topics(agent: &Agent) -> &'static [Topic] {
     if agent.has_withdrawn_document {
-        &[Topic::Owner, Topic::Health]
+        &[Topic::Owner, Topic::Health, Topic::Writes]
     } else {
-        &[Topic::Owner, Topic::Addresses, Topic::Skills, Topic::Health]
+        &[Topic::Owner, Topic::Addresses, Topic::Skills, Topic::Health, Topic::Writes]
     }
 }
 

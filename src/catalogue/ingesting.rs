@@ -144,7 +144,7 @@ impl Catalogue {
         Ok(refreshed)
     }
 
-    fn running_ingest(&self) -> Result<&Ingest> {
+    pub(super) fn running_ingest(&self) -> Result<&Ingest> {
         self.ingest.get().ok_or_else(|| Kind::Unavailable.because("the server is still starting"))
     }
 

@@ -13,10 +13,12 @@ mod limits;
 mod lookups;
 mod meaning;
 mod outage;
+mod publishing;
 mod record_search;
 mod registry;
 mod reputation;
 mod search;
+mod servers;
 mod status;
 
 use std::sync::Arc;
@@ -34,7 +36,7 @@ pub use self::limits::{check_list_length, check_weight};
 pub use self::lookups::SignsOfLife;
 pub use self::meaning::EmbeddingStatus;
 pub use self::record_search::{FoundRecord, RecordSearch};
-pub use self::registry::{ListingWrite, Writer, Written};
+pub use self::registry::{ListingWrite, Written};
 pub use self::reputation::{Rating, Reviewers};
 pub use self::search::check_word_count;
 pub use self::status::Status;
@@ -46,8 +48,8 @@ use crate::platform::clock::Clock;
 use crate::platform::metrics::Metrics;
 use crate::settings::Settings;
 pub use crate::store::{
-    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, LogPosition, Part,
-    RecordOrder, RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
+    Block, ChainStatus, EmbeddingProgress, FailingFetch, FailureGroup, FetchPlace, FetchTimes, ListedServer,
+    LogPosition, Part, RecordOrder, RecordQuery, RecordWalk, SourceStatus, SyncState, WalkOrder,
 };
 use crate::store::{Location, Store};
 

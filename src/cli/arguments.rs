@@ -48,6 +48,8 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Hand a URL or a document to a running server, with the key in --write-key. Exits with 1 for a bad one, 3 if the key may not, and 4 if the server cannot now
+    Publish(PublishArguments),
     /// Write the agents as JSON Lines or CSV that `import` reads back; this is not a backup
     Export(ExportArguments),
     /// Remove agents by id, with --chain ID what was read from a chain, or with --source NAME what a source gave
@@ -102,6 +104,21 @@ pub enum Command {
     },
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct PublishArguments {
+    /// The URL of an agent, a card or an MCP server; a file; or - for standard input
+    #[arg(value_name = "URL_OR_FILE")]
+    pub agent: String,
+    /// Take back the agent whose CHAIN:AGENTID is given in its place
+    #[arg(long)]
+    pub remove: bool,
+    /// The server [default: public_url, or else --listen]
+    #[arg(long, value_name = "URL")]
+    pub server: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args)]

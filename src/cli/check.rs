@@ -1,6 +1,5 @@
 //! `check`: tells a publisher what would be indexed from a file, and what looked wrong.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use indicatif::ProgressBar;
@@ -9,8 +8,10 @@ use serde_json::{Value, json};
 
 use super::Invocation;
 use super::format::Format;
-use crate::agent::{AgentKey, Interface, SkillSource, Sources, TargetKind};
-use crate::document::{EntryContext, Refusal, address_warning, assemble, card_candidates, plan, web_url};
+use crate::agent::{AgentKey, SkillSource, Sources, TargetKind};
+use crate::document::{
+    EntryContext, Refusal, assemble, card_candidates, document_errors, plan, publishers_warnings, web_url,
+};
 use crate::ingest::import::{Item, SharedBareIds, read_file};
 use crate::text::printable::printable;
 
@@ -73,11 +74,6 @@ fn examine(item: Item) -> Option<Report> {
         }
         _ => vec![target.address],
     });
-    let declared =
-        agent.a2a_endpoint.iter().filter(|url| agent.claims.interfaces.iter().all(|known| known.url != **url));
-    let addresses: BTreeSet<String> =
-        agent.claims.interfaces.iter().map(Interface::absolute_url).chain(declared.cloned()).collect();
-    let address_warnings: Vec<String> = addresses.into_iter().filter_map(|address| address_warning(&address)).collect();
     let mut report = Report {
         kind,
         callable: agent.is_callable,
@@ -85,9 +81,9 @@ fn examine(item: Item) -> Option<Report> {
         a2a_skills: agent.a2a_skills().map(|skill| skill.id.clone()).collect(),
         skills: agent.claims.skills.iter().map(|skill| json!({"id": skill.id, "sources": skill.sources})).collect(),
         fetches: fetches.collect(),
-        errors: [&agent.registration, &agent.card].into_iter().filter_map(|status| status.error.clone()).collect(),
+        errors: document_errors(&agent),
+        warnings: publishers_warnings(&agent),
         agent_name: agent.claims.name,
-        warnings: [agent.warnings, address_warnings].concat(),
         ..Report::default()
     };
     for skill in &agent.claims.skills {
@@ -101,15 +97,6 @@ fn examine(item: Item) -> Option<Report> {
         let detail = result.detail();
         report.checks.push(json!({"check": check, "state": state, "detail": detail}));
         report.check_lines.push(format!("{check} {state}: {detail}"));
-    }
-    if report.a2a_skills.is_empty()
-        && agent.card.target.is_none()
-        && agent.registration.target.is_none()
-        && sources.listing.is_none()
-    {
-        report
-            .warnings
-            .push("no A2A skill and no card to fetch, so `a2aSkills_in` will never find this agent".to_owned());
     }
     Some(report)
 }

@@ -10,6 +10,7 @@ mod format;
 mod health;
 mod ingest;
 mod open_files;
+mod publish;
 mod query;
 mod serve;
 mod skills;
@@ -26,6 +27,7 @@ use self::arguments::{Arguments, Command};
 use self::flags::Picked;
 use crate::api::graphql;
 use crate::api::graphql::{Engine, Intents};
+use crate::api::views::View;
 use crate::catalogue::Catalogue;
 use crate::platform::clock::Clock;
 use crate::settings::{LogFormat, Settings};
@@ -90,7 +92,11 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             complain(&format!("error: {}", printable(&format!("{error:#}"))));
-            if error.is::<WrongUsage>() { WRONG_USAGE.into() } else { ExitCode::FAILURE }
+            match error.downcast_ref::<publish::NotPublished>() {
+                Some(failure) => failure.exit_code().into(),
+                None if error.is::<WrongUsage>() => WRONG_USAGE.into(),
+                None => ExitCode::FAILURE,
+            }
         }
     }
 }
@@ -117,8 +123,11 @@ async fn execute(
 ) -> anyhow::Result<bool> {
     let (mut settings, picked) = flags.resolve().map_err(|error| WrongUsage(format!("{error:#}")))?;
     check_picks(&command, &picked)?;
-    if !settings.intents.is_empty() {
-        Intents::new(&settings.intents, &Engine::default()).map_err(|error| WrongUsage(format!("{error:#}")))?;
+    if !settings.intents.is_empty() || !settings.views.is_empty() {
+        let engine = Engine::default();
+        let views =
+            Intents::new(&settings.intents, &engine).and_then(|intents| View::all(&settings, &intents, &engine));
+        views.map_err(|error| WrongUsage(format!("{error:#}")))?;
     }
     let stop = tokio_util::sync::CancellationToken::new();
     if owns_process {
@@ -141,6 +150,7 @@ async fn execute(
         Command::Remove(removal) => return admin::remove(&mut run, removal).await,
         Command::Check { file, format } => return check::check(&mut run, &file, format),
         Command::Serve { demo } => serve::serve(&mut run, demo, &stop).await?,
+        Command::Publish(arguments) => publish::publish(&mut run, arguments).await?,
         Command::Export(arguments) => export::export(&mut run, arguments).await?,
         Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,
         Command::Unblock(blocks) => admin::set_blocks(&mut run, blocks, false).await?,

@@ -53,6 +53,11 @@ pub trait StoreFollower {
 
     fn bookmark_name(&self) -> String;
     fn version(&self) -> i64;
+    /// Whether a bookmark of this version is a later release's.
+    fn is_newer(&self, version: i64) -> bool {
+        version > self.version()
+    }
+
     fn prepare(&self, batch: &Batch) -> Result<Self::Work>;
     async fn apply(&self, txn: &mut Txn<'_>, work: Self::Work) -> Result<()>;
 
@@ -63,7 +68,7 @@ pub trait StoreFollower {
         while !stop.is_cancelled() {
             let bookmark = store.bookmark(&name).await?;
             // A newer release sees to it, and follows the log to redo what this one writes.
-            if bookmark.as_ref().is_some_and(|bookmark| bookmark.version > version) {
+            if bookmark.as_ref().is_some_and(|bookmark| self.is_newer(bookmark.version)) {
                 break;
             }
             let batch = next_batch(store, version, bookmark.as_ref()).await?;

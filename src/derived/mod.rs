@@ -7,4 +7,5 @@ pub mod index;
 pub use follow::StoreFollower;
 
 pub mod plan;
+pub mod servers;
 pub mod vectors;

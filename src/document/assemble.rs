@@ -13,10 +13,11 @@ use super::precedence::merged_claims;
 use super::reach;
 use super::scores::{rating, scores};
 use super::served::served_sources;
+use super::server_record::is_server;
 use super::skills::merge;
 use crate::agent::{
     Agent, AgentKey, CopyGroup, Documents, Endpoint, Fetched, Health, Imported, Listing, Origin, Sources, TargetKind,
-    publisher_of,
+    publisher_of, server_name,
 };
 
 #[derive(Clone, Debug)]
@@ -101,6 +102,9 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         key: key.clone(),
         origin: listing.map_or(if chain.is_some() { Origin::Chain } else { Origin::Import }, |listing| listing.origin),
         sources: sources.pulled.iter().map(|pulled| pulled.source.clone()).collect(),
+        team: sources.team().cloned(),
+        server_name: is_server(&claims).then(|| server_name(key)),
+        stored_at: sources.changed_at,
         registry: sources.registry().map(str::to_owned),
         is_callable: is_reachable && claims.active != Some(false),
         copy_group,

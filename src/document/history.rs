@@ -64,6 +64,7 @@ fn is_news(before: &Sources, after: &Sources, cause: Cause) -> bool {
     let is_from_chain = matches!(cause, Cause::Block(_));
     cause != Cause::Bookkeeping
         && before.imported.is_some() == after.imported.is_some()
+        && before.current_publication().is_some() == after.current_publication().is_some()
         && before.listing.is_some() == after.listing.is_some()
         && (is_from_chain || before.chain.is_some() == after.chain.is_some())
         && pulled_from(before) == pulled_from(after)

@@ -227,7 +227,7 @@ pub fn servers(interfaces: &[Interface], sources: &Sources, record: &Imported) -
     servers
 }
 
-fn is_sse(interface: &Interface) -> bool {
+pub fn is_sse(interface: &Interface) -> bool {
     let path = interface.url.split('?').next().unwrap_or_default().trim_end_matches('/');
     interface.transport.as_ref().map_or(path.ends_with("/sse"), |transport| transport.eq_ignore_ascii_case("sse"))
 }

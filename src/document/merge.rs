@@ -38,6 +38,7 @@ pub fn merged(stronger: Imported, weaker: Imported) -> Imported {
         file: stronger.file.or(weaker.file),
         via: &stronger.via | &weaker.via,
         is_public: stronger.is_public && weaker.is_public,
+        is_local: stronger.is_local && weaker.is_local,
         secret_folders: &stronger.secret_folders | &weaker.secret_folders,
         registry: stronger.registry.or(weaker.registry),
         uri: stronger.uri.or(weaker.uri),

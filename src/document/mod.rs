@@ -1,6 +1,7 @@
 //! Reads registrations, agent URIs, cards and import records. Pure: no I/O and no clock.
 //! Only this module knows the dialects that real documents come in.
 
+mod advice;
 mod assemble;
 mod bare_name;
 mod calling;
@@ -11,6 +12,7 @@ mod chosen_registration;
 mod client_config;
 mod damage;
 mod emptiness;
+mod entrusted;
 mod entry;
 mod export;
 mod facts;
@@ -33,16 +35,19 @@ mod scattered;
 mod scores;
 mod secret_values;
 mod served;
+mod server_record;
 mod services;
 mod skills;
 mod tool_definitions;
 mod uri;
 
+pub use advice::{document_errors, publishers_warnings};
 pub use assemble::{Assembled, assemble};
 pub use bare_name::{BareIds, bare_name, short_hash};
 pub use card::{Card, CardCandidate, card_candidates, spellings};
 pub use checks::{read_domain_proof, read_key_set};
 pub use emptiness::empty_agent;
+pub use entrusted::{entrusted_targets, withhold_outcomes};
 pub use entry::{
     Bare, DayOrder, Entry, EntryContext, Leftovers, Link, Notice, Paging, Refusal, Role, field_named, plain_name,
     read_entry, readable_key,
@@ -52,10 +57,10 @@ pub use history::{Cause, Happened, follow_change};
 pub use mcp_tools::ToolList;
 pub use merge::{clear_field, combined_record, lost_documents, merged};
 pub use plan::{PLAN_VERSION, Plan, plan};
-pub use reach::address_warning;
 pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;
 pub use served::{Secrets, keep_secrets, served_key};
+pub use server_record::{server_record, server_version};
 pub use skills::check_capabilities;
 pub use tool_definitions::{DefinitionPart, ToolDefinitions, addresses_offering};
 pub use uri::{AgentUri, gateway_path, web_url};

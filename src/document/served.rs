@@ -65,7 +65,7 @@ pub fn served_sources(sources: &Sources) -> Cow<'_, Sources> {
     let Some(secrets) = Secrets::of(&sources) else { return sources };
     let mut decoded = Sources::clone(&sources);
     let on_chain = sources.chain.as_ref().and_then(|chain| chain.current_uri());
-    let records = decoded.imported.iter_mut().chain(decoded.pulled.iter_mut().map(|pulled| &mut pulled.record));
+    let records = decoded.records_mut();
     for record in records.filter(|record| !record.is_public && record.uri.as_ref() != on_chain) {
         if let Some(document) = inline_secret(record) {
             record.uri = Some(format!("data:application/json,{document}"));
@@ -88,16 +88,15 @@ fn without_clients_values(sources: &Sources) -> Cow<'_, Sources> {
         return Cow::Borrowed(sources);
     }
     let mut served = sources.clone();
-    let records = served.imported.iter_mut().chain(served.pulled.iter_mut().map(|pulled| &mut pulled.record));
-    let supplied = records.filter(|record| !record.is_public);
-    let fetched = served.fetched.iter_mut().filter(|entry| is_private(entry.target.kind));
-    let documents = (supplied.flat_map(|record| record.registration.iter_mut().chain(&mut record.cards)))
-        .chain(fetched.flat_map(|entry| &mut entry.outcome.body));
-    for text in documents {
+    let clean = |text: &mut String| {
         if let Some(without) = without_secret_values(text) {
             *text = without;
         }
-    }
+    };
+    let supplied = served.records_mut().filter(|record| !record.is_public);
+    supplied.flat_map(|record| record.registration.iter_mut().chain(&mut record.cards)).for_each(clean);
+    let fetched = served.fetched.iter_mut().filter(|entry| is_private(entry.target.kind));
+    fetched.flat_map(|entry| &mut entry.outcome.body).for_each(clean);
     Cow::Owned(served)
 }
 

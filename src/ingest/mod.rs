@@ -3,6 +3,7 @@
 pub mod chain;
 pub mod crawl;
 pub mod import;
+mod recognition;
 mod refresh;
 mod sources;
 pub mod static_agents;

@@ -200,6 +200,7 @@ impl Ingest {
             let cutoff = self.store.clock().now() - i64::from(self.settings.index.history_days) * DAY_SECONDS;
             self.store.prune_events(cutoff).await?;
             self.store.prune_spans(cutoff).await?;
+            self.store.prune_gone_servers(cutoff).await?;
             self.store.prune_log(self.settings.index.change_retention_seconds.into()).await
         };
         stop.run_until_cancelled(pruning).await.transpose().map(drop)

@@ -92,6 +92,7 @@ impl Server {
                 |app, task| async move { app.catalogue.keep_running(&task, &app.stop).await },
             );
         }
+        server.spawn("listed servers", (), |app, ()| tasks::note_listed_servers(app));
         server.spawn("rate limits", (), |app, ()| tasks::forget_idle_callers(app));
         if let Some(socket) = udp_socket {
             server.spawn("UDP", socket, |app, socket| async move { Ok(udp::serve(&app, &socket).await?) });

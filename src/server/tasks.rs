@@ -13,6 +13,8 @@ const RESTART_PAUSE: Duration = Duration::from_secs(1);
 /// A failure that repeats within this time is logged once.
 const QUIET_TIME: Duration = Duration::from_secs(60);
 const FORGETTING_INTERVAL: Duration = Duration::from_secs(60);
+/// A request for deletions catches up by itself, so this only keeps ahead of the log's pruning.
+const LISTING_INTERVAL: Duration = Duration::from_secs(10);
 
 fn set_dead(app: &App, task: &str, reason: Option<String>) {
     let mut dead_tasks = app.dead_tasks.lock();
@@ -54,6 +56,14 @@ pub async fn supervise<F: Future<Output = anyhow::Result<()>>>(
 
 pub async fn keep_indexing(app: Arc<App>, stop: CancellationToken) -> anyhow::Result<()> {
     app.catalogue.clone().keep_indexing(stop, move |reason| set_dead(&app, "index", reason)).await
+}
+
+pub async fn note_listed_servers(app: Arc<App>) -> anyhow::Result<()> {
+    while !app.stop.is_cancelled() {
+        app.note_listed_servers().await?;
+        app.stop.run_until_cancelled(tokio::time::sleep(LISTING_INTERVAL)).await;
+    }
+    Ok(())
 }
 
 pub async fn forget_idle_callers(app: Arc<App>) -> anyhow::Result<()> {

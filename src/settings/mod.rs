@@ -3,6 +3,7 @@
 mod chains;
 mod sources;
 mod table;
+mod teams;
 pub mod variables;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use url::Url;
 pub use self::chains::{Chain, ChainSettings};
 pub use self::sources::{Source, SourceAddress, SourceKind, SourceSettings};
 use self::table::table;
+pub use self::teams::{Credential, CredentialSettings, TeamSettings};
 
 const DEFAULT_GATEWAYS: [&str; 2] = ["https://ipfs.filebase.io", "https://gateway.pinata.cloud"];
 const DEFAULT_ARWEAVE_GATEWAY: &str = "https://arweave.net";
@@ -58,6 +60,10 @@ table!(Settings {
     static_agent: Option<Vec<StaticAgent>> = None,
     /// Each is a skill id, a list of them or a `where`. The server reads them when it starts.
     intents: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
+    /// Each is a `where`.
+    views: BTreeMap<String, serde_json::Value> = BTreeMap::new(),
+    team: Vec<TeamSettings> = Vec::new(),
+    credential: Vec<CredentialSettings> = Vec::new(),
     fetch: FetchSettings = FetchSettings::default(),
     server: ServerSettings = ServerSettings::default(),
     index: IndexSettings = IndexSettings::default(),
@@ -151,6 +157,10 @@ impl EmbeddingSettings {
         ensure!((0.0..=1.0).contains(&self.min_similarity), "`embedding.min_similarity` must be between 0 and 1");
         Ok(())
     }
+}
+
+fn is_plain_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 fn is_usable_key(key: impl AsRef<str>) -> bool {
@@ -307,19 +317,14 @@ impl Settings {
                 .filter(SocketAddr::is_ipv4)
                 .context("`registry.udp_group` needs an IPv4 `registry.udp_listen`")?;
         }
+        ensure!(
+            self.views.keys().all(|name| is_plain_name(name)),
+            "a view's name must have only letters, digits, `-` and `_`"
+        );
+        self.validate_teams()?;
+        self.credentials()?;
         self.sources()?;
         self.chains().map(drop)
-    }
-
-    /// Variables spell a name in capitals, with underscores. The source is added if it is not there yet.
-    fn source_labelled(&mut self, label: &str) -> &mut SourceSettings {
-        let as_label = |name: &String| name.to_uppercase().replace(|letter: char| !letter.is_alphanumeric(), "_");
-        let place = self.source.iter().position(|source| source.name.as_ref().map(as_label).as_deref() == Some(label));
-        let place = place.unwrap_or_else(|| {
-            self.source.push(SourceSettings { name: Some(label.to_lowercase()), ..SourceSettings::default() });
-            self.source.len() - 1
-        });
-        &mut self.source[place]
     }
 
     pub(crate) fn sources(&self) -> anyhow::Result<Vec<Source>> {

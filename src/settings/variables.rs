@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use toml::Value;
 
-use super::{ChainSettings, Settings, SourceSettings, without_quoted_value};
+use super::{ChainSettings, CredentialSettings, Settings, SourceSettings, TeamSettings, without_quoted_value};
 use crate::document::json::decode_text;
 
 const PREFIX: &str = "AGENTDEX_";
@@ -53,7 +53,7 @@ impl Variables {
 
     /// Sets all that has no flag.
     pub fn apply(&mut self, settings: &mut Settings) -> anyhow::Result<()> {
-        self.fill("", settings, &["static_agent", "intents", "public_url"])?;
+        self.fill("", settings, &["static_agent", "intents", "views", "public_url"])?;
         self.fill_all("FETCH_", &mut settings.fetch)?;
         self.fill_all("SERVER_", &mut settings.server)?;
         self.fill_all("INDEX_", &mut settings.index)?;
@@ -63,7 +63,23 @@ impl Variables {
             self.fill_all(&format!("CHAIN_{id}_"), settings.chain_with_id(id))?;
         }
         for label in self.labels::<SourceSettings>("SOURCE_") {
-            self.fill_all(&format!("SOURCE_{label}_"), settings.source_labelled(&label))?;
+            let new = SourceSettings { name: Some(label.to_lowercase()), ..Default::default() };
+            self.fill_all(
+                &format!("SOURCE_{label}_"),
+                labelled(&mut settings.source, &label, |source| source.name.as_ref(), new),
+            )?;
+        }
+        for label in self.labels::<TeamSettings>("TEAM_") {
+            let new = TeamSettings { name: label.to_lowercase(), ..Default::default() };
+            self.fill_all(
+                &format!("TEAM_{label}_"),
+                labelled(&mut settings.team, &label, |team| Some(&team.name), new),
+            )?;
+        }
+        for label in self.labels::<CredentialSettings>("CREDENTIAL_") {
+            let new = CredentialSettings { name: Some(label.to_lowercase()), ..Default::default() };
+            let credential = labelled(&mut settings.credential, &label, |credential| credential.name.as_ref(), new);
+            self.fill_all(&format!("CREDENTIAL_{label}_"), credential)?;
         }
         Ok(())
     }
@@ -102,6 +118,17 @@ impl Variables {
         }
         Ok(())
     }
+}
+
+/// Variables spell a name in capitals, with underscores. `new` is added if no table has that name yet.
+fn labelled<'a, T>(tables: &'a mut Vec<T>, label: &str, name_of: fn(&T) -> Option<&String>, new: T) -> &'a mut T {
+    let as_label = |name: &String| name.to_uppercase().replace(|letter: char| !letter.is_alphanumeric(), "_");
+    let place = tables.iter().position(|table| name_of(table).map(as_label).as_deref() == Some(label));
+    let place = place.unwrap_or_else(|| {
+        tables.push(new);
+        tables.len() - 1
+    });
+    &mut tables[place]
 }
 
 /// The items of a list that has commas or line breaks between them.

@@ -9,7 +9,7 @@ use sea_orm::{
 use super::entities::{
     agent_events, agents, bare_ids, block_sweeps, blocks, bookmarks, catalogue_id, chain_checkpoints, chain_records,
     chain_undos, chains, changes, departures, embedding_models, embeddings, fetch_links, fetches, health_spans,
-    host_pauses, presences, pulled_agents, pulls, reviewers, shared_texts, tag_totals,
+    host_pauses, listed_servers, presences, pulled_agents, pulls, reviewers, shared_texts, tag_totals,
 };
 use super::{Result, Store, StoreError, bulk};
 
@@ -65,6 +65,7 @@ impl Store {
         copy_table::<fetch_links::Entity>(&from, to).await?;
         copy_table::<agent_events::Entity>(&from, to).await?;
         copy_table::<health_spans::Entity>(&from, to).await?;
+        copy_table::<listed_servers::Entity>(&from, to).await?;
         copy_table::<presences::Entity>(&from, to).await?;
         copy_table::<blocks::Entity>(&from, to).await?;
         copy_table::<block_sweeps::Entity>(&from, to).await?;

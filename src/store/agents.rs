@@ -15,7 +15,7 @@ use super::log::{self, LogPosition};
 use super::pulls::SourceOrder;
 use super::shared_texts::{self, NewUses};
 use super::{BATCH_BYTES, Result, Store, Txn, bulk, random_tag};
-use crate::agent::{AgentKey, Fetched, Outcome, Past, Sources, Target, TargetKind};
+use crate::agent::{AgentKey, Event, EventKind, Fetched, Outcome, Past, Sources, Target, TargetKind};
 use crate::document::{self, Cause, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +75,12 @@ struct Edit {
 
 impl Edit {
     fn new_targets(&self) -> impl Iterator<Item = &Target> {
-        self.plan.targets.iter().filter(|target| self.after.outcome(target.kind, &target.address).is_none())
+        self.plan.targets.iter().filter(|target| self.own_outcome(target).is_none())
+    }
+
+    /// One that was withheld is looked up again, since the agent may have passed into a team's hands.
+    fn own_outcome(&self, target: &Target) -> Option<&Outcome> {
+        self.after.outcome(target.kind, &target.address).filter(|outcome| !outcome.is_withheld)
     }
 }
 
@@ -265,10 +270,11 @@ impl Txn<'_> {
             unsettled.retain_mut(|(key, edit)| {
                 let mut has_learned = false;
                 let fetched = edit.plan.targets.iter().map(|target| {
-                    let outcome = edit.after.outcome(target.kind, &target.address).cloned().unwrap_or_else(|| {
+                    let outcome = edit.own_outcome(target).cloned().unwrap_or_else(|| {
                         let known = queued
                             .get(target)
                             .and_then(|queued| Some(queued.outcome.as_ref()?.for_agent(target.kind, key)))
+                            .or_else(|| edit.after.outcome(target.kind, &target.address).cloned())
                             .unwrap_or_default();
                         has_learned |= known != Outcome::default();
                         known
@@ -276,7 +282,7 @@ impl Txn<'_> {
                     Fetched { target: target.clone(), outcome }
                 });
                 edit.after.fetched = fetched.collect();
-                has_learned
+                document::withhold_outcomes(key, &mut edit.after) || has_learned
             });
         }
         Ok(queued)
@@ -336,12 +342,17 @@ impl Txn<'_> {
             });
             if effect == Effect::Removed {
                 // Another agent may come back, but each registration through a protocol is a new one.
-                if before.listing.is_some() && before.past != Past::default() {
+                if before.listing.is_some() && (before.past != Past::default() || before.team().is_some()) {
                     self.forget_events(&key).await?;
                 }
                 removed.push(row);
             } else {
-                events.add(&key, seq, now, &document::follow_change(&key, &before, &mut after, cause, now))?;
+                let mut happened = document::follow_change(&key, &before, &mut after, cause, now);
+                if let Some(author) = self.author.as_ref().filter(|_| before.team().or(after.team()).is_some()) {
+                    let subject = Some(author.name().to_owned());
+                    happened.events.push(Event { kind: EventKind::Written, subject, before: None, after: None });
+                }
+                events.add(&key, seq, now, &happened)?;
                 after.changed_at = now;
                 if effect == Effect::Added {
                     after.first_stored_at = returned.get(&key).copied().unwrap_or(now);

@@ -402,3 +402,18 @@ entity! {
         pub literal: String,
     }
 }
+
+entity! {
+    /// A server that is, or was, in one view of the MCP registry's API.
+    listed_servers, "listed_servers" {
+        /// Empty for the whole catalogue.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub view_name: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub version: String,
+        pub gone_at: Option<i64>,
+        /// A scan of all agents is under way, and has not met it yet.
+        pub is_in_doubt: bool,
+    }
+}

@@ -108,7 +108,9 @@ impl Txn<'_> {
         let mut last_changes = HashMap::new();
         for id in ids {
             let key = stored_key(chain_id, &id)?;
-            let changes = Entity::find().filter(is_of(&key)).filter(Column::Topic.ne(Topic::Health as i64));
+            let changes = Entity::find()
+                .filter(is_of(&key))
+                .filter(Column::Topic.is_not_in([Topic::Health as i64, Topic::Writes as i64]));
             let newest = changes.select_only().expr(Column::NoticedAt.max()).into_tuple::<Option<i64>>();
             last_changes.insert(key, newest.one(&self.db).await?.flatten());
         }

@@ -2,13 +2,15 @@
 
 use foldhash::{HashMap, HashMapExt};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::entities::fetch_links;
 use super::entities::fetches::{self, Column};
-use super::fetches::{digest, memory_of, sorted_digests, state_bytes, target_of};
-use super::{Result, Txn, bulk};
+use super::fetches::{digest, memory_of, sorted_digests, state_bytes, target_of, with_digests};
+use super::keys::stored_key;
+use super::{Result, Store, Txn, bulk};
 use crate::agent::{AgentKey, Outcome, Target, TargetKind};
+use crate::document::entrusted_targets;
 
 /// A new agent may just have been added to its domain's proof, or brought a new key. Those are then
 /// fetched again this long after the last time, so that a platform's many agents share one fetch.
@@ -34,6 +36,28 @@ pub struct NewLink<'a> {
 
 fn link_row(fetch_id: i64, agent: &AgentKey) -> fetch_links::Model {
     fetch_links::Model { fetch_id, chain_id: agent.chain_id, agent_id: agent.id.to_string(), is_behind: false }
+}
+
+impl Store {
+    /// Whether any agent that names the target may have it fetched with a credential.
+    pub async fn is_entrusted(&self, target: &Target) -> Result<bool> {
+        let fetch = with_digests([target].into_iter())
+            .filter(Column::Target.eq(target.text()))
+            .select_only()
+            .column(Column::Id);
+        let links = fetch_links::Entity::find().filter(fetch_links::Column::FetchId.in_subquery(fetch.into_query()));
+        let mut page = bulk::page_after(&self.reader, links.clone(), None, 100).await?;
+        while !page.is_empty() {
+            for link in &page {
+                let key = stored_key(link.chain_id, &link.agent_id)?;
+                if self.sources(&key).await?.is_some_and(|sources| entrusted_targets(&key, &sources).contains(target)) {
+                    return Ok(true);
+                }
+            }
+            page = bulk::page_after(&self.reader, links.clone(), page.last(), 100).await?;
+        }
+        Ok(false)
+    }
 }
 
 impl Txn<'_> {

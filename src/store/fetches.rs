@@ -38,6 +38,9 @@ pub struct FetchMemory {
     /// A probe has been answered well at some time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_been_up: bool,
+    /// What an MCP server called itself in this attempt. It is not stored.
+    #[serde(skip)]
+    pub server_name: Option<String>,
     /// These two have columns of their own.
     #[serde(skip)]
     pub reread_at: i64,

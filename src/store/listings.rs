@@ -89,6 +89,20 @@ impl Txn<'_> {
         Ok(self.save_listing(edit, Some(listing), None).await?.effect)
     }
 
+    /// Counts a published agent among the listings, or ceases to, so that one limit holds for both.
+    pub async fn count_as_listing(&self, key: &AgentKey, counts: bool) -> Result<()> {
+        let row = [presences::Model {
+            agent_id: key.id.to_string(),
+            seen_at_ms: self.store.clock.now_ms(),
+            ..Default::default()
+        }];
+        match (key.chain_id, counts) {
+            (0, true) => bulk::upsert(&self.db, &row).await,
+            (0, false) => bulk::delete(&self.db, &row).await,
+            _ => Ok(()),
+        }
+    }
+
     pub async fn count_listings(&self) -> Result<u64> {
         Ok(presences::Entity::find().count(&self.db).await?)
     }

@@ -22,6 +22,7 @@ mod fetches;
 mod format;
 mod host_pauses;
 mod keys;
+mod listed_servers;
 mod listings;
 mod log;
 mod pacing;
@@ -63,12 +64,14 @@ pub use self::failing_fetches::{FailingFetch, FetchPlace};
 pub use self::fetches::{
     Completed, FailureGroup, FetchJob, FetchMemory, FetchTimes, LEASE_SECONDS, McpWay, Validators,
 };
+pub use self::listed_servers::ListedServer;
 pub use self::listings::SavedListing;
 pub use self::log::{LogEntry, LogPosition};
 pub use self::pulls::{Pull, SourceStatus};
 pub use self::record_walk::{RecordWalk, WalkOrder, WalkPlace, WalkedRecord};
 pub use self::removal::Part;
 pub use self::uptime::Span;
+use crate::agent::Author;
 use crate::document::Cause;
 use crate::platform::clock::Clock;
 
@@ -152,6 +155,8 @@ pub struct Txn<'a> {
     store: &'a Store,
     /// Of the changes that it saves.
     cause: Cause,
+    /// Who asked for them over the network.
+    pub author: Option<Author>,
     last_logged: Option<i64>,
     load: pacing::Load,
     place: OwnedMutexGuard<()>,
@@ -189,7 +194,15 @@ impl Store {
         if self.turnstile.is_none() {
             db.execute_unprepared(POSTGRES_WRITE_LOCK).await?;
         }
-        Ok(Txn { db, store: self, cause: Cause::News, last_logged: None, load: pacing::Load::default(), place })
+        Ok(Txn {
+            db,
+            store: self,
+            cause: Cause::News,
+            author: None,
+            last_logged: None,
+            load: pacing::Load::default(),
+            place,
+        })
     }
 
     /// Waits for the connections to close, which lets SQLite fold its log into the main file.

@@ -92,7 +92,9 @@ pub fn list_filter(facet: Facet) -> Option<ListFilter> {
         Facet::McpPrompt => ("mcpPrompts_in", "MCP prompts"),
         Facet::McpResource => ("mcpResources_in", "MCP resources"),
         Facet::Source => ("source_in", "sources"),
-        Facet::Id
+        Facet::Team => ("team_in", "teams"),
+        Facet::ServerName
+        | Facet::Id
         | Facet::Chain
         | Facet::Origin
         | Facet::Name
@@ -294,6 +296,10 @@ pub static SCALAR_FIELDS: &[ScalarField] = &[
         agent.claims.is_deprecated.into()
     }),
     row("registryName", "String", "An MCP server's name in the registry.", |agent| text(&agent.claims.registry_name)),
+    row("serverName", "String", "Its name under `/v0.1/servers`. Null without an MCP address or a package.", |agent| {
+        text(&agent.server_name)
+    }),
+    row("team", "String", "The team whose key wrote it.", |agent| text(&agent.team)),
     row("exampleRequests", "[String!]!", "Requests that it can serve, beside those of its skills.", |agent| {
         list(&agent.claims.example_requests)
     }),

@@ -26,6 +26,8 @@ pub enum AgentEventKind {
     SkillChanged,
     /// `before` and `after` are values of `Health`.
     HealthChanged,
+    /// A write changed a team's agent. `subject` is the name of the team that wrote, or `operator`.
+    Written,
 }
 
 /// One change of an agent. Its texts come from the agent and are untrusted.
@@ -35,7 +37,7 @@ pub struct AgentEvent {
     kind: AgentEventKind,
     /// When this catalogue learned of it, in Unix seconds.
     at: i64,
-    /// Which skill or protocol it is about.
+    /// Which skill, protocol or team it is about.
     subject: Option<String>,
     /// What there was before.
     before: Option<String>,

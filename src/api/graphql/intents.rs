@@ -62,13 +62,19 @@ impl Intent {
             Value::Object(conditions) if !conditions.is_empty() => conditions.into(),
             _ => return Err(anyhow!("expected a skill id, a list of them, or a table of conditions")),
         };
-        let conditions = async_graphql::Value::from_json(conditions)?;
-        let filter = read_conditions(&conditions, None)?;
-        check_weight(filter.weight())?;
-        ensure!(
-            engine.fits(&conditions, "AgentWhereInput"),
-            "a value is not one that its condition takes; see `AgentWhereInput` in the schema"
-        );
-        Ok(Self { filter, skill: None })
+        Ok(Self { filter: read_where(conditions, None, engine)?, skill: None })
     }
+}
+
+/// A `where` from the settings.
+pub fn read_where(conditions: Value, intents: Option<&Intents>, engine: &Engine) -> anyhow::Result<Filter> {
+    ensure!(conditions.as_object().is_some_and(|conditions| !conditions.is_empty()), "expected a table of conditions");
+    let conditions = async_graphql::Value::from_json(conditions)?;
+    let filter = read_conditions(&conditions, intents)?;
+    check_weight(filter.weight())?;
+    ensure!(
+        engine.fits(&conditions, "AgentWhereInput"),
+        "a value is not one that its condition takes; see `AgentWhereInput` in the schema"
+    );
+    Ok(filter)
 }

@@ -40,7 +40,7 @@ use async_graphql::{Context, MergedObject};
 
 use self::engine::scope::Scope;
 pub use self::engine::{Engine, schema_text, subgraph_schema_text};
-pub use self::intents::Intents;
+pub use self::intents::{Intents, read_where};
 pub use self::transport::{refuse, routes};
 use super::App;
 

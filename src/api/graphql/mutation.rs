@@ -1,11 +1,17 @@
-//! `indexAgent`: refreshes one agent on request.
+//! The mutations: refreshing one agent on request, and publishing one.
 
-use async_graphql::{Context, Object, SimpleObject};
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Json, Object, SimpleObject};
+use serde_json::Value;
 
 use super::Scope;
+use super::agent::AgentNode;
+use super::engine::lists::List;
 use crate::agent::chain_name;
 use crate::catalogue::Refreshed;
-use crate::catalogue::error::Result;
+use crate::catalogue::error::{Result, bad_input};
+use crate::document::{AgentUri, Assembled};
 use crate::text::printable::excerpt;
 
 /// How a refresh went.
@@ -52,6 +58,15 @@ impl IndexAgentResult {
     }
 }
 
+/// An agent that has just been published.
+#[derive(SimpleObject)]
+struct PublishResult {
+    /// With what its addresses have answered.
+    agent: AgentNode,
+    /// What `agentdex check` would warn of, and what could not be fetched.
+    warnings: List<String>,
+}
+
 #[derive(Default)]
 pub struct Mutation;
 
@@ -72,5 +87,44 @@ impl Mutation {
             .await?;
         caller.note_write(refreshed.is_searchable);
         Ok(IndexAgentResult::new(&excerpt(&agent_id), refreshed, !app.settings().no_fetch))
+    }
+
+    /// Adds or updates one agent, and answers once it is searchable. It takes a write key, or open registration.
+    async fn publish_agent(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Of an A2A agent or its card, of an MCP server, or of a registration.")] url: Option<String>,
+        #[graphql(desc = "In place of `url`: one entry that `import` reads, as JSON or as its text.")] document: Option<
+            Json<Value>,
+        >,
+    ) -> Result<PublishResult> {
+        let Scope { app, caller, .. } = &**Scope::of(ctx);
+        let author = app.access.may_publish(caller)?;
+        app.check_room_for_write()?;
+        let text = match (url, document.map(|document| document.0)) {
+            (Some(url), None) if matches!(AgentUri::read(&url), AgentUri::Remote(_)) => {
+                Value::from(vec![url.trim()]).to_string()
+            }
+            (Some(_), None) => return Err(bad_input("`url` is not an http, https, ipfs or ar URL")),
+            (None, Some(Value::String(text))) => text,
+            (None, Some(document)) => document.to_string(),
+            _ => return Err(bad_input("give either `url` or `document`")),
+        };
+        let publication = app.catalogue.publish(&caller.permit, author, text).await?;
+        caller.note_write(publication.is_searchable);
+        let Assembled { agent, documents } = publication.assembled;
+        let agent = AgentNode::from_feed(Arc::new(agent), Arc::new(documents), publication.seq);
+        Ok(PublishResult { agent, warnings: publication.warnings.into() })
+    }
+
+    /// Takes back what was published. False if nothing was; what an import or a source gave stays.
+    async fn unpublish_agent(&self, ctx: &Context<'_>, #[graphql(desc = "`CHAIN:AGENTID`.")] id: ID) -> Result<bool> {
+        let Scope { app, caller, .. } = &**Scope::of(ctx);
+        let author = app.access.may_write(caller)?;
+        app.check_room_for_write()?;
+        let key = id.trim().parse().map_err(|error| bad_input(format!("`id`: {error}")))?;
+        let (was_published, is_searchable) = app.catalogue.unpublish(author, key).await?;
+        caller.note_write(is_searchable);
+        Ok(was_published)
     }
 }

@@ -54,7 +54,7 @@ fn root_price(name: &str) -> Option<Price> {
         "searchSkills" => page(SCAN, "first", 20),
         "suggestSkills" => page(SCAN, "first", 10),
         "semanticAgentSearch" => page(SCAN, "input", 10),
-        "indexAgent" | "status" => single(SCAN),
+        "indexAgent" | "publishAgent" | "unpublishAgent" | "status" => single(SCAN),
         "agentChanges" | "intents" | "agentMetadata_collection" => Price::Repeated(1),
         _ => return None,
     })

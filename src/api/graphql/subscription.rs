@@ -57,10 +57,10 @@ impl AgentChange {
         let scope = Scope::of(ctx);
         let events = match &self.changed {
             None => Vec::new(),
-            Some(agent) if self.has_appeared => vec![PastEvent::appearance(agent)],
             Some(agent) => {
                 let _turn = scope.lookup_turn().await?;
-                scope.app.catalogue.events_of_change(agent, self.seq).await?
+                let stored = scope.app.catalogue.events_of_change(agent, self.seq).await?;
+                stored.into_iter().chain(self.has_appeared.then(|| PastEvent::appearance(agent))).collect()
             }
         };
         event_list(ctx, events)

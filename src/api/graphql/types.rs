@@ -12,7 +12,7 @@ use crate::catalogue::FetchTimes;
 pub enum Origin {
     /// From a followed chain.
     Chain,
-    /// From an imported file, or pulled from another catalogue.
+    /// From an imported file, published, or pulled from another catalogue.
     Import,
     /// From the settings file.
     Static,

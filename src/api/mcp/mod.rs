@@ -4,6 +4,7 @@ mod arguments;
 mod calling;
 mod results;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use axum::http::request::Parts;
@@ -22,11 +23,12 @@ use tokio_util::sync::CancellationToken;
 use self::arguments::{GetAgent, ListSkills, SearchAgents, SearchSkills};
 use self::results::{Brief, Details, Found, FoundSkill, FoundSkills, SkillCount, Skills};
 use super::access::Caller;
+use super::views::View;
 use super::{App, wire};
-use crate::agent::{AgentKey, Direction, Facet, Level, Search, TextMode, TextQuery};
+use crate::agent::{AgentKey, CopyGroup, Direction, Facet, Filter, Level, Search, TextMode, TextQuery};
 use crate::catalogue::budget::{Lane, Permit};
 use crate::catalogue::error::{Kind, Result, bad_input};
-use crate::catalogue::{Hit, Order, decode_cursor, encode_cursor};
+use crate::catalogue::{Hit, Order, Snapshot, decode_cursor, encode_cursor};
 use crate::document::ToolDefinitions;
 use crate::text::printable::excerpt;
 
@@ -36,15 +38,15 @@ const BYTES_PER_BRIEF: usize = 8 << 10;
 const VALUE_BYTES_PER_BYTE: usize = 16;
 
 #[derive(Clone)]
-pub struct Tools(Arc<App>);
+pub struct Tools(Arc<App>, Arc<View>);
 
-pub fn service(app: &Arc<App>) -> StreamableHttpService<Tools, NeverSessionManager> {
+pub fn service(app: &Arc<App>, view: &Arc<View>) -> StreamableHttpService<Tools, NeverSessionManager> {
     // The gate has checked the host already, as for every route.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts();
-    let tools = Tools(app.clone());
+    let tools = Tools(app.clone(), view.clone());
     StreamableHttpService::new(
         move || Ok(tools.clone()),
         Arc::default(),
@@ -55,6 +57,7 @@ pub fn service(app: &Arc<App>) -> StreamableHttpService<Tools, NeverSessionManag
 /// One call of a tool.
 struct Call {
     app: Arc<App>,
+    view: Arc<View>,
     permit: Permit,
 }
 
@@ -65,7 +68,7 @@ impl Call {
         let order = if text.is_some() { Order::Relevance } else { Order::CreatedAtTime };
         let direction = Direction::Descending;
         let search = Search {
-            filter: arguments.filter(catalogue.clock().now())?,
+            filter: self.view.within(arguments.filter(catalogue.clock().now())?),
             text,
             sort: order.sort(),
             direction,
@@ -82,8 +85,7 @@ impl Call {
         };
         let snapshot = catalogue.snapshot().await?;
         let page = catalogue.search_in(&self.permit, &snapshot, search).await?;
-        let copy_counts =
-            catalogue.copy_counts(&self.permit, snapshot, page.hits.iter().map(Hit::copy_group).collect()).await?;
+        let copy_counts = self.copy_counts(snapshot, page.hits.iter().map(Hit::copy_group).collect()).await?;
         let permit = self.permit.in_lane(Lane::of_rows(page.hits.len()));
         let _briefs = permit.reserve(BYTES_PER_BRIEF * page.hits.len())?;
         let present = move |token: &CancellationToken| {
@@ -106,6 +108,21 @@ impl Call {
         permit.compute(present).await
     }
 
+    /// Copies outside the view are not counted.
+    async fn copy_counts(
+        &self,
+        snapshot: Arc<Snapshot>,
+        groups: HashSet<CopyGroup>,
+    ) -> Result<HashMap<CopyGroup, u64>> {
+        let catalogue = &self.app.catalogue;
+        let mut counts = catalogue.copy_counts(&self.permit, snapshot.clone(), groups).await?;
+        for (group, count) in counts.iter_mut().filter(|(_, count)| **count > 1 && !self.view.is_whole()) {
+            let filter = self.view.within(Filter::has(Facet::CopyGroup, &group.to_string()));
+            *count = catalogue.search_in(&self.permit, &snapshot, Search { filter, ..Search::default() }).await?.total;
+        }
+        Ok(counts)
+    }
+
     async fn search_skills(&self, arguments: SearchSkills) -> Result<Value> {
         let catalogue = &self.app.catalogue;
         let after = arguments
@@ -113,7 +130,7 @@ impl Call {
             .as_deref()
             .map(|cursor| decode_cursor("cursor", cursor, Order::Relevance, Direction::Descending));
         let search = Search {
-            filter: arguments.filter(catalogue.clock().now())?,
+            filter: self.view.within(arguments.filter(catalogue.clock().now())?),
             collapses_copies: arguments.collapse_copies.unwrap_or(true),
             after: after.transpose()?,
             first: catalogue.page_size("limit", arguments.limit, 3)?,
@@ -144,7 +161,8 @@ impl Call {
             .map_or(Ok(0), |cursor| cursor.parse())
             .map_err(|_| bad_input("`cursor` is not one that `get_agent` gave"))?;
         let not_found = || Kind::NotFound.because(format!("`id`: there is no agent {}", excerpt(&id)));
-        let hit = self.app.catalogue.find(&self.permit, &key).await?.ok_or_else(not_found)?;
+        let search = Search { filter: self.view.within(Filter::key(&key)), first: 1, ..Search::default() };
+        let hit = self.app.catalogue.search(&self.permit, search).await?.hits.pop().ok_or_else(not_found)?;
         let present =
             move |_: &_| Ok(json!(Details::new(&*hit.agent()?, &ToolDefinitions::of(&hit.documents()?), skip, first)));
         self.permit.compute(present).await
@@ -153,7 +171,9 @@ impl Call {
     async fn list_skills(&self, ListSkills { under, limit }: ListSkills) -> Result<Value> {
         let catalogue = &self.app.catalogue;
         let first = catalogue.page_size("limit", limit, 50)?;
-        let everyone = Arc::new(catalogue.search(&self.permit, Search::default()).await?);
+        let everyone = Arc::new(
+            catalogue.search(&self.permit, Search { filter: self.view.filter.clone(), ..Search::default() }).await?,
+        );
         let counts = catalogue.counts(&self.permit, everyone, Facet::Skill, &under.unwrap_or_default(), first).await?;
         Ok(json!(Skills { skills: counts.into_iter().map(|(id, count)| SkillCount { id, count }).collect() }))
     }
@@ -219,7 +239,7 @@ impl ServerHandler for Tools {
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = context.extensions.get::<Parts>().and_then(|head| head.extensions.get::<Caller>());
         let caller = caller.ok_or_else(|| ErrorData::internal_error("the request has not passed the gate", None))?;
-        let call = Call { app: self.0.clone(), permit: caller.permit.clone() };
+        let call = Call { app: self.0.clone(), view: self.1.clone(), permit: caller.permit.clone() };
         let name = request.name.clone();
         let arguments = request.arguments.unwrap_or_default();
         let running = caller.permit.run(async move { call.run(&name, &arguments.into()).await });

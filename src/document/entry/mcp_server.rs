@@ -8,8 +8,10 @@ use super::{Entry, Leftovers, Notice};
 use crate::agent::{AgentKey, Imported};
 use crate::document::fields;
 use crate::document::mcp_documents::remote_services;
+use crate::document::server_record::OWN_RECORD;
 
 const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+const LARGEST_OWN_RECORD_BYTES: usize = 64 << 10;
 
 pub fn recognizes(row: &Row) -> bool {
     let is_wrapped =
@@ -30,6 +32,14 @@ pub fn services(server: &Value) -> Vec<Value> {
     services
 }
 
+/// The rest of a server's record, so that it can be served as it came.
+fn without_lists(server: &Value) -> Option<Value> {
+    let rest =
+        server.as_object()?.iter().filter(|(name, _)| !["remotes", "packages", "tools"].contains(&name.as_str()));
+    let rest: Value = rest.map(|(name, value)| (name.clone(), value.clone())).collect();
+    (rest.to_string().len() <= LARGEST_OWN_RECORD_BYTES).then_some(rest)
+}
+
 pub fn read(entry: &Value) -> Result<Entry, String> {
     let server = entry.get("server").unwrap_or(entry);
     let official = &entry["_meta"][OFFICIAL];
@@ -37,7 +47,8 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
     let key = AgentKey::off_chain("mcp", name).map_err(|error| error.to_string())?;
     let is_latest = official["isLatest"] != false;
     if official["status"] == "deleted" {
-        let version = server["version"].as_str().map(str::to_owned);
+        // A deleted version is the latest only when no other lives.
+        let version = server["version"].as_str().filter(|_| official["isLatest"] != true).map(str::to_owned);
         return Ok(Entry::Notice(Notice::Deleted { key, version }));
     }
     if !is_latest {
@@ -54,6 +65,7 @@ pub fn read(entry: &Value) -> Result<Entry, String> {
         "services": services(server),
         "packages": server["packages"],
         "tools": server["tools"],
+        OWN_RECORD: without_lists(server),
     });
     if let Value::Object(fields) = &mut registration {
         fields.retain(|_, value| !value.is_null());

@@ -29,6 +29,7 @@ pub fn read_record(row: &Row, chain_id: i64, registry: Option<String>) -> Result
         file: None,
         via: record.list("viaCatalogues").into_iter().collect(),
         is_public: false,
+        is_local: false,
         secret_folders: BTreeSet::new(),
         registry: record.registry(registry)?,
         uri: record.text("agentUri").or(uri_in_document),

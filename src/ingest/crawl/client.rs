@@ -177,6 +177,9 @@ impl GuardedClient {
                 let headers = outgoing.headers.iter().filter(|(name, _)| is_sent(name));
                 let request = client.request(outgoing.method.clone(), url.clone());
                 let request = headers.fold(request, |request, (name, value)| request.header(*name, value));
+                let credential = visit.credential.iter().filter(|credential| credential.covers(&url));
+                let request = credential
+                    .fold(request, |request, credential| request.header(&credential.header, &credential.value));
                 outgoing.body.iter().fold(request, RequestBuilder::json)
             };
             let response = if gateway.is_some() {

@@ -27,8 +27,8 @@ use crate::document::{
     read_key_set, web_url,
 };
 use crate::limits;
-use crate::settings::{FetchSettings, Settings};
-use crate::store::{Completed, FetchJob, Store, Validators};
+use crate::settings::{Credential, FetchSettings, Settings};
+use crate::store::{Completed, FetchJob, FetchMemory, Store, Validators};
 use crate::text::printable::{printable, shortened};
 use crate::text::secrets::for_log;
 
@@ -38,6 +38,9 @@ const SHARING_BYTES: u64 = 32 << 20;
 const NO_FILE_STATUSES: [u16; 5] = [401, 403, 404, 405, 410];
 /// How long a fetch waits when our own network is down.
 const OUTAGE_WAIT_SECONDS: i64 = 60;
+
+/// A URL, what is known of its content, and the URL of the credential that is sent along.
+type SharingKey = (Url, Validators, Option<Url>);
 
 struct SharedAnswer {
     result: Result<Answer, FetchError>,
@@ -49,8 +52,8 @@ struct SharedAnswer {
 #[derive(Clone)]
 struct ByBody;
 
-impl Weighter<(Url, Validators), Arc<SharedAnswer>> for ByBody {
-    fn weight(&self, (url, _): &(Url, Validators), shared: &Arc<SharedAnswer>) -> u64 {
+impl Weighter<SharingKey, Arc<SharedAnswer>> for ByBody {
+    fn weight(&self, (url, ..): &SharingKey, shared: &Arc<SharedAnswer>) -> u64 {
         let body = shared.result.as_ref().ok().and_then(|answer| answer.body.as_ref());
         (1024 + 2 * url.as_str().len() + body.map_or(0, String::len)) as u64
     }
@@ -70,9 +73,10 @@ pub struct Fetcher {
     ipfs_gateways: Vec<Gateway>,
     arweave_gateways: Vec<Gateway>,
     settings: FetchSettings,
+    credentials: Vec<Credential>,
     store: Store,
     witnesses: Witnesses,
-    shared: Cache<(Url, Validators), Arc<SharedAnswer>, ByBody>,
+    shared: Cache<SharingKey, Arc<SharedAnswer>, ByBody>,
 }
 
 impl Fetcher {
@@ -83,6 +87,7 @@ impl Fetcher {
             ipfs_gateways: Gateway::all(&settings.ipfs_gateway, settings),
             arweave_gateways: Gateway::all(&settings.arweave_gateway, settings),
             settings: settings.fetch.clone(),
+            credentials: settings.credentials()?,
             store,
             witnesses: Witnesses::default(),
             shared: Cache::with_weighter(10_000, SHARING_BYTES, ByBody),
@@ -102,7 +107,7 @@ impl Fetcher {
         if self.hosts().is_blocked(url.as_str()) {
             return Err(FetchError::Blocked);
         }
-        let visit = self.visit(limits::DOCUMENT_BYTES);
+        let visit = self.visit(limits::DOCUMENT_BYTES, None);
         visit.room.wait_for_large().await;
         let answer =
             visit.stopwatch.in_time(self.client.get(url, &Validators::default(), Route::Anywhere, &visit)).await?;
@@ -119,9 +124,37 @@ impl Fetcher {
 
     /// Does one job. Its room must be kept for as long as the answer is.
     pub async fn run(&self, job: FetchJob, turn: Turn<'_>) -> (Completed, Room) {
+        let Some(credential) = self.credential_for(&job.target) else { return self.run_with(job, turn, None).await };
+        match self.store.is_entrusted(&job.target).await {
+            Ok(is_entrusted) => self.run_with(job, turn, Some(credential).filter(|_| is_entrusted)).await,
+            // Asking without the credential would make the document look withdrawn.
+            Err(_) => (
+                Completed::waiting(job.target, self.store.clock().now() + OUTAGE_WAIT_SECONDS),
+                Room::new(&self.places, 0),
+            ),
+        }
+    }
+
+    /// Asks an address that no stored agent need name, and stores nothing.
+    pub async fn try_out(&self, target: Target, is_entrusted: bool) -> Completed {
+        let credential = self.credential_for(&target).filter(|_| is_entrusted);
+        let job = FetchJob { host: target.host(), target, memory: Default::default() };
+        self.run_with(job, Turn::AtOnce, credential).await.0
+    }
+
+    /// Evidence is for the public, so it is never fetched with one.
+    fn credential_for(&self, target: &Target) -> Option<&Credential> {
+        let may_log_in = !self.credentials.is_empty() && (target.kind.describes_agent() || target.kind.is_probe());
+        let url = may_log_in.then(|| web_url(&target.address).ok())??;
+        self.credentials.iter().find(|credential| credential.covers(&url))
+    }
+
+    async fn run_with(&self, job: FetchJob, turn: Turn<'_>, credential: Option<&Credential>) -> (Completed, Room) {
         let FetchJob { target, memory, .. } = &job;
-        let visit =
-            self.visit(if target.kind == TargetKind::Mcp { limits::TOOL_PAGE_BYTES } else { limits::DOCUMENT_BYTES });
+        let visit = self.visit(
+            if target.kind == TargetKind::Mcp { limits::TOOL_PAGE_BYTES } else { limits::DOCUMENT_BYTES },
+            credential,
+        );
         let is_at_once = matches!(turn, Turn::AtOnce);
         if is_at_once && let Ok(url) = web_url(&target.address) {
             self.client.forget_robots(&url);
@@ -148,8 +181,14 @@ impl Fetcher {
         if self.is_own_outage(&job, &result, &visit).await {
             return (Completed::waiting(job.target, self.store.clock().now() + OUTAGE_WAIT_SECONDS), visit.room);
         }
-        let attempted = Attempted { result, is_thorough, is_decisive };
-        (schedule::conclude(job, attempted, &self.settings, self.store.clock().now()), visit.room)
+        let attempted = Attempted { result, is_thorough, is_decisive, had_credential: credential.is_some() };
+        let mut done = schedule::conclude(job, attempted, &self.settings, self.store.clock().now());
+        if let Some((credential, FetchMemory { outcome, server_name, .. })) = credential.zip(done.memory.as_mut()) {
+            let texts =
+                [&mut outcome.body, &mut outcome.error, &mut outcome.reply, &mut outcome.redirected_to, server_name];
+            texts.into_iter().flatten().for_each(|text| credential.hide_in(text));
+        }
+        (done, visit.room)
     }
 
     async fn is_own_outage(&self, job: &FetchJob, result: &Result<Found, FetchError>, visit: &Visit) -> bool {
@@ -168,9 +207,9 @@ impl Fetcher {
         }
     }
 
-    fn visit(&self, answer_bytes: usize) -> Visit {
+    fn visit(&self, answer_bytes: usize, credential: Option<&Credential>) -> Visit {
         let stopwatch = Stopwatch::new(Duration::from_millis(self.settings.timeout_ms.into()));
-        Visit { room: Room::new(&self.places, answer_bytes), stopwatch }
+        Visit { room: Room::new(&self.places, answer_bytes), stopwatch, credential: credential.cloned() }
     }
 }
 
@@ -353,7 +392,7 @@ impl Attempt<'_> {
     async fn get(&self, url: Url, known: Validators) -> Result<Answer, FetchError> {
         let Fetcher { client, store, shared, .. } = self.fetcher;
         let clock = store.clock();
-        let key = (url, known);
+        let key = (url, known, self.visit.credential.as_ref().map(|credential| credential.url.clone()));
         let is_spent = |answer: Arc<SharedAnswer>| {
             clock.now() - answer.received_at >= SHARING_SECONDS || answer.served.lock().contains(&self.job.target)
         };

@@ -28,11 +28,13 @@ pub struct Reply {
     pub health: Health,
     /// Until the answer began.
     pub took: Duration,
+    /// What an MCP server calls itself.
+    pub server_name: Option<String>,
 }
 
 impl Reply {
     pub fn online(text: impl Into<String>, took: Duration) -> Self {
-        Self { text: text.into(), wall: None, health: Health::Online, took }
+        Self { text: text.into(), wall: None, health: Health::Online, took, server_name: None }
     }
 
     /// Fails with the error, unless that is a wall.

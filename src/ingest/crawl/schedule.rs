@@ -31,6 +31,7 @@ pub struct Attempted {
     pub is_thorough: bool,
     /// A failure has been tried again already.
     pub is_decisive: bool,
+    pub had_credential: bool,
 }
 
 /// How often one target is asked, in seconds.
@@ -102,6 +103,7 @@ pub fn conclude(job: FetchJob, attempted: Attempted, settings: &FetchSettings, n
             Some(if now < expires_at { backoff.min(expires_at - now) } else { backoff }.max(asked))
         }
     };
+    memory.outcome.needs_credential |= attempted.had_credential;
     // Once a whole turn has been missed, nobody is looking.
     let speaks_until = now + 2 * wait.unwrap_or(0).min(rhythm.longest_backoff).max(rhythm.interval);
     memory.span = is_up(target.kind, &memory).map(|is_up| Span::after(memory.span, is_up, now, speaks_until));
@@ -116,6 +118,7 @@ fn is_up(kind: TargetKind, memory: &FetchMemory) -> Option<bool> {
 
 fn succeed(memory: &mut FetchMemory, kind: TargetKind, found: Found) {
     let earlier_body = memory.outcome.body.take();
+    let needed_credential = memory.outcome.needs_credential;
     *memory = FetchMemory {
         span: memory.span,
         reread_at: memory.reread_at,
@@ -127,11 +130,13 @@ fn succeed(memory: &mut FetchMemory, kind: TargetKind, found: Found) {
     memory.outcome.health = if kind == TargetKind::Card { Health::Unknown } else { Health::Online };
     memory.outcome.is_withdrawn = found.is_private;
     if let Some(answer) = found.answer {
+        memory.outcome.needs_credential = needed_credential && answer.body.is_none();
         memory.outcome.body = answer.body.or(earlier_body);
         memory.outcome.redirected_to = answer.redirected_to;
         memory.validators = answer.validators;
     }
-    if let Some(Reply { text, wall, health, took }) = found.reply {
+    if let Some(Reply { text, wall, health, took, server_name }) = found.reply {
+        memory.server_name = server_name;
         (memory.outcome.reply, memory.outcome.wall, memory.outcome.health) = (Some(text), wall, health);
         memory.has_been_up = health == Health::Online;
         memory.response_ms = memory.has_been_up.then_some(took.as_millis() as i64);

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::error::FetchError;
 use super::room::Room;
+use crate::settings::Credential;
 
 /// How often a stopwatch that stands just short of its limit is looked at.
 const SHORTEST_WAIT: Duration = Duration::from_millis(5);
@@ -14,6 +15,8 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(5);
 pub struct Visit {
     pub room: Room,
     pub stopwatch: Stopwatch,
+    /// Chosen once, by the job's own address, so that no redirect can lead to another.
+    pub credential: Option<Credential>,
 }
 
 /// It stands still while we wait for our own turn, which is no fault of the host.

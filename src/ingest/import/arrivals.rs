@@ -53,6 +53,12 @@ pub fn read_file_as(
     identified(entries, path, Identities::new(place, bare_ids.clone()))
 }
 
+/// Everything in a text that came over the network.
+pub fn read_text(text: String) -> impl Iterator<Item = Arrival> {
+    let entries = read_entries(std::io::Cursor::new(text), &EntryContext::default());
+    identified(entries, Path::new(""), Identities::new(None, SharedBareIds::default()))
+}
+
 fn identified(mut entries: Entries, path: &Path, mut identities: Identities) -> impl Iterator<Item = Arrival> + use<> {
     let first = entries.next().unwrap_or(ReadEntry { line: 1, bytes: 0, entry: Ok(Entry::Notice(Notice::EmptyFile)) });
     let path = Arc::<Path>::from(path);

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-pub use self::arrivals::{Arrival, Batches, read_file, read_file_as};
+pub use self::arrivals::{Arrival, Batches, read_file, read_file_as, read_text};
 #[cfg(test)]
 pub use self::entries::read_entries;
 pub use self::files::expand;

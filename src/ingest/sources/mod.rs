@@ -151,6 +151,7 @@ impl Puller {
     /// Also gives a warning.
     async fn walk(&self, checkpoint: Option<Value>, highest_block: Option<i64>) -> Result<(Ending, Option<String>)> {
         let mut walk = Walk::begin(&self.store, self.name(), self.holder).await?;
+        walk.is_local = matches!(self.place, Place::Path(_));
         let source = &self.source;
         let fetcher = self.fetcher.as_deref();
         let mut ending = match (&self.place, source.kind) {

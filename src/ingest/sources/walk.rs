@@ -34,6 +34,8 @@ pub struct Walk<'a> {
     pub only_adds: bool,
     /// The source only repeats what a chain publishes.
     pub is_public: bool,
+    /// The source is a file or folder on this machine.
+    pub is_local: bool,
     /// The agents that the source has marked as deleted, and of which it has no record here.
     pub withdrawn: Vec<AgentKey>,
     agents_before: u64,
@@ -58,6 +60,7 @@ impl<'a> Walk<'a> {
             bare_ids: SharedBareIds::default(),
             only_adds: false,
             is_public: false,
+            is_local: false,
             withdrawn: Vec::new(),
             agents_before,
             has_withheld_removals: withheld_removals > 0,
@@ -169,7 +172,7 @@ impl<'a> Walk<'a> {
             return Ok(None);
         }
         let Some(sources) = edits.get(&key) else { return Ok(None) };
-        let record = Imported { is_public: self.is_public, ..record };
+        let record = Imported { is_public: self.is_public, is_local: self.is_local && !self.only_adds, ..record };
         // A source never binds a chain to a registry, which would keep the operator from following another.
         if sources.pulled_from(self.source) != Some(&record)
             && let Some(named) = record.registry.clone()

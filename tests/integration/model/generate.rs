@@ -198,6 +198,7 @@ pub fn condition(rng: &mut Rng, filters: &[String], agents: &[&Value], name: Opt
         ("agentName" | "description" | "agentCategory" | "did", _) => {
             json!(pick(rng, &["amber", "Amber", "%", "_", "ÉTOILE", "dune", "birch", "."]))
         }
+        ("team", _) => json!(pick(rng, &["Blue", "red"])),
         ("source", _) => json!(pick(rng, &["partner", "stranger"])),
         ("chainId", _) => json!(pick(rng, &[0, 1, 1_i64 << 40])),
         ("agentId", _) => json!(if rng.bool() { pick(rng, &IDS).to_owned() } else { rng.u32(0..60).to_string() }),

@@ -20,6 +20,7 @@ use self::walk::Walk;
 use crate::support::chat::Chatter;
 use crate::support::*;
 
+const KEYS: &str = "\nwrite_key = 'operator'\nteam = [{name = 'blue', write_key = 'blue'}]";
 const ROUNDS: usize = 20;
 /// Few agents have a rate, so one random bound in a round often divides nothing.
 const TRIES_PER_ROUND: usize = 4;
@@ -46,10 +47,14 @@ async fn change_something(rng: &mut Rng, catalogue: &Catalogue, api: &Api, model
 
     let (body, mut agent) = generate::registered(rng);
     let path = format!("/api/v1/agents/{}", body["id"].as_str().unwrap());
-    api.send("DELETE", &path, &Value::Null).await;
-    assert_eq!(api.post("/api/v1/agents", &body).await.status, 201);
+    let with_key =
+        |method, path: &str, key, body: &Value| Reply::to(api.request(method, path).bearer_auth(key).json(body));
+    with_key("DELETE", &path, "operator", &Value::Null).await;
+    let key = if body["trust_level"] == "trusted" { "operator" } else { "blue" };
+    assert_eq!(with_key("POST", "/api/v1/agents", key, &body).await.status, 201);
+    agent["team"] = json!((key == "blue").then_some(key));
     if rng.bool() {
-        api.send("PUT", &path, &json!({"status": "online"})).await;
+        with_key("PUT", &path, key, &json!({"status": "online"})).await;
         agent["health"] = "ONLINE".into();
     }
     written.push(agent);
@@ -197,7 +202,7 @@ async fn compare(rng: &mut Rng, api: &Api, model: &Model, conditions: Value, ord
 async fn every_search_agrees_with_a_plain_scan() {
     for seed in 1..=test_rounds() {
         let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
-        let (catalogue, api) = Catalogue::serving(&format!("{OPEN}{}", generate::INTENTS), &[]).await;
+        let (catalogue, api) = Catalogue::serving(&format!("{OPEN}{KEYS}{}", generate::INTENTS), &[]).await;
         let source = format!("[[source]]\nname = 'partner'\nkind = 'file'\nurl = {:?}", catalogue.path(SOURCE_FILE));
         let mut on_chain = OnChain::start(&catalogue, &source).await;
         let names = async |type_name: &str, list: &str| -> Vec<String> {

@@ -7,10 +7,11 @@ use crate::support::node::{Habits, Node};
 use crate::support::*;
 
 /// What a catalogue has seen for itself, or holds entry by entry. Every other field must come along.
-const NOT_COPIED: [&str; 14] = [
+const NOT_COPIED: [&str; 15] = [
     "checks",
     "indexing",
     "origin",
+    "team",
     "sources",
     "lastSeenAt",
     "firstSeenAt",

@@ -18,6 +18,7 @@ use crate::agent::Health;
 use crate::document::ToolList;
 use crate::store::McpWay;
 use crate::text::digest::digest;
+use crate::text::printable::shortened;
 
 /// From this version on, there is no handshake.
 const STATELESS_VERSION: &str = "2026-07-28";
@@ -138,7 +139,9 @@ async fn with_handshake(talk: &mut Conversation<'_>, transport: &str, wants_tool
     let is_plain = |version: &&str| version.len() <= 32 && version.bytes().all(|byte| byte.is_ascii_graphic());
     let version = server["protocolVersion"].as_str().filter(is_plain).unwrap_or(HANDSHAKE_VERSION);
     talk.speak(version);
-    let reply = Reply::online(format!("MCP {version}{transport}"), Duration::ZERO);
+    let about = &server["serverInfo"];
+    let server_name = about["title"].as_str().or(about["name"].as_str()).map(|name| shortened(name, 200));
+    let reply = Reply { server_name, ..Reply::online(format!("MCP {version}{transport}"), Duration::ZERO) };
     if !wants_tools {
         return Ok((reply, None));
     }
