@@ -21,7 +21,7 @@ use super::access::Caller;
 use super::output::Output;
 use super::views::View;
 use super::{App, wire};
-use crate::agent::{Direction, Filter, Matcher, Search, TextMode, TextQuery};
+use crate::agent::{Filter, Matcher, Search, TextMode, TextQuery};
 use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::catalogue::{Order, decode_cursor, encode_cursor};

@@ -55,7 +55,7 @@ fn root_price(name: &str) -> Option<Price> {
         "suggestSkills" => page(SCAN, "first", 10),
         "semanticAgentSearch" => page(SCAN, "input", 10),
         "indexAgent" | "publishAgent" | "unpublishAgent" | "status" => single(SCAN),
-        "agentChanges" | "intents" | "agentMetadata_collection" => Price::Repeated(1),
+        "agentChanges" | "intents" | "views" | "publicUrl" | "agentMetadata_collection" => Price::Repeated(1),
         _ => return None,
     })
 }

@@ -144,6 +144,17 @@ impl AgentQuery {
         })
     }
 
+    /// The server's address as its users know it, if the operator has set one. It ends with a slash.
+    async fn public_url(&self, ctx: &Context<'_>) -> Option<String> {
+        let url = app(ctx).settings().public_url.as_ref()?;
+        Some(format!("{}/", url.as_str().trim_end_matches('/')))
+    }
+
+    /// The names of the views that are served under `/views/NAME`, in alphabetical order.
+    async fn views<'a>(&self, ctx: &Context<'a>) -> Vec<&'a String> {
+        app(ctx).settings().views.keys().collect()
+    }
+
     /// Counts, backlog and lag.
     async fn status(&self, ctx: &Context<'_>) -> Result<Status> {
         let scope = Scope::of(ctx);

@@ -19,7 +19,7 @@ fn rtfs_card(name: &str) -> Value {
 }
 
 fn announcement(name: &str) -> Value {
-    message("request", "announce", json!({"agent_id": "a", "name": name, "capabilities": ["x"]}))
+    message("discovery", "announce", json!({"agentId": "a", "agentName": name, "capabilities": ["x"]}))
 }
 
 #[tokio::test]

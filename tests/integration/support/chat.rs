@@ -23,12 +23,19 @@ pub async fn search(api: &Api, query: Value) -> Value {
     anonymous(api).await.ask(json!({"type": "SEARCH_SKILLS", "query": query, "query_id": "q_123456"})).await
 }
 
+fn path_with_key(api: &Api) -> String {
+    format!("/agentchat{}", api.key.map(|key| format!("?key={key}")).unwrap_or_default())
+}
+
 impl Chatter {
     /// Also gives the challenge, still unanswered.
     pub async fn challenged(api: &Api, seed: u8) -> (Self, Value) {
+        Self::challenged_at(api, &path_with_key(api), seed).await
+    }
+
+    async fn challenged_at(api: &Api, path: &str, seed: u8) -> (Self, Value) {
         let key = SigningKey::from_bytes(&[seed; 32]);
-        let query = api.key.map(|key| format!("?key={key}")).unwrap_or_default();
-        let mut socket = Socket::open(api, &format!("/agentchat{query}")).await.unwrap();
+        let mut socket = Socket::open(api, path).await.unwrap();
         let pubkey = key.verifying_key().to_public_key_pem(LineEnding::LF).unwrap();
         let challenge =
             socket.ask(json!({"type": "IDENTIFY", "name": format!("chatter{seed}"), "pubkey": pubkey})).await;
@@ -45,7 +52,11 @@ impl Chatter {
     }
 
     pub async fn join(api: &Api, seed: u8) -> Self {
-        let (mut chatter, challenge) = Self::challenged(api, seed).await;
+        Self::join_at(api, &path_with_key(api), seed).await
+    }
+
+    pub async fn join_at(api: &Api, path: &str, seed: u8) -> Self {
+        let (mut chatter, challenge) = Self::challenged_at(api, path, seed).await;
         assert_eq!(chatter.answer(&challenge).await["type"], "WELCOME");
         chatter
     }
