@@ -10,7 +10,7 @@ use super::{AgentKey, Claims, fold, is_pictograph};
 use crate::text::digest::digest;
 use crate::text::secrets::REDACTED;
 
-/// Equal for agents with the same addresses to call, hosts, skills and description (or else name).
+/// Equal for agents with the same addresses to call, hosts, publisher, skills and description (or else name).
 /// Case, spacing, punctuation and serial numbers do not count. Nor do owners: mass-produced agents have many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CopyGroup(pub u64);

@@ -80,7 +80,8 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let is_reachable = to_call.iter().any(|address| reach::is_reachable(address, sources, record));
     let hosts = reach::hosts(&claims);
     let publisher = reach::addresses(&claims).find_map(|address| publisher_of(&address));
-    let copy_group = CopyGroup::of(key, &claims, &hosts, to_call.iter().chain(tenants));
+    // Collapsing relies on copies having one publisher.
+    let copy_group = CopyGroup::of(key, &claims, &hosts, to_call.iter().chain(tenants).chain(&publisher));
     let (owner, wallet) = owner_and_wallet(key, sources, imported);
     let account = wallet.clone().or_else(|| owner.clone());
     let imported_account = imported.account.as_ref().or(imported.owner.as_ref());

@@ -138,7 +138,7 @@ impl<'a> AllWords<'a> {
         });
 
         let mut selected = Vec::new();
-        let wanted = window.skip.saturating_add(window.take);
+        let wanted = window.end();
         let mut passed = 0;
         for (rank, set) in sets.range(resume.as_ref().map_or(i64::MIN, |(rank, _)| *rank)..) {
             let after = resume.as_ref().filter(|(resumed, _)| resumed == rank).map(|(_, position)| position);
@@ -151,7 +151,7 @@ impl<'a> AllWords<'a> {
             let skip = if after.is_none() { window.skip.saturating_sub(passed) } else { 0 };
             let within = Window { sort: Sort::Id, after, skip, take: wanted - passed - skip, ..window };
             passed += skip;
-            for mut found in order::select(self.parts.iter().map(|part| &*part.segment).zip(set), within)? {
+            for mut found in order::select(self.parts, set, within, None)? {
                 passed += 1;
                 if passed > window.skip {
                     found.score = Some(rank * sign);

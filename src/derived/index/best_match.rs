@@ -28,15 +28,15 @@ pub struct BestMatch<'a> {
     impacts: Impacts,
     /// For each segment.
     row_counts: Vec<u32>,
-    /// Set where there is more to add up than the words of one clause.
-    blended: Option<Scores>,
+    /// Set where there is more to add up than the words of one clause, or once all were asked for.
+    kept: Option<Arc<Scores>>,
 }
 
 impl<'a> BestMatch<'a> {
     pub fn look_up(parts: &'a [Part], level: Level, text: &str, recording: &mut Recording) -> Result<Self> {
         let (query, impacts) = QueryTerms::look_up(parts, level, text, recording)?;
         let row_counts = parts.iter().map(|part| part.segment.rows(level)).collect::<Result<_>>()?;
-        Ok(Self { parts, level, query, impacts, row_counts, blended: None })
+        Ok(Self { parts, level, query, impacts, row_counts, kept: None })
     }
 
     /// Gives the candidates that match. Whether one does never depends on the others.
@@ -53,7 +53,7 @@ impl<'a> BestMatch<'a> {
         let mut matches: Vec<Docs> = candidates.iter().enumerate().map(with_a_word).collect();
         if meaning.is_some() || self.query.clauses.len() > 1 {
             let blender = Blender { ranking: self, candidates, matches: &mut matches, meaning, recording };
-            self.blended = Some(blender.scores(token)?);
+            self.kept = Some(Arc::new(blender.scores(token)?));
         }
         Ok(matches)
     }
@@ -61,13 +61,19 @@ impl<'a> BestMatch<'a> {
     /// From 0 to 1, for each row of a segment. Only the scores of the matches mean anything.
     /// Scoring one segment at a time keeps the work within the processor's cache.
     pub fn scores(&self, part: usize) -> Cow<'_, [f32]> {
-        if let Some(scores) = &self.blended {
+        if let Some(scores) = &self.kept {
             return Cow::Borrowed(&scores[part]);
         }
         let whole = &self.query.clauses[0];
         let highest: f32 =
             whole.iter().map(|(term, repeats)| self.query.terms[*term].weight * repeats * HIGHEST_PRIOR).sum();
         Cow::Owned(self.word_scores(whole, part, highest))
+    }
+
+    pub fn all_scores(&mut self) -> Arc<Scores> {
+        let of_each = || Arc::new((0..self.parts.len()).map(|part| self.scores(part).into_owned()).collect());
+        let scores = self.kept.clone().unwrap_or_else(of_each);
+        self.kept.insert(scores).clone()
     }
 
     /// Term-at-a-time scoring, in units of `unit`.

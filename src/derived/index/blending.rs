@@ -15,6 +15,7 @@ use super::caches::Docs;
 use super::nearest::{self, UNKNOWN};
 use super::query_terms::live_rows;
 use super::recording::Recording;
+use super::top_scores::each_above;
 use super::{Result, check_cancelled};
 use crate::agent::{Filter, Level, Sort};
 use crate::derived::vectors::Meaning;
@@ -36,8 +37,6 @@ const MIDDLING_BY_MEANING: usize = 100;
 const NARROWEST_SCALE: f32 = 0.2;
 /// The best match of each clause, and a good best match by words, come before all that are from this rank on.
 const LEADERS_BEFORE_RANK: usize = 5;
-/// Most blocks of this many scores hold none of the highest, and are passed over whole.
-const BLOCK: usize = 64;
 
 pub struct Blender<'a, 'r> {
     pub ranking: &'a BestMatch<'a>,
@@ -153,13 +152,14 @@ impl Blender<'_, '_> {
         };
         let mut leader = None;
         for ((part, rows), scores) in self.ranking.parts.iter().zip(self.matches.iter()).zip(scores) {
-            if !has_any(scores, |score| score == best) {
-                continue;
-            }
+            let mut equals = Vec::new();
+            each_above(scores, rows, best.next_down(), |row| {
+                equals.push(row);
+                best.next_down()
+            });
             let by_key = part.segment.sorted(Sort::Id)?;
             let skills = (self.ranking.level == Level::Skills).then(|| part.segment.skills()).transpose()?;
-            let equals = rows.iter().filter(|row| scores[*row as usize] == best);
-            let located = equals.map(|row| skills.as_ref().map_or((row, 0), |skills| skills.locate(row)));
+            let located = equals.into_iter().map(|row| skills.as_ref().map_or((row, 0), |skills| skills.locate(row)));
             if let Some((doc, skill)) =
                 located.min_by_key(|(doc, skill)| (by_key.step_of(*doc, Default::default()), *skill))
             {
@@ -208,25 +208,14 @@ fn highest_scores(scores: &Scores, rows: &[Docs], count: usize) -> Vec<f32> {
     let mut heap: BinaryHeap<Reverse<u32>> = BinaryHeap::new();
     let mut to_beat = 0.0;
     for (scores, rows) in scores.iter().zip(rows) {
-        for (first, block) in (0..).step_by(BLOCK).zip(scores.chunks(BLOCK)) {
-            if !has_any(block, |score| score > to_beat) {
-                continue;
+        each_above(scores, rows, to_beat, |row| {
+            heap.push(Reverse(scores[row as usize].to_bits()));
+            if heap.len() > count {
+                heap.pop();
             }
-            for (row, score) in (first..).zip(block) {
-                if *score > to_beat && rows.contains(row) {
-                    heap.push(Reverse(score.to_bits()));
-                    if heap.len() > count {
-                        heap.pop();
-                    }
-                    to_beat = heap.peek().filter(|_| heap.len() == count).map_or(0.0, |last| f32::from_bits(last.0));
-                }
-            }
-        }
+            to_beat = heap.peek().filter(|_| heap.len() == count).map_or(0.0, |last| f32::from_bits(last.0));
+            to_beat
+        });
     }
     heap.into_sorted_vec().into_iter().map(|Reverse(bits)| f32::from_bits(bits)).collect()
-}
-
-/// It does not stop early, so the processor can test many scores at once.
-fn has_any(block: &[f32], holds: impl Fn(f32) -> bool) -> bool {
-    block.iter().fold(false, |found, score| found | holds(*score))
 }

@@ -8,10 +8,11 @@ use roaring::RoaringBitmap;
 use serde_json::value::RawValue;
 use tantivy::DocId;
 
+use super::groups::Grouping;
 use super::stored::{ENTRY_OVERHEAD_BYTES, RowBytes, RowCache};
 use super::word_impacts::WordImpacts;
 use super::word_tiers::WordTiers;
-use crate::agent::{Filter, Level, QueryTerm};
+use crate::agent::{Direction, Filter, Level, QueryTerm, Sort};
 
 pub type Docs = Arc<RoaringBitmap>;
 
@@ -41,6 +42,8 @@ pub struct Caches {
     pub impacts: Cache<(u64, Level, QueryTerm), Arc<WordImpacts>, ByBytes>,
     pub rows: Arc<RowCache>,
     pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
+    /// Of a large group, under one order.
+    pub best_members: Cache<(u64, Grouping, u32, Sort, Direction), Arc<[DocId]>>,
 }
 
 impl Caches {
@@ -54,6 +57,7 @@ impl Caches {
             impacts: Cache::with_weighter(100, share(40), ByBytes),
             rows: Arc::new(Cache::with_weighter(50_000, share(24), RowBytes)),
             rendered: Cache::with_weighter(50_000, share(16), ByBytes),
+            best_members: Cache::new(50_000),
         }
     }
 }

@@ -1,75 +1,105 @@
-//! Counts the values of a facet among the matches.
+//! Counts the values of a facet among the matches. Most skills occur once, so the most frequent are found
+//! without adding up the others across segments.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 
-use super::Result;
-use super::segment::Segment;
 use super::value_table::ValueTable;
-use crate::agent::{Facet, Matcher};
+use crate::agent::Matcher;
 
-type Counted = (Arc<ValueTable>, Vec<u32>);
+/// Looking a key up in a segment takes about as long as adding up this many.
+pub const COST_OF_LOOK_UP: usize = 10;
 
-fn count_by_segment<'a>(
-    parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
-    facet: Facet,
-) -> Result<Vec<Counted>> {
-    let counted = parts.filter(|(_, matches)| !matches.is_empty()).map(|(segment, matches)| {
-        let table = segment.table(facet)?;
-        let counts = table.count(matches, segment.len());
-        Ok((table, counts))
-    });
-    counted.collect()
+/// What one segment's matches have of a facet.
+pub struct Tally {
+    pub table: Arc<ValueTable>,
+    /// Each value that they have, in ascending order, and how many have it.
+    pub counts: Vec<(u32, u32)>,
+    /// The keys that occur more than once, as one of their values, with their counts. The most frequent is first.
+    repeated: Vec<(u32, u32)>,
 }
 
-fn accepted<'a>(counted: &'a [Counted], matcher: &Matcher) -> impl Iterator<Item = (&'a str, u64)> {
-    let values = counted.iter().flat_map(|(table, counts)| table.values.iter().zip(counts));
-    let present = values.filter(|((key, detail), count)| **count > 0 && matcher.accepts(key, detail));
-    present.map(|((key, _), count)| (&**key, u64::from(*count)))
-}
-
-/// How many accepted values the matches have between them.
-pub fn count_all<'a>(
-    parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
-    facet: Facet,
-    matcher: &Matcher,
-) -> Result<u64> {
-    Ok(accepted(&count_by_segment(parts, facet)?, matcher).map(|(_, count)| count).sum())
-}
-
-/// The `first` most frequent accepted keys, largest count first. Each is shown by its most
-/// frequent detail, which for a skill is its spelling, or else by itself.
-pub fn count_values<'a>(
-    parts: impl Iterator<Item = (&'a Segment, &'a RoaringBitmap)>,
-    facet: Facet,
-    matcher: &Matcher,
-    first: usize,
-) -> Result<Vec<(String, u64)>> {
-    let counted = count_by_segment(parts, facet)?;
-    let most_values = counted.iter().map(|(_, counts)| counts.len()).max().unwrap_or(0);
-    let mut totals: HashMap<&str, u64> = HashMap::with_capacity(most_values);
-    accepted(&counted, matcher).for_each(|(key, count)| *totals.entry(key).or_default() += count);
-    let mut largest: Vec<(&str, u64)> = totals.into_iter().collect();
-    let largest_first = |left: &(&str, u64), right: &(&str, u64)| right.1.cmp(&left.1).then(left.0.cmp(right.0));
-    if largest.len() > first {
-        largest.select_nth_unstable_by(first, largest_first);
-        largest.truncate(first);
+impl Tally {
+    pub fn count(table: Arc<ValueTable>, matches: &RoaringBitmap) -> Self {
+        Self::new(table.count(matches), table)
     }
-    largest.sort_unstable_by(largest_first);
 
-    let shown = largest.into_iter().map(|(key, total)| {
-        let mut details: HashMap<&str, u32> = HashMap::new();
-        for (table, counts) in &counted {
-            // Terms end their key with 0xff, so a key sorts after the longer ones that start with it.
-            let sorts_before = |other: &str| other.bytes().chain([0xff]).lt(key.bytes().chain([0xff]));
-            let start = table.values.partition_point(|(other, _)| sorts_before(other));
-            let same_key = table.values.iter().zip(counts).skip(start).take_while(|((other, _), _)| **other == *key);
-            same_key.for_each(|((_, detail), count)| *details.entry(detail).or_default() += count);
+    fn new(counts: Vec<(u32, u32)>, table: Arc<ValueTable>) -> Self {
+        let by_key = counts.chunk_by(|left, right| table.have_one_key(left.0, right.0));
+        let totals = by_key.map(|values| (values[0].0, values.iter().map(|(_, count)| count).sum()));
+        let mut repeated: Vec<(u32, u32)> = totals.filter(|(_, count)| *count > 1).collect();
+        repeated.sort_unstable_by_key(|(_, count)| Reverse(*count));
+        Self { table, counts, repeated }
+    }
+
+    pub fn only(self: Arc<Self>, matcher: &Matcher) -> Arc<Self> {
+        if *matcher == Matcher::under("") {
+            return self;
         }
-        let commonest = details.into_iter().max_by(|left, right| left.1.cmp(&right.1).then(left.0.cmp(right.0)));
+        let accepted = self.counts.iter().filter(|(value, _)| self.table.is_accepted(*value, matcher));
+        Arc::new(Self::new(accepted.copied().collect(), self.table.clone()))
+    }
+
+    pub fn sum(&self) -> u64 {
+        self.counts.iter().map(|(_, count)| u64::from(*count)).sum()
+    }
+
+    pub fn count_of(&self, value: u32) -> u32 {
+        self.counts.binary_search_by_key(&value, |(value, _)| *value).map_or(0, |place| self.counts[place].1)
+    }
+
+    fn with_keys<'a>(&'a self, counts: &'a [(u32, u32)]) -> impl Iterator<Item = (&'a str, u64)> {
+        counts.iter().map(|(value, count)| (self.table.key(*value), u64::from(*count)))
+    }
+
+    fn details_of<'a>(&'a self, key: &str) -> impl Iterator<Item = (&'a str, u64)> {
+        self.table.values_of(key).map(|value| (self.table.detail(value), self.count_of(value).into()))
+    }
+}
+
+/// The `first` most frequent keys, largest count first. Each is shown by its most frequent detail, which for
+/// a skill is its spelling, or else by itself.
+pub fn most_frequent(tallies: &[Arc<Tally>], first: usize) -> Vec<(String, u64)> {
+    let details_of = |key| tallies.iter().flat_map(move |tally| tally.details_of(key));
+    let totals = match candidates(tallies, first) {
+        Some(keys) => keys.into_iter().map(|key| (key, details_of(key).map(|(_, count)| count).sum())).collect(),
+        None => added_up(tallies.iter().flat_map(|tally| tally.with_keys(&tally.counts))),
+    };
+    let shown = largest(totals, first).into_iter().map(|(key, total)| {
+        let commonest = added_up(details_of(key)).into_iter().max_by_key(|(detail, count)| (*count, *detail));
         (commonest.map(|(detail, _)| detail).filter(|detail| !detail.is_empty()).unwrap_or(key).to_owned(), total)
     });
-    Ok(shown.collect())
+    shown.collect()
+}
+
+/// The keys that can be among the `first`, by a uniform threshold (TPUT): a key with some total has an equal
+/// share of it in at least one segment. `None` where that rules out too few.
+fn candidates(tallies: &[Arc<Tally>], first: usize) -> Option<HashSet<&str>> {
+    let leading = tallies.iter().flat_map(|tally| tally.with_keys(&tally.repeated).take(first));
+    let (_, least_total) = *largest(added_up(leading), first).get(first.checked_sub(1)?)?;
+    let share = Some(least_total.div_ceil(tallies.len() as u64)).filter(|share| *share > 1)?;
+    let frequent =
+        tallies.iter().flat_map(|tally| tally.with_keys(&tally.repeated).take_while(|(_, count)| *count >= share));
+    let keys: HashSet<&str> = frequent.map(|(key, _)| key).collect();
+    let all: usize = tallies.iter().map(|tally| tally.counts.len()).sum();
+    (keys.len() * tallies.len() * COST_OF_LOOK_UP < all).then_some(keys)
+}
+
+fn added_up<'a>(counts: impl Iterator<Item = (&'a str, u64)>) -> HashMap<&'a str, u64> {
+    let mut totals = HashMap::default();
+    counts.for_each(|(key, count)| *totals.entry(key).or_default() += count);
+    totals
+}
+
+fn largest(totals: HashMap<&str, u64>, first: usize) -> Vec<(&str, u64)> {
+    let mut largest: Vec<(&str, u64)> = totals.into_iter().collect();
+    if largest.len() > first {
+        largest.select_nth_unstable_by_key(first, |(key, total)| (Reverse(*total), *key));
+        largest.truncate(first);
+    }
+    largest.sort_unstable_by_key(|(key, total)| (Reverse(*total), *key));
+    largest
 }

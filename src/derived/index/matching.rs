@@ -6,8 +6,9 @@ use roaring::{MultiOps, RoaringBitmap};
 use tokio_util::sync::CancellationToken;
 
 use super::caches::{Docs, MatchKey};
-use super::layout::{self, LAYOUT, OVERSIZED};
-use super::postings::{DocCollector, Postings};
+use super::groups::Grouping;
+use super::layout::{self, OVERSIZED};
+use super::postings::DocCollector;
 use super::segment::Segment;
 use super::skill_table::{POSITIONS_PER_SKILL, up_to};
 use super::terms::Keys;
@@ -74,15 +75,11 @@ impl Segment {
             (_, "") => Keys::All,
             (_, start) => Keys::StartingWith(start),
         };
-        let mut docs = DocCollector::new();
-        // These have few values, and scanning them in memory beats decoding the term dictionary.
+        // Scanning these in memory beats decoding the term dictionary.
         if matches!(keys, Keys::All) && matches!(facet, Facet::Skill | Facet::Offer) {
-            let index = self.reader.inverted_index(LAYOUT.terms)?;
-            self.table(facet)?
-                .accepted_terms(matcher)
-                .try_for_each(|term| docs.add(Postings::Indexed { index: &index, term }))?;
-            return Ok(docs.finish());
+            return Ok(self.table(facet)?.docs_having(matcher));
         }
+        let mut docs = DocCollector::new();
         self.each_value(
             facet,
             keys,
@@ -119,7 +116,8 @@ impl Segment {
         let Some(group) = named.filter(|group| matcher.accepts(&group.to_string(), "")) else {
             return Ok(RoaringBitmap::new());
         };
-        Ok(self.copy_groups()?.members(self, group).iter().collect())
+        let groups = self.groups(Grouping::Copies)?;
+        Ok(self.group_numbers.get(group.0).iter().flat_map(|group| groups.members(*group)).collect())
     }
 
     fn within(&self, number: Number, min: i64, max: i64) -> RoaringBitmap {

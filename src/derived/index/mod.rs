@@ -23,11 +23,14 @@
 //!   it. The same ranking then runs over a segment's skills in place of its documents.
 //! - Exhaustive vector search (`nearest`, `text_table`): a table per segment leads from documents to vectors.
 //!   Each distinct text is compared once; under a narrow filter, only the candidates' texts are.
-//! - Field collapsing (`collapse`): a copy group is a hash in a column, and one pass over the matches keeps
-//!   the best of each. A snapshot keeps the winners of a few searches without text, for their next pages.
+//! - Field collapsing (`groups`, `collapse`): groups are numbered alike in all segments, so a total is the size
+//!   of a union. A page finds the winners of only those groups that lead its order.
 //! - Uninverted facets (`value_table`, `counts`): a table from document to values is built per segment. When
-//!   most documents match, the others are counted and subtracted.
-//! - Rare terms in columns (`rare_terms`, `copy_groups`): names, accounts and copy groups would slow the term
+//!   most documents match, the others are counted and subtracted. Only the values that are frequent in some
+//!   segment are added up across all.
+//! - Whole segments (`parts`): the groups and counts of all of a segment's live documents are kept until its
+//!   next deletion, for the searches that have no filter.
+//! - Rare terms in columns (`rare_terms`, `groups`): names, accounts and copy groups would slow the term
 //!   dictionary at each commit and merge. They lie in columns, which a segment inverts on first use.
 //! - Late materialisation (`page`, `stored`, `explain`): a page holds addresses. A row is read when it is
 //!   written out, and the reasons for a match are worked out only when asked for. Decoded agents, and their
@@ -41,12 +44,12 @@ mod blending;
 mod blobs;
 mod caches;
 mod collapse;
-mod copy_groups;
 mod counts;
 mod explain;
 mod folder;
 mod follower;
 mod grouped;
+mod groups;
 mod layout;
 mod matching;
 mod nearest;
@@ -62,10 +65,12 @@ mod segment;
 mod skill_table;
 mod snapshot;
 mod sorted;
+mod spellings;
 mod stored;
 mod suggestions;
 mod terms;
 mod text_table;
+mod texts;
 mod tokenizer;
 mod top_scores;
 mod value_table;

@@ -1,14 +1,14 @@
 //! The answer to a search.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use roaring::RoaringBitmap;
 use serde_json::value::RawValue;
 use tantivy::DocId;
 
 use super::Result;
 use super::caches::{Docs, RowFormat};
-use super::counts::{count_all, count_values};
+use super::collapse::Collapser;
+use super::counts::{Tally, most_frequent};
 use super::explain::Explainer;
 use super::parts::Part;
 use super::segment::Segment;
@@ -77,19 +77,22 @@ pub struct Page {
     pub notice: Option<String>,
     pub(super) level: Level,
     pub(super) parts: Arc<[Part]>,
-    /// All matches, by segment.
+    /// All matches, by segment, before they are collapsed.
     pub(super) matches: Vec<Docs>,
+    pub(super) collapser: Option<Collapser>,
+    /// What collapsing leaves of them. Only counts need it.
+    pub(super) winners: OnceLock<Vec<Docs>>,
 }
 
 impl Page {
     /// The most frequent values of a facet among all matches, not only the page's.
     pub fn counts(&self, facet: Facet, matcher: &Matcher, first: usize) -> Result<Vec<(String, u64)>> {
-        count_values(self.matches_by_segment(), facet, matcher, first)
+        Ok(most_frequent(&self.tallies(facet, matcher)?, first))
     }
 
     /// How many accepted values of a facet all matches have between them.
     pub fn count_all(&self, facet: Facet, matcher: &Matcher) -> Result<u64> {
-        count_all(self.matches_by_segment(), facet, matcher)
+        Ok(self.tallies(facet, matcher)?.iter().map(|tally| tally.sum()).sum())
     }
 
     /// Whether the hit at this place has too little of the text to be what was asked for. No match at all is weak too.
@@ -101,10 +104,16 @@ impl Page {
 
     /// About how much memory its matches take.
     pub fn bytes(&self) -> usize {
-        self.matches.iter().map(|docs| docs.serialized_size()).sum()
+        let scores = self.collapser.iter().flat_map(|collapser| &collapser.scores).flat_map(|scores| scores.iter());
+        self.matches.iter().map(|docs| docs.serialized_size()).chain(scores.map(|scores| size_of_val(&**scores))).sum()
     }
 
-    fn matches_by_segment(&self) -> impl Iterator<Item = (&Segment, &RoaringBitmap)> {
-        self.parts.iter().map(|part| &*part.segment).zip(self.matches.iter().map(Arc::as_ref))
+    fn tallies(&self, facet: Facet, matcher: &Matcher) -> Result<Vec<Arc<Tally>>> {
+        if let Some(collapser) = self.collapser.as_ref().filter(|_| self.winners.get().is_none()) {
+            let _ = self.winners.set(collapser.winners(&self.matches)?);
+        }
+        let matches = self.parts.iter().zip(self.winners.get().unwrap_or(&self.matches));
+        let with_matches = matches.filter(|(_, docs)| !docs.is_empty());
+        with_matches.map(|(part, docs)| Ok(part.tally(facet, docs)?.only(matcher))).collect()
     }
 }

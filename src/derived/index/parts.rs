@@ -1,4 +1,4 @@
-//! The segments of one snapshot, each with its deletions.
+//! The segments of one snapshot, each with its deletions. Snapshots share a part until it has more of those.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,19 +7,31 @@ use tantivy::DocId;
 
 use super::Result;
 use super::caches::Docs;
-use super::segment::Segment;
-use crate::agent::Level;
+use super::counts::Tally;
+use super::groups::Grouping;
+use super::postings::DocCollector;
+use super::segment::{Memo, Segment};
+use super::skill_table::up_to;
+use crate::agent::{Facet, Level};
 
 #[derive(Clone)]
 pub struct Part {
     pub segment: Arc<Segment>,
     pub deleted: Docs,
     deleted_skills: OnceLock<Docs>,
+    live_groups: Arc<Memo<Grouping, RoaringBitmap>>,
+    live_tallies: Arc<Memo<Facet, Tally>>,
 }
 
 impl Part {
     pub fn new(segment: Arc<Segment>, deleted: Docs) -> Self {
-        Self { segment, deleted, deleted_skills: OnceLock::new() }
+        Self {
+            segment,
+            deleted,
+            deleted_skills: OnceLock::new(),
+            live_groups: Arc::default(),
+            live_tallies: Arc::default(),
+        }
     }
 
     pub fn deleted_rows(&self, level: Level) -> Result<&Docs> {
@@ -28,6 +40,24 @@ impl Part {
         }
         let skills = self.segment.skills()?;
         Ok(self.deleted_skills.get_or_init(|| Arc::new(skills.of_docs(&self.deleted))))
+    }
+
+    /// Whether these documents, none of them deleted, are all that it has.
+    pub fn is_all(&self, docs: &RoaringBitmap) -> bool {
+        docs.len() + self.deleted.len() == u64::from(self.segment.len())
+    }
+
+    pub fn live_groups(&self, grouping: Grouping) -> Result<Arc<RoaringBitmap>> {
+        self.live_groups.get_or_build(grouping, || {
+            let mut groups = DocCollector::new();
+            self.segment.groups(grouping)?.collect(&(up_to(self.segment.len()) - &*self.deleted), &mut groups);
+            Ok(groups.finish())
+        })
+    }
+
+    pub fn tally(&self, facet: Facet, matches: &RoaringBitmap) -> Result<Arc<Tally>> {
+        let count = || Ok(Tally::count(self.segment.table(facet)?, matches));
+        if self.is_all(matches) { self.live_tallies.get_or_build(facet, count) } else { count().map(Arc::new) }
     }
 
     pub fn count_alive(&self, docs: &RoaringBitmap) -> u64 {

@@ -13,12 +13,12 @@ use tantivy::SegmentReader;
 use super::Result;
 use super::blobs::Blobs;
 use super::caches::{Caches, Docs};
-use super::copy_groups::CopyGroups;
+use super::groups::{GroupNumbers, Grouping, Groups};
 use super::postings::DocCollector;
 use super::skill_table::SkillTable;
 use super::sorted::SortedDocs;
+use super::spellings::Spellings;
 use super::stored::StoredSegment;
-use super::suggestions::Spellings;
 use super::terms::Keys;
 use super::text_table::TextTable;
 use super::value_table::ValueTable;
@@ -32,7 +32,9 @@ pub struct Segment {
     pub caches: Arc<Caches>,
     orders: Memo<Sort, SortedDocs>,
     tables: Memo<Facet, ValueTable>,
-    copy_groups: Memo<(), CopyGroups>,
+    pub group_numbers: Arc<GroupNumbers>,
+    groups: Memo<Grouping, Groups>,
+    standings: Memo<(), Vec<u32>>,
     callable: Memo<(), RoaringBitmap>,
     priors: Memo<Level, Vec<f32>>,
     skills: Memo<(), SkillTable>,
@@ -50,14 +52,21 @@ impl Deref for Segment {
 }
 
 impl Segment {
-    pub fn open(reader: SegmentReader, caches: Arc<Caches>, blobs: Blobs) -> Result<Self> {
+    pub fn open(
+        reader: SegmentReader,
+        caches: Arc<Caches>,
+        blobs: Blobs,
+        group_numbers: Arc<GroupNumbers>,
+    ) -> Result<Self> {
         let stored = StoredSegment::open(reader, caches.rows.clone(), blobs)?;
         Ok(Self {
             stored,
             caches,
             orders: Memo::default(),
             tables: Memo::default(),
-            copy_groups: Memo::default(),
+            group_numbers,
+            groups: Memo::default(),
+            standings: Memo::default(),
             callable: Memo::default(),
             priors: Memo::default(),
             skills: Memo::default(),
@@ -78,8 +87,13 @@ impl Segment {
         self.tables.get_or_build(facet, || ValueTable::build(self, facet))
     }
 
-    pub fn copy_groups(&self) -> Result<Arc<CopyGroups>> {
-        self.copy_groups.get_or_build((), || Ok(CopyGroups::build(self)))
+    pub fn groups(&self, grouping: Grouping) -> Result<Arc<Groups>> {
+        self.groups.get_or_build(grouping, || Groups::build(self, grouping, &self.group_numbers))
+    }
+
+    /// Each document's place by its standing and then its key.
+    pub fn standings(&self) -> Result<Arc<Vec<u32>>> {
+        self.standings.get_or_build((), || Ok(self.sorted(Sort::Id)?.places_by_standing(self, &*self.callable()?)))
     }
 
     pub fn word_tiers(&self, term: &QueryTerm) -> Result<Arc<WordTiers>> {
@@ -139,7 +153,7 @@ impl Segment {
 }
 
 /// Values that are built on first use. There are few keys, so nothing is evicted.
-struct Memo<K, V> {
+pub struct Memo<K, V> {
     built: RwLock<HashMap<K, Arc<V>>>,
     building: parking_lot::ReentrantMutex<()>,
 }
@@ -151,7 +165,7 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Hash + Eq, V> Memo<K, V> {
-    fn get_or_build(&self, key: K, build: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+    pub fn get_or_build(&self, key: K, build: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
         let find = |key: &K| self.built.read().get(key).cloned();
         if let Some(value) = find(&key) {
             return Ok(value);

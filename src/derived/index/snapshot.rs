@@ -1,7 +1,7 @@
 //! The catalogue at one position of the change log. Everything in one response is read from one.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use quick_cache::sync::Cache;
 use roaring::RoaringBitmap;
@@ -14,6 +14,7 @@ use super::blobs::Blobs;
 use super::caches::{Caches, Docs};
 use super::collapse::Collapser;
 use super::explain::Explainer;
+use super::groups::Grouping;
 use super::order::{self, Window};
 use super::page::{Hit, Page};
 use super::parts::{self, Part, Selected};
@@ -30,14 +31,16 @@ use crate::derived::vectors::Meaning;
 use crate::limits::RANKED_TEXT_BYTES;
 use crate::store::LogPosition;
 
-/// Collapsing looks at every match, so a snapshot keeps a few results for the pages that follow.
+/// A search for skills collapses all agents first, so a snapshot keeps a few results for the searches that follow.
 const KEPT_COLLAPSES: usize = 32;
 const HEAVIEST_KEPT_FILTER: usize = 100;
+/// Groups that are gone keep their numbers. With this many more than agents can have, the numbering starts over.
+const SPARE_GROUP_NUMBERS: usize = 100_000;
 
 pub struct Snapshot {
     pub position: LogPosition,
     pub(super) parts: Arc<[Part]>,
-    collapsed: Cache<(Filter, Sort, Direction, [bool; 2]), Vec<Docs>>,
+    collapsed: Cache<(Filter, Grouping, Direction), Vec<Docs>>,
 }
 
 impl Default for Snapshot {
@@ -55,9 +58,15 @@ impl Snapshot {
         caches: &Arc<Caches>,
         blobs: &Blobs,
     ) -> Result<Self> {
+        let numbers = previous.segments().next().map(|segment| segment.group_numbers.clone());
+        // Each agent has a group of copies and a publisher.
+        let numbers =
+            numbers.filter(|numbers| numbers.len() < 2 * previous.agent_count() as usize + SPARE_GROUP_NUMBERS);
+        let known_parts = if numbers.is_some() { &*previous.parts } else { &[] };
+        let numbers = numbers.unwrap_or_default();
         let mut parts = Vec::new();
         for segment in segments {
-            let known = previous.parts.iter().find(|part| part.segment.reader.segment_id() == segment.id());
+            let known = known_parts.iter().find(|part| part.segment.reader.segment_id() == segment.id());
             if let Some(part) = known.filter(|part| part.deleted.len() == u64::from(segment.meta().num_deleted_docs()))
             {
                 parts.push(part.clone());
@@ -67,7 +76,7 @@ impl Snapshot {
             let deleted = Arc::new(deleted_docs(&reader));
             let segment = match known {
                 Some(part) => part.segment.clone(),
-                None => Arc::new(Segment::open(reader, caches.clone(), blobs.clone())?),
+                None => Arc::new(Segment::open(reader, caches.clone(), blobs.clone(), numbers.clone())?),
             };
             // The two common orders are ready before any search waits for them.
             segment.sorted(Sort::Number(Number::CreatedAt))?;
@@ -101,13 +110,14 @@ impl Snapshot {
         if search.level == Level::Skills {
             matches = self.skills_of(search, matches)?;
         }
-        let ranking = self.rank(search, &mut matches, meaning.as_ref(), &mut recording, token)?;
+        let mut ranking = self.rank(search, &mut matches, meaning.as_ref(), &mut recording, token)?;
         check_cancelled(token)?;
-        if search.level == Level::Agents {
-            matches = self.collapsed(search, matches, &ranking)?;
-            check_cancelled(token)?;
-        }
-        let total: u64 = matches.iter().map(|docs| docs.len()).sum();
+        let collapser = self.collapser(search, &matches, &mut ranking)?;
+        let total = match &collapser {
+            Some(collapser) => collapser.count(&matches)?,
+            None => matches.iter().map(|docs| docs.len()).sum(),
+        };
+        check_cancelled(token)?;
 
         // One more than asked for tells whether more remain.
         let window = Window {
@@ -120,7 +130,8 @@ impl Snapshot {
         };
         let is_known_from_total = search.after.is_none() && first == 0;
         let needs_no_rows = is_known_from_total || skip as u64 >= total;
-        let mut selected = if needs_no_rows { Vec::new() } else { self.select(&matches, &ranking, window)? };
+        let mut selected =
+            if needs_no_rows { Vec::new() } else { self.select(&matches, &ranking, collapser.as_ref(), window)? };
         let has_more = if is_known_from_total { total > skip as u64 } else { selected.len() > first };
         selected.truncate(first);
 
@@ -144,6 +155,8 @@ impl Snapshot {
             notice: None,
             parts: self.parts.clone(),
             matches,
+            collapser,
+            winners: OnceLock::new(),
         })
     }
 
@@ -167,9 +180,17 @@ impl Snapshot {
     }
 
     /// Copies have the same skills, so they are collapsed before any is ranked.
-    fn skills_of(&self, search: &Search, agents: Vec<Docs>) -> Result<Vec<Docs>> {
-        let by_completeness = Search { sort: Sort::Number(Number::Completeness), ..search.clone() };
-        let agents = self.collapsed(&by_completeness, agents, &Ranking::None)?;
+    fn skills_of(&self, search: &Search, mut agents: Vec<Docs>) -> Result<Vec<Docs>> {
+        if let Some(grouping) = Grouping::of(search) {
+            let by_completeness = Sort::Number(Number::Completeness);
+            let collapse =
+                || Collapser::new(self.parts.clone(), grouping, by_completeness, search.direction)?.winners(&agents);
+            agents = if search.filter.weight() <= HEAVIEST_KEPT_FILTER {
+                self.collapsed.get_or_insert_with(&(search.filter.clone(), grouping, search.direction), collapse)?
+            } else {
+                collapse()?
+            };
+        }
         self.segments().zip(agents).map(|(segment, docs)| Ok(Arc::new(segment.skills()?.of_docs(&docs)))).collect()
     }
 
@@ -198,57 +219,44 @@ impl Snapshot {
         Ok(Ranking::BestMatch(words))
     }
 
-    fn collapsed(&self, search: &Search, matches: Vec<Docs>, ranking: &Ranking) -> Result<Vec<Docs>> {
-        let Search { sort, direction, collapses_copies, collapses_hosts, .. } = *search;
-        if !collapses_copies && !collapses_hosts {
-            return Ok(matches);
-        }
-        let scores = match ranking {
-            Ranking::AllWords(words) if sort == Sort::Relevance => Some(words.scores(&matches)?),
-            Ranking::BestMatch(words) if sort == Sort::Relevance => {
-                Some((0..matches.len()).map(|part| words.scores(part).into_owned()).collect())
-            }
+    fn collapser(&self, search: &Search, matches: &[Docs], ranking: &mut Ranking) -> Result<Option<Collapser>> {
+        let Some(grouping) = Grouping::of(search).filter(|_| search.level == Level::Agents) else { return Ok(None) };
+        let mut collapser = Collapser::new(self.parts.clone(), grouping, search.sort, search.direction)?;
+        collapser.scores = match ranking {
+            Ranking::AllWords(words) if search.sort == Sort::Relevance => Some(Arc::new(words.scores(matches)?)),
+            Ranking::BestMatch(words) if search.sort == Sort::Relevance => Some(words.all_scores()),
             _ => None,
         };
-        let collapser = Collapser { parts: &self.parts, sort, direction, scores: scores.as_deref() };
-        let collapse = || {
-            let mut winners = matches;
-            if collapses_copies {
-                winners = collapser.winners(&winners, |segment, doc| Some(segment.copy_group(doc)))?;
-            }
-            if collapses_hosts {
-                winners = collapser.winners(&winners, |segment, doc| segment.publisher(doc))?;
-            }
-            Ok(winners)
-        };
-        if matches!(ranking, Ranking::None) && search.filter.weight() <= HEAVIEST_KEPT_FILTER {
-            let key = (search.filter.clone(), sort, direction, [collapses_copies, collapses_hosts]);
-            return self.collapsed.get_or_insert_with(&key, collapse);
-        }
-        collapse()
+        Ok(Some(collapser))
     }
 
-    fn select(&self, matches: &[Docs], ranking: &Ranking, window: Window) -> Result<Vec<Selected>> {
+    fn select(
+        &self,
+        matches: &[Docs],
+        ranking: &Ranking,
+        collapser: Option<&Collapser>,
+        window: Window,
+    ) -> Result<Vec<Selected>> {
+        if let Some(collapser) = collapser {
+            let Some(scores) = &collapser.scores else { return collapser.select(matches, window) };
+            return self.select(&collapser.leading_winners(matches, scores, window)?, ranking, None, window);
+        }
         match ranking {
             Ranking::AllWords(words) if window.sort == Sort::Relevance => words.select(matches, window),
             Ranking::BestMatch(words) if window.sort == Sort::Relevance => {
                 top_scores::select(&self.parts, matches, words, window)
             }
-            _ => order::select(self.segments().zip(matches.iter().map(Arc::as_ref)), window),
+            _ => order::select(&self.parts, matches, window, None),
         }
     }
 
     /// How many agents are in a group of copies.
-    pub fn copy_count(&self, group: CopyGroup) -> Result<u64> {
+    pub fn copy_count(&self, CopyGroup(digest): CopyGroup) -> Result<u64> {
         let mut count = 0;
         for part in self.parts.iter() {
-            let groups = part.segment.copy_groups()?;
-            let members = groups.members(&part.segment, group);
-            count += if part.deleted.is_empty() {
-                members.len() as u64
-            } else {
-                members.iter().filter(|doc| !part.deleted.contains(**doc)).count() as u64
-            };
+            let groups = part.segment.groups(Grouping::Copies)?;
+            let Some(group) = part.segment.group_numbers.get(digest) else { continue };
+            count += (groups.members(group).len() - groups.members_among(group, &part.deleted).len()) as u64;
         }
         Ok(count)
     }

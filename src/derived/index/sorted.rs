@@ -1,5 +1,6 @@
 //! Puts all documents of one segment in order.
 
+use roaring::RoaringBitmap;
 use tantivy::DocId;
 
 use super::Result;
@@ -31,22 +32,27 @@ impl SortedDocs {
     /// Sorts an order by key again, by a number.
     pub fn by_number(&self, segment: &StoredSegment, number: Number) -> Self {
         let column = segment.number_column(number);
-        Self::by_value(self, |doc| column?.first(doc))
+        self.by_value(|doc| column?.first(doc))
+    }
+
+    /// Each document's place by its standing, and then by this order.
+    pub fn places_by_standing(&self, segment: &StoredSegment, callable: &RoaringBitmap) -> Vec<u32> {
+        self.by_value(|doc| Some(segment.standing(callable, doc))).places
     }
 
     /// Sorts an order by key again, by a facet's text.
     pub fn by_text(&self, segment: &StoredSegment, facet: Facet, collation: Collation) -> Result<Self> {
         let ranks = segment.text_ranks(facet, collation)?;
-        Ok(Self::by_value(self, |doc| ranks[doc as usize]))
+        Ok(self.by_value(|doc| ranks[doc as usize]))
     }
 
-    /// Sorts by value. The sort is stable, so ties keep the order of `by_key`.
-    fn by_value<V: Ord + Copy>(by_key: &Self, value: impl Fn(DocId) -> Option<V>) -> Self {
-        let mut valued: Vec<(V, DocId)> = by_key.docs.iter().filter_map(|doc| Some((value(*doc)?, *doc))).collect();
+    /// Sorts by value. The sort is stable, so ties keep their order.
+    fn by_value<V: Ord + Copy>(&self, value: impl Fn(DocId) -> Option<V>) -> Self {
+        let mut valued: Vec<(V, DocId)> = self.docs.iter().filter_map(|doc| Some((value(*doc)?, *doc))).collect();
         valued.sort_by_key(|(value, _)| *value);
         let mut docs: Vec<DocId> = valued.iter().map(|(_, doc)| *doc).collect();
-        if docs.len() < by_key.docs.len() {
-            docs.extend(by_key.docs.iter().filter(|doc| value(**doc).is_none()));
+        if docs.len() < self.docs.len() {
+            docs.extend(self.docs.iter().filter(|doc| value(**doc).is_none()));
         }
         Self::new(docs, valued.len())
     }
@@ -132,9 +138,7 @@ impl StoredSegment {
         let mut value = None;
         match sort {
             Sort::Id | Sort::Relevance => {}
-            Sort::Number(number) => {
-                value = self.number_column(number).and_then(|column| column.first(doc)).map(SortValue::Number)
-            }
+            Sort::Number(number) => value = self.number(number, doc).map(SortValue::Number),
             Sort::Text(facet, collation) => {
                 facet.visit(&*self.agent(doc)?, &mut |key, detail| {
                     value = Some(SortValue::Text(collation.sort_text(key, detail)))

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use roaring::RoaringBitmap;
 use strum::VariantArray;
 use tantivy::columnar::Column;
 use tantivy::schema::{Field, Value};
@@ -76,6 +77,15 @@ impl StoredSegment {
 
     pub fn number_column(&self, number: Number) -> Option<&Column<i64>> {
         self.numbers[number as usize].as_ref()
+    }
+
+    pub fn number(&self, number: Number, doc: DocId) -> Option<i64> {
+        self.number_column(number)?.first(doc)
+    }
+
+    /// What decides between equals of a group, before their keys do. The better is less.
+    pub fn standing(&self, callable: &RoaringBitmap, doc: DocId) -> (bool, Option<i64>) {
+        (!callable.contains(doc), self.number(Number::CreatedAt, doc))
     }
 
     /// The id and chain of an agent whose token id fits in 64 bits.

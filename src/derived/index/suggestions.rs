@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::RoaringBitmap;
 use tokio_util::sync::CancellationToken;
 
 use super::caches::Docs;
+use super::counts::{COST_OF_LOOK_UP, Tally};
 use super::segment::Segment;
 use super::snapshot::Snapshot;
-use super::value_table::ValueTable;
+use super::spellings::{Spellings, compact};
 use super::{Result, check_cancelled};
-use crate::agent::{Facet, Filter, Matcher, QueryTerm, WordForms, all_words, alphabetical, visit_indexed_words};
+use crate::agent::{Facet, Filter, Matcher, QueryTerm, WordForms, all_words};
 use crate::limits::{FILTER_VALUES, SEARCH_WORDS};
-use crate::text::digest::digest;
 
 /// Among skills with this many publishers, the number of agents decides.
 const MANY_PUBLISHERS: u64 = 50;
@@ -38,49 +38,6 @@ impl Suggestion {
     }
 }
 
-/// An id without case and separators, which all its spellings share.
-fn compact(id: &str) -> String {
-    let letters: String =
-        alphabetical(id).chars().filter(|letter| letter.is_alphanumeric() || "+#".contains(*letter)).collect();
-    if letters.is_empty() { id.to_owned() } else { letters }
-}
-
-/// The skill ids of one segment by their words. Each is named by its place in the value table.
-pub struct Spellings {
-    /// For each id, the digest of its compact form.
-    groups: Vec<u64>,
-    by_group: HashMap<u64, Vec<u32>>,
-    /// The compact form counts as a word too.
-    by_word: BTreeMap<String, RoaringBitmap>,
-}
-
-impl Spellings {
-    pub fn build(table: &ValueTable) -> Self {
-        let mut spellings = Self { groups: Vec::new(), by_group: HashMap::default(), by_word: BTreeMap::new() };
-        for (place, (_, id)) in (0..).zip(&table.values) {
-            let mut add = |word: &str| {
-                spellings.by_word.entry(word.to_owned()).or_default().insert(place);
-            };
-            let compact = compact(id);
-            visit_indexed_words(id, &mut add);
-            add(&compact);
-            spellings.groups.push(digest(&compact));
-            spellings.by_group.entry(digest(&compact)).or_default().push(place);
-        }
-        spellings
-    }
-
-    fn starting_with(&self, start: &str) -> RoaringBitmap {
-        let words = self.by_word.range(start.to_owned()..).take_while(|(word, _)| word.starts_with(start));
-        words.map(|(_, ids)| ids).union()
-    }
-
-    /// The ids that have each of the words' starts, or that start with the text as a whole.
-    fn completing(&self, starts: &[String], text: &str) -> RoaringBitmap {
-        starts.iter().map(|start| self.starting_with(start)).intersection() | self.starting_with(&compact(text.trim()))
-    }
-}
-
 /// What another form of each word starts with too, such as `token` for `tokens`.
 fn word_starts(text: &str) -> Vec<String> {
     let words =
@@ -95,17 +52,27 @@ fn word_starts(text: &str) -> Vec<String> {
 struct Counted<'a> {
     segment: &'a Segment,
     matches: Docs,
-    table: Arc<ValueTable>,
+    tally: Arc<Tally>,
     spellings: Arc<Spellings>,
-    /// For each id, among the matches.
-    counts: Vec<u32>,
 }
 
 impl Counted<'_> {
-    /// The spellings of one skill that the matches use.
-    fn offered(&self, group: u64) -> impl Iterator<Item = usize> {
-        let ids = self.spellings.by_group.get(&group).into_iter().flatten();
-        ids.map(|id| *id as usize).filter(|id| self.counts[*id] > 0)
+    /// The spellings of one skill that the matches use, each with how many do.
+    fn offered(&self, group: u64) -> impl Iterator<Item = (u32, u32)> {
+        self.spellings.in_group(group).map(|id| (id, self.tally.count_of(id))).filter(|(_, count)| *count > 0)
+    }
+
+    /// Every spelling counts, also one that does not complete the text.
+    fn add_to(&self, bounds: &mut HashMap<u64, u64>) {
+        if bounds.len() * COST_OF_LOOK_UP < self.tally.counts.len() {
+            for (group, bound) in bounds {
+                *bound += self.offered(*group).map(|(_, count)| u64::from(count)).sum::<u64>();
+            }
+            return;
+        }
+        for (id, count) in &self.tally.counts {
+            bounds.entry(self.spellings.groups[*id as usize]).and_modify(|bound| *bound += u64::from(*count));
+        }
     }
 }
 
@@ -121,25 +88,18 @@ impl Snapshot {
     ) -> Result<Vec<Suggestion>> {
         let starts = word_starts(text);
         let mut segments = Vec::new();
-        let mut groups: HashSet<u64> = HashSet::default();
+        let mut bounds: HashMap<u64, u64> = HashMap::default();
         for (part, matches) in self.parts.iter().zip(self.filtered(filter, token)?).filter(|(_, docs)| !docs.is_empty())
         {
-            let segment = &*part.segment;
-            let table = segment.table(Facet::Skill)?;
-            let spellings = segment.spellings()?;
-            let counts = table.count(&matches, segment.len());
+            let spellings = part.segment.spellings()?;
+            let tally = part.tally(Facet::Skill, &matches)?;
             let completing = spellings.completing(&starts, text);
-            let offered = completing.iter().filter(|id| counts[*id as usize] > 0);
-            groups.extend(offered.map(|id| spellings.groups[id as usize]));
-            segments.push(Counted { segment, matches, table, spellings, counts });
+            let offered = completing.iter().filter(|id| tally.count_of(*id) > 0);
+            bounds.extend(offered.map(|id| (spellings.groups[id as usize], 0)));
+            segments.push(Counted { segment: &part.segment, matches, tally, spellings });
         }
-        // Every spelling counts, also one that does not complete the text.
-        let bound = |group: u64| -> u64 {
-            let in_segment =
-                |counted: &Counted| counted.offered(group).map(|id| u64::from(counted.counts[id])).sum::<u64>();
-            segments.iter().map(in_segment).sum()
-        };
-        let mut bounds: BinaryHeap<(u64, u64)> = groups.into_iter().map(|group| (bound(group), group)).collect();
+        segments.iter().for_each(|counted| counted.add_to(&mut bounds));
+        let mut bounds: BinaryHeap<(u64, u64)> = bounds.into_iter().map(|(group, bound)| (bound, group)).collect();
 
         let mut best: Vec<Suggestion> = Vec::new();
         while let Some((bound, group)) = bounds.pop() {
@@ -163,12 +123,12 @@ fn suggestion(segments: &[Counted], group: u64, token: &CancellationToken) -> Re
     let mut uses: BTreeMap<&str, u32> = BTreeMap::new();
     let mut publishers: HashSet<u64> = HashSet::default();
     let mut count = 0;
-    for counted @ Counted { segment, matches, table, counts, .. } in segments {
+    for counted @ Counted { segment, matches, tally, .. } in segments {
         let mut docs = RoaringBitmap::new();
-        for id in counted.offered(group) {
-            let (key, spelling) = &table.values[id];
-            *uses.entry(spelling).or_default() += counts[id];
-            docs |= &*segment.matching(&Filter::Has(Facet::Skill, Matcher::Key(key.to_string())), token)? & &**matches;
+        for (id, count) in counted.offered(group) {
+            let key = tally.table.key(id);
+            *uses.entry(tally.table.detail(id)).or_default() += count;
+            docs |= &*segment.matching(&Filter::Has(Facet::Skill, Matcher::Key(key.to_owned())), token)? & &**matches;
         }
         count += docs.len();
         for doc in &docs {

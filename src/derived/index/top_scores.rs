@@ -1,7 +1,6 @@
 //! Top-k selection: picks a page from matches that each have a score, with a bounded heap for each segment.
 //! A run of scores that are all too low is passed over at once.
 
-use std::cell::Cell;
 use std::collections::BinaryHeap;
 
 use roaring::RoaringBitmap;
@@ -29,7 +28,7 @@ pub fn from_sort_value(value: i64) -> f64 {
 }
 
 pub fn select(parts: &[Part], matches: &[Docs], ranking: &BestMatch, window: Window) -> Result<Vec<Selected>> {
-    let wanted = window.skip.saturating_add(window.take);
+    let wanted = window.end();
     let mut best: Vec<(Position, Selected)> = Vec::new();
     for (part, docs) in matches.iter().enumerate().filter(|(_, docs)| !docs.is_empty()) {
         // What is selected so far tells how good a match of the next segment must be.
@@ -44,6 +43,29 @@ pub fn select(parts: &[Part], matches: &[Docs], ranking: &BestMatch, window: Win
         best.truncate(wanted);
     }
     Ok(best.into_iter().skip(window.skip).map(|(_, selected)| selected).collect())
+}
+
+/// Visits the matches that score above a bar. Each visit gives the bar for the rest.
+pub fn each_above(scores: &[f32], matches: &RoaringBitmap, mut bar: f32, mut visit: impl FnMut(DocId) -> f32) {
+    if matches.len() * FEW_MATCHES < scores.len() as u64 {
+        for row in matches {
+            if scores[row as usize] > bar {
+                bar = visit(row);
+            }
+        }
+        return;
+    }
+    for (first, run) in (0..).step_by(SCORES_PER_RUN).zip(scores.chunks(SCORES_PER_RUN)) {
+        // With no early exit, this compiles to vector instructions.
+        if !run.iter().fold(false, |is_above, score| is_above | (*score > bar)) {
+            continue;
+        }
+        for (row, score) in (first..).zip(run) {
+            if *score > bar && matches.contains(row) {
+                bar = visit(row);
+            }
+        }
+    }
 }
 
 /// Lower comes first.
@@ -67,7 +89,7 @@ fn best_of_segment(
     let direction = window.direction;
     let skills = (level == Level::Skills).then(|| segment.skills()).transpose()?;
     let by_key = segment.sorted(Sort::Id)?;
-    let wanted = window.skip.saturating_add(window.take);
+    let wanted = window.end();
     // A row is placed by its rank, then by its document's step in the order by key, and then by its skill.
     let mut first_allowed = (i64::MIN, 0, 0);
     let mut resumed = 0..0;
@@ -88,17 +110,22 @@ fn best_of_segment(
     }
 
     let mut best: BinaryHeap<(i64, u32, u32)> = BinaryHeap::new();
-    let worst_rank = Cell::new(to_beat.unwrap_or(i64::MAX));
-    let mut offer = |doc: DocId, is_known_match: bool| {
-        let rank = rank(to_sort_value(scores[doc as usize]), direction);
-        if rank > worst_rank.get() || rank < first_allowed.0 || !(is_known_match || docs.contains(doc)) {
-            return;
+    let mut worst_rank = to_beat.unwrap_or(i64::MAX);
+    // In ascending order the best come last, so none can be passed over.
+    let bar = |worst_rank: i64| match direction {
+        Direction::Descending => f32::from_bits(worst_rank.min(0).unsigned_abs() as u32).next_down(),
+        Direction::Ascending => f32::MIN,
+    };
+    each_above(scores, docs, bar(worst_rank), |row| {
+        let rank = rank(to_sort_value(scores[row as usize]), direction);
+        if !(first_allowed.0..=worst_rank).contains(&rank) {
+            return bar(worst_rank);
         }
-        let (doc, skill) = skills.as_ref().map_or((doc, 0), |skills| skills.locate(doc));
+        let (doc, skill) = skills.as_ref().map_or((row, 0), |skills| skills.locate(row));
         let place = (rank, by_key.step_of(doc, direction), skill);
         let was_listed = rank == first_allowed.0 && resumed.contains(&place.1) && skill <= window.after_skill;
         if place < first_allowed || was_listed {
-            return;
+            return bar(worst_rank);
         }
         if best.len() < wanted {
             best.push(place);
@@ -106,20 +133,10 @@ fn best_of_segment(
             *worst = place;
         }
         if let Some((rank, ..)) = best.peek().filter(|_| best.len() == wanted) {
-            worst_rank.set(*rank);
+            worst_rank = *rank;
         }
-    };
-    if direction == Direction::Ascending || docs.len() * FEW_MATCHES < scores.len() as u64 {
-        docs.iter().for_each(|doc| offer(doc, true));
-    } else {
-        for (first, run) in (0..).step_by(SCORES_PER_RUN).zip(scores.chunks(SCORES_PER_RUN)) {
-            let lowest_useful = f32::from_bits(worst_rank.get().min(0).unsigned_abs() as u32);
-            // With no early exit, this compiles to vector instructions.
-            if run.iter().fold(false, |is_useful, score| is_useful | (*score >= lowest_useful)) {
-                (first..first + run.len() as DocId).for_each(|doc| offer(doc, false));
-            }
-        }
-    }
+        bar(worst_rank)
+    });
     Ok(best
         .into_iter()
         .map(|(ranked, step, skill)| (by_key.doc_at(step, direction), skill, rank(ranked, direction)))

@@ -1,67 +1,104 @@
 //! Which values of a facet does each document of a segment have?
 
+use std::ops::Range;
+
 use roaring::RoaringBitmap;
-use tantivy::postings::TermInfo;
 
 use super::Result;
 use super::grouped::Grouped;
-use super::postings::Postings;
+use super::postings::DocCollector;
 use super::skill_table::up_to;
 use super::stored::StoredSegment;
-use super::terms::Keys;
+use super::terms::{Keys, SEPARATOR};
+use super::texts::Texts;
 use crate::agent::{Collation, Facet, Matcher};
 
 const COPIED_VALUES: usize = 16;
 const GATHERED_VALUES: usize = 2048;
+/// With this many values for each match, sorting the matches' values beats a counter for every value.
+const MANY_VALUES_PER_MATCH: u64 = 128;
 
-/// One facet of a segment turned around: from each document to its values.
+/// One facet of a segment turned around: from each document to its values. A value is a key with a
+/// detail, and is named by its place in the order of their terms.
 pub struct ValueTable {
-    /// Key and detail.
-    pub values: Vec<(Box<str>, Box<str>)>,
-    /// How many documents have each value.
-    totals: Vec<u32>,
-    /// Empty for a facet whose terms are rare.
-    terms: Vec<TermInfo>,
+    /// The keys, each once, and the details that differ from their keys.
+    texts: Texts,
+    values: Vec<Value>,
     /// The values of each document.
     by_doc: Grouped,
+    doc_count: u32,
+}
+
+struct Value {
+    /// Places in `texts`.
+    key: u32,
+    detail: u32,
+    /// How many documents have it.
+    total: u32,
 }
 
 impl ValueTable {
-    pub fn accepted_terms(&self, matcher: &Matcher) -> impl Iterator<Item = &TermInfo> {
-        debug_assert_eq!(self.terms.len(), self.values.len(), "rare terms are not in the dictionary");
-        self.values
-            .iter()
-            .zip(&self.terms)
-            .filter(|((key, detail), _)| matcher.accepts(key, detail))
-            .map(|(_, term)| term)
-    }
-
     pub fn build(segment: &StoredSegment, facet: Facet) -> Result<Self> {
-        let mut values = Vec::new();
-        let mut totals = Vec::new();
-        let mut terms = Vec::new();
+        let mut texts = Texts::default();
+        let mut values: Vec<Value> = Vec::new();
         let by_doc = Grouped::build(segment.len() as usize, |add| {
             let mut value = 0;
-            segment.each_value(facet, Keys::All, |key, detail, postings| {
+            segment.each_value(facet, Keys::All, |key_text, detail_text, postings| {
                 if value as usize == values.len() {
-                    values.push((key.into(), detail.into()));
-                    totals.push(postings.count());
-                    if let Postings::Indexed { term, .. } = postings {
-                        terms.push(term.clone());
-                    }
+                    let known = values.last().map(|last| last.key).filter(|key| texts.get(*key) == key_text);
+                    let key = known.unwrap_or_else(|| texts.push(key_text));
+                    let detail = if detail_text == key_text { key } else { texts.push(detail_text) };
+                    values.push(Value { key, detail, total: postings.count() });
                 }
                 postings.for_each(|doc| add(doc, value))?;
                 value += 1;
                 Ok(())
             })
         })?;
-        Ok(Self { values, totals, terms, by_doc })
+        texts.shrink_to_fit();
+        values.shrink_to_fit();
+        Ok(Self { texts, values, by_doc, doc_count: segment.len() })
+    }
+
+    pub fn len(&self) -> u32 {
+        self.values.len() as u32
+    }
+
+    pub fn key(&self, value: u32) -> &str {
+        self.texts.get(self.values[value as usize].key)
+    }
+
+    pub fn detail(&self, value: u32) -> &str {
+        self.texts.get(self.values[value as usize].detail)
+    }
+
+    pub fn have_one_key(&self, left: u32, right: u32) -> bool {
+        self.values[left as usize].key == self.values[right as usize].key
+    }
+
+    pub fn is_accepted(&self, value: u32, matcher: &Matcher) -> bool {
+        matcher.accepts(self.key(value), self.detail(value))
+    }
+
+    pub fn values_of(&self, key: &str) -> Range<u32> {
+        // Terms end their key with the highest byte, so a key sorts after the longer ones that start with it.
+        let sorts_before = |other: &str| other.bytes().chain([SEPARATOR]).lt(key.bytes().chain([SEPARATOR]));
+        let start = self.values.partition_point(|value| sorts_before(self.texts.get(value.key))) as u32;
+        start..(start..self.len()).find(|value| self.key(*value) != key).unwrap_or(self.len())
+    }
+
+    pub fn docs_having(&self, matcher: &Matcher) -> RoaringBitmap {
+        let accepted: Vec<bool> = (0..self.len()).map(|value| self.is_accepted(value, matcher)).collect();
+        let mut docs = DocCollector::new();
+        let has_one = |doc: &u32| self.by_doc.row(*doc).iter().any(|value| accepted[*value as usize]);
+        (0..self.doc_count).filter(has_one).for_each(|doc| docs.insert(doc));
+        docs.finish()
     }
 
     /// What a document sorts by, for a facet with at most one value.
     pub fn sort_text(&self, collation: Collation, doc: u32) -> Option<String> {
-        let (key, detail) = &self.values[*self.by_doc.row(doc).first()? as usize];
-        Some(collation.sort_text(key, detail))
+        let value = *self.by_doc.row(doc).first()?;
+        Some(collation.sort_text(self.key(value), self.detail(value)))
     }
 
     /// A loop over each document's few values would mispredict its end nearly every time. So a run of fixed
@@ -95,12 +132,20 @@ impl ValueTable {
         counts
     }
 
-    /// When most documents match, counting the others is less work.
-    pub fn count(&self, matches: &RoaringBitmap, len: u32) -> Vec<u32> {
-        if matches.len() * 2 <= u64::from(len) {
-            return self.count_each(matches);
+    /// The values that the matches have, in ascending order, each with how many have it.
+    pub fn count(&self, matches: &RoaringBitmap) -> Vec<(u32, u32)> {
+        if matches.len() * MANY_VALUES_PER_MATCH < self.len().into() {
+            let mut values: Vec<u32> = matches.iter().flat_map(|doc| self.by_doc.row(doc)).copied().collect();
+            values.sort_unstable();
+            return values.chunk_by(u32::eq).map(|equals| (equals[0], equals.len() as u32)).collect();
         }
-        let excluded = self.count_each(&(up_to(len) - matches));
-        self.totals.iter().zip(excluded).map(|(total, excluded)| total - excluded).collect()
+        // When most documents match, counting the others is less work.
+        let counts = if matches.len() * 2 <= self.doc_count.into() {
+            self.count_each(matches)
+        } else {
+            let excluded = self.count_each(&(up_to(self.doc_count) - matches));
+            self.values.iter().zip(excluded).map(|(value, excluded)| value.total - excluded).collect()
+        };
+        (0..).zip(counts).filter(|(_, count)| *count > 0).collect()
     }
 }
