@@ -34,7 +34,7 @@ export const TOPICS = list(`
   earthquake fishing genetics hospital jewellery knitting lighting museum newspaper orchestra
   pharmacy quantum railway sculpture textbook upholstery vineyard workshop yachting zoology`);
 
-const SYLLABLES = [..."bdfgklmnprstvz"].flatMap((consonant) => [..."aeiou"].map((vowel) => consonant + vowel));
+export const SYLLABLES = [..."bdfgklmnprstvz"].flatMap((consonant) => [..."aeiou"].map((vowel) => consonant + vowel));
 
 /** Made-up words that give descriptions a vocabulary of realistic size. */
 export const FILLER_WORDS = Array.from({ length: 5000 }, (_, rank) => {
