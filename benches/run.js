@@ -8,9 +8,9 @@ import { SET_NAMES } from "../checks/support/relevance.js";
 import { backfill } from "./chain/backfill.js";
 import { capped } from "./chain/capped.js";
 import { following } from "./chain/following.js";
-import { core } from "./core.js";
 import { crawl } from "./crawl/crawl.js";
 import { crowding } from "./crowding/crowding.js";
+import { live } from "./live/live.js";
 import { peers, SYSTEMS } from "./peers/peers.js";
 import { ranking } from "./ranking/ranking.js";
 import { registry } from "./registry/registry.js";
@@ -25,20 +25,20 @@ import { paragraph } from "./support/report.js";
 /**
  * @typedef {object} Options
  * @property {number} [agents]
+ * @property {number[]} [sizes]
  * @property {number} [seconds]
  * @property {number} [rounds]
  * @property {number} seed
  * @property {string} [keep]
- * @property {boolean} [prepare]
+ * @property {boolean} [requestsOnly]
  * @property {string[]} [only]
- * @property {string} [against]
  * @property {string} [model]
  * @property {string[]} [set]
  */
 
 /** @type {Record<string, (options: Options) => Promise<void>>} */
 const BENCHMARKS = {
-  core,
+  live,
   backfill,
   following,
   capped,
@@ -56,13 +56,13 @@ const BENCHMARKS = {
 
 const USAGE = `usage: node benches/run.js NAME... [options]
 
-  core       import rate, and latency of the dropdown's query     100,000 agents
+  live       import, heap, and usual requests between writes     500,000 and 5,000,000 agents; 20 s of updates
   backfill   catching up with a chain from a mock node            100,000 agents, then three times as many
   following  RPC calls a day at three block times                 for 240 s
   capped     RPC calls under a cap of 10 blocks for logs          100,000 agents
-  peers      side by side with Meilisearch and PostgreSQL         1,000,000 agents
+  peers      skill filters side by side with Meilisearch          1,000,000 agents
   relevance  nDCG@5 of the ranking, with and without the model    labelled public queries
-  ranking    speed of BEST_MATCH, collapsing and meaning          1,000,000 agents with 400,000 texts
+  ranking    speed of embedding and searching by meaning          1,000,000 agents with 400,000 texts
   skills     speed of skills_match, suggestions and searchSkills  500,000 agents with a tenth as many skills
   registry   leases, sockets and the four registry protocols      100,000 agents, held for 70 s
   crawl      slow, hanging and crowded hosts, and a quiet day     20,000 agents
@@ -72,17 +72,17 @@ const USAGE = `usage: node benches/run.js NAME... [options]
   soak       memory under reads, writes and fetches               20,000 agents, for 3,600 s
 
   --agents N       size of the corpus
-  --seconds S      length of each measurement (default 4; a round of peers 1, of ranking 2), or of the times above
-  --rounds N       peers, core --against: how often the sides alternate (default 5 and 3); crawl: the day's hours (24)
+  --size N         live: a size of the corpus, in place of its two (repeatable)
+  --seconds S      length of each measurement (default 4; a round of peers 1), or of the times above
+  --rounds N       live, peers: how often the requests or sides alternate (default 15 and 5); crawl: the day's hours (24)
   --seed N         of the corpus (default 1)
-  --keep DIR       peers, ranking: keep the corpus and the peers' loaded data here, and reuse them
-  --prepare        peers: only fill the folder of --keep, and measure nothing
-  --only SYSTEM    peers: measure only ${SYSTEMS.join(", ")} (repeatable); ranking: agentdex leaves out Meilisearch
-  --against PATH   core: alternate with this other agentdex binary
+  --keep DIR       live, peers: keep the imported catalogues here, and reuse them
+  --requests-only  live: leave out the updates and the figures of the import
+  --only SYSTEM    peers: measure only ${SYSTEMS.join(" or ")}
   --model DIR      relevance: use this model, in place of downloading the default one
   --set NAME       relevance: score only ${SET_NAMES.join(", ")} (repeatable)
 
-Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH; PostgreSQL through pg_config;
+Programs: AGENTDEX_BIN; wrk on PATH; MEILISEARCH_BIN or meilisearch on PATH;
 for crawl, sqlite3 on PATH and libfaketime.
 Data for relevance: the folders RELEVANCE_DATA_DIR and REAL_DATA_DIR.
 The exit status is 1 if a request failed or an answer was wrong. A missed target is only marked.`;
@@ -103,13 +103,13 @@ function readCommandLine() {
     allowPositionals: true,
     options: {
       agents: text,
+      size: { ...text, multiple: true },
       seconds: text,
       rounds: text,
       seed: text,
       keep: text,
-      prepare: { type: "boolean" },
+      "requests-only": { type: "boolean" },
       only: { ...text, multiple: true },
-      against: text,
       model: text,
       set: { ...text, multiple: true },
     },
@@ -118,10 +118,11 @@ function readCommandLine() {
   for (const name of names) if (!Object.hasOwn(BENCHMARKS, name)) throw new Error(`there is no benchmark named ${name}`);
   for (const name of values.only ?? []) if (!SYSTEMS.includes(name)) throw new Error(`--only knows no system named ${name}`);
   for (const name of values.set ?? []) if (!SET_NAMES.includes(name)) throw new Error(`--set knows no set named ${name}`);
-  if (values.prepare && values.keep === undefined) throw new Error("--prepare needs --keep");
   const options = {
     ...values,
     agents: positive("agents", values.agents),
+    sizes: values.size?.map((size) => Number(positive("size", size))),
+    requestsOnly: values["requests-only"],
     seconds: positive("seconds", values.seconds),
     rounds: positive("rounds", values.rounds),
     seed: positive("seed", values.seed) ?? 1,

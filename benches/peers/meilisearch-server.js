@@ -13,6 +13,9 @@ const HEADERS = { "content-type": "application/json" };
 export const meilisearchBinary = () => process.env.MEILISEARCH_BIN ?? "meilisearch";
 
 export class Meilisearch {
+  /** @type {Promise<{ answer: { taskUid?: number } }>[]} */
+  #writes = [];
+
   /**
    * @param {string} folder
    * @param {number} port
@@ -71,8 +74,17 @@ export class Meilisearch {
     await this.#finished(receipt);
   }
 
-  /** @param {object} body */
-  async search(body) {
-    return (await send("POST", this.searchUrl, HEADERS, body)).answer;
+  /**
+   * Queues a write without waiting for it.
+   *
+   * @param {object} document
+   */
+  replace(document) {
+    this.#writes.push(send("POST", `${this.url}/indexes/agents/documents`, HEADERS, [document]));
+  }
+
+  /** Waits until every queued write is searchable. */
+  async caughtUp() {
+    for (const { answer } of await Promise.all(this.#writes.splice(0))) await this.#finished(answer);
   }
 }

@@ -5,107 +5,96 @@ import { join } from "node:path";
 
 import { freePort } from "../../checks/support/loopback.js";
 import { writeCorpus } from "../corpus/agents.js";
-import { settle, watchHeap } from "../support/machine.js";
-import { BRIEF_FIELDS, PAGE_SIZE, TOP_SKILLS } from "../support/questions.js";
-import { mib, paragraph, progress, stopwatch, whole } from "../support/report.js";
-import { clientView } from "../support/scan.js";
-import { wrk } from "../support/wrk.js";
+import { updateTime } from "../live/catalogue.js";
+import { liveRecord, liveTraits } from "../live/corpus.js";
+import { skillId } from "../live/words.js";
+import { settle } from "../support/machine.js";
+import { PAGE_SIZE, TOP_SKILLS } from "../support/questions.js";
+import { progress, whole } from "../support/report.js";
+import { updateAt } from "../support/updates.js";
 import { Meilisearch } from "./meilisearch-server.js";
-import { describeLoad } from "./workspace.js";
+import { FIELDS } from "./workloads.js";
 
-/** @typedef {import("../support/questions.js").Question} Question */
+/** @import { Workspace } from "../live/workspace.js" */
 
 /** @param {number} agents */
 const settings = (agents) => ({
-  // The fields that agentdex searches, in its order of weight.
-  searchableAttributes: ["agentName", "a2aSkills", "description"],
-  filterableAttributes: ["a2aSkills"],
-  sortableAttributes: ["createdAtTime", "id"],
-  // agentdex does not rank by proximity, so Meilisearch is spared that rule.
-  rankingRules: ["sort", "words", "typo", "attribute", "exactness"],
+  // No workload searches text, so it is spared indexing descriptions at each write.
+  searchableAttributes: ["agentName"],
+  // Faster than `attributesToRetrieve`, which decodes every displayed field before it chooses.
+  displayedAttributes: FIELDS,
+  filterableAttributes: ["skills"],
+  sortableAttributes: ["createdAtTime"],
+  rankingRules: ["sort"],
   pagination: { maxTotalHits: agents },
   faceting: { maxValuesPerFacet: TOP_SKILLS, sortFacetValuesBy: { "*": "count" } },
 });
 
 /**
- * @param {Question} question
- * @param {"page" | "offset"} paging Only `page` promises an exact total.
+ * Meilisearch derives nothing, so it is handed the fields that agentdex reads from a record.
+ *
+ * @type {(index: number, seed: number) => object}
  */
-function searchRequest({ skills, fields, orderBy, text }, paging) {
-  const size = fields ? PAGE_SIZE : 0;
-  return {
-    filter: `a2aSkills IN ${JSON.stringify(skills)}`,
-    ...(paging === "page" ? { page: 1, hitsPerPage: size } : { offset: 0, limit: size }),
-    ...(orderBy && { sort: [orderBy === "agentId" ? "id:desc" : "createdAtTime:desc"] }),
-    ...(text && { q: text, matchingStrategy: "all" }),
-    ...(!fields && { facets: ["a2aSkills"] }),
+function documentOf(index, seed) {
+  const { chainId, agentId, createdAtTime, rawJson } = liveRecord(index, seed);
+  const skills = liveTraits(index, seed).skills.map(skillId);
+  return { id: index, chainId, agentId, createdAtTime, agentName: rawJson?.name, ...(skills.length > 0 && { skills }) };
+}
+
+/**
+ * @param {"page" | "offset"} paging Only `page` promises an exact total.
+ * @returns {import("./rates.js").Form}
+ */
+function searchForm(paging) {
+  return (skills, { countsSkills }) => {
+    const size = countsSkills ? 0 : PAGE_SIZE;
+    return {
+      filter: `skills IN ${JSON.stringify(skills.map(skillId))}`,
+      ...(paging === "page" ? { page: 1, hitsPerPage: size } : { offset: 0, limit: size }),
+      ...(countsSkills ? { facets: ["skills"] } : { sort: ["createdAtTime:desc"] }),
+    };
   };
 }
 
-/**
- * @param {Meilisearch} meilisearch
- * @param {Question} question
- */
-async function ask(meilisearch, question) {
-  const answer = await meilisearch.search(searchRequest(question, "page"));
-  const counts = Object.entries(answer.facetDistribution?.a2aSkills ?? {}).map(([skillId, count]) => ({ skillId, count }));
-  const nulls = Object.fromEntries((question.fields ?? []).map((field) => [field, null]));
-  return { total: answer.totalHits, agents: answer.hits.map((/** @type {object} */ hit) => ({ ...nulls, ...hit })), counts };
+/** @type {import("./rates.js").Entrant["readAnswer"]} */
+function readAnswer({ totalHits, hits, facetDistribution }) {
+  const counts = Object.entries(facetDistribution?.skills ?? {}).map(([id, count]) => ({ skillId: id, count }));
+  return { total: totalHits, agents: hits, counts };
 }
 
-/**
- * @param {Meilisearch} meilisearch
- * @param {import("./workspace.js").Workspace} workspace
- * @returns {Promise<number>} The seconds from the start of the upload until all is searchable.
- */
-async function load(meilisearch, workspace) {
-  const file = join(workspace.folder, "meilisearch.jsonl");
-  // Meilisearch derives nothing, so it is handed the fields that agentdex reads from a registration.
-  // Every field name slows all of its searches, so it is spared those that are null.
-  await writeCorpus(file, workspace.agents, (index) => {
-    const record = workspace.record(index);
-    const known = Object.entries(clientView(record)).filter(([, value]) => value !== null);
-    return { id: index, ...Object.fromEntries(known), a2aSkills: record.rawJson.services[0].a2aSkills };
-  });
-  await meilisearch.configure(settings(workspace.agents));
-  await settle(meilisearch.server);
-  progress(`Meilisearch: loading ${whole(workspace.agents)} agents`);
-  const elapsed = stopwatch();
+/** @type {(meilisearch: Meilisearch, workspace: Workspace) => Promise<void>} */
+async function load(meilisearch, { agents, seed, folder }) {
+  progress(`Meilisearch: loading ${whole(agents)} agents`);
+  const file = join(folder, "meilisearch.jsonl");
+  await writeCorpus(file, agents, (index) => documentOf(index, seed));
+  await meilisearch.configure(settings(agents));
   await meilisearch.add(file);
-  const seconds = elapsed();
   rmSync(file);
-  return seconds;
 }
 
 /**
  * Starts it, and loads the corpus unless an earlier run has.
  *
- * @param {import("./workspace.js").Workspace} workspace
+ * @param {Workspace} workspace
+ * @returns {Promise<import("./rates.js").Entrant>}
  */
-export async function loadMeilisearch(workspace) {
-  const { path, earlier, finish } = workspace.item("meilisearch");
+export async function meilisearchEntrant(workspace) {
+  const { path, fillOnce } = workspace.item("meilisearch");
   const meilisearch = new Meilisearch(path, await freePort());
   await meilisearch.ready();
-  const heap = watchHeap(meilisearch.server.pid);
-  const loaded = earlier ?? finish(await load(meilisearch, workspace));
-  const peak = earlier ? "" : `, with a peak heap of ${mib(heap.peak())}`;
-  paragraph(`Meilisearch's load until searchable: ${describeLoad(loaded)}${peak}.`);
-  return { meilisearch, loaded };
-}
-
-/**
- * @param {Meilisearch} meilisearch
- * @param {import("../support/scan.js").Scan} scan
- * @returns {import("./rates.js").Entrant}
- */
-export function meilisearchEntrant(meilisearch, scan) {
-  return async (workload) => {
-    // Faster than `attributesToRetrieve`, which decodes every displayed field before it chooses.
-    await meilisearch.configure({ displayedAttributes: workload.questions[0].fields ?? BRIEF_FIELDS });
-    await scan.verify("Meilisearch", workload, (question) => ask(meilisearch, question));
-    return /** @type {const} */ (["page", "offset"]).map((paging) => {
-      const bodies = workload.questions.map((question) => searchRequest(question, paging));
-      return async (seconds) => (await wrk(meilisearch.searchUrl, bodies, { seconds })).rate;
-    });
+  await fillOnce(() => load(meilisearch, workspace));
+  await settle(meilisearch.server);
+  let written = 0;
+  return {
+    name: "Meilisearch",
+    url: meilisearch.searchUrl,
+    forms: [searchForm("page"), searchForm("offset")],
+    readAnswer,
+    write() {
+      const { index, revision } = updateAt(written++, workspace.agents);
+      meilisearch.replace({ ...documentOf(index, workspace.seed), updatedAtTime: updateTime(revision) });
+    },
+    caughtUp: () => meilisearch.caughtUp(),
+    close: async () => void (await meilisearch.server.stop("SIGINT")),
   };
 }

@@ -1,42 +1,58 @@
-// Each workload's rate in every system, in alternating rounds.
+// Each workload's rate in both systems, in alternating rounds under a trickle of writes.
 
-import { setTimeout as sleep } from "node:timers/promises";
-
-import { FILTERS, RICHER, SKILL_COUNTS } from "../support/questions.js";
+import { send } from "../support/http.js";
+import { pace } from "../support/pace.js";
 import { table, verdict, whole } from "../support/report.js";
 import { alternate, median, medianRatio } from "../support/rounds.js";
-import { WARM_UP_SECONDS } from "../support/wrk.js";
+import { CONNECTIONS, WARM_UP_SECONDS, wrk } from "../support/wrk.js";
 
 /**
- * @typedef {import("../support/questions.js").Workload} Workload
- * @typedef {(seconds: number) => Promise<number>} Form One way to ask a system for a workload. It gives the rate.
- * @typedef {(workload: Workload) => Promise<Form[]>} Entrant Checks the answers, and gives every form that it has.
+ * @import { Answer, SkilledAgents, Workload } from "./workloads.js"
+ * @typedef {(skills: number[], workload: Workload) => object} Form One way to ask a system. It gives the body.
+ * @typedef {{ scan: SkilledAgents, seconds: number, rounds: number }} Contest
  */
 
+/**
+ * @typedef {object} Entrant
+ * @property {string} name
+ * @property {string} url
+ * @property {Form[]} forms The answers to the first are checked.
+ * @property {(answer: any) => Answer} readAnswer
+ * @property {() => void} write Sends the next update.
+ * @property {() => Promise<void>} caughtUp Waits until the updates leave it no work.
+ * @property {() => Promise<void>} close
+ */
+
+export const WRITES_PER_SECOND = 10;
 /** Requests in flight at the end of a round are not counted, which would wrong a slow system in a short round. */
 const FEWEST_REQUESTS = 200;
-const LONGEST_ROUND_SECONDS = 3;
-/** Lets those requests end before the next system's turn. */
-const GAP_MS = 100;
-
-/** @param {Workload} workload */
-function targetFactor(workload) {
-  if (FILTERS.includes(workload)) return 6;
-  return workload === SKILL_COUNTS ? 10 : 1;
-}
+const LONGEST_ROUND_SECONDS = 5;
+/** A round is given bodies for this rate, or for twice the best so far. */
+const FIRST_RATE = 25_000;
 
 /**
- * Warms a form up, and returns what measures one round of it.
+ * Returns what measures one round. Each round goes on in the workload where the last one stopped.
  *
- * @param {Form} form
- * @param {number} seconds
+ * @param {Entrant} entrant
+ * @param {Workload} workload
+ * @returns {(form: Form, seconds: number) => Promise<number>}
  */
-async function warmedUp(form, seconds) {
-  let rate = await form(WARM_UP_SECONDS);
-  return async () => {
-    await sleep(GAP_MS);
-    const needed = Math.min(Math.ceil(FEWEST_REQUESTS / (rate || 1)), LONGEST_ROUND_SECONDS);
-    rate = await form(Math.max(seconds, needed));
+function roundsOf({ name, url, write, caughtUp }, workload) {
+  let asked = 0;
+  let bestRate = 0;
+  return async (form, seconds) => {
+    const length = Math.min(workload.size - asked, Math.ceil(seconds * Math.max(FIRST_RATE, 2 * bestRate)));
+    const bodies = Array.from({ length }, (_, at) => form(workload.skillsOf(asked + at), workload));
+    // Only the system that is measured gets writes, so that its indexing never slows the other.
+    const stopWriting = pace(WRITES_PER_SECOND, write);
+    const { rate, requests } = await wrk(url, bodies, { seconds });
+    stopWriting();
+    await caughtUp();
+    // wrk takes one body to check its script, and each connection has one in flight.
+    const used = requests + CONNECTIONS + 1;
+    if (used >= length) throw new Error(`${name} used up the filters of "${workload.name}"; give more agents or fewer rounds`);
+    asked += used;
+    bestRate = Math.max(bestRate, rate || 0);
     return rate;
   };
 }
@@ -44,43 +60,47 @@ async function warmedUp(form, seconds) {
 /**
  * Each system's rate in every round, for its form with the best median.
  *
- * @param {Map<string, Entrant>} entrants
- * @param {Workload} workload
- * @param {import("./peers.js").Contest} contest
+ * @type {(entrants: Entrant[], workload: Workload, contest: Contest) => Promise<number[][]>}
  */
 async function race(entrants, workload, { seconds, rounds }) {
-  const [systems, measurements] = [/** @type {string[]} */ ([]), /** @type {(() => Promise<number>)[]} */ ([])];
-  for (const [system, formsOf] of entrants) {
-    for (const form of await formsOf(workload)) {
-      systems.push(system);
-      measurements.push(await warmedUp(form, seconds));
-    }
+  const sides = [];
+  for (const entrant of entrants) {
+    const measure = roundsOf(entrant, workload);
+    const rate = await measure(entrant.forms[0], WARM_UP_SECONDS);
+    const needed = Math.min(Math.ceil(FEWEST_REQUESTS / (rate || 1)), LONGEST_ROUND_SECONDS);
+    for (const form of entrant.forms) sides.push({ entrant, round: () => measure(form, Math.max(seconds, needed)) });
   }
-  /** @type {Map<string, number[]>} */
-  const best = new Map();
-  for (const [side, rates] of (await alternate(rounds, measurements)).entries()) {
-    const other = best.get(systems[side]);
-    if (!other || median(rates) > median(other)) best.set(systems[side], rates);
-  }
-  return best;
+  const owners = sides.map(({ entrant }) => entrant);
+  const results = await alternate(
+    rounds,
+    sides.map(({ round }) => round),
+  );
+  return entrants.map((entrant) =>
+    results.filter((_, side) => owners[side] === entrant).reduce((best, rates) => (median(rates) > median(best) ? rates : best)),
+  );
 }
 
 /**
- * @param {Map<string, Entrant>} entrants By their names in `SYSTEMS`.
- * @param {import("./peers.js").Contest} contest
+ * @param {Entrant[]} entrants agentdex first, if both take part.
+ * @param {Contest} contest
  */
 export async function compareRates(entrants, contest) {
-  const systems = ["agentdex", "Meilisearch (its faster form)", "PostgreSQL (SQL only)"];
-  const row = table("Requests/s", ...systems, "Against Meilisearch", "Target");
-  for (const workload of [...FILTERS, ...RICHER]) {
+  const isCompared = entrants.length > 1;
+  const row = table("Requests/s", "Matches", ...entrants.map(({ name }) => name), ...(isCompared ? ["Ratio", "Target"] : []));
+  for (const workload of contest.scan.workloads()) {
+    let matches = 0;
+    for (const { name, url, forms, readAnswer } of entrants) {
+      matches = await contest.scan.verify(name, workload, async (skills) => {
+        const { answer } = await send("POST", url, { "content-type": "application/json" }, forms[0](skills, workload));
+        return readAnswer(answer);
+      });
+    }
     const rates = await race(entrants, workload, contest);
-    const [ours, meilisearch, postgresql] = ["agentdex", "meilisearch", "postgresql"].map((system) => rates.get(system));
-    const against = ours && meilisearch && medianRatio(ours, meilisearch);
-    const factor = targetFactor(workload);
-    const targets = [];
-    if (against) targets.push(verdict(`${factor}× Meilisearch`, against.ratio >= factor));
-    if (ours && postgresql) targets.push(verdict("ahead of PostgreSQL", medianRatio(ours, postgresql).ratio > 1));
-    const medians = [ours, meilisearch, postgresql].map((side) => (side ? whole(median(side)) : ""));
-    row(workload.name, ...medians, against?.text ?? "", targets.join("; "));
+    const cells = [workload.name, `about ${whole(matches)}`, ...rates.map((side) => whole(median(side)))];
+    if (isCompared) {
+      const { ratio, text } = medianRatio(rates[0], rates[1]);
+      cells.push(text, verdict(`${workload.target}×`, ratio >= workload.target));
+    }
+    row(...cells);
   }
 }

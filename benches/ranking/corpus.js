@@ -45,43 +45,15 @@ export class Corpus {
   }
 
   /**
-   * What a search engine needs to know of an agent.
-   *
-   * @param {number} index
-   */
-  document(index) {
-    const group = this.groupOf(index);
-    const agentName = words(seeded(this.seed, index, 0, 4), 2);
-    return {
-      id: index,
-      chainId: 1,
-      agentId: String(index),
-      agentName,
-      createdAtTime: creationTime(index),
-      group,
-      ...this.groups[group],
-    };
-  }
-
-  /**
-   * The same, for `agentdex import`.
+   * A record for `agentdex import`.
    *
    * @param {number} index
    */
   record(index) {
-    const { chainId, agentId, agentName, createdAtTime, group, skills, description } = this.document(index);
-    const service = { name: "A2A", endpoint: `https://host${group % HOSTS}.invalid/${group}`, a2aSkills: skills };
-    return { chainId, agentId, createdAtTime, rawJson: { name: agentName, description, services: [service] } };
-  }
-
-  /** The newest agent of each group, newest first. */
-  representatives() {
-    /** @type {number[]} */
-    const newest = new Array(this.groups.length).fill(-1);
-    for (let index = 0; index < this.agents; index++) {
-      const group = this.groupOf(index);
-      if (newest[group] < 0 || creationTime(index) > creationTime(newest[group])) newest[group] = index;
-    }
-    return newest.sort((left, right) => creationTime(right) - creationTime(left));
+    const group = this.groupOf(index);
+    const { skills, description } = this.groups[group];
+    const name = words(seeded(this.seed, index, 0, 4), 2);
+    const services = [{ name: "A2A", endpoint: `https://host${group % HOSTS}.invalid/${group}`, a2aSkills: skills }];
+    return { chainId: 1, agentId: String(index), createdAtTime: creationTime(index), rawJson: { name, description, services } };
   }
 }

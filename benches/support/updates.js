@@ -9,6 +9,14 @@ const MAX_UNREAD_BYTES = 2 << 20;
 
 /** @typedef {{ agentId: string, updatedAtTime: number }} Update */
 
+/**
+ * Which agent the stream changes at this place, and for which time.
+ *
+ * @param {number} serial
+ * @param {number} agents
+ */
+export const updateAt = (serial, agents) => ({ index: (serial * STRIDE) % agents, revision: 1 + Math.floor(serial / agents) });
+
 export class Updates {
   /** How many have been piped in. */
   sent = 0;
@@ -24,6 +32,13 @@ export class Updates {
     this.recordOf = recordOf;
   }
 
+  sendNext() {
+    const { index, revision } = updateAt(this.sent++, this.agents);
+    const record = this.recordOf(index, revision);
+    this.importer.child.stdin.write(`${JSON.stringify(record)}\n`);
+    return record;
+  }
+
   /**
    * Goes on where the last flow stopped, so that every record is a real change.
    *
@@ -35,9 +50,7 @@ export class Updates {
     const { stdin } = this.importer.child;
     return pace(perSecond, () => {
       if (stdin.writableLength > MAX_UNREAD_BYTES) return;
-      const record = this.recordOf((this.sent * STRIDE) % this.agents, 1 + Math.floor(this.sent / this.agents));
-      stdin.write(`${JSON.stringify(record)}\n`);
-      this.sent++;
+      const record = this.sendNext();
       onSent?.(record);
     });
   }
