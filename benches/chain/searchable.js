@@ -1,23 +1,17 @@
 // Is a generated chain's every agent in the catalogue?
 
-import { ask, countAgents, PATIENT } from "../support/catalogue.js";
-import { DROPDOWN } from "../support/questions.js";
+import assert from "node:assert/strict";
+
+import { agentRecord, agentTraits } from "../corpus/agents.js";
+import { COMMON_SKILLS } from "../corpus/vocabulary.js";
+import { countAgents, PATIENT } from "../support/catalogue.js";
+import { graphqlRequest, PAGE_SIZE } from "../support/questions.js";
 import { stopwatch } from "../support/report.js";
-import { Scan } from "../support/scan.js";
 
 /** @typedef {import("../../checks/support/agentdex.js").Agentdex} Agentdex */
 
 const STALL_SECONDS = 60;
-
-/** The chain gives agents its own times and accounts, so only ids and names are compared. */
-const CHECKED = {
-  ...DROPDOWN,
-  questions: DROPDOWN.questions.map(({ skills }) => ({
-    skills,
-    orderBy: /** @type {const} */ ("agentId"),
-    fields: ["agentId", "agentName"],
-  })),
-};
+const CHECKED_SKILLS = COMMON_SKILLS.slice(0, 4);
 
 /**
  * Waits for as long as the count keeps rising.
@@ -38,9 +32,21 @@ export async function untilSearchable(agentdex, agents) {
 }
 
 /**
+ * Compares some searches with a plain scan. The chain gives agents its own times and accounts, so only ids and names count.
+ *
  * @param {Agentdex} agentdex
  * @param {{ agents: number, seed: number }} corpus
  */
-export function verifySearches(agentdex, corpus) {
-  return new Scan(corpus).verify("agentdex", CHECKED, (question) => ask(agentdex, question));
+export async function verifySearches(agentdex, { agents, seed }) {
+  const highestFirst = Array.from({ length: agents }, (_, index) => agentTraits(index, { seed })).reverse();
+  for (const skill of CHECKED_SKILLS) {
+    const matches = highestFirst.filter(({ skills }) => skills.includes(skill));
+    const page = matches.slice(0, PAGE_SIZE).map(({ index }) => agentRecord(index, { seed }));
+    const { query } = graphqlRequest({ skills: [skill], orderBy: "agentId", fields: ["agentId", "agentName"] });
+    assert.deepEqual((await agentdex.graphql(query)).searchAgentsGraph, {
+      agents: page.map(({ agentId, rawJson }) => ({ agentId, agentName: rawJson.name })),
+      hasMore: matches.length > PAGE_SIZE,
+      total: matches.length,
+    });
+  }
 }

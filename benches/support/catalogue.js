@@ -4,7 +4,6 @@ import { join } from "node:path";
 
 import { agentRecord, writeCorpus } from "../corpus/agents.js";
 import { watchHeap } from "./machine.js";
-import { graphqlRequest } from "./questions.js";
 import { progress, stopwatch, whole } from "./report.js";
 
 /** @typedef {import("../../checks/support/agentdex.js").Agentdex} Agentdex */
@@ -20,16 +19,6 @@ export const PATIENT = { timeoutMs: 3_600_000, intervalMs: 50 };
 export async function countAgents(agentdex, where) {
   const query = "query ($where: AgentWhereInput) { searchAgentsGraph(where: $where, first: 0) { total } }";
   return (await agentdex.graphql(query, { where })).searchAgentsGraph.total;
-}
-
-/**
- * @param {Agentdex} agentdex
- * @param {import("./questions.js").Question} question
- * @param {string} [after]
- * @returns {Promise<import("./scan.js").Answer>}
- */
-export async function ask(agentdex, question, after) {
-  return (await agentdex.graphql(graphqlRequest(question, after).query)).searchAgentsGraph;
 }
 
 /**

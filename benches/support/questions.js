@@ -1,4 +1,4 @@
-// The searches that are measured, in a form that every system can translate.
+// The searches that are measured on the corpus of `agentRecord`.
 
 import { pick, seeded } from "../corpus/random.js";
 import { COMMON_SKILLS, RARE_SKILLS, TOPICS } from "../corpus/vocabulary.js";
@@ -10,7 +10,7 @@ export const TOP_SKILLS = 20;
 export const BRIEF_FIELDS = ["chainId", "agentId", "agentName", "agentAccount"];
 
 /** The 43 fields that the Agentic Trust client selects. */
-export const ALL_FIELDS = `${BRIEF_FIELDS.join(" ")} agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount eoaAgentAccount
+const ALL_FIELDS = `${BRIEF_FIELDS.join(" ")} agentIdentityOwnerAccount eoaAgentIdentityOwnerAccount eoaAgentAccount
   agentCategory didIdentity didAccount didName agentUri createdAtBlock createdAtTime updatedAtTime type description image
   a2aEndpoint did mcp x402support active supportedTrust rawJson agentCardJson agentCardReadAt feedbackCount
   feedbackAverageScore validationPendingCount validationCompletedCount validationRequestedCount initiatedAssociationCount
@@ -25,7 +25,6 @@ export const ALL_FIELDS = `${BRIEF_FIELDS.join(" ")} agentIdentityOwnerAccount e
  * @property {string[]} [fields] Without them, it asks for skill counts.
  * @property {"createdAtTime" | "agentId"} [orderBy] Descending. Without it, by relevance.
  * @property {string} [text]
- * @property {number} [skip] Rows before the page.
  */
 
 /** @typedef {{ name: string, questions: Question[] }} Workload */
@@ -54,13 +53,13 @@ function filters(orderBy) {
   ];
 }
 
-export const NEWEST_FIRST = filters("createdAtTime");
+const NEWEST_FIRST = filters("createdAtTime");
 export const FILTERS = [...NEWEST_FIRST, ...filters("agentId")];
 /** The dropdown's query for a skill that a fifth of the agents have. */
 export const DROPDOWN = NEWEST_FIRST[0];
 
 /** @type {Workload} */
-export const SKILL_COUNTS = {
+const SKILL_COUNTS = {
   name: `Top ${TOP_SKILLS} skill counts within a skill`,
   questions: COMMON_SKILLS.map((skill) => ({ skills: [skill] })),
 };
@@ -79,16 +78,12 @@ export const RICHER = [
   SKILL_COUNTS,
 ];
 
-/**
- * @param {Question} question
- * @param {string} [after] The cursor that stands for the question's `skip`.
- */
-export function graphqlRequest({ skills, fields, orderBy, text }, after) {
+/** @param {Question} question */
+export function graphqlRequest({ skills, fields, orderBy, text }) {
   const args = [
     `where: { a2aSkills_in: ${JSON.stringify(skills)} }`,
     text && `text: ${JSON.stringify(text)}`,
     `first: ${fields ? PAGE_SIZE : 0}`,
-    after && `after: ${JSON.stringify(after)}`,
     orderBy && `orderBy: ${orderBy}, orderDirection: DESC`,
   ];
   const selection = fields
