@@ -4,7 +4,7 @@ import globals from "globals";
 const pages = ["explorer/**", "examples/dropdown/**"];
 
 export default [
-  { ignores: ["target/", "agentdex-data/", ".venv/"] },
+  { ignores: ["target/", "agentdex-data/", ".venv/", ".venvs/"] },
   js.configs.recommended,
   {
     rules: {
