@@ -53,7 +53,7 @@ pub use history::{Ages, DAY_SECONDS, Event, EventKind, Topic, Watched};
 pub use key::{Account, AgentId, AgentKey, Origin};
 pub use listing::{Capability, Endpoint, Listing, TrustLevel};
 pub use needed_words::{NeededWord, NeededWords};
-pub use outside_names::{ard_identifier, borrows_server_name, server_name};
+pub use outside_names::{ard_identifier, borrows_server_name, is_ard_domain, server_name};
 pub use pattern::{Anchor, Comparison, Pattern};
 pub use profile::{Agent, Documents, FetchState, FetchStatus, Health, Probe, Scores, Skill, SkillSource};
 pub use publisher::publisher_of;

@@ -94,7 +94,7 @@ impl Catalogue {
         let round = ingest.run_round(refetch_all, progress, stop).await?;
         let mut followed_chains = self.store.chain_statuses().await?;
         followed_chains.retain(|status| ingest.followed_chains().any(|chain_id| chain_id == status.chain_id));
-        let mut pulled_sources = self.store.source_statuses().await?;
+        let mut pulled_sources = self.source_statuses().await?;
         pulled_sources.retain(|status| ingest.pulls(&status.name));
         let embedding = match self.vectors_in_use() {
             Some(vectors) => vectors.progress().await?,

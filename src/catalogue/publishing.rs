@@ -6,8 +6,8 @@ use super::budget::Permit;
 use super::error::{Kind, Result, bad_input};
 use super::registry::{check_room, log_write, not_yours};
 use super::{Catalogue, ListingWrite};
-use crate::agent::{AgentKey, Author, Imported, Published, Sources, borrows_server_name};
-use crate::document::{Assembled, assemble, document_errors, empty_agent, publishers_warnings};
+use crate::agent::{Agent, AgentKey, Author, Imported, Published, Sources, borrows_server_name};
+use crate::document::{AgentUri, Assembled, assemble, document_errors, empty_agent, publishers_warnings};
 use crate::ingest::import::{Item, read_text, settle_url};
 use crate::store::Txn;
 use crate::text::printable::excerpt;
@@ -15,6 +15,7 @@ use crate::text::printable::excerpt;
 pub struct Publication {
     pub assembled: Assembled,
     pub warnings: Vec<String>,
+    pub is_new: bool,
     /// The log entry at which it stands.
     pub seq: i64,
     pub is_searchable: bool,
@@ -100,11 +101,45 @@ fn check_permitted(author: &Author, key: &AgentKey, sources: &Sources) -> Result
         Some(published) if published.author == *author && (*author != Author::Anyone || sources.imported.is_none()) => {
             Ok(())
         }
-        _ if sources.imported.is_some() || sources.is_described_elsewhere() => {
+        _ if sources.is_described_elsewhere() => {
             forbidden("was imported or pulled, so changing it needs a write key of the operator's")
         }
+        _ if sources.imported.is_some() => forbidden(
+            "has an import of the operator's, such as a tag; it is free again once the operator runs `agentdex remove` on it",
+        ),
         _ => Ok(()),
     }
+}
+
+/// Else one team could take the id of another's address, and keep that team from publishing it.
+fn check_id_is_own(author: &Author, key: &AgentKey) -> Result<()> {
+    if *author != Author::Operator && key.off_chain_parts().is_some_and(|(source, _)| source == "url") {
+        return Err(Kind::Forbidden.because("an id that starts with `0:url:` is given only by publishing that URL"));
+    }
+    Ok(())
+}
+
+/// What became of a publication that its author may not expect.
+fn remarks_on(agent: &Agent, sources: &Sources) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if sources.imported.as_ref().is_some_and(|record| record.has_document() || record.uri.is_some()) {
+        remarks.push("the agent was also imported, and where the two differ the import is served".to_owned());
+    }
+    if agent.claims.skills.is_empty() && !agent.is_callable && agent.claims.packages.is_empty() {
+        remarks.push("it has no skill, no package and no address to call".to_owned());
+    }
+    if let Some(("mcp", name)) = agent.key.off_chain_parts() {
+        remarks.extend(match &agent.server_name {
+            None => {
+                Some("the registry's API leaves it out, as it has no http or https address and no package".to_owned())
+            }
+            Some(served) if served != name => {
+                Some(format!("its name is not one that a registry takes, so it is served as `{served}`"))
+            }
+            Some(_) => None,
+        });
+    }
+    remarks
 }
 
 fn check_sound(key: &AgentKey, record: &Imported) -> Result<()> {
@@ -128,23 +163,16 @@ impl Catalogue {
     }
 
     async fn publish_item(&self, author: Author, item: Item) -> Result<Publication> {
-        let ingest = self.running_ingest()?;
         let mut remarks = Vec::new();
-        let key = match item {
+        let (key, is_new) = match item {
             Item::Listing(key, listing) => {
+                let is_new = self.store.sources(&key).await?.is_none_or(|sources| sources.listing.is_none());
                 self.write_listing(author, key.clone(), ListingWrite::Put { listing, ttl_ms: None }).await?;
-                key
+                (key, is_new)
             }
             Item::Url { spellings, imported } => {
-                let recognized =
-                    ingest.recognize(&imported, author != Author::Anyone).await?.transpose().map_err(bad_input)?;
-                remarks.extend(
-                    recognized
-                        .is_none()
-                        .then(|| "the URL was not fetched, as the server runs with --no-fetch".to_owned()),
-                );
-                self.store_publication(&author, Item::Url { spellings, imported: recognized.unwrap_or(imported) })
-                    .await?
+                let imported = self.recognize(&author, &imported, &mut remarks).await?.unwrap_or(imported);
+                self.store_publication(&author, Item::Url { spellings, imported }).await?
             }
             Item::Claimant { claim, fallback, imported, .. } => {
                 remarks.push(format!(
@@ -152,19 +180,47 @@ impl Catalogue {
                 ));
                 self.store_publication(&author, Item::Record(fallback, imported)).await?
             }
-            record => self.store_publication(&author, record).await?,
+            Item::Record(key, imported) => {
+                check_id_is_own(&author, &key)?;
+                // A record that only points elsewhere is as good as what is there.
+                let is_remote = |uri: &String| matches!(AgentUri::read(uri), AgentUri::Remote(_));
+                if !imported.has_document() && imported.uri.as_ref().is_some_and(is_remote) {
+                    self.recognize(&author, &imported, &mut remarks).await?;
+                }
+                self.store_publication(&author, Item::Record(key, imported)).await?
+            }
+            other => self.store_publication(&author, other).await?,
         };
-        remarks.extend(ingest.refresh(&key).await?.document_errors);
+        remarks.extend(self.running_ingest()?.refresh(&key).await?.document_errors);
         let sources = self.store.sources(&key).await?.filter(Sources::is_shown);
         let gone =
             || Kind::Conflict.because(format!("agent `{}` has been removed or blocked", excerpt(&key.to_string())));
-        let assembled = assemble(&key, &sources.ok_or_else(gone)?);
+        let sources = sources.ok_or_else(gone)?;
+        let assembled = assemble(&key, &sources);
+        remarks.extend(remarks_on(&assembled.agent, &sources));
         let seq = self.store.head().await?.seq;
         let warnings = [publishers_warnings(&assembled.agent), remarks].concat();
-        Ok(Publication { assembled, warnings, seq, is_searchable: self.becomes_searchable(Some(seq)).await? })
+        Ok(Publication { assembled, warnings, is_new, seq, is_searchable: self.becomes_searchable(Some(seq)).await? })
     }
 
-    async fn store_publication(&self, author: &Author, mut item: Item) -> Result<AgentKey> {
+    /// The record with what is at its URI. `None` if nothing is fetched.
+    async fn recognize(
+        &self,
+        author: &Author,
+        record: &Imported,
+        remarks: &mut Vec<String>,
+    ) -> Result<Option<Imported>> {
+        let recognized = self.running_ingest()?.recognize(record, *author != Author::Anyone).await?;
+        if recognized.is_none() {
+            remarks.push("the URL was not fetched, as the server runs with --no-fetch".to_owned());
+        }
+        recognized
+            .transpose()
+            .map_err(|failure| if failure.may_pass { Kind::Unavailable } else { Kind::BadInput }.because(failure.cause))
+    }
+
+    /// Also gives whether nothing was published under the key before.
+    async fn store_publication(&self, author: &Author, mut item: Item) -> Result<(AgentKey, bool)> {
         let mut txn = self.store.begin().await?;
         txn.keep_bare_ids("", Vec::from_iter(item.key_from_content())).await?;
         let (mut edits, _) = txn.load_first(&[&item], |item| item.keys()).await?;
@@ -184,13 +240,13 @@ impl Catalogue {
         }
         let owner = author.succeeding(sources.current_publication().map(|published| &published.author));
         txn.count_as_listing(&key, owner == Author::Anyone).await?;
-        sources.published = Some(Published { author: owner, record });
+        let is_new = sources.published.replace(Published { author: owner, record }).is_none();
         txn.author = Some(author.clone());
         let effect = txn.save(edits).await?.pop();
         check_shown(&txn, &key).await?;
         txn.commit().await?;
         log_write(author, &key, effect);
-        Ok(key)
+        Ok((key, is_new))
     }
 
     /// Gives whether there was a publication, and whether its removal is searchable.

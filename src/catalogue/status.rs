@@ -6,6 +6,7 @@ use strum::IntoEnumIterator;
 use super::error::Result;
 use super::{Catalogue, ChainStatus, EmbeddingStatus, FailureGroup, Snapshot, SourceStatus, SyncState};
 use crate::platform::metrics::Gauges;
+use crate::settings::SourceSettings;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,9 +39,19 @@ impl Catalogue {
             oldest_due_fetch_at: backlog.oldest_due_at,
             index_lag: (self.store.head().await?.seq - snapshot.position.seq).max(0),
             chains: self.store.chain_statuses().await?,
-            sources: self.store.source_statuses().await?,
+            sources: self.source_statuses().await?,
             embedding: self.embedding_status().await?,
         })
+    }
+
+    /// A source that only another process has in its settings is taken to have the default interval.
+    pub(super) async fn source_statuses(&self) -> Result<Vec<SourceStatus>> {
+        let configured = self.settings.sources().unwrap_or_default();
+        let interval_of = |name: &str| {
+            let source = configured.iter().find(|source| source.name == name);
+            source.map_or(SourceSettings::default().interval_seconds.into(), |source| source.interval_seconds)
+        };
+        Ok(self.store.source_statuses(interval_of).await?)
     }
 
     /// `None` for a chain that was never followed.

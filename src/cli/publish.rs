@@ -14,7 +14,7 @@ use crate::platform::web;
 use crate::text::printable::{printable, shortened};
 
 const PUBLISH: &str = "mutation($url: String, $document: JSON) { publishAgent(url: $url, document: $document) {
-    agent { id agentName serverName team health skills { skillId } } warnings } }";
+    agent { id agentName serverName team health skills { skillId } } warnings isNew } }";
 const UNPUBLISH: &str = "mutation($id: ID!) { unpublishAgent(id: $id) }";
 /// The server asks the agent's hosts before it answers.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -105,5 +105,8 @@ pub async fn publish(run: &mut Invocation<'_>, arguments: PublishArguments) -> a
     let agent = &result["agent"];
     let skills = agent["skills"].as_array().map_or(0, Vec::len);
     let (id, name, health) = (text(&agent["id"]), text(&agent["agentName"]), text(&agent["health"]).to_lowercase());
-    Ok(writeln!(run.output, "published {id}: \"{name}\", skills: {skills}, health: {health}")?)
+    let server =
+        agent["serverName"].as_str().map(|name| format!(", server name: {}", printable(name))).unwrap_or_default();
+    let news = if result["isNew"] == true { "new" } else { "updated" };
+    Ok(writeln!(run.output, "published {id}: \"{name}\", skills: {skills}, health: {health}{server} ({news})")?)
 }

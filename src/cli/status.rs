@@ -29,6 +29,7 @@ pub fn source_line(source: &SourceStatus) -> String {
     let success = source.last_success_at.map_or("never".to_owned(), |time| rfc3339(time * 1000));
     let mut line = format!("source {}: {} agents, last success {success}", source.name, source.agents);
     line.extend((!source.is_pulled).then_some("; no longer pulled"));
+    line.extend(source.is_overdue.then_some("; a pull is overdue"));
     let command = SourceStatus::accepting_command(&source.name);
     if source.withheld_removals > 0 && !source.warning.as_ref().is_some_and(|warning| warning.contains(&command)) {
         line.push_str(&format!("; {} removals are withheld until `{command}`", source.withheld_removals));

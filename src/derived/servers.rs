@@ -23,6 +23,7 @@ pub struct ListedServers {
 #[derive(Default)]
 pub struct Changes {
     starts_over: bool,
+    is_scanning: bool,
     ends_scan: bool,
     /// By view and name, the last state of each that was listed at some time in the batch.
     listed: BTreeMap<(String, String), ListedServer>,
@@ -56,7 +57,12 @@ impl StoreFollower for ListedServers {
     }
 
     fn prepare(&self, batch: &Batch) -> Result<Changes> {
-        let mut changes = Changes { starts_over: batch.starts_over, ends_scan: batch.ends_scan, ..Changes::default() };
+        let mut changes = Changes {
+            starts_over: batch.starts_over,
+            is_scanning: batch.ends_scan || batch.bookmark.scan.is_some(),
+            ends_scan: batch.ends_scan,
+            ..Changes::default()
+        };
         for revision in &batch.revisions {
             let server = server_in(revision)?;
             if server.is_none() && !revision.replaces_earlier {
@@ -71,6 +77,7 @@ impl StoreFollower for ListedServers {
                         view_name: view.clone(),
                         name: name.clone(),
                         version,
+                        entered_at: None,
                         gone_at: None,
                         is_in_doubt: false,
                     };
@@ -92,7 +99,11 @@ impl StoreFollower for ListedServers {
         for (view, names) in &changes.unlisted {
             txn.drop_servers(view, names).await?;
         }
-        txn.put_servers(&Vec::from_iter(changes.listed.into_values())).await?;
+        let mut listed = Vec::from_iter(changes.listed.into_values());
+        if changes.is_scanning {
+            txn.date_entries(&mut listed).await?;
+        }
+        txn.put_servers(&listed).await?;
         if changes.ends_scan { txn.drop_doubted_servers().await } else { Ok(()) }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::reach::address_warning;
+use super::server_record::is_server;
 use crate::agent::{Agent, Interface};
 
 pub fn publishers_warnings(agent: &Agent) -> Vec<String> {
@@ -12,7 +13,7 @@ pub fn publishers_warnings(agent: &Agent) -> Vec<String> {
     let mut warnings = agent.warnings.clone();
     warnings.extend(addresses.iter().filter_map(|address| address_warning(address)));
     let may_get_skills = agent.card.target.is_some() || agent.registration.target.is_some() || agent.listing.is_some();
-    if agent.a2a_skills().next().is_none() && !may_get_skills {
+    if agent.a2a_skills().next().is_none() && !may_get_skills && !is_server(&agent.claims) {
         warnings.push("no A2A skill and no card to fetch, so `a2aSkills_in` will never find this agent".to_owned());
     }
     warnings

@@ -60,7 +60,7 @@ pub use plan::{PLAN_VERSION, Plan, plan};
 pub use registration::Registration;
 pub use rtfs_card::read_rtfs_card;
 pub use served::{Secrets, keep_secrets, served_key};
-pub use server_record::{server_record, server_version};
+pub use server_record::{NO_VERSION, server_record, server_version};
 pub use skills::check_capabilities;
 pub use tool_definitions::{DefinitionPart, ToolDefinitions, addresses_offering};
 pub use uri::{AgentUri, gateway_path, web_url};

@@ -7,6 +7,9 @@ use crate::agent::{Agent, Claims, Documents, Interface, NeededValue, Package};
 
 /// In the registration of a registry's server, this holds its record, less the lists that the registration has itself.
 pub const OWN_RECORD: &str = "serverJson";
+/// For a server without a version, since the registry requires one.
+pub const NO_VERSION: &str = "0.0.0";
+const SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
 const DESCRIPTION_CHARS: usize = 100;
 
 fn remotes(claims: &Claims) -> impl Iterator<Item = &Interface> {
@@ -20,9 +23,8 @@ pub fn is_server(claims: &Claims) -> bool {
     remotes(claims).next().is_some() || !claims.packages.is_empty()
 }
 
-/// The registry requires one.
 pub fn server_version(agent: &Agent) -> &str {
-    agent.claims.version.as_deref().unwrap_or("0.0.0")
+    agent.claims.version.as_deref().unwrap_or(NO_VERSION)
 }
 
 fn without_blanks(mut object: Value) -> Value {
@@ -61,8 +63,22 @@ fn own_record(mut registration: Value) -> Value {
     let remotes: Value =
         services.filter(|service| service["name"] == "MCP" && service["endpoint"].is_string()).map(remote).collect();
     let mut server = registration[OWN_RECORD].take();
-    (server["remotes"], server["packages"]) = (remotes, registration["packages"].take());
+    server["remotes"] = remotes;
+    server["packages"] = fields::items(&registration["packages"]).iter().filter_map(own_package).collect();
+    for field in ["$schema", "title", "websiteUrl"] {
+        server[field] = server[field].as_str().into();
+    }
     server
+}
+
+/// A client that cannot read one package may drop the whole page.
+fn own_package(package: &Value) -> Option<Value> {
+    let is_named = ["identifier", "name"].iter().any(|field| package[field].is_string());
+    let mut package = is_named.then(|| package.clone())?;
+    if !package["transport"].is_object() {
+        package["transport"] = json!({"type": "stdio"});
+    }
+    Some(package)
 }
 
 fn brief(text: &str) -> String {
@@ -85,6 +101,7 @@ fn record_of_claims(claims: &Claims) -> Value {
         }))
     };
     json!({
+        "$schema": SCHEMA,
         "title": claims.name.as_deref().map(brief),
         "description": claims.description.as_deref().map(brief),
         "websiteUrl": claims.documentation_url.as_ref().filter(|url| url.starts_with("http")),

@@ -3,14 +3,25 @@
 use serde_json::json;
 
 use super::Ingest;
-use crate::agent::{Imported, Target, TargetKind};
+use crate::agent::{Health, Imported, Target, TargetKind};
 use crate::store::{FetchMemory, Result};
 use crate::text::secrets::without_secrets;
+
+/// Why nothing usable is at a URL.
+pub struct Unrecognized {
+    pub cause: String,
+    /// Its host is down or busy, so another try may go better.
+    pub may_pass: bool,
+}
 
 impl Ingest {
     /// Completes the record of a bare URL, or says why nothing usable is there. It stores nothing.
     /// `None` under `--no-fetch`.
-    pub async fn recognize(&self, record: &Imported, is_entrusted: bool) -> Result<Option<Result<Imported, String>>> {
+    pub async fn recognize(
+        &self,
+        record: &Imported,
+        is_entrusted: bool,
+    ) -> Result<Option<Result<Imported, Unrecognized>>> {
         let Some((fetcher, url)) = self.fetcher.as_ref().zip(record.uri.as_ref()) else { return Ok(None) };
         fetcher.hosts().load(&self.store).await?;
         let path = url.split('?').next().unwrap_or_default().trim_end_matches('/');
@@ -22,14 +33,17 @@ impl Ingest {
         ];
         kinds.rotate_right(usize::from(looks_like_mcp));
         let mut failures = Vec::new();
+        let mut may_pass = false;
         let mut found = None;
         for (kind, name) in kinds {
-            let Some(FetchMemory { outcome, server_name, .. }) =
+            let Some(FetchMemory { outcome, cause, server_name, .. }) =
                 fetcher.try_out(Target::new(kind, url), is_entrusted).await.memory
             else {
                 failures.push("its host has asked for a pause, or cannot be reached from here".to_owned());
+                may_pass = true;
                 break;
             };
+            may_pass |= outcome.health == Health::Offline || cause.as_deref() == Some("HTTP 429");
             match outcome.error {
                 Some(error) => failures.push(format!("as {name}: {error}")),
                 // A wall shows nothing of what is behind it.
@@ -44,9 +58,8 @@ impl Ingest {
             }
         }
         fetcher.hosts().save(&self.store).await?;
-        Ok(Some(
-            found.ok_or_else(|| without_secrets(&format!("no agent was found at the URL; {}", failures.join("; ")))),
-        ))
+        let cause = without_secrets(&format!("no agent was found at the URL; {}", failures.join("; ")));
+        Ok(Some(found.ok_or(Unrecognized { cause, may_pass })))
     }
 }
 

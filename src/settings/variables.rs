@@ -53,7 +53,7 @@ impl Variables {
 
     /// Sets all that has no flag.
     pub fn apply(&mut self, settings: &mut Settings) -> anyhow::Result<()> {
-        self.fill("", settings, &["static_agent", "intents", "views", "public_url"])?;
+        self.fill("", settings, &["static_agent", "intents", "views", "public_url", "write_timeout_ms"])?;
         self.fill_all("FETCH_", &mut settings.fetch)?;
         self.fill_all("SERVER_", &mut settings.server)?;
         self.fill_all("INDEX_", &mut settings.index)?;

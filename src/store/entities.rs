@@ -412,6 +412,8 @@ entity! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub name: String,
         pub version: String,
+        /// Set if a scan found it newly listed, as after a change of the view. No write tells of that.
+        pub entered_at: Option<i64>,
         pub gone_at: Option<i64>,
         /// A scan of all agents is under way, and has not met it yet.
         pub is_in_doubt: bool,

@@ -1,5 +1,7 @@
 //! Which servers has each view listed, and when did they go?
 
+use std::collections::HashMap;
+
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
@@ -10,6 +12,22 @@ use super::{Result, Store, Txn, bulk};
 impl Txn<'_> {
     pub async fn put_servers(&self, servers: &[ListedServer]) -> Result<()> {
         bulk::upsert(&self.db, servers).await
+    }
+
+    /// For those that a scan has met. One that was listed before keeps the time at which it entered.
+    pub async fn date_entries(&self, servers: &mut [ListedServer]) -> Result<()> {
+        for of_view in servers.chunk_by_mut(|left, right| left.view_name == right.view_name) {
+            for servers in of_view.chunks_mut(bulk::ROWS_PER_STATEMENT) {
+                let named = Column::Name.is_in(servers.iter().map(|server| &server.name));
+                let in_view = Entity::find().filter(Column::ViewName.eq(&servers[0].view_name)).filter(named);
+                let listed = in_view.filter(Column::GoneAt.is_null()).all(&self.db).await?;
+                let known: HashMap<_, _> = listed.into_iter().map(|row| (row.name, row.entered_at)).collect();
+                for server in servers {
+                    server.entered_at = known.get(&server.name).copied().unwrap_or(Some(self.store.clock.now()));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Marks as gone those of the names that the view has listed.
@@ -35,6 +53,12 @@ impl Txn<'_> {
 }
 
 impl Store {
+    /// The names of up to `limit` that have entered a view since a time without a write.
+    pub async fn entered_servers(&self, view: &str, since: i64, limit: usize) -> Result<Vec<String>> {
+        let entered = Entity::find().filter(Column::ViewName.eq(view)).filter(Column::EnteredAt.gte(since));
+        Ok(entered.limit(limit as u64).all(&self.scanner).await?.into_iter().map(|row| row.name).collect())
+    }
+
     /// Those that have left a view since a time, by name.
     pub async fn gone_servers(&self, view: &str, since: i64, after: &str, limit: usize) -> Result<Vec<ListedServer>> {
         let gone = Entity::find().filter(Column::ViewName.eq(view)).filter(Column::GoneAt.gte(since));

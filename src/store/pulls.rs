@@ -11,6 +11,8 @@ use super::keys::stored_key;
 use super::{LEASE_SECONDS, Result, Store, StoreError, Txn, bulk};
 use crate::agent::{AgentKey, Pulled, Sources};
 
+/// However often a source is pulled, one pull may take this long.
+const LEAST_PATIENCE_SECONDS: i64 = 60;
 const KEYS_PER_READ: u64 = 1000;
 
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +29,8 @@ pub struct SourceStatus {
     pub warning: Option<String>,
     /// False once it has left the settings.
     pub is_pulled: bool,
+    /// No pull has ended for two of its intervals: one hangs, or nothing pulls it.
+    pub is_overdue: bool,
     /// Agents that it no longer lists, and that stay until the operator agrees.
     pub withheld_removals: u64,
 }
@@ -192,12 +196,14 @@ impl Store {
     }
 
     /// The sources that are or were pulled.
-    pub async fn source_statuses(&self) -> Result<Vec<SourceStatus>> {
+    pub async fn source_statuses(&self, interval_of: impl Fn(&str) -> i64 + Send) -> Result<Vec<SourceStatus>> {
         let mut statuses = Vec::new();
         for row in pulls::Entity::find().order_by_asc(pulls::Column::Name).all(&self.reader).await? {
             let (agents, withheld_removals) = self.count_pulled(&row.name).await?;
             let Pull { name, kind, attempted_at, succeeded_at, error, warning, is_retired, .. } = row;
+            let patience = (2 * interval_of(&name)).max(LEAST_PATIENCE_SECONDS);
             statuses.push(SourceStatus {
+                is_overdue: !is_retired && attempted_at.is_some_and(|ended| self.clock.now() - ended > patience),
                 name,
                 kind,
                 agents,

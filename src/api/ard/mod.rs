@@ -21,7 +21,7 @@ use super::access::Caller;
 use super::output::Output;
 use super::views::View;
 use super::{App, wire};
-use crate::agent::{Filter, Matcher, Search, TextMode, TextQuery};
+use crate::agent::{Filter, Matcher, Search, TextMode, TextQuery, is_ard_domain};
 use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Kind, RequestError, Result, bad_input};
 use crate::catalogue::{Order, decode_cursor, encode_cursor};
@@ -76,8 +76,7 @@ impl FromRequestParts<Arc<App>> for Registry {
         let Extension(view) = parts.extract::<Extension<Arc<View>>>().await.map_err(IntoResponse::into_response)?;
         let Extension(caller) = parts.extract::<Extension<Caller>>().await.map_err(IntoResponse::into_response)?;
         let public_url = app.settings().public_url.as_ref();
-        let domain =
-            public_url.and_then(|url| url.host_str()).filter(|host| host.contains('.') && !host.starts_with('['));
+        let domain = public_url.and_then(|url| url.host_str()).filter(|host| is_ard_domain(host));
         let Some((public_url, domain)) = public_url.zip(domain) else {
             let message = "ARD names its entries by a domain, so the server needs a `public_url` that has one";
             return Err((
@@ -112,7 +111,7 @@ async fn manifest(Registry { view, domain, url, .. }: Registry) -> Json<Value> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object with `text`")]
 struct Query {
     text: Option<String>,
     filter: Option<Map<String, Value>>,

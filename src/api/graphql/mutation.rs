@@ -65,6 +65,8 @@ struct PublishResult {
     agent: AgentNode,
     /// What `agentdex check` would warn of, and what could not be fetched.
     warnings: List<String>,
+    /// False if it replaced what was published before. A card without an id is known by its name and address.
+    is_new: bool,
 }
 
 #[derive(Default)]
@@ -114,7 +116,7 @@ impl Mutation {
         caller.note_write(publication.is_searchable);
         let Assembled { agent, documents } = publication.assembled;
         let agent = AgentNode::from_feed(Arc::new(agent), Arc::new(documents), publication.seq);
-        Ok(PublishResult { agent, warnings: publication.warnings.into() })
+        Ok(PublishResult { agent, warnings: publication.warnings.into(), is_new: publication.is_new })
     }
 
     /// Takes back what was published. False if nothing was; what an import or a source gave stays.

@@ -156,6 +156,8 @@ pub struct SourceStatus {
     warning: Option<String>,
     /// False once it has left the settings. Its records then count after those of all other sources.
     is_pulled: bool,
+    /// No pull has ended for two of its intervals: one hangs, or nothing pulls it.
+    is_overdue: bool,
     /// Agents that it no longer lists, but that stay until `agentdex remove --source NAME --missing`.
     withheld_removals: u64,
 }
@@ -171,6 +173,7 @@ impl From<catalogue::SourceStatus> for SourceStatus {
             error: status.error,
             warning: status.warning,
             is_pulled: status.is_pulled,
+            is_overdue: status.is_overdue,
             withheld_removals: status.withheld_removals,
         }
     }

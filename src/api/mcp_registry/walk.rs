@@ -7,12 +7,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::agent::{Direction, Facet, Filter, Flag, Number, Search, TextField, TextMode, TextQuery};
+use crate::agent::{Direction, Facet, Filter, Flag, Matcher, Search, TextField, TextMode, TextQuery};
 use crate::api::views::View;
 use crate::api::{App, wire};
 use crate::catalogue::budget::Permit;
 use crate::catalogue::error::{Result, bad_input};
 use crate::catalogue::{Hit, ListedServer, Order, decode_cursor, encode_cursor};
+use crate::document::NO_VERSION;
 
 pub enum Row {
     Listed(Hit),
@@ -37,6 +38,11 @@ pub struct Walk {
     stage: Stage,
     /// Within the stage.
     after: Option<String>,
+}
+
+fn with_version(version: &str) -> Filter {
+    let has_none = (version == NO_VERSION).then(|| Filter::Has(Facet::Version, Matcher::under("")).negated());
+    Filter::Any(has_none.into_iter().chain([Filter::has(Facet::Version, version)]).collect())
 }
 
 impl Walk {
@@ -65,6 +71,14 @@ impl Walk {
         permit: &Permit,
         limit: usize,
     ) -> Result<(Vec<Row>, Option<String>)> {
+        if self.includes_deleted {
+            app.note_listed_servers().await?;
+        }
+        let changed = match self.since {
+            Some(since) => app.catalogue.changed_servers(&view.name, since).await?,
+            None => Filter::default(),
+        };
+        let within = view.within(changed);
         let mut rows = Vec::new();
         // A text with a slash and no space is a server's name, and its words would find others.
         let has_words = self.search.as_ref().is_some_and(|text| !text.contains('/') || text.contains(' '));
@@ -78,7 +92,7 @@ impl Walk {
             let next = match stage {
                 Stage::Deleted => self.add_deleted(app, view, permit, after, room, &mut rows).await?,
                 _ => {
-                    let (search, order) = self.search_for(stage, view, after.as_deref(), room)?;
+                    let (search, order) = self.search_for(stage, &within, after.as_deref(), room)?;
                     let page = app.catalogue.search(permit, search).await?;
                     let has_more = page.has_more || (room == 0 && page.total > 0);
                     rows.extend(page.hits.into_iter().map(Row::Listed));
@@ -94,10 +108,9 @@ impl Walk {
         Ok((rows, None))
     }
 
-    fn search_for(&self, stage: Stage, view: &View, after: Option<&str>, first: usize) -> Result<(Search, Order)> {
-        let mut conditions = vec![Filter::flag(Flag::McpServer, true)];
-        conditions.extend(self.version.iter().map(|version| Filter::has(Facet::Version, version)));
-        conditions.extend(self.since.map(|since| Filter::at_least(Number::StoredAt, since)));
+    fn search_for(&self, stage: Stage, within: &Filter, after: Option<&str>, first: usize) -> Result<(Search, Order)> {
+        let mut conditions = vec![within.clone(), Filter::flag(Flag::McpServer, true)];
+        conditions.extend(self.version.iter().map(|version| with_version(version)));
         let mut text = None;
         if let Some(search) = &self.search {
             let has_name = Filter::contains_nocase(TextField::ServerName, search);
@@ -112,14 +125,7 @@ impl Walk {
         let order = if text.is_some() { Order::Relevance } else { Order::AgentId };
         let after = after.map(|cursor| decode_cursor("cursor", cursor, order, Direction::Descending)).transpose()?;
         Ok((
-            Search {
-                filter: view.within(Filter::All(conditions)),
-                text,
-                sort: order.sort(),
-                after,
-                first,
-                ..Search::default()
-            },
+            Search { filter: Filter::All(conditions), text, sort: order.sort(), after, first, ..Search::default() },
             order,
         ))
     }
@@ -134,7 +140,6 @@ impl Walk {
         room: usize,
         rows: &mut Vec<Row>,
     ) -> Result<Option<Option<String>>> {
-        app.note_listed_servers().await?;
         let (since, after) = (self.since.unwrap_or(i64::MIN), after.unwrap_or_default());
         let (gone, next) = app.catalogue.gone_servers(permit, (&view.name, &view.filter), since, &after, room).await?;
         let is_wanted = |server: &ListedServer| {

@@ -11,7 +11,7 @@ const FETCHING: &str = "no_fetch = false\nallow_network = '127.0.0.0/8'\n";
 const KEYS: &str = "write_key = 'operator-key'
 team = [{name = 'blue', write_key = ['blue-key', 'blue-new-key']}, {name = 'red', write_key = 'red-key'}]\n";
 const PUBLISH: &str = "mutation($url: String, $document: JSON) { publishAgent(url: $url, document: $document) {
-    warnings agent { id agentName team a2aSkills mcpTools health feedbackCount } } }";
+    warnings isNew agent { id agentName team a2aSkills mcpTools health feedbackCount } } }";
 
 /// An empty key is none.
 async fn graphql_as(api: &Api, key: &str, query: &str, variables: Value) -> Value {
@@ -112,6 +112,25 @@ async fn a_document_of_any_kind_is_published_updated_and_taken_back() {
 }
 
 #[tokio::test]
+async fn the_answer_says_what_became_of_a_publication() {
+    let server = |name: &str, url: &str| json!({"name": name, "remotes": [{"type": "sse", "url": url}]});
+    let imported = server("com.corp/imported", "http://127.0.0.1:9/");
+    let (_catalogue, api) = Catalogue::serving(KEYS, std::slice::from_ref(&imported)).await;
+    for (document, warning) in [
+        (imported, "the import is served"),
+        (server("com.corp/a/b", "http://127.0.0.1:9/"), "served as `agentdex.mcp/"),
+        (server("com.corp/nowhere", "{base}/mcp"), "leaves it out"),
+        (json!({"id": "0:file:idle", "name": "Idle"}), "no skill, no package and no address"),
+    ] {
+        for is_new in [true, false] {
+            let result = try_publish(&api, "operator-key", json!({"document": document})).await.unwrap();
+            assert_mentions(&result["warnings"], warning);
+            assert_eq!(result["isNew"], is_new, "{document}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn what_is_refused_names_its_cause_and_changes_nothing() {
     let host = Host::start().await;
     let (catalogue, api) = Catalogue::serving(&format!("{FETCHING}{KEYS}"), &[]).await;
@@ -124,6 +143,17 @@ async fn what_is_refused_names_its_cause_and_changes_nothing() {
         ("blue-key", json!({}), "either `url` or `document`"),
         ("blue-key", json!({"url": "file:///etc/passwd"}), "not an http"),
         ("blue-key", json!({"url": host.put("/page", "<html>")}), "no agent was found at the URL"),
+        ("blue-key", json!({"url": "http://127.0.0.1:9/down"}), "UNAVAILABLE"),
+        (
+            "blue-key",
+            json!({"document": {"id": "0:file:own", "agentUri": host.url("/none.json")}}),
+            "no agent was found",
+        ),
+        (
+            "blue-key",
+            json!({"document": {"id": format!("0:url:{}", host.url("/theirs")), "name": "n"}}),
+            "publishing that URL",
+        ),
         ("blue-key", json!({"document": {"colour": "red"}}), "not a record"),
         ("blue-key", json!({"document": "{\"name\": "}), "BAD_USER_INPUT"),
         ("blue-key", json!({"document": [named_card("a"), named_card("b")]}), "more than one"),

@@ -39,6 +39,17 @@ async fn reading_beside(settings: &str) -> (Catalogue, Api) {
 }
 
 #[tokio::test]
+async fn a_source_is_overdue_after_two_of_its_intervals() {
+    let mock = Mock::start(Kind::McpRegistry).await;
+    let (catalogue, api) = reading_beside(&mock.settings("other")).await;
+    catalogue.run(&["index"]).await;
+    for is_overdue in [false, true] {
+        catalogue.advance(7000);
+        assert_eq!(api.field("{ status { sources { isOverdue } } }").await["sources"][0]["isOverdue"], is_overdue);
+    }
+}
+
+#[tokio::test]
 async fn every_kind_pages_and_follows_updates_and_deletions() {
     for kind in KINDS {
         let mock = Mock::start(kind).await;

@@ -30,7 +30,7 @@ async fn the_manifest_leads_to_the_registry_of_its_view_and_needs_a_domain() {
         assert_eq!(Vec::from_iter(manifest.as_object().unwrap().keys()), ["specVersion", "host", "entries"]);
         assert_eq!(pluck(&manifest["entries"], "url"), json!([format!("https://agents.corp.example{base}/ard")]));
     }
-    for settings in ["", "public_url = 'http://localhost:4000'"] {
+    for settings in ["", "public_url = 'http://localhost:4000'", "public_url = 'http://10.0.0.1'"] {
         let (_catalogue, api) = Catalogue::serving(settings, &[]).await;
         for path in ["/.well-known/ard.json", "/ard/agents"] {
             let reply = api.get(path).await;

@@ -198,3 +198,27 @@ async fn a_deletion_is_told_though_the_log_is_gone_or_the_view_has_changed() {
         json!(["com.corp/a", "com.corp/b"])
     );
 }
+
+#[tokio::test]
+async fn a_server_that_a_wider_view_takes_in_counts_as_updated() {
+    let records = [server("com.corp/a", "a"), approval("com.corp/a"), server("com.corp/b", "b")];
+    let (catalogue, api) = Catalogue::serving(SETTINGS, &records).await;
+    walk(&api, "", "include_deleted=true").await;
+    api.stop().await;
+    catalogue.advance(3600);
+    catalogue.configure("[views]\napproved = {mcp = true}");
+    let changes = walk(&catalogue.serve().await, "/views/approved", "updated_since=2027-01-15T08:30:00Z").await;
+    assert_eq!(names(&changes), json!(["com.corp/b"]));
+}
+
+#[tokio::test]
+async fn a_malformed_record_is_served_in_a_form_that_clients_can_read() {
+    let packages = json!([{"registryType": "npm", "identifier": "a"}, "junk", {"size": 1}]);
+    let (_catalogue, api) =
+        Catalogue::serving("", &[json!({"name": "com.corp/a", "title": 5, "packages": packages})]).await;
+    let expected = json!({
+        "name": "com.corp/a", "version": "0.0.0", "description": "com.corp/a",
+        "packages": [{"registryType": "npm", "identifier": "a", "transport": {"type": "stdio"}}],
+    });
+    assert_eq!(pluck(&walk(&api, "", "version=0.0.0").await["servers"], "server"), json!([expected]));
+}
