@@ -15,9 +15,8 @@ import { sentence } from "./words.js";
  */
 
 const ROWS = 20;
-/** What the explorer shows in a row. */
-const FIELDS = `id chainId agentId agentName description health origin a2aEndpoint mcp x402support callable deprecated
-  createdAtTime feedbackAverageScore reputation { rating reviewerCount } checks { check state } a2aSkills skills { skillId }`;
+/** Few, so that writing the rows does not hide the time of the search. */
+const FIELDS = "id agentId agentName description";
 const COPY_FIELDS = "copyGroup copyCount";
 const MOST_COMPLETE = "collapseCopies: true, orderBy: completeness, orderDirection: DESC";
 const USABLE = "where: { or: [{ callable: true }, { installable: true }] }";
@@ -26,7 +25,7 @@ const FULL_DESCRIPTION_BYTES = 100;
 
 /** @type {(args: string, moreFields?: string) => string} */
 const page = (args, moreFields = "") => `{ searchAgentsGraph(${args}, first: ${ROWS}) {
-  total hasMore endCursor rankedBy notice matches { matchReasons agent { ${FIELDS} ${moreFields} } } } }`;
+  total hasMore endCursor matches { agent { ${FIELDS} ${moreFields} } } } }`;
 
 /** @param {Result} result */
 const indexesOf = ({ matches }) => matches.map(({ agent }) => Number(agent.agentId));

@@ -146,10 +146,10 @@ async fn execute(
         Command::Import { paths, replace, format, .. } => {
             return ingest::import(&mut run, &paths, replace, format).await;
         }
-        Command::Index { all, format } => return ingest::index(&mut run, all, format, &stop).await,
+        Command::Index { all, format } => return Box::pin(ingest::index(&mut run, all, format, &stop)).await,
         Command::Remove(removal) => return admin::remove(&mut run, removal).await,
         Command::Check { file, format } => return check::check(&mut run, &file, format),
-        Command::Serve { demo } => serve::serve(&mut run, demo, &stop).await?,
+        Command::Serve { demo } => Box::pin(serve::serve(&mut run, demo, &stop)).await?,
         Command::Publish(arguments) => publish::publish(&mut run, arguments).await?,
         Command::Export(arguments) => export::export(&mut run, arguments).await?,
         Command::Block(blocks) => admin::set_blocks(&mut run, blocks, true).await?,

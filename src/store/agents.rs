@@ -221,6 +221,11 @@ impl Txn<'_> {
 
     /// Writes what changed, and gives the effect on each agent that did.
     pub async fn save(&mut self, edits: Edits) -> Result<Vec<Effect>> {
+        // The future is large, and each caller would have it on its stack again.
+        Box::pin(self.save_edits(edits)).await
+    }
+
+    async fn save_edits(&mut self, edits: Edits) -> Result<Vec<Effect>> {
         let is_touched = |edit: &Edit| {
             (edit.stored.is_some() || edit.after.has_source()) && (edits.replans_all || edit.after != edit.before)
         };

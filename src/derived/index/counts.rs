@@ -11,7 +11,7 @@ use super::value_table::ValueTable;
 use crate::agent::Matcher;
 
 /// Looking a key up in a segment takes about as long as adding up this many.
-pub const COST_OF_LOOK_UP: usize = 10;
+pub const COST_OF_LOOK_UP: usize = 4;
 
 /// What one segment's matches have of a facet.
 pub struct Tally {
@@ -55,7 +55,7 @@ impl Tally {
         counts.iter().map(|(value, count)| (self.table.key(*value), u64::from(*count)))
     }
 
-    fn details_of<'a>(&'a self, key: &str) -> impl Iterator<Item = (&'a str, u64)> {
+    fn details_of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (&'a str, u64)> {
         self.table.values_of(key).map(|value| (self.table.detail(value), self.count_of(value).into()))
     }
 }

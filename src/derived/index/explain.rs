@@ -45,7 +45,7 @@ impl Explainer {
     }
 
     fn words_in(&self, agent: &Agent, part: TextPart) -> Option<String> {
-        let present = part.words_of(agent);
+        let present = (!self.query.terms.is_empty()).then(|| part.words_of(agent))?;
         let matched = self.query.terms.iter().filter_map(|WeightedTerm { term, .. }| {
             let forms = WordForms::of(term);
             let found = present.iter().filter(|word| forms.includes(word)).min()?;

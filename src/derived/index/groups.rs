@@ -117,14 +117,6 @@ impl Groups {
 
     /// Adds the group of each of these documents.
     pub fn collect(&self, docs: &RoaringBitmap, found: &mut DocCollector) {
-        let mut docs = docs.iter();
-        let mut some_docs = [0; 256];
-        while let batch @ [_, ..] = docs.next_many(&mut some_docs) {
-            batch
-                .iter()
-                .map(|doc| self.of(*doc))
-                .filter(|group| *group != NO_GROUP)
-                .for_each(|group| found.insert(group));
-        }
+        docs.iter().map(|doc| self.of(doc)).filter(|group| *group != NO_GROUP).for_each(|group| found.insert(group));
     }
 }

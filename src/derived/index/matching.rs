@@ -15,10 +15,6 @@ use super::terms::Keys;
 use super::{Result, check_cancelled};
 use crate::agent::{CopyGroup, Facet, Filter, Matcher, NeededWords, Number, Pattern, TextField};
 
-/// A short list of alternatives comes again with each page. A long one seldom does, and would crowd the cache.
-/// Keeping their union answers "any of three skills" 8% faster.
-const HEAVIEST_KEPT_UNION: usize = 20;
-
 impl Segment {
     /// Deleted documents included.
     pub fn matching(&self, filter: &Filter, token: &CancellationToken) -> Result<Docs> {
@@ -34,9 +30,6 @@ impl Segment {
                     all = Some(all.map_or(docs.clone(), |all| Arc::new(&*all & &*docs)));
                 }
                 Ok(all.unwrap_or_else(|| Arc::new(up_to(self.len()))))
-            }
-            Filter::Any(parts) if parts.len() > 1 && filter.weight() <= HEAVIEST_KEPT_UNION => {
-                self.cached(filter, || self.matching_any(parts, token).map(Arc::unwrap_or_clone))
             }
             Filter::Any(parts) => self.matching_any(parts, token),
             Filter::Not(part) => Ok(Arc::new(up_to(self.len()) - &*self.matching(part, token)?)),

@@ -4,9 +4,8 @@
 //! tantivy stores the segments, and the searching is done here. A segment never changes, so whatever is
 //! worked out about it stays true for its whole life. No response is cached.
 //!
-//! - Bitmap filters (`matching`): each condition, and each short list of alternatives, becomes a roaring
-//!   bitmap per segment, kept in a bounded cache. Deletions are subtracted for each query, and the total is
-//!   the size of what remains.
+//! - Bitmap filters (`matching`): each condition becomes a roaring bitmap per segment, kept in a bounded cache.
+//!   Deletions are subtracted for each query, and the total is the size of what remains.
 //! - Presorted segments (`sorted`, `order`): a segment is sorted once per order. A k-way merge walks the
 //!   segments until the page is full, or looks at each match where there are few. It never walks a segment
 //!   that starts after the page. A cursor is a binary search.

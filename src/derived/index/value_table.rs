@@ -1,7 +1,8 @@
 //! Which values of a facet does each document of a segment have?
 
-use std::ops::Range;
+use std::hash::BuildHasher;
 
+use foldhash::fast::RandomState;
 use roaring::RoaringBitmap;
 
 use super::Result;
@@ -9,7 +10,7 @@ use super::grouped::Grouped;
 use super::postings::DocCollector;
 use super::skill_table::up_to;
 use super::stored::StoredSegment;
-use super::terms::{Keys, SEPARATOR};
+use super::terms::Keys;
 use super::texts::Texts;
 use crate::agent::{Collation, Facet, Matcher};
 
@@ -27,6 +28,9 @@ pub struct ValueTable {
     /// The values of each document.
     by_doc: Grouped,
     doc_count: u32,
+    /// A hash table of the values by their keys.
+    by_key: Grouped,
+    hasher: RandomState,
 }
 
 struct Value {
@@ -35,6 +39,11 @@ struct Value {
     detail: u32,
     /// How many documents have it.
     total: u32,
+}
+
+/// There is one more bucket than there are values, so that an empty table has one too.
+fn bucket_of(key: &str, hasher: &RandomState, value_count: u32) -> u32 {
+    hasher.hash_one(key) as u32 % (value_count + 1)
 }
 
 impl ValueTable {
@@ -55,9 +64,20 @@ impl ValueTable {
                 Ok(())
             })
         })?;
+        Self::new(texts, values, by_doc, segment.len())
+    }
+
+    fn new(mut texts: Texts, mut values: Vec<Value>, by_doc: Grouped, doc_count: u32) -> Result<Self> {
         texts.shrink_to_fit();
         values.shrink_to_fit();
-        Ok(Self { texts, values, by_doc, doc_count: segment.len() })
+        let hasher = RandomState::default();
+        let by_key = Grouped::build(values.len() + 1, |add| {
+            for (place, value) in (0..).zip(&values) {
+                add(bucket_of(texts.get(value.key), &hasher, values.len() as u32), place);
+            }
+            Ok(())
+        })?;
+        Ok(Self { texts, values, by_doc, doc_count, by_key, hasher })
     }
 
     pub fn len(&self) -> u32 {
@@ -80,11 +100,9 @@ impl ValueTable {
         matcher.accepts(self.key(value), self.detail(value))
     }
 
-    pub fn values_of(&self, key: &str) -> Range<u32> {
-        // Terms end their key with the highest byte, so a key sorts after the longer ones that start with it.
-        let sorts_before = |other: &str| other.bytes().chain([SEPARATOR]).lt(key.bytes().chain([SEPARATOR]));
-        let start = self.values.partition_point(|value| sorts_before(self.texts.get(value.key))) as u32;
-        start..(start..self.len()).find(|value| self.key(*value) != key).unwrap_or(self.len())
+    pub fn values_of(&self, key: &str) -> impl Iterator<Item = u32> {
+        let bucket = self.by_key.row(bucket_of(key, &self.hasher, self.len()));
+        bucket.iter().copied().filter(move |value| self.key(*value) == key)
     }
 
     pub fn docs_having(&self, matcher: &Matcher) -> RoaringBitmap {
@@ -109,25 +127,21 @@ impl ValueTable {
         let mut add = |values: &[u32]| values.iter().for_each(|value| counts[*value as usize] += 1);
         let mut gathered = [0; GATHERED_VALUES + COPIED_VALUES];
         let mut length = 0;
-        let mut docs = docs.iter();
-        let mut some_docs = [0; 256];
-        while let found @ [_, ..] = docs.next_many(&mut some_docs) {
-            for doc in found {
-                let start = self.by_doc.starts[*doc as usize] as usize;
-                let end = self.by_doc.starts[*doc as usize + 1] as usize;
-                match self.by_doc.items[start..].first_chunk::<COPIED_VALUES>() {
-                    Some(run) if end - start <= COPIED_VALUES => {
-                        gathered[length..length + COPIED_VALUES].copy_from_slice(run);
-                        length += end - start;
-                    }
-                    _ => add(&self.by_doc.items[start..end]),
+        docs.iter().for_each(|doc| {
+            let start = self.by_doc.starts[doc as usize] as usize;
+            let end = self.by_doc.starts[doc as usize + 1] as usize;
+            match self.by_doc.items[start..].first_chunk::<COPIED_VALUES>() {
+                Some(run) if end - start <= COPIED_VALUES => {
+                    gathered[length..length + COPIED_VALUES].copy_from_slice(run);
+                    length += end - start;
                 }
-                if length >= GATHERED_VALUES {
-                    add(&gathered[..length]);
-                    length = 0;
-                }
+                _ => add(&self.by_doc.items[start..end]),
             }
-        }
+            if length >= GATHERED_VALUES {
+                add(&gathered[..length]);
+                length = 0;
+            }
+        });
         add(&gathered[..length]);
         counts
     }
@@ -147,5 +161,23 @@ impl ValueTable {
             self.values.iter().zip(excluded).map(|(value, excluded)| value.total - excluded).collect()
         };
         (0..).zip(counts).filter(|(_, count)| *count > 0).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_of_matches_is_counted_whole() {
+        let doc_count = 200_000;
+        let by_doc = Grouped { starts: (0..=doc_count).collect(), items: vec![0; doc_count as usize] };
+        let mut texts = Texts::default();
+        let key = texts.push("a");
+        let values = vec![Value { key, detail: key, total: doc_count }];
+        let table = ValueTable::new(texts, values, by_doc, doc_count).unwrap();
+        for matches in [3, 70_000, 130_000, doc_count] {
+            assert_eq!(table.count(&up_to(matches)), [(0, matches)]);
+        }
     }
 }
