@@ -65,7 +65,7 @@ describe("the examples", () => {
     const page = await openPage(t, browser, `${example("dropdown/index.html")}?endpoint=${agentdex.url}/graphql`);
     await assertContains(page.getByRole("status"), /refuses a page that was opened from a file/);
     const [, command] = /`(.*)`/.exec(await page.getByRole("status").textContent());
-    assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(command));
+    assert.ok(readFileSync(new URL("../../docs/guides/front-end.md", import.meta.url), "utf8").includes(command));
   });
 
   test("the dropdown follows agents that gain and lose the skill, also across a restart", async (t) => {
@@ -113,7 +113,7 @@ describe("the examples", () => {
   test("the dropdown's recipe, which the manual repeats, brings an agent that leaves by itself", async (t) => {
     const page = await openPage(t, browser, site.pageFor(agentdex));
     const recipe = await page.locator("#recipe").textContent();
-    assert.ok(readFileSync(new URL("../../docs/examples.md", import.meta.url), "utf8").includes(recipe));
+    assert.ok(readFileSync(new URL("../../docs/guides/front-end.md", import.meta.url), "utf8").includes(recipe));
     const [serve, announce] = recipe.split("\n");
     const demo = await startAgentdex({ flags: serve.replace("agentdex serve ", "").split(" "), fetches: true });
     t.after(() => demo.close());

@@ -1,7 +1,7 @@
 //! Follows one chain's ERC-8004 registries under a lease, so that only one process pays for it.
 //!
 //! The follower runs passes in a loop. A pass is one visit to one node, and long work is cut into several.
-//! `docs/providers.md` has the behaviour and its limits.
+//! `docs/chains.md` has the behaviour and its limits.
 //!
 //! - Failover (`polling`, `rotation`): each pass goes to the first node that is not resting after a failure.
 //!   The follower then stores the chain's state, and waits longer the more calls a routine poll took.
