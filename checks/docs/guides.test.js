@@ -18,6 +18,8 @@ import { follow } from "./walkthrough.js";
 
 const ADD_MEMBER = "governance_and_trust/membership/add_member";
 const BASE = { chainId: 8453, firstBlock: 41_663_783, blocks: 100, blockMs: 2000, agents: 3, seed: 1 };
+/** It only turns a hang into a failure. */
+const HANG = { timeout: 300_000 };
 
 const names = (agents) => agents.map(({ agentName }) => agentName);
 const lines = (text) => text.trim().split("\n");
@@ -38,7 +40,7 @@ function settled(reader) {
   });
 }
 
-test("the README", async (t) => {
+test("the README", HANG, async (t) => {
   const host = await startHost(t);
   const options = {
     replace: { "cargo run --": "agentdex", "https://mainnet.base.org": await startNode(t) },
@@ -87,7 +89,7 @@ async function followFrontEnd(t, page) {
     assert.equal(new Set(names([...first.agents, ...second.agents])).size, 7);
     const { intents, searchAgentsGraph } = await reader.graphql(reader.next("ByIntent"));
     assert.ok(intents.includes("code.review"));
-    assert.deepEqual(names(searchAgentsGraph.agents), ["Swap Router"]);
+    assert.deepEqual(names(searchAgentsGraph.agents), ["Price Oracle"]);
     assert.deepEqual((await reader.graphql(reader.next("Complete"))).suggestSkills[0].skillIds, [ADD_MEMBER]);
     const subscription = reader.next("Changes");
 
@@ -131,9 +133,9 @@ async function followModelHost(t, page) {
 
     const found = JSON.parse(await reader.run(reader.next("curl"))).result.structuredContent;
     assert.equal(found.is_weak, false);
-    assert.match(JSON.stringify(found.skills[0]), /Polyglot/);
+    assert.equal(found.skills[0].id, "software/code_review");
     const [best] = (await reader.graphql(reader.next("searchSkills"))).searchSkills.matches;
-    assert.match(best.skill.skillId, /translate$/);
+    assert.equal(best.skill.skillId, "software/code_review");
     assert.equal(best.agent.interfaces[0].protocol, "A2A");
   });
 }
@@ -155,7 +157,7 @@ async function followScheduledIndexing(t, page) {
     const [, ...rows] = lines(reader.read("online.csv"));
     assert.deepEqual(rows.map((row) => row.includes("Refund Desk")), [true]);
     const status = await reader.run(reader.next("--failures"));
-    for (const line of [/agents: 2/, /8453.*current/i, /partners/, /1 +no card +127\.0\.0\.1/]) assert.match(status, line);
+    for (const line of [/agents: 2/, /8453.*current/i, /partners/, /1 +HTTP 404 +127\.0\.0\.1/]) assert.match(status, line);
 
     const [, job] = /^0 \* \* \* \* agentdex (.*)/.exec(reader.next("index"));
     await reader.run(job);
@@ -230,7 +232,7 @@ const GUIDES = {
 };
 
 for (const name of readdirSync(join(ROOT, "docs/guides"))) {
-  test(`the guide ${name}`, (t) => {
+  test(`the guide ${name}`, HANG, (t) => {
     assert.ok(name in GUIDES, "no check follows this guide");
     return GUIDES[name](t, `docs/guides/${name}`);
   });

@@ -40,11 +40,8 @@ export async function follow(t, page, options, steps) {
   assert.deepEqual(blocks.flatMap((text) => text.match(/\w+:\/\/\S+/g) ?? []).filter(isOutside), []);
 
   const reader = new Reader(blocks, address, env);
-  try {
-    await steps(reader);
-  } finally {
-    await reader.stopServer();
-  }
+  t.after(() => reader.stopServer());
+  await steps(reader);
   assert.deepEqual(reader.unused, [], `${page} has blocks that were not used`);
 }
 
