@@ -87,8 +87,7 @@ test("the variables and their _FILE forms are as it says", () => {
   };
   const page = read(SETTINGS);
   const withoutFlag = documentedKeys.filter((key) => !keysWithFlag.includes(key) && !key.startsWith("static_agent."));
-  const withoutVariable = [...withoutFlag, "static_agent"].filter((key) => !readsFile(fileForm(key)));
-  assertSame(matches(page, /`([\w.]+)` has no variable/g), withoutVariable);
+  assert.deepEqual([...withoutFlag, "static_agent"].filter((key) => !readsFile(fileForm(key))), []);
   const ofFlags = keysWithFlag.map(fileForm);
   assertSame(ofFlags.filter((variable) => codeSpans(page).includes(variable)), ofFlags.filter(readsFile));
 });
