@@ -17,7 +17,7 @@ describe("axe-core finds nothing in", () => {
   test("an empty catalogue, which says how to fill it", async (t) => {
     for (const query of ["", "?view=status"]) {
       const page = await openPage(t, browser, `${agentdex.url}/${query}`);
-      await assertContains(page.locator("main"), /The catalogue is empty.*agentdex import/);
+      await assertContains(page.locator("main"), /The catalogue is empty.*same --data.*agentdex import --data DIR/);
       await assertAccessible(page);
     }
   });

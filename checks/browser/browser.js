@@ -15,6 +15,9 @@ export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, ha
 
 export const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 
+/** Adds to a search page's query that it lists every agent, and not only those that can be used, one for each host. */
+export const widened = (query = "") => `${query}${query ? "&" : "?"}usable=no&hosts=all`;
+
 /** Each of `localNames` resolves to 127.0.0.1. */
 export function launchChromium(localNames = []) {
   const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
@@ -71,6 +74,20 @@ export async function eventually(read, expected) {
 export const showsAgents = (page, names) => eventually(() => page.locator(".hit h3").allTextContents(), names);
 
 export const showsTotal = (page, text) => eventually(() => page.locator(".toolbar h2").textContent(), text);
+
+/** Waits for the results, the filters' counts and the skills. */
+export async function settled(page) {
+  for (const part of [".results", "#filters", ".skill-tree"]) {
+    await page.locator(`${part}[aria-busy=false]`).waitFor({ state: "attached" });
+  }
+}
+
+/** Whether a tap on its middle would reach it, without scrolling. */
+export const isInReach = (locator) =>
+  locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
 
 export const panel = (page, name) => page.getByRole("region", { name, exact: true });
 

@@ -19,6 +19,7 @@ import {
   panel,
   pollsUntil,
   showsAgents,
+  widened,
 } from "./browser.js";
 import { MARKUP, OWNER, SCRIPT_URL, spelled } from "./catalogue.js";
 
@@ -82,6 +83,7 @@ describe("the explorer on a server that follows a chain", () => {
     await assertAccessible(page);
 
     await page.getByRole("link", { name: "agentdex" }).click();
+    await page.getByRole("link", { name: "Show the 1 agent" }).click();
     await assertContains(page.locator(".hit-facts"), /Rated 99\.77 by 1 reviewer/);
   });
 
@@ -139,11 +141,11 @@ describe("the explorer on a server that follows a chain", () => {
     });
 
     for (const [order, query] of Object.entries({
-      "the default order": "",
+      "the default order": widened(),
       "the newest first": "?sort=newest",
       "the name, unfolded": "?sort=name&fold=no",
       // Two words, so that each arrival changes their weights against each other.
-      relevance: "?q=measures+land",
+      relevance: widened("?q=measures+land"),
     })) {
       test(`by ${order} shows each agent once`, async (t) => {
         const page = await open(t, query);

@@ -14,6 +14,7 @@ import {
   searchBox,
   showsAgents,
   showsTotal,
+  widened,
 } from "./browser.js";
 import { ADD_MEMBER, CATALOGUE, OWNER, REMOVE_MEMBER, record } from "./catalogue.js";
 
@@ -66,13 +67,13 @@ describe("finding an agent in the explorer", () => {
   });
   after(() => Promise.all([browser?.close(), agentdex?.close()]));
 
-  const open = (t, query = "") => openPage(t, browser, `${agentdex.url}/${query}`);
+  const open = (t, query = "") => openPage(t, browser, `${agentdex.url}/${widened(query)}`);
   const names = (page) => page.locator(".hit h3").allTextContents();
   const chips = (page) => page.locator(".chosen-filters .chip").allTextContents();
 
   test("the first page leads with agents that can be called, and has no nameless one", async (t) => {
     const page = await open(t);
-    await showsTotal(page, "302 agents");
+    await showsTotal(page, "51 of 302 agents");
     const shown = await names(page);
     assert.deepEqual(shown.slice(0, 3), ["Émile", "Zed", "Doorkeeper"]);
     assert.deepEqual(
@@ -84,11 +85,11 @@ describe("finding an agent in the explorer", () => {
   test("copies are folded into a row that opens the group", async (t) => {
     const page = await open(t, "?q=trades");
     await showsAgents(page, ["Minted 0"]);
-    await showsTotal(page, "223 agents");
+    await showsTotal(page, "1 of 223 agents");
     await assertAccessible(page);
-    await page.getByRole("link", { name: "Unfold copies" }).click();
+    await page.getByRole("button", { name: "Fold copies", pressed: true }).click();
     await page.getByText("Page 1 of 12").waitFor();
-    await page.getByRole("link", { name: "Fold copies" }).click();
+    await page.getByRole("button", { name: "Fold copies", pressed: false }).click();
     await page.getByRole("link", { name: "and 222 copies" }).click();
     await page.getByText("Page 1 of 12").waitFor();
     assert.deepEqual(await chips(page), ["One group of copies"]);
@@ -177,34 +178,27 @@ describe("finding an agent in the explorer", () => {
     await showsAgents(page, ["Émile", "Zed"]);
     await checkbox(page, "Back-reference").check();
     await showsAgents(page, ["Émile"]);
-    await assertContains(page.locator(".hit .badges"), /Back-reference check passed/);
+    // Anyone can write a back-reference, so it earns a row nothing.
+    assert.deepEqual(await page.locator(".hit .badge").allTextContents(), ["A2A"]);
     await checkbox(page, "Card signature").check();
     await showsTotal(page, "0 agents");
     assert.deepEqual(await chips(page), ["Back-reference passed", "Card signature passed", "Callable"]);
     await page.getByRole("button", { name: "Clear filters" }).click();
     await checkbox(page, "ERC-8004").check();
-    await showsTotal(page, "301 agents");
-  });
-
-  test("a page of agents that cannot be called leads to those that can", async (t) => {
-    const page = await open(t, "?sort=oldest&chain=8453");
-    await page.getByRole("link", { name: "Show the 1 callable agent" }).click();
-    await showsAgents(page, ["Émile"]);
-    assert.deepEqual(await chips(page), ["Base", "Callable"]);
-    assert.equal(await page.locator(".results-note").count(), 0);
+    await showsTotal(page, "50 of 301 agents");
   });
 
   test("ticked skills, branches and chains stay in the panel when nothing matches", async (t) => {
     const page = await open(t, `?q=sourdough&skill=${ADD_MEMBER}&under=weather&chain=1&rating=75`);
     await showsTotal(page, "0 agents");
-    for (const name of ["add_member 0", "weather 0 skills", "Ethereum 0"]) {
+    for (const name of ["add_member 0", "weather 0", "Ethereum 0"]) {
       assert.equal(await checkbox(page, name).isChecked(), true);
     }
     assert.equal(await page.getByRole("radio", { name: "75+" }).isChecked(), true);
     await assertAccessible(page);
     // A branch with one skill is otherwise drawn as that skill.
     await page.goto(`${agentdex.url}/?under=weather`);
-    assert.equal(await checkbox(page, "weather 1 skill").isChecked(), true);
+    assert.equal(await checkbox(page, "weather 1").isChecked(), true);
   });
 
   test('"A2A skills only" and "All" have chips, are cleared, and let a row\'s own skill find it', async (t) => {
@@ -212,10 +206,13 @@ describe("finding an agent in the explorer", () => {
     await showsAgents(page, ["Doorkeeper"]);
     assert.deepEqual((await chips(page)).slice(2), ["All of these skills", "A2A skills only"]);
     await page.getByRole("button", { name: "Clear filters" }).click();
-    await showsTotal(page, "302 agents");
-    assert.equal(new URL(page.url()).search, "");
+    await showsTotal(page, "51 of 302 agents");
+    assert.equal(new URL(page.url()).search, widened());
 
+    await page.getByRole("searchbox", { name: "Find a skill" }).fill("stamp");
+    await checkbox(page, "stamp 1").waitFor();
     await checkbox(page, "A2A skills only").check();
+    await checkbox(page, "stamp 0").waitFor();
     await page.locator(".results[aria-busy=false]").waitFor();
     await page.getByRole("link", { name: "stamp" }).click();
     await showsAgents(page, ["Zed"]);
@@ -227,7 +224,7 @@ describe("finding an agent in the explorer", () => {
     await checkbox(page, "read 1").check();
     await showsAgents(page, ["Zed"]);
     assert.deepEqual(await chips(page), ["letters/read"]);
-    await checkbox(page, "letters 3 skills").check();
+    await checkbox(page, "letters 3").check();
     await showsAgents(page, ["Émile", "Zed", "Łukasz"]);
     assert.deepEqual(await chips(page), ["letters/*"]);
   });

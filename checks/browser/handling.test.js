@@ -11,12 +11,14 @@ import {
   checkbox,
   eventually,
   focused,
+  isInReach,
   launchChromium,
   openPage,
   showsAgents,
   showsTotal,
+  widened,
 } from "./browser.js";
-import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
+import { ADD_MEMBER, CATALOGUE, record, startHost } from "./catalogue.js";
 
 describe("handling the explorer", () => {
   let agentdex, browser;
@@ -27,14 +29,7 @@ describe("handling the explorer", () => {
   });
   after(() => Promise.all([browser?.close(), agentdex?.close()]));
 
-  const open = (t, query = "", options = {}) => openPage(t, browser, `${agentdex.url}/${query}`, options);
-
-  /** Whether a tap on its middle would reach it, without scrolling. */
-  const isInReach = (locator) =>
-    locator.evaluate((element) => {
-      const { x, y, width, height } = element.getBoundingClientRect();
-      return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-    });
+  const open = (t, query = "", options = {}) => openPage(t, browser, `${agentdex.url}/${widened(query)}`, options);
 
   test("on a phone, the results are in view as soon as a skill is ticked", async (t) => {
     const page = await open(t, "", PHONE);
@@ -53,7 +48,8 @@ describe("handling the explorer", () => {
   test("every page fits 320 pixels", async (t) => {
     const page = await open(t, "", { ...PHONE, viewport: { width: 320, height: 568 } });
     for (const [query, ready] of [
-      ["?q=member", ".hit"],
+      [widened("?q=member"), ".hit"],
+      [widened("?q=member&list=skills"), ".hit"],
       ["?agent=8453:104", ".interface"],
       ["?view=status", ".bars"],
     ]) {
@@ -91,6 +87,28 @@ describe("handling the explorer", () => {
     await page.goBack();
     await page.locator(".reasons").first().waitFor();
     await eventually(() => focused(page), "Recruiter");
+  });
+
+  test("going back to a list that was lengthened finds its rows, its position and its focus", async (t) => {
+    const host = await startHost();
+    const failing = await startAgentdex({ fetches: true, flags: ["--allow-network", "127.0.0.0/8"] });
+    t.after(() => Promise.all([failing.close(), host.close()]));
+    const lost = (agentId) => ({ chainId: 8453, agentId, agentName: `Lost ${agentId}`, agentUri: `${host.url}/gone` });
+    await failing.import(Array.from({ length: 60 }, (_, id) => lost(id)));
+    const group = { host: new URL(host.url).host, cause: "HTTP 404" };
+    const query = "query ($host: String!, $cause: String!) { failingFetches(host: $host, cause: $cause) { kind } }";
+    await eventually(async () => (await failing.graphql(query, group)).failingFetches.length, 60);
+
+    const page = await openPage(t, browser, `${failing.url}/?${new URLSearchParams({ view: "failures", ...group })}`);
+    const links = page.getByRole("link", { name: /^Lost/ });
+    await page.getByRole("button", { name: "Show more agents" }).click();
+    await links.nth(59).focus();
+    const place = async () => [await links.count(), await page.evaluate(() => scrollY), await focused(page)];
+    const left = await place();
+    await page.keyboard.press("Enter");
+    await page.getByRole("heading", { level: 1, name: /^Lost/ }).waitFor();
+    await page.goBack();
+    await eventually(place, left);
   });
 
   test("the focus stays near a control that goes away", async (t) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { startAgentdex } from "../support/agentdex.js";
-import { assertAccessible, assertContains, focused, launchChromium, openPage, showsAgents } from "./browser.js";
+import { assertAccessible, assertContains, focused, launchChromium, openPage, showsAgents, widened } from "./browser.js";
 import { CATALOGUE } from "./catalogue.js";
 
 const KEY = "a-key-for-this-check";
@@ -22,7 +22,7 @@ describe("the explorer on a server with a read key", () => {
   }
 
   test("asks until the key is right, then shows what was asked for", async (t) => {
-    const page = await openPage(t, browser, `${agentdex.url}/?q=envoy`);
+    const page = await openPage(t, browser, `${agentdex.url}/${widened("?q=envoy")}`);
     await enterKey(page, "wrong");
     await assertContains(page.getByRole("alert"), /refused that key/);
     await assertAccessible(page);
@@ -35,7 +35,7 @@ describe("the explorer on a server with a read key", () => {
   });
 
   test("keeps the key out of storage, addresses and copied commands", async (t) => {
-    const page = await openPage(t, browser, `${agentdex.url}/?q=envoy`, {
+    const page = await openPage(t, browser, `${agentdex.url}/${widened("?q=envoy")}`, {
       permissions: ["clipboard-read", "clipboard-write"],
     });
     await enterKey(page, KEY);
@@ -47,10 +47,10 @@ describe("the explorer on a server with a read key", () => {
       localStorage.length,
       sessionStorage.length,
       document.cookie,
-      history.state,
+      typeof history.state,
       location.search,
     ]);
-    assert.deepEqual(kept, [0, 0, "", null, "?q=envoy"]);
+    assert.deepEqual(kept, [0, 0, "", "number", widened("?q=envoy")]);
     await page.reload();
     await page.getByLabel("API key").waitFor();
   });

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { Agentdex } from "../support/agentdex.js";
-import { eventually, launchChromium, openPage, showsTotal } from "./browser.js";
+import { launchChromium, openPage, showsTotal, widened } from "./browser.js";
 import { record, spelled } from "./catalogue.js";
 
 const AGENTS = 100_000;
@@ -69,18 +69,19 @@ describe("the explorer on 100,000 agents with 2,000 skills", () => {
     const click = (role, name) => () => page.getByRole(role, { name, exact: true }).click();
     const type = (name, text) => () => page.getByRole("searchbox", { name }).fill(text);
 
-    await step("load the page and skill tree", () => page.goto(agentdex.url), ".more", "Show more (1,002)");
+    await step("load the page and skill tree", () => page.goto(`${agentdex.url}/${widened()}`), ".more", "Show more");
     await showsTotal(page, "100,000 agents");
+    await step("fold by host", click("button", "One per host"), ".toolbar h2", "1 of 100,000 agents");
+    await step("unfold again", click("button", "One per host"), ".toolbar h2", "100,000 agents");
     await step("next page", click("link", "Next"), ".hit h3", "Agent 99979");
-    await step("open a branch", click("button", "Skills under area_3"), ".skill-tree .name", "topic_4");
-    await step("open a branch in it", click("button", "Skills under area_3/topic_4"), ".skill-tree .name", "task_340");
-    await step("choose a skill", () => skill("task_340 100").check(), ".toolbar h2", "100 agents");
+    await step("open a branch", click("button", "Skills under area_0"), ".skill-tree .name", "topic_0");
+    await step("open a branch in it", click("button", "Skills under area_0/topic_0"), ".skill-tree .name", "task_0");
+    await step("choose a skill", () => skill("task_0 100").check(), ".toolbar h2", "100 agents");
     await step("find a skill", type("Find a skill", "tool_1999"), ".skill-tree .name", "tool_1999");
     await step("add it", () => skill("tool_1999 100").check(), ".toolbar h2", "200 agents");
     await step("clear the filters", click("button", "Clear filters"), ".toolbar h2", "100,000 agents");
-    await step("find 1,000 skills", type("Find a skill", "task"), ".more", "Show more (992)");
-    await step("search, with the 150 ms typing pause", type("Search agents", "translates"), ".more", "Show more (92)");
-    await showsTotal(page, "10,000 agents");
+    await step("find 1,000 skills", type("Find a skill", "task"), ".skill-tree .name", "area_0/topic_0/task_1");
+    await step("search, with the typing pause", type("Search agents", "translates"), ".toolbar h2", "10,000 agents");
     await step(
       "open an agent",
       () => page.locator(".hit h3 a").first().click(),
@@ -91,7 +92,7 @@ describe("the explorer on 100,000 agents with 2,000 skills", () => {
   });
 
   test("a burst of typing makes one search, and paging does not count skills again", async (t) => {
-    const page = await openPage(t, browser, agentdex.url);
+    const page = await openPage(t, browser, `${agentdex.url}/${widened()}`);
     await page.getByRole("button", { name: "Show more" }).waitFor();
     await showsTotal(page, "100,000 agents");
     // With the page's clock under control, a slow machine cannot stretch the gaps between keys.
@@ -105,11 +106,13 @@ describe("the explorer on 100,000 agents with 2,000 skills", () => {
     }
     await page.clock.runFor(100);
     await showsTotal(page, "10,000 agents");
-    await eventually(() => page.locator(".more").textContent(), "Show more (102)");
-    assert.equal(queries.length, 2);
+    // The skills are those of the best matches, so their counts are lower bounds.
+    await page.locator(".skill-tree .count", { hasText: "+" }).first().waitFor();
+    assert.equal(queries.filter((query) => query.includes("BEST_MATCH")).length, 2);
+    queries.length = 0;
 
     await page.getByRole("link", { name: "Next" }).click();
     await page.getByText("Page 2 of 500").waitFor();
-    assert.equal(queries.length, 3);
+    assert.equal(queries.length, 1);
   });
 });

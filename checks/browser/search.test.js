@@ -16,6 +16,7 @@ import {
   openPage,
   showsAgents,
   showsTotal,
+  widened,
 } from "./browser.js";
 import { ADD_MEMBER, CATALOGUE, OWNER } from "./catalogue.js";
 
@@ -28,7 +29,7 @@ describe("the explorer's search", () => {
   });
   after(() => Promise.all([browser?.close(), agentdex?.close()]));
 
-  const open = (t, query = "", options = {}) => openPage(t, browser, `${agentdex.url}/${query}`, options);
+  const open = (t, query = "", options = {}) => openPage(t, browser, `${agentdex.url}/${widened(query)}`, options);
   const workers = (from, to) => Array.from({ length: from - to + 1 }, (_, index) => `Worker ${from - index}`);
   const FIRST_PAGE = ["Doorkeeper", "Recruiter", "Envoy", "Forecaster", ...workers(41, 26)];
   const openBranch = (page, path) => page.getByRole("button", { name: `Skills under ${path}`, exact: true }).click();
@@ -56,7 +57,7 @@ describe("the explorer's search", () => {
     const page = await open(t, "?page=2");
     await searchBox(page).pressSequentially("rainf", { delay: 250 });
     await showsAgents(page, ["Forecaster"]);
-    await eventually(() => new URL(page.url()).search, "?q=rainf");
+    await eventually(() => new URL(page.url()).search, widened("?q=rainf"));
     await page.goBack();
     await showsAgents(page, workers(25, 6));
     assert.equal(await searchBox(page).inputValue(), "");
@@ -122,9 +123,9 @@ describe("the explorer's search", () => {
     await page.clock.pauseAt(Date.now() + 60_000);
     const held = [];
     await page.route("**/graphql", (route) =>
-      route.request().postData().includes("skillCounts") ? held.push(route) : route.continue(),
+      route.request().postData().includes("healthCounts") ? held.push(route) : route.continue(),
     );
-    await page.goto(agentdex.url);
+    await page.goto(`${agentdex.url}/${widened()}`);
     await showsAgents(page, FIRST_PAGE);
     await checkbox(page, "MCP").hover();
     await page.mouse.down();
@@ -167,7 +168,7 @@ describe("the explorer's search", () => {
 
   test("filters by a whole branch, alone or with a skill found by name", async (t) => {
     const page = await open(t);
-    await checkbox(page, "governance_and_trust 3 skills").check();
+    await checkbox(page, "governance_and_trust 3").check();
     await showsAgents(page, ["Doorkeeper", "Recruiter", "Envoy"]);
     await page.getByRole("searchbox", { name: "Find a skill" }).fill("FORECAST");
     await checkbox(page, "weather/forecast").check();
@@ -211,7 +212,8 @@ describe("the explorer's search", () => {
       "Matched name: doorkeeper (for doorkeper) skills: member description: expels, member",
       "Matched skills: member",
     ]);
-    assert.deepEqual(await page.locator("mark").allTextContents(), ["Doorkeeper", "expels", "members"]);
+    const marks = await page.locator("mark").allTextContents();
+    assert.deepEqual(marks, ["Doorkeeper", "expels", "members", "member", "member", "member"]);
   });
 
   test("sorts", async (t) => {
@@ -291,7 +293,7 @@ describe("the explorer's search", () => {
     await page.keyboard.press("/");
     await page.keyboard.type("envoy");
     await showsAgents(page, ["Envoy"]);
-    for (const key of ["Tab", "Enter", "Tab", "Tab", "Tab", "Tab"]) await page.keyboard.press(key);
+    for (const key of ["Tab", "Enter", ...Array(8).fill("Tab")]) await page.keyboard.press(key);
     assert.equal(await page.locator(":focus").textContent(), "Envoy");
     await page.keyboard.press("Enter");
     await page.getByRole("heading", { level: 1, name: "Envoy" }).waitFor();
@@ -311,11 +313,13 @@ describe("the explorer's search", () => {
         .then((response) => route.fulfill({ response }))
         .catch(() => {});
     });
-    await page.goto(`${agentdex.url}/prefix/?q=envoy`);
+    await page.goto(`${agentdex.url}/prefix/${widened("?q=envoy")}`);
     await page.getByRole("link", { name: "Envoy" }).click();
     await page.getByRole("link", { name: "agentdex" }).click();
+    assert.equal(page.url(), `${agentdex.url}/prefix/`);
+    await page.getByRole("link", { name: "Show the 45 agents" }).click();
     await showsAgents(page, FIRST_PAGE);
-    assert.deepEqual([page.url(), outside], [`${agentdex.url}/prefix/`, []]);
+    assert.deepEqual(outside, []);
   });
 
   test("on a phone, a button opens the filters", async (t) => {

@@ -133,7 +133,7 @@ describe("the explorer's status page", () => {
   });
 
   test("shows embedding from failure to completion, and a search says how it was ranked", async (t) => {
-    const search = await openPage(t, browser, `${agentdex.url}/?q=afar`);
+    const search = await openPage(t, browser, `${agentdex.url}/?q=afar&usable=no`);
     await assertContains(search.locator(".results .notice"), /^These are ranked by words alone, because/);
     const page = await openPageWithClock(t, browser, `${agentdex.url}/?view=status`, { bypassCSP: true });
     await pollsUntil(panel(page, "Search by meaning"), /tinyFailing0 of \d+ texts embedded.*500/);

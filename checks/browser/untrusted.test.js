@@ -11,6 +11,7 @@ import {
   launchChromium,
   openPage,
   showsAgents,
+  widened,
 } from "./browser.js";
 import { MARKUP, SCRIPT_URL, record, startHost } from "./catalogue.js";
 
@@ -82,6 +83,17 @@ describe("what agents supply", () => {
       await page.locator(".skill-tree").getByText(SCRIPT_URL).waitFor();
       await assertInert(page);
 
+      await assertContains(page.locator(".matched-skills"), /<script>window.ran=1/);
+      await page.getByRole("radio", { name: "Skills" }).check();
+      const skills = page.getByRole("list", { name: "Matching skills" });
+      await assertContains(skills, /<script>window.ran=1.*Offered by "><img/);
+      await assertInert(page);
+      await page.getByRole("searchbox", { name: "Search agents" }).fill("");
+      await assertContains(page.getByRole("list", { name: "Common skills" }), /<script>window.ran=1/);
+      await assertInert(page);
+      await page.getByRole("radio", { name: "Agents" }).check();
+      await showsAgents(page, [MARKUP]);
+
       await page.locator(".hit h3 a").click();
       await eventually(() => page.locator(".description").allTextContents(), [MARKUP]);
       await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
@@ -115,7 +127,7 @@ describe("what agents supply", () => {
   });
 
   test("an image is fetched only on request", async (t) => {
-    const page = await openPage(t, browser, `${agentdex.url}/`);
+    const page = await openPage(t, browser, `${agentdex.url}/${widened()}`);
     await page.getByRole("link", { name: "Pictured" }).click();
     const button = page.getByRole("button", { name: "Load image from 127.0.0.1" });
     await button.waitFor();
@@ -146,7 +158,9 @@ describe("what agents supply", () => {
 
   test("endless words do not break a phone's layout", async (t) => {
     for (const [query, ready] of [
-      ["", ".hit"],
+      [widened(), ".hit"],
+      [widened("?list=skills"), ".hit"],
+      [widened(`?list=skills&q=${"w".repeat(20)}`), ".results .card"],
       ["?agent=8453:3", ".description"],
       ["?view=status", ".bars"],
     ]) {

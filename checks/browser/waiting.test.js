@@ -15,6 +15,7 @@ import {
   pollsUntil,
   showsAgents,
   showsTotal,
+  widened,
 } from "./browser.js";
 import { CATALOGUE } from "./catalogue.js";
 
@@ -26,7 +27,7 @@ describe("the explorer while it waits", () => {
   });
   after(() => Promise.all([browser?.close(), agentdex?.close()]));
 
-  const open = (t, query = "") => openPageWithClock(t, browser, `${agentdex.url}/${query}`);
+  const open = (t, query = "") => openPageWithClock(t, browser, `${agentdex.url}/${widened(query)}`);
 
   /** From now on, no request is answered. Returns those that are held. */
   async function hang(page) {

@@ -4,7 +4,7 @@ import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { CHECKS, HEALTHS, chainName } from "../ui/labels.js";
 import { ignoreSecondClick } from "../ui/pointer.js";
-import { LISTS, NO_FILTERS, ORIGIN_CHOICES, PROTOCOLS, toggled } from "./state.js";
+import { LISTS, NO_FILTERS, ORIGIN_CHOICES, PROTOCOLS, bySkill, toggled } from "./state.js";
 
 /** @import { NamedChain } from "../ui/labels.js" */
 /** @import { ChangeSearch, ListName, Search } from "./state.js" */
@@ -16,9 +16,8 @@ import { LISTS, NO_FILTERS, ORIGIN_CHOICES, PROTOCOLS, toggled } from "./state.j
  * @returns {Choice[]}
  */
 export function choicesOf(search, chains) {
-  /** @type {Record<ListName, (value: string) => string>} */
+  /** @type {Record<Exclude<ListName, "skill">, (value: string) => string>} */
   const labels = {
-    skill: (id) => id,
     under: (path) => `${path}/*`,
     protocol: (value) => PROTOCOLS[value],
     health: (value) => HEALTHS[value],
@@ -27,18 +26,23 @@ export function choicesOf(search, chains) {
     origin: (value) => ORIGIN_CHOICES[value],
     from: (name) => `Listed by ${name}`,
   };
-  const choices = LISTS.flatMap((name) =>
+  const skills = bySkill(search.skill).map((ids) => ({
+    label: ids.length > 1 ? `${ids[0]} (${ids.length} spellings)` : ids[0],
+    removal: { skill: search.skill.filter((id) => !ids.includes(id)) },
+  }));
+  const choices = LISTS.filter((name) => name !== "skill").flatMap((name) =>
     search[name].map((value) => ({ label: labels[name](value), removal: { [name]: toggled(search[name], value) } })),
   );
-  const hasSeveralSkills = search.skill.length + search.under.length > 1;
+  const hasSeveralSkills = skills.length + search.under.length > 1;
   const others = [
     search.matchAll && hasSeveralSkills && { label: "All of these skills", removal: { matchAll: false } },
     search.a2aOnly && { label: "A2A skills only", removal: { a2aOnly: false } },
     search.callable && { label: "Callable", removal: { callable: false } },
     search.rating !== "" && { label: `Rated ${search.rating} or more`, removal: { rating: "" } },
     search.copies !== "" && { label: "One group of copies", removal: { copies: "" } },
+    search.publisher !== "" && { label: `On ${search.publisher}`, removal: { publisher: "" } },
   ];
-  return [...choices, ...others.filter((choice) => choice !== false)];
+  return [...skills, ...choices, ...others.filter((choice) => choice !== false)];
 }
 
 /**

@@ -1,6 +1,6 @@
 // Turns a search's text and filters into the arguments of `searchAgentsGraph`.
 
-import { ERC_8004 } from "./state.js";
+import { ERC_8004, bySkill } from "./state.js";
 
 /** @import { Identity } from "./identity.js" */
 /** @import { Search } from "./state.js" */
@@ -9,6 +9,8 @@ import { ERC_8004 } from "./state.js";
 /** @type {Record<string, object>} */
 const PROTOCOL_CONDITIONS = { a2a: { hasA2aEndpoint: true }, mcp: { mcp: true }, x402: { x402support: true } };
 
+const USABLE = { or: [{ callable: true }, { installable: true }] };
+
 /**
  * The text is matched in the same way under every sort, so sorting changes neither the agents nor the counts.
  * @param {Search} search
@@ -16,9 +18,10 @@ const PROTOCOL_CONDITIONS = { a2a: { hasA2aEndpoint: true }, mcp: { mcp: true },
  * @param {Condition[]} [further]
  */
 export function conditions(search, identity, further = []) {
-  const text = search.text.trim();
+  const text = wordsOf(search, identity);
   const where = allOf([
     identity?.where,
+    isNarrowed(search, identity) && USABLE,
     skillCondition(search),
     search.callable && { callable: true },
     listed("checks_passed", search.check),
@@ -29,28 +32,55 @@ export function conditions(search, identity, further = []) {
     anyOf(search.protocol.map((protocol) => PROTOCOL_CONDITIONS[protocol])),
     originCondition(search.origin),
     search.copies !== "" && { copyGroup: search.copies },
+    search.publisher !== "" && { publisher: search.publisher },
     ...further,
   ]);
-  return text && !identity ? { text, textMode: "BEST_MATCH", where } : { where };
+  return text ? { text, textMode: "BEST_MATCH", where } : { where };
 }
 
 /**
- * Someone who asks for a group, an id or an owner wants to see each of its agents.
- * @type {(search: Search, identity: Identity | undefined) => boolean}
+ * The text to rank by; empty if there is none.
+ * @type {(search: Search, identity: Identity | undefined) => string}
  */
-export const mayFold = (search, identity) => !search.copies && !identity;
+export const wordsOf = (search, identity) => (identity ? "" : search.text.trim());
+
+/**
+ * Which of the ways to thin out a list have a bearing on this search. Someone who asks for an id, an owner, a group
+ * or a host wants to see each of its agents, and so does the visitor of one host's own catalogue. The server does not
+ * fold skills by host.
+ * @param {Search} search
+ * @param {Identity | undefined} identity
+ */
+export const applicable = (search, identity) => ({
+  usable: !identity,
+  hosts: !identity && !search.copies && !search.publisher && !search.hasOneHost && !search.listsSkills,
+  copies: !identity && !search.copies && (!search.listsSkills || wordsOf(search, identity) !== ""),
+});
 
 /** @type {(search: Search, identity: Identity | undefined) => boolean} */
-export const isFolded = (search, identity) => mayFold(search, identity) && !search.unfolded;
+export const isNarrowed = (search, identity) => search.usableOnly && applicable(search, identity).usable;
 
-/** @param {Search} search */
-function skillCondition({ skill, under, matchAll, a2aOnly }) {
+/** @typedef {{ collapseCopies: true | undefined, collapseHosts: true | undefined }} Folding */
+
+/** @type {(search: Search, identity: Identity | undefined) => Folding} */
+export function folding(search, identity) {
+  const { hosts, copies } = applicable(search, identity);
+  return {
+    collapseCopies: (copies && !search.unfolded) || undefined,
+    collapseHosts: (hosts && search.onePerHost) || undefined,
+  };
+}
+
+/** @param {Folding} folding */
+export const isFolded = ({ collapseCopies, collapseHosts }) => Boolean(collapseCopies || collapseHosts);
+
+/** @param {Pick<Search, "skill" | "under" | "matchAll" | "a2aOnly">} choice */
+export function skillCondition({ skill, under, matchAll, a2aOnly }) {
   const field = a2aOnly ? "a2aSkills" : "skills";
-  const parts = [
-    listed(`${field}_${matchAll ? "all" : "in"}`, skill),
-    ...under.map((path) => ({ [`${field}_under`]: [path] })),
-  ];
-  return matchAll ? allOf(parts) : anyOf(parts);
+  const branches = under.map((path) => ({ [`${field}_under`]: [path] }));
+  if (!matchAll) return anyOf([listed(`${field}_in`, skill), ...branches]);
+  // Of each skill, one spelling is enough.
+  return allOf([...bySkill(skill).map((ids) => listed(`${field}_in`, ids)), ...branches]);
 }
 
 /** @param {string[]} choices */

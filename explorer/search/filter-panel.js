@@ -4,14 +4,14 @@
 import { graphql } from "../api.js";
 import { showAgain } from "../router.js";
 import { fill, h } from "../ui/dom.js";
-import { counted } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { clickFinished, ignoreSecondClick } from "../ui/pointer.js";
 import { messageOf } from "../ui/states.js";
 import { choiceChips, choicesOf } from "./chosen.js";
-import { callableFilter, filterGroups } from "./filters.js";
-import { countsQuery, suggestionsQuery } from "./query.js";
+import { filterGroups } from "./filters.js";
+import { countsQuery } from "./query.js";
 import { skillPicker } from "./skill-picker.js";
+import { skillSource } from "./skill-source.js";
 
 /** @import { ChangeSearch, Search } from "./state.js" */
 
@@ -24,19 +24,12 @@ export function filterPanel(change) {
   let search;
   /** @type {import("./query.js").Counts | undefined} */
   let counts;
-  let countsOrigin = { query: "", loadedAt: 0 };
+  let countsOrigin = { key: "", loadedAt: 0 };
   /** @type {import("../ui/labels.js").NamedChain[]} */
   let knownChains = [];
-  /** @type {import("./identity.js").Identity | undefined} */
-  let countedIdentity;
 
-  const picker = skillPicker(change, async (text, signal) => {
-    /** @type {{ suggestSkills: { skillIds: string[] }[] }} */
-    const { suggestSkills } = await graphql(suggestionsQuery(text, search, countedIdentity), { signal });
-    return suggestSkills.flatMap(({ skillIds }) => skillIds);
-  });
+  const picker = skillPicker(change);
   const problem = h("div");
-  const callable = h("div");
   const groups = h("div", { class: "filter-groups" });
   const chips = h("div", { class: "chips chosen-filters" });
   /** @type {HTMLElement} */
@@ -49,18 +42,15 @@ export function filterPanel(change) {
   const closer = h("button", { class: "button primary", onclick: closeAndReturn });
   const element = h(
     "div",
-    {
-      id: "filters",
-      class: "filters",
-      tabindex: "-1",
-      onkeydown: (event) => event.key === "Escape" && closeAndReturn(),
-    },
+    { id: "filters", class: "filters", tabindex: "-1" },
     problem,
-    callable,
     picker.element,
     groups,
     h("div", { class: "filters-done" }, closer),
   );
+
+  // After a tap, the focus is on the button or nowhere, and so not in the sheet.
+  addEventListener("keydown", (event) => event.key === "Escape" && element.isConnected && closeAndReturn());
 
   /** @param {boolean} isOpen */
   function setOpen(isOpen) {
@@ -77,8 +67,8 @@ export function filterPanel(change) {
 
   function draw() {
     const choices = choicesOf(search, knownChains);
-    picker.show(search, counts?.skills);
-    fill(callable, callableFilter(search, change));
+    // The counts are of agents, and would not agree with a list of skills.
+    element.classList.toggle("uncounted", search.listsSkills);
     fill(groups, filterGroups(search, { counts, knownChains }, change));
     fill(chips, choiceChips(choices, change));
     fill(opener, icon("filter"), "Filters", choices.length > 0 && ` (${choices.length})`);
@@ -90,10 +80,11 @@ export function filterPanel(change) {
    */
   function showFailure(error) {
     counts = undefined;
-    countsOrigin = { query: "", loadedAt: 0 };
+    countsOrigin = { key: "", loadedAt: 0 };
     const retry = h("button", { class: "link", onclick: showAgain }, "Count again");
     fill(problem, h("p", { class: "notice warn", title: messageOf(error) }, "The counts did not load. ", retry));
     element.ariaBusy = "false";
+    picker.read(undefined);
     draw();
   }
 
@@ -109,15 +100,16 @@ export function filterPanel(change) {
     show(newSearch) {
       search = newSearch;
       fill(problem);
-      fill(closer, "Show the agents");
+      fill(closer, "Show the results");
+      picker.show(search);
       draw();
     },
 
-    /** @param {import("./query.js").ResultsAnswer} answer */
-    async noteResults({ unfolded, everyone }) {
-      fill(closer, `Show ${counted(unfolded.total, "agent")}`);
-      const hasNews = everyone.chainCounts.length !== knownChains.length;
-      knownChains = everyone.chainCounts;
+    /** @type {(heading: string, chains: import("../ui/labels.js").NamedChain[]) => Promise<void>} */
+    async noteResults(heading, chains) {
+      fill(closer, `Show ${heading}`);
+      const hasNews = chains.length !== knownChains.length;
+      knownChains = chains;
       if (!hasNews || search.chain.length === 0) return;
       await clickFinished();
       draw();
@@ -125,20 +117,23 @@ export function filterPanel(change) {
 
     /** @type {(identity: import("./identity.js").Identity | undefined, signal: AbortSignal) => Promise<void>} */
     async loadCounts(identity, signal) {
-      countedIdentity = identity;
       const query = countsQuery(search, identity);
-      const areFresh = countsOrigin.query === query && Date.now() - countsOrigin.loadedAt < COUNTS_FRESH_MS;
-      element.ariaBusy = String(countsOrigin.query !== query);
+      // These two change what the picker counts, even when they change no agent.
+      const key = JSON.stringify([query, search.a2aOnly, search.matchAll]);
+      const areFresh = countsOrigin.key === key && Date.now() - countsOrigin.loadedAt < COUNTS_FRESH_MS;
+      element.ariaBusy = String(countsOrigin.key !== key);
       if (areFresh) return;
       try {
-        counts = Object.assign({}, ...Object.values(await graphql(query, { signal })));
+        const { best, ...parts } = await graphql(query, { signal });
+        counts = Object.assign({ best }, ...Object.values(parts));
       } catch (error) {
         if (!signal.aborted) showFailure(error);
         return;
       }
       // An empty catalogue may fill at any moment.
-      countsOrigin = { query, loadedAt: counts?.chains.length ? Date.now() : 0 };
+      countsOrigin = { key, loadedAt: counts?.chains.length ? Date.now() : 0 };
       element.ariaBusy = "false";
+      picker.read(skillSource(search, identity, counts?.best));
       await clickFinished();
       draw();
     },

@@ -22,7 +22,7 @@ const count = (value) => value !== undefined && h("span", { class: "count" }, nu
  * @param {Search} search
  * @param {ChangeSearch} change
  */
-export function callableFilter({ callable }, change) {
+function callableFilter({ callable }, change) {
   const onchange = () => change({ callable: !callable });
   return h(
     "label",
@@ -75,7 +75,7 @@ export function filterGroups(search, { counts, knownChains }, change) {
     ),
   );
   return [
-    group("Protocol", pills("protocol", PROTOCOLS, counts?.protocols)),
+    group("Protocol", pills("protocol", PROTOCOLS, counts?.protocols), callableFilter(search, change)),
     group("Health", pills("health", HEALTHS, counts?.healths)),
     group("Checks that must pass", checks),
     group("Rating", ratingPills(search, change)),

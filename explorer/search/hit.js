@@ -1,6 +1,6 @@
-// One row of the results.
+// One row of the results: an agent, or a skill with its agent.
 
-import { agentHref } from "../router.js";
+import { agentHref, hrefOf } from "../router.js";
 import {
   avatar,
   copiesLink,
@@ -11,51 +11,123 @@ import {
   whereRegistered,
 } from "../ui/agent-parts.js";
 import { h } from "../ui/dom.js";
-import { counted, number, roughly, shortened, time } from "../ui/format.js";
-import { marked, reasonsLine } from "./reasons.js";
-import { FIRST_PAGE, includes, isAtOrBelow, searchHref } from "./state.js";
+import { counted, roughly, shortened, time } from "../ui/format.js";
+import { OFF_CHAIN } from "../ui/labels.js";
+import { clipped } from "./clipped.js";
+import { matchedSkillList, skillChips, skillTitle } from "./hit-skills.js";
+import { foundWords, marked, reasonsLine } from "./reasons.js";
 
-/** @import { Hit, Match } from "./query.js" */
+/** @import { AgentSummary } from "../ui/agent-parts.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { NamedChain } from "../ui/labels.js" */
+/** @import { Folding } from "./conditions.js" */
+/** @import { Hit, Match, SkillMatch } from "./query.js" */
 /** @import { Search } from "./state.js" */
 
-const SKILLS_SHOWN = 4;
+const DESCRIPTION_CHARS = 140;
 
 /**
  * @param {Match} match
- * @param {{ search: Search, isFolded: boolean, chains: import("../ui/labels.js").NamedChain[] }} context
+ * @param {{ search: Search, hasWords: boolean, folding: Folding, chains: NamedChain[] }} context
  */
-export function hitRow({ agent, matchReasons }, { search, isFolded, chains }) {
+export function agentRow({ agent, isWeak, matchReasons, matchedSkills }, { search, hasWords, folding, chains }) {
   const reasons = matchReasons ?? [];
-  const link = h("a", { href: agentHref(agent.id), dir: "auto" }, marked(displayName(agent), "name", reasons));
-  return h(
-    "li",
-    { class: "hit" },
-    avatar(agent),
+  const words = foundWords(reasons);
+  const link = h("a", { href: agentHref(agent.id), dir: "auto" }, marked(displayName(agent), words));
+  return row(
+    agent,
+    chains,
+    h("div", { class: "hit-title" }, h("h3", {}, link), badges(agent, hasWords && isWeak)),
+    description(agent.description, words),
+    hasWords && matchedSkills.length > 0
+      ? matchedSkillList(matchedSkills, agent, search, words)
+      : skillChips(agent, search),
     h(
       "div",
-      { class: "hit-body" },
-      h(
-        "div",
-        { class: "hit-title" },
-        h("h3", {}, link),
-        isFolded && copiesLink(agent),
-        h("span", { class: "badges" }, protocolBadges(agent), passedCheckBadges(agent)),
-      ),
-      agent.description && h("p", { dir: "auto" }, marked(shortened(agent.description, 400), "description", reasons)),
-      skillChips(agent, search, reasons),
+      { class: "hit-foot" },
       reasonsLine(reasons),
-    ),
-    h(
-      "div",
-      { class: "hit-facts" },
-      healthBadge(agent),
-      h("span", {}, shortened(whereRegistered(agent, chains), 48)),
-      standing(agent),
+      folding.collapseCopies && copiesLink(agent),
+      folding.collapseHosts && hostLink(agent),
     ),
   );
 }
 
-/** @param {Hit} agent */
+/**
+ * @param {SkillMatch} match
+ * @param {{ words: string[], chains: NamedChain[] }} context
+ */
+export function skillRow({ skill, agent, isWeak }, { words, chains }) {
+  const title = skillTitle(skill);
+  const target = { href: agentHref(agent.id), dir: "auto", "data-focus": `${agent.id} ${skill.skillId}` };
+  return row(
+    agent,
+    chains,
+    h(
+      "div",
+      { class: "hit-title" },
+      h("h3", {}, h("a", target, marked(title, words))),
+      title !== skill.skillId && h("code", {}, marked(shortened(skill.skillId, 120), words)),
+    ),
+    description(skill.description, words),
+    h(
+      "div",
+      { class: "hit-title offered-by" },
+      h("span", {}, "Offered by ", h("b", { dir: "auto" }, marked(displayName(agent), words))),
+      badges(agent, isWeak),
+    ),
+  );
+}
+
+/** @type {(agent: AgentSummary, chains: NamedChain[], ...body: Child[]) => HTMLElement} */
+const row = (agent, chains, ...body) =>
+  h(
+    "li",
+    { class: "hit" },
+    avatar(agent),
+    h("div", { class: "hit-body" }, body),
+    h(
+      "div",
+      { class: "hit-facts" },
+      agent.health !== "UNKNOWN" && healthBadge(agent),
+      h("span", { dir: "auto" }, shortened(whereabouts(agent, chains), 48)),
+      standing(agent),
+    ),
+  );
+
+/**
+ * An off-chain id is often a hash, and says less than the host.
+ * @type {(agent: AgentSummary, chains: NamedChain[]) => string}
+ */
+const whereabouts = (agent, chains) => (agent.chainId === OFF_CHAIN && agent.publisher) || whereRegistered(agent, chains);
+
+/** @type {(agent: AgentSummary, isWeak: boolean) => HTMLElement} */
+const badges = (agent, isWeak) =>
+  h(
+    "span",
+    { class: "badges" },
+    protocolBadges(agent),
+    passedCheckBadges(agent),
+    isWeak && h("span", { class: "badge warn" }, "Weak match"),
+  );
+
+/** @type {(text: string | null, words: string[]) => Child} */
+const description = (text, words) => text && h("p", {}, clipped(text, DESCRIPTION_CHARS, words));
+
+/**
+ * Leads to every agent of the host, whether or not it matches.
+ * @param {Hit} agent
+ */
+function hostLink({ id, publisher, publisherCount, copyCount }) {
+  if (!publisher || publisherCount <= copyCount) return undefined;
+  return h(
+    "a",
+    { class: "copies", href: hrefOf({ publisher }), "data-focus": `host:${id}` },
+    `All ${counted(publisherCount, "agent")} on `,
+    h("bdi", {}, shortened(publisher, 60)),
+  );
+}
+
+/** @param {AgentSummary} agent */
 function standing({ reputation, feedbackAverageScore, createdAtTime }) {
   if (reputation.rating !== null) {
     return h("span", {}, `Rated ${roughly(reputation.rating)} by ${counted(reputation.reviewerCount, "reviewer")}`);
@@ -63,40 +135,4 @@ function standing({ reputation, feedbackAverageScore, createdAtTime }) {
   // The rating's filter and order count only feedback that this server has read itself.
   if (feedbackAverageScore !== null) return h("span", {}, `Imported score ${roughly(feedbackAverageScore)}`);
   return h("span", {}, "Added ", time(createdAtTime));
-}
-
-/**
- * The skills that were ticked come first, then those with a word of the text, since they are why the agent is listed.
- * @type {(agent: Hit, search: Search, reasons: string[]) => HTMLElement | undefined}
- */
-function skillChips({ id: agentId, skills, a2aSkills }, search, reasons) {
-  if (skills.length === 0) return undefined;
-  /** @param {string} id */
-  const counts = (id) => !search.a2aOnly || includes(a2aSkills, id);
-  /** @param {string} id */
-  const isTicked = (id) =>
-    (includes(search.skill, id) || search.under.some((path) => isAtOrBelow(id, path))) && counts(id);
-  const words = reasons.find((reason) => reason.startsWith("skills: "))?.match(/(?<=[:,] )[^ ,]+/g) ?? [];
-  /** @param {string} id */
-  const weight = (id) =>
-    isTicked(id) ? words.length + 1 : words.filter((word) => id.toLowerCase().includes(word)).length;
-
-  const ids = skills.map(({ skillId }) => skillId).sort((left, right) => weight(right) - weight(left));
-  const chips = ids.slice(0, SKILLS_SHOWN).map((id) => {
-    // The chip must find at least the agent that shows it.
-    const href = searchHref({
-      ...search,
-      ...FIRST_PAGE,
-      skill: [id],
-      under: [],
-      a2aOnly: search.a2aOnly && counts(id),
-    });
-    return h(
-      "a",
-      { class: isTicked(id) ? "chip chosen" : "chip", href, title: id, "data-focus": `${agentId} ${id}` },
-      h("span", {}, id.split("/").at(-1) || id),
-    );
-  });
-  const rest = ids.length - chips.length;
-  return h("div", { class: "chips" }, chips, rest > 0 && h("span", { class: "muted" }, `+${number(rest)} more`));
 }

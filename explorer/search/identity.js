@@ -8,7 +8,6 @@ import { isChainId } from "./state.js";
  * @typedef {object} Identity
  * @property {object} where
  * @property {string} meaning What the text was taken for.
- * @property {boolean} [mayBeWords] The visitor may have meant the words themselves.
  */
 
 const ADDRESS = String.raw`0x[\da-f]{40}`;
@@ -32,7 +31,11 @@ const ACCOUNT_ROLES = ["agentIdentityOwnerAccount", "eoaAgentIdentityOwnerAccoun
 export async function readIdentity(typed, signal) {
   const text = typed.trim();
   const id = agentIdIn(text);
-  if (id) return { where: { id_in: [id] }, meaning: `the agent ${id}` };
+  if (id) {
+    const agent = { where: { id_in: [id] }, meaning: `the agent ${id}` };
+    // Two bare numbers may as well be words, such as 24/7 or 16:9.
+    return /^\d+\D\d+$/.test(text) ? ifFound(agent, signal) : agent;
+  }
 
   const [, chain, address] = text.match(ACCOUNT_FORM) ?? [];
   if (address) return account(chain && String(BigInt(chain)), address, signal);
@@ -45,7 +48,7 @@ export async function readIdentity(typed, signal) {
 
   const [, label, token] = text.match(/^(.{0,40}?)[\s:#]*(\d{1,78})$/) ?? [];
   const onAnyChain = { where: { agentId: token }, meaning: `agent #${token} on any chain` };
-  if (label === "") return text.includes("#") ? onAnyChain : ifFound(onAnyChain, signal);
+  if (label === "") return ifFound(onAnyChain, signal);
 
   // A DID that an agent claims, or an off-chain id as the results show it.
   if (/^[a-z]+:\S+$/i.test(text)) {
@@ -115,9 +118,8 @@ async function onNamedChain(label, token, signal) {
   const chain = everyone.chainCounts.find(({ chainId, name }) =>
     [letters(name), chainId, `chain${chainId}`].includes(letters(label)),
   );
-  return (
-    chain && { where: { id_in: [`${chain.chainId}:${token}`] }, meaning: `${chain.name} #${token}`, mayBeWords: true }
-  );
+  if (!chain) return undefined;
+  return ifFound({ where: { id_in: [`${chain.chainId}:${token}`] }, meaning: `${chain.name} #${token}` }, signal);
 }
 
 /**
@@ -127,5 +129,5 @@ async function onNamedChain(label, token, signal) {
 async function ifFound(identity, signal) {
   const query = `{ found: searchAgentsGraph(where: ${literal(identity.where)}, first: 0) { total } }`;
   const { found } = await graphql(query, { signal });
-  return found.total > 0 ? { ...identity, mayBeWords: true } : undefined;
+  return found.total > 0 ? identity : undefined;
 }

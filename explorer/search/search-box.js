@@ -5,7 +5,7 @@ import { icon } from "../ui/icons.js";
 
 const PAUSE_MS = 150;
 
-/** @param {(text: string, continuesEdit: boolean) => void} onText Called when typing pauses. */
+/** @param {(continuesEdit: boolean) => void} onText Called when typing pauses. */
 export function searchBox(onText) {
   /** @type {number | undefined} */
   let timer;
@@ -30,7 +30,7 @@ export function searchBox(onText) {
     clearTimeout(timer);
     if (!input.isConnected) return;
     reported = input.value;
-    onText(input.value, continuesEdit);
+    onText(continuesEdit);
     continuesEdit = true;
   }
 

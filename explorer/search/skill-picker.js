@@ -1,43 +1,51 @@
-// The skill tree with its counts. It draws only open branches, a few rows of each, however many skills there are.
+// The skills to filter by, with their counts. It loads and draws only open branches, a few rows of each.
 
 import { fill, h } from "../ui/dom.js";
-import { counted, number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { clickFinished } from "../ui/pointer.js";
-import { MAX_SKILLS } from "./query.js";
-import { skillTree } from "./skill-tree.js";
+import { flatList, treeLevel } from "./skill-tree.js";
 import { fold, includes, isAtOrBelow, toggled } from "./state.js";
 
+/** @import { SkillSource } from "./skill-source.js" */
+/** @import { SkillNode } from "./skill-tree.js" */
 /** @import { ChangeSearch, Search } from "./state.js" */
-/** @import { SkillCount, SkillNode } from "./skill-tree.js" */
+
+/**
+ * @typedef {object} Level The rows of the top, of one branch, or of what the finder found.
+ * @property {string} key
+ * @property {{ node: SkillNode, below?: Level }[]} rows
+ * @property {SkillNode} [next] The first that is left for "Show more".
+ * @property {boolean} [isCut] The server has further skills.
+ * @property {boolean} [isEmpty] The server has none.
+ */
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 40;
+/** The key of the finder's level. No path is like it. */
+const FOUND = "/";
 
-/**
- * @param {ChangeSearch} change
- * @param {(text: string, signal: AbortSignal) => Promise<string[]>} suggest Gives the ids that complete a text.
- */
-export function skillPicker(change, suggest) {
+/** @param {ChangeSearch} change */
+export function skillPicker(change) {
   /** @type {Search} */
   let search;
-  /** @type {SkillCount[] | undefined} */
-  let counts;
-  /** @type {SkillNode[]} */
-  let roots = [];
+  /** @type {SkillSource | undefined} Without one, only what is ticked is listed. */
+  let source;
+  /** @type {{ top: Level, source?: SkillSource, hasFailed?: boolean }} */
+  let shown = { top: { key: "", rows: [] } };
   /** @type {Map<string, boolean>} Whether a branch is open, by folded path. */
   const opened = new Map();
-  /** @type {Map<string, number>} How many rows a list shows, by its branch's folded path. */
+  /** @type {Map<string, number>} How many rows a level shows, by its key. */
   const rowLimits = new Map();
-  /** @type {{ text: string, ids: string[], hasFailed?: boolean }} The server's last answer to the finder. */
-  let suggested = { text: "", ids: [] };
-  let suggesting = new AbortController();
+  let loading = new AbortController();
 
   const finder = h("input", {
     type: "search",
     placeholder: "Find a skill",
     "aria-label": "Find a skill",
-    oninput: find,
+    oninput: () => {
+      rowLimits.delete(FOUND);
+      update();
+    },
   });
   const [any, all] = [false, true].map((matchAll) =>
     h("input", { type: "radio", name: "match", onchange: () => change({ matchAll }) }),
@@ -68,144 +76,166 @@ export function skillPicker(change, suggest) {
     ),
   );
 
-  /** Where the counts are cut off, only the server knows the rarer skills. */
-  async function find() {
-    suggesting.abort();
-    suggesting = new AbortController();
-    const { signal } = suggesting;
-    const text = finder.value.trim();
-    draw();
-    if (!text || counts?.length !== MAX_SKILLS) return;
-    const ids = await suggest(text, signal).catch(() => undefined);
+  async function update() {
+    loading.abort();
+    loading = new AbortController();
+    const { signal } = loading;
+    tree.ariaBusy = "true";
+    const onlyTicked = async () => ({ ...(await load(undefined, signal)), hasFailed: true });
+    const loaded = await load(source, signal).catch(onlyTicked);
     await clickFinished();
     if (signal.aborted) return;
-    suggested = { text, ids: ids ?? [], hasFailed: !ids };
+    shown = loaded;
+    tree.ariaBusy = "false";
     draw();
+  }
+
+  /** @type {(from: SkillSource | undefined, signal: AbortSignal) => Promise<typeof shown>} */
+  async function load(from, signal) {
+    /** @type {SkillNode[]} */
+    const drawn = [];
+
+    /** @type {(path: string, text?: string) => Promise<Level>} */
+    async function level(path, text) {
+      const list = await (text ? from?.find(text, signal) : from?.below(path, signal));
+      const skills = list?.skills ?? [];
+      const nodes = text ? flatList(skills, search) : treeLevel(skills, search, path);
+      const key = text ? FOUND : fold(path);
+      const limit = rowLimits.get(key) ?? FIRST_ROWS;
+      const visible = nodes.filter((node, index) => index < limit || isChosen(node) || leadsToChoice(node));
+      drawn.push(...visible);
+      const rows = visible.map(async (node) => ({
+        node,
+        below: !text && isOpen(node) ? await level(node.path) : undefined,
+      }));
+      const next = nodes.find((node) => !visible.includes(node));
+      return { key, rows: await Promise.all(rows), next, isCut: list?.isCut, isEmpty: list?.skills.length === 0 };
+    }
+
+    const top = await level("", finder.value.trim());
+    await from?.count(drawn, signal);
+    return { top, source: from };
   }
 
   function draw() {
-    const text = finder.value.trim();
-    const isCutOff = counts?.length === MAX_SKILLS;
-    const rarer = isCutOff && text && suggested.text === text ? suggested : undefined;
-    const isWaiting = !counts || (isCutOff && text !== "" && !rarer);
-    const nodes = text ? findSkills(counts ?? [], text, rarer?.ids ?? []) : roots;
-    tree.classList.toggle("found", text !== "");
-    /** @param {string} words */
-    const remark = (words) => h("p", { class: "muted" }, words);
+    const { top, hasFailed } = shown;
+    tree.classList.toggle("branched", top.key !== FOUND && top.rows.some(({ node }) => !node.spellings));
+    const retry = h("button", { class: "link", "data-focus": "skills", onclick: update }, "Ask again");
     fill(
       tree,
-      nodes.length ? list(nodes, "") : !isWaiting && remark("No skills match."),
-      isCutOff && !text && remark(`These are the ${number(MAX_SKILLS)} most common. Type above to find the rest.`),
-      rarer?.hasFailed && remark(`Only the ${number(MAX_SKILLS)} most common could be searched.`),
+      top.isEmpty && h("p", { class: "muted" }, "No skills match."),
+      top.rows.length > 0 && list(top),
+      hasFailed && h("p", { class: "notice warn" }, "The skills did not load. ", retry),
     );
   }
 
-  /** @type {(nodes: SkillNode[], key: string) => HTMLElement} */
-  function list(nodes, key) {
-    const limit = rowLimits.get(key) ?? FIRST_ROWS;
-    const shown = nodes.filter((node, index) => index < limit || isChosen(node) || leadsToChoice(node));
-    const showMore = () => {
-      rowLimits.set(key, limit + MORE_ROWS);
-      draw();
+  /** @type {(level: Level) => HTMLElement} */
+  function list({ key, rows, next, isCut }) {
+    const onclick = () => {
+      rowLimits.set(key, (rowLimits.get(key) ?? FIRST_ROWS) + MORE_ROWS);
+      update();
     };
-    const hidden = nodes.length - shown.length;
     // The button hands its focus to the first row that it reveals.
-    const next = nodes.find((node) => !shown.includes(node));
-    const more =
-      next &&
-      h("button", { class: "link", "data-focus": focusKey(next), onclick: showMore }, `Show more (${number(hidden)})`);
-    return h("ul", {}, shown.map(item), more && h("li", { class: "more" }, more));
+    const more = next
+      ? h("button", { class: "link", "data-focus": focusKey(next), onclick }, "Show more")
+      : isCut && h("span", { class: "muted" }, `Type ${key === FOUND ? "more" : "above"} to find others.`);
+    const items = rows.map(({ node, below }) =>
+      node.spellings || key === FOUND ? h("li", {}, h("div", { class: "row" }, option(node))) : branch(node, below),
+    );
+    return h("ul", {}, items, more && h("li", { class: "more" }, more));
   }
 
   /** @param {SkillNode} node */
-  function item(node) {
+  function option(node) {
     const onchange = () => change(withToggled(search, node));
-    const option = h(
+    return h(
       "label",
-      { class: "option", title: node.path },
+      { class: "option", title: node.spellings?.join("\n") ?? node.path },
       h("input", { type: "checkbox", checked: isChosen(node), "data-focus": focusKey(node), onchange }),
-      h("span", { class: "name" }, node.label),
-      h("span", { class: "count" }, countOf(node)),
+      h("span", { class: "name" }, breakable(node.label)),
+      h("span", { class: "count" }, shown.source?.countLabel(node)),
     );
-    if (!node.children) return h("li", {}, h("div", { class: "row" }, option));
+  }
 
-    const key = fold(node.path);
-    if (!opened.has(key) && leadsToChoice(node)) opened.set(key, true);
-    const isOpen = opened.get(key) ?? false;
+  /** @type {(node: SkillNode, below: Level | undefined) => HTMLElement} */
+  function branch(node, below) {
     const onclick = () => {
-      opened.set(key, !isOpen);
-      draw();
+      opened.set(fold(node.path), !below);
+      update();
     };
     const labels = {
       "aria-label": `Skills under ${node.path}`,
-      "aria-expanded": String(isOpen),
-      "data-focus": `open:${key}`,
+      "aria-expanded": String(Boolean(below)),
+      "data-focus": `open:${fold(node.path)}`,
     };
     const opener = h("button", { class: "opener", ...labels, onclick }, icon("next"));
-    return h("li", {}, h("div", { class: "row branch" }, opener, option), isOpen && list(node.children(), key));
+    return h("li", {}, h("div", { class: "row branch" }, opener, option(node)), below && list(below));
+  }
+
+  /**
+   * A branch opens by itself, once, to show a tick below it.
+   * @param {SkillNode} node
+   */
+  function isOpen(node) {
+    const key = fold(node.path);
+    if (!opened.has(key) && leadsToChoice(node)) opened.set(key, true);
+    return !node.spellings && opened.get(key);
   }
 
   /** @param {SkillNode} node */
-  function countOf(node) {
-    // A ticked skill may be missing from the counts only because they are cut off, or have not loaded.
-    const isUnknown = node.weight === 0 && (!counts || counts.length === MAX_SKILLS);
-    if (isUnknown) return "";
-    return node.children ? counted(node.skills, "skill") : number(node.weight);
-  }
-
-  /** @param {SkillNode} node */
-  const isChosen = (node) => includes(node.children ? search.under : search.skill, node.path);
+  const isChosen = (node) => isTicked(search, node);
 
   /** @param {SkillNode} node */
   const leadsToChoice = (node) =>
-    node.children &&
+    !node.spellings &&
     (search.skill.some((id) => isAtOrBelow(id, node.path)) ||
       search.under.some((path) => fold(path).startsWith(`${fold(node.path)}/`)));
 
   return {
     element,
-    /**
-     * @param {Search} newSearch
-     * @param {SkillCount[] | undefined} newCounts
-     */
-    show(newSearch, newCounts) {
-      roots = skillTree(newCounts ?? [], newSearch);
-      [search, counts] = [newSearch, newCounts];
+    /** @param {Search} newSearch */
+    show(newSearch) {
+      search = newSearch;
       (search.matchAll ? all : any).checked = true;
       a2aOnly.checked = search.a2aOnly;
-      find();
+      if (source) draw();
+      else update();
+    },
+    /** @param {SkillSource | undefined} newSource */
+    read(newSource) {
+      source = newSource;
+      update();
     },
   };
 }
+
+/** @type {(search: Search, node: SkillNode) => boolean} */
+const isTicked = ({ skill, under }, { path, spellings }) =>
+  spellings ? spellings.some((id) => includes(skill, id)) : includes(under, path);
 
 /**
  * A branch takes in all that lies below it, so one of two such ticks would do nothing. The new one replaces the other.
  * @type {(search: Search, node: SkillNode) => Partial<Search>}
  */
-function withToggled(search, { path, children }) {
-  const name = children ? "under" : "skill";
-  if (includes(search[name], path)) return { [name]: toggled(search[name], path) };
+function withToggled(search, node) {
+  const { path, spellings } = node;
+  if (isTicked(search, node)) {
+    return spellings
+      ? { skill: search.skill.filter((id) => !includes(spellings, id)) }
+      : { under: toggled(search.under, path) };
+  }
+  const under = search.under.filter((branch) => !isAtOrBelow(path, branch));
+  if (spellings) return { skill: [...search.skill, ...spellings], under };
   /** @param {string} other */
-  const isTakenIn = (other) => Boolean(children) && isAtOrBelow(other, path);
-  const kept = {
-    skill: search.skill.filter((id) => !isTakenIn(id)),
-    under: search.under.filter((branch) => !isTakenIn(branch) && !isAtOrBelow(path, branch)),
-  };
-  return { ...kept, [name]: [...kept[name], path] };
+  const isOutside = (other) => !isAtOrBelow(other, path);
+  return { skill: search.skill.filter(isOutside), under: [...under.filter(isOutside), path] };
 }
 
 /** @param {SkillNode} node */
-const focusKey = (node) => `${node.children ? "under" : "skill"}:${node.path}`;
+const focusKey = (node) => `${node.spellings ? "skill" : "under"}:${node.path}`;
 
 /**
- * The skills whose id holds every word, and then the other suggested ones, as a flat list.
- * @type {(counts: SkillCount[], text: string, suggestedIds: string[]) => SkillNode[]}
+ * A long name wraps between its words, so that none of it is hidden.
+ * @param {string} label
  */
-function findSkills(counts, text, suggestedIds) {
-  const words = fold(text).split(/\s+/);
-  const found = counts.filter(({ skillId }) => words.every((word) => fold(skillId).includes(word)));
-  const byId = new Map(found.map((skill) => [fold(skill.skillId), skill]));
-  // A suggestion's count is over all its spellings, and leaves out the search's text, so it is not shown.
-  for (const skillId of suggestedIds) if (!byId.has(fold(skillId))) byId.set(fold(skillId), { skillId, count: 0 });
-  return [...byId.values()].map(({ skillId, count }) => ({ path: skillId, label: skillId, weight: count, skills: 1 }));
-}
+const breakable = (label) => label.split(/(?<=[/_])/).flatMap((part, index) => [index > 0 && h("wbr"), part]);

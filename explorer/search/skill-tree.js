@@ -1,69 +1,71 @@
-// Arranges skill ids into a tree along their slashes.
+// Arranges skills into one level of a tree. Only ids that share a path make a branch.
 
-import { fold } from "./state.js";
+import { bySkill, fold, includes, isAtOrBelow, skillKey } from "./state.js";
 
-/** @typedef {{ skillId: string, count: number }} SkillCount */
+/** @typedef {{ id: string, spellings: string[], count?: number }} OfferedSkill */
+/** @typedef {{ skill: string[], under: string[] }} Ticked */
 
 /**
  * @typedef {object} SkillNode
  * @property {string} path A skill's id, or what a branch's skills start with.
  * @property {string} label The part of the path below the parent.
- * @property {number} weight For a skill, its agents. For a branch, the sum over its skills: good
- *   for ordering but no count of agents, since one agent may have several of them.
- * @property {number} skills
- * @property {() => SkillNode[]} [children] Only on branches, and only worked out when one is opened.
+ * @property {string[]} [spellings] A skill's ids. A branch has none.
+ * @property {number} [count] Its agents, where known.
  */
 
 /**
- * @typedef {object} SplitSkill
- * @property {string} skillId
- * @property {number} count
- * @property {string[]} segments
- * @property {boolean} [isBranch] No skill, but a ticked path, which must be drawn as a branch whatever lies below it.
+ * The nodes right below a path, in the order of their first skills. What is ticked is among them even when no
+ * matching agent has it.
+ * @param {OfferedSkill[]} skills
+ * @param {Ticked} ticked
+ * @param {string} parent Empty for the top.
+ * @returns {SkillNode[]}
  */
-
-/**
- * Ticked skills and paths are in the tree even when no matching agent has them.
- * @param {SkillCount[]} counts
- * @param {{ skill: string[], under: string[] }} ticked
- * @returns {SkillNode[]} The top level, heaviest first.
- */
-export function skillTree(counts, ticked) {
-  const known = new Set(ticked.skill.length ? counts.map(({ skillId }) => fold(skillId)) : []);
-  const unmatched = ticked.skill.filter((id) => !known.has(fold(id))).map((skillId) => ({ skillId, count: 0 }));
-  const paths = ticked.under.map((skillId) => ({ skillId, count: 0, isBranch: true }));
-  const split = [...counts, ...unmatched, ...paths].map((skill) => {
-    const segments = skill.skillId.split("/");
-    // An id with an empty segment, such as a URL, is no path.
-    return { ...skill, segments: segments.includes("") ? [skill.skillId] : segments };
-  });
-  return level(split, 0);
-}
-
-/**
- * @param {SplitSkill[]} skills They share their first `depth` segments.
- * @param {number} depth
- */
-function level(skills, depth) {
-  /** @type {Map<string, SplitSkill[]>} */
+export function treeLevel(skills, ticked, parent) {
+  const depth = parent ? parent.split("/").length : 0;
+  const nodes = flatList(skills, ticked).filter(
+    ({ path, spellings }) => !parent || (isAtOrBelow(path, parent) && (spellings || fold(path) !== fold(parent))),
+  );
+  /** @type {Map<string, SkillNode[]>} */
   const groups = new Map();
-  for (const skill of skills) {
-    const key = fold(skill.segments[depth] ?? "");
-    if (!groups.get(key)?.push(skill)) groups.set(key, [skill]);
+  for (const node of nodes) {
+    const key = fold(segmentsOf(node.path)[depth] ?? `/${node.path}`);
+    groups.set(key, [...(groups.get(key) ?? []), node]);
   }
-  return [...groups.values()].map((group) => node(group, depth)).sort((left, right) => right.weight - left.weight);
+  return [...groups.values()].map(([first, ...others]) => {
+    const segments = segmentsOf(first.path);
+    // A skill can be its own branch's path, and then has no segments left to be named by.
+    const ownLabel = segments.slice(Math.min(depth, segments.length - 1)).join("/");
+    if (first.spellings && others.length === 0) return { ...first, label: ownLabel };
+    return { path: segments.slice(0, depth + 1).join("/"), label: segments[depth] ?? ownLabel };
+  });
 }
 
-/** @type {(group: SplitSkill[], depth: number) => SkillNode} */
-function node(group, depth) {
-  const [{ skillId, segments, isBranch }] = group;
-  const skills = group.filter((skill) => !skill.isBranch);
-  const totals = { weight: skills.reduce((sum, skill) => sum + skill.count, 0), skills: skills.length };
-  // A skill can be its own branch's path, and then has no segments left to be named by.
-  if ((group.length === 1 && !isBranch) || depth >= segments.length) {
-    return { ...totals, path: skillId, label: segments.slice(Math.min(depth, segments.length - 1)).join("/") };
-  }
-  const path = segments.slice(0, depth + 1).join("/");
-  const below = group.filter((skill) => !skill.isBranch || skill.segments.length > depth + 1);
-  return { ...totals, path, label: segments[depth], children: () => level(below, depth + 1) };
+/**
+ * The skills under their whole ids, and after them whatever else is ticked.
+ * @type {(skills: OfferedSkill[], ticked: Ticked) => SkillNode[]}
+ */
+export function flatList(skills, ticked) {
+  const unlisted = new Map(bySkill(ticked.skill).map((ids) => [skillKey(ids[0]), ids]));
+  const listed = skills.map(({ id, spellings, count }) => {
+    const tickedIds = unlisted.get(skillKey(id)) ?? spellings;
+    unlisted.delete(skillKey(id));
+    // An address may name only some of the spellings, and the count is over all.
+    const countFits = spellings.every((spelling) => includes(tickedIds, spelling));
+    return { path: id, label: id, spellings: tickedIds, count: countFits ? count : undefined };
+  });
+  return [
+    ...listed,
+    ...[...unlisted.values()].map((spellings) => ({ path: spellings[0], label: spellings[0], spellings })),
+    ...ticked.under.map((path) => ({ path, label: `${path}/*` })),
+  ];
+}
+
+/**
+ * An id with an empty segment, such as a URL, is no path.
+ * @param {string} id
+ */
+function segmentsOf(id) {
+  const segments = id.split("/");
+  return segments.includes("") ? [id] : segments;
 }

@@ -18,11 +18,16 @@ import { CHECKS, HEALTHS, ORIGINS } from "../ui/labels.js";
  * @property {string[]} protocol
  * @property {string[]} from Other catalogues, by name.
  * @property {string} copies A copy group; empty for any.
+ * @property {string} publisher Empty for any.
  */
 
 /**
  * @typedef {object} View
  * @property {string} text
+ * @property {boolean} listsSkills In place of agents.
+ * @property {boolean} usableOnly Leaves out the agents that can be neither called nor installed.
+ * @property {boolean} onePerHost
+ * @property {boolean} [hasOneHost] No part of the address: the catalogue is one host's own, as a company's is.
  * @property {boolean} unfolded Gives each copy a row of its own.
  * @property {string} sort Empty for the default.
  * @property {number} page From 1.
@@ -61,6 +66,7 @@ export const NO_FILTERS = {
   protocol: [],
   from: [],
   copies: "",
+  publisher: "",
 };
 
 /** @type {Record<string, string>} */
@@ -97,8 +103,11 @@ export function readSearch(params) {
   const choices = (name, allowed) => list(name, (value) => Object.hasOwn(allowed, value));
   /** @type {(name: string, form: RegExp) => string} */
   const single = (name, form) => list(name, (value) => form.test(value))[0] ?? "";
-  return {
+  const listsSkills = params.get("list") === "skills";
+  const after = single("after", /^[\w-]+$/);
+  const search = {
     text: params.get("q") ?? "",
+    listsSkills,
     skill: list("skill", Boolean),
     under: list("under", Boolean),
     matchAll: params.get("match") === "all",
@@ -112,29 +121,60 @@ export function readSearch(params) {
     protocol: choices("protocol", PROTOCOLS),
     from: list("from", Boolean),
     copies: single("copies", /^[\da-f]{16}$/),
+    publisher: params.get("publisher") ?? "",
     unfolded: params.get("fold") === "no",
     sort: choices("sort", SORTS)[0] ?? "",
-    page: Number(single("page", /^[1-9]\d{0,6}$/) || 1),
-    after: single("after", /^[\w-]+$/),
+    // Only a cursor leads to a later page of skills.
+    page: listsSkills && !after ? 1 : Number(single("page", /^[1-9]\d{0,6}$/) || 1),
+    after,
   };
+  const isNarrow = startsNarrow(search);
+  /** @type {(name: string, on: string, off: string) => boolean} */
+  const narrowing = (name, on, off) => params.get(name) === on || (params.get(name) !== off && isNarrow);
+  return { ...search, usableOnly: narrowing("usable", "yes", "no"), onePerHost: narrowing("hosts", "one", "all") };
 }
 
 /** @param {Search} search */
 export function searchHref(search) {
   const params = new URLSearchParams();
   if (search.text) params.set("q", search.text);
+  if (search.listsSkills) params.set("list", "skills");
+  const isNarrow = startsNarrow(search);
+  if (search.usableOnly !== isNarrow) params.set("usable", search.usableOnly ? "yes" : "no");
+  if (search.onePerHost !== isNarrow) params.set("hosts", search.onePerHost ? "one" : "all");
+  for (const [name, value] of refinements(search)) params.append(name, value);
+  return hrefOf(params);
+}
+
+/**
+ * A bare address, or one with only a text, starts with usable agents, one for each host. Any other must ask for that,
+ * so a saved link keeps its agents, and a link from a count leads to as many as it promised.
+ * @param {Omit<Search, "usableOnly" | "onePerHost">} search
+ */
+const startsNarrow = (search) => refinements(search).size === 0;
+
+/** @param {Omit<Search, "usableOnly" | "onePerHost">} search */
+function refinements(search) {
+  const params = new URLSearchParams();
   for (const name of LISTS) search[name].forEach((value) => params.append(name, value));
   if (search.matchAll) params.set("match", "all");
   if (search.a2aOnly) params.set("source", "a2a");
   if (search.callable) params.set("callable", "yes");
   if (search.rating) params.set("rating", search.rating);
   if (search.copies) params.set("copies", search.copies);
+  if (search.publisher) params.set("publisher", search.publisher);
   if (search.unfolded) params.set("fold", "no");
   if (search.sort) params.set("sort", search.sort);
   if (search.page > 1) params.set("page", String(search.page));
   if (search.after) params.set("after", search.after);
-  return hrefOf(params);
+  return params;
 }
+
+/**
+ * The first page of a changed search.
+ * @type {(search: Search, changes: Partial<Search>) => string}
+ */
+export const changedHref = (search, changes) => searchHref({ ...search, ...FIRST_PAGE, ...changes });
 
 /** @param {Search} search */
 export function sortOf({ sort, text }) {
@@ -147,6 +187,23 @@ export function sortOf({ sort, text }) {
  * @param {string} value
  */
 export const fold = (value) => value.normalize().toLowerCase();
+
+/**
+ * What the spellings of one skill share, such as `get_price` and `getPrice`. `suggestSkills` groups them likewise.
+ * @param {string} id
+ */
+export const skillKey = (id) => fold(id).normalize("NFD").replace(/[\u0300-\u036f]|[^\p{L}\p{M}\p{N}+#]/gu, "") || id;
+
+/**
+ * @param {string[]} ids
+ * @returns {string[][]} The spellings of each skill.
+ */
+export function bySkill(ids) {
+  /** @type {Map<string, string[]>} */
+  const skills = new Map();
+  for (const id of ids) skills.set(skillKey(id), [...(skills.get(skillKey(id)) ?? []), id]);
+  return [...skills.values()];
+}
 
 /** @type {(values: string[], value: string) => boolean} */
 export const includes = (values, value) => values.some((other) => fold(other) === fold(value));

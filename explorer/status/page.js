@@ -1,11 +1,12 @@
 // The status page, kept current while it is on show.
 
 import { graphql } from "../api.js";
+import { emptyCatalogue } from "../search/empty.js";
 import { fill, h } from "../ui/dom.js";
 import { keepingFocus } from "../ui/focus.js";
 import { clickFinished } from "../ui/pointer.js";
 import { poll } from "../ui/polling.js";
-import { emptyCatalogue, failure, skeleton } from "../ui/states.js";
+import { failure, skeleton } from "../ui/states.js";
 import { chainsPanel } from "./chains.js";
 import { embeddingPanel } from "./embedding.js";
 import { failuresPanel } from "./failures.js";
@@ -29,7 +30,7 @@ import { sourcesPanel } from "./sources.js";
 
 /**
  * @typedef {object} Catalogue
- * @property {import("../search/skill-tree.js").SkillCount[]} skillCounts
+ * @property {{ skillId: string, count: number }[]} skillCounts
  * @property {import("../ui/labels.js").ChainCount[]} chainCounts
  * @property {{ health: string, count: number }[]} healthCounts
  */
@@ -90,7 +91,7 @@ function view({ status, catalogue }) {
     tiles(status, catalogue),
     ...sideBySide,
     failuresPanel(status.failures, status.failingFetches),
-    status.agents ? charts(catalogue) : emptyCatalogue(),
+    status.agents ? charts(catalogue) : emptyCatalogue(status),
     h("p", { class: "small" }, `agentdex ${status.version}`),
   ];
 }

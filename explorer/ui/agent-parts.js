@@ -3,8 +3,7 @@
 import { hrefOf } from "../router.js";
 import { h } from "./dom.js";
 import { counted, shortened } from "./format.js";
-import { icon } from "./icons.js";
-import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js";
+import { CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js";
 
 /**
  * @typedef {object} AgentSummary
@@ -19,7 +18,9 @@ import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js
  * @property {boolean | null} mcp
  * @property {boolean | null} x402support
  * @property {boolean} callable
+ * @property {boolean} installable
  * @property {boolean} deprecated
+ * @property {string | null} publisher
  * @property {string} copyGroup
  * @property {number} copyCount
  * @property {number} createdAtTime
@@ -29,8 +30,8 @@ import { CHECKS, CHECK_CLAIMS, HEALTHS, OFF_CHAIN, chainName } from "./labels.js
  */
 
 export const SUMMARY_FIELDS = `id chainId agentId agentName description health origin a2aEndpoint mcp x402support
-  callable deprecated copyGroup copyCount createdAtTime feedbackAverageScore reputation { rating reviewerCount }
-  checks { check state }`;
+  callable installable deprecated publisher copyGroup copyCount createdAtTime feedbackAverageScore
+  reputation { rating reviewerCount } checks { check state }`;
 
 /** @param {{ agentName: string }} agent */
 export const displayName = (agent) => shortened(agent.agentName.trim(), 120) || "Unnamed agent";
@@ -56,23 +57,22 @@ export function protocolBadges(agent) {
   const protocols = [agent.a2aEndpoint && "A2A", agent.mcp && "MCP", agent.x402support && "x402"];
   return [
     ...protocols.map((name) => name && h("span", { class: "badge" }, name)),
-    !agent.callable && h("span", { class: "badge warn" }, "Not callable"),
+    agent.installable && h("span", { class: "badge" }, "Installable"),
+    !agent.callable && !agent.installable && h("span", { class: "badge warn" }, "Not callable"),
     agent.deprecated && h("span", { class: "badge warn" }, "Deprecated"),
   ];
 }
 
-/** @param {AgentSummary} agent */
+/** @type {Record<string, string>} A back-reference has no badge: anyone can write one into a registration. */
+const CHECK_BADGES = { DOMAIN: "Domain confirmed", CARD_SIGNATURE: "Card signed" };
+
+/**
+ * They are plain facts and never green, since no check says that an agent is any good.
+ * @param {AgentSummary} agent
+ */
 export function passedCheckBadges({ checks }) {
-  const passed = checks.filter(({ state }) => state === "PASSED");
-  return passed.map(({ check }) =>
-    h(
-      "span",
-      { class: "badge good", title: CHECK_CLAIMS[check] },
-      icon("check"),
-      CHECKS[check] ?? check,
-      h("span", { class: "unseen" }, " check passed"),
-    ),
-  );
+  const passed = checks.filter(({ check, state }) => state === "PASSED" && check in CHECK_BADGES);
+  return passed.map(({ check }) => h("span", { class: "badge", title: CHECK_CLAIMS[check] }, CHECK_BADGES[check]));
 }
 
 /**

@@ -44,18 +44,3 @@ export function failure(error, otherWay) {
     otherWay,
   );
 }
-
-export function emptyCatalogue() {
-  const ways = [
-    ["Import agents from a file", "agentdex import agents.jsonl"],
-    ["Follow the ERC-8004 registry of a chain", "agentdex serve --chain 8453=RPC_URL"],
-    ["Look around with sample agents", "agentdex serve --demo"],
-  ];
-  const list = ways.flatMap(([purpose, command]) => [h("dt", {}, purpose), h("dd", {}, h("code", {}, command))]);
-  return placeholder(
-    "tray",
-    "The catalogue is empty",
-    h("p", {}, "Here is how to fill it. This page shows the agents as soon as they arrive."),
-    h("dl", { class: "commands" }, list),
-  );
-}
