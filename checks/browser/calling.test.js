@@ -310,7 +310,7 @@ describe("how to call an agent", () => {
     await assertContains(page.locator(".agent-header .badges"), /Deprecated/);
     await assertContains(panel(page, "How to call it"), /advises against using it/);
 
-    await page.goto(`${agentdex.url}/?q=heron`);
+    await page.goto(`${agentdex.url}/?q=heron&usable=no&hosts=all`);
     await eventually(() => page.locator(".hit").count(), 2);
     const marked = page.locator(".hit", { has: page.locator(".badge", { hasText: "Deprecated" }) });
     assert.deepEqual(await marked.locator("h3").allTextContents(), ["com.example/heron-old"]);

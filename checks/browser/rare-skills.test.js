@@ -59,7 +59,7 @@ describe("the skill finder on over 10,000 skills", () => {
     await showsAgents(page, ["Tuner"]);
   });
 
-  test("loads a short list, draws no tree for flat ids, and says where the list ends", async (t) => {
+  test("loads a short list, draws no tree for flat ids, and loads more on request", async (t) => {
     const page = await open(t);
     const answers = [];
     page.on("response", (response) => response.url().endsWith("/graphql") && answers.push(response.text()));
@@ -70,11 +70,10 @@ describe("the skill finder on over 10,000 skills", () => {
     assert.ok(ids.size <= 20 * 100 + 100, `${ids.size} ids were loaded`);
     assert.equal(await page.locator(".skill-tree :is(.opener, ul ul)").count(), 0);
 
-    for (const rows of [48, 88, 100]) {
+    for (const rows of [48, 88, 128]) {
       await page.getByRole("button", { name: "Show more" }).press("Enter");
       await eventually(() => page.locator(".skill-tree .name").count(), rows);
     }
-    await assertContains(panel(page, "Skills"), /Type above to find others/);
   });
 
   test("under a text with many matches, counts are lower bounds, and the finder looks further", async (t) => {

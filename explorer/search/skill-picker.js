@@ -21,6 +21,8 @@ import { fold, includes, isAtOrBelow, toggled } from "./state.js";
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 40;
+/** A longer list is asked for only while the shorter has too few rows, as when one branch takes all of it. */
+const LIST_LENGTHS = [100, 400, 1600];
 /** The key of the finder's level. No path is like it. */
 const FOUND = "/";
 
@@ -97,11 +99,18 @@ export function skillPicker(change) {
 
     /** @type {(path: string, text?: string) => Promise<Level>} */
     async function level(path, text) {
-      const list = await (text ? from?.find(text, signal) : from?.below(path, signal));
-      const skills = list?.skills ?? [];
-      const nodes = text ? flatList(skills, search) : treeLevel(skills, search, path);
       const key = text ? FOUND : fold(path);
       const limit = rowLimits.get(key) ?? FIRST_ROWS;
+      /** @type {import("./skill-source.js").SkillList | undefined} */
+      let list;
+      /** @type {SkillNode[]} */
+      let nodes = [];
+      for (const length of LIST_LENGTHS) {
+        list = await (text ? from?.find(text, length, signal) : from?.below(path, length, signal));
+        const skills = list?.skills ?? [];
+        nodes = text ? flatList(skills, search) : treeLevel(skills, search, path);
+        if (!list?.isCut || nodes.length > limit) break;
+      }
       const visible = nodes.filter((node, index) => index < limit || isChosen(node) || leadsToChoice(node));
       drawn.push(...visible);
       const rows = visible.map(async (node) => ({
@@ -109,7 +118,8 @@ export function skillPicker(change) {
         below: !text && isOpen(node) ? await level(node.path) : undefined,
       }));
       const next = nodes.find((node) => !visible.includes(node));
-      return { key, rows: await Promise.all(rows), next, isCut: list?.isCut, isEmpty: list?.skills.length === 0 };
+      const isCut = list?.isCut || (!text && from?.isSample);
+      return { key, rows: await Promise.all(rows), next, isCut, isEmpty: list?.skills.length === 0 };
     }
 
     const top = await level("", finder.value.trim());

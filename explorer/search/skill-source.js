@@ -15,8 +15,6 @@ import { bySkill } from "./state.js";
 /** @typedef {{ skills: OfferedSkill[], isCut: boolean }} SkillList */
 /** @typedef {ReturnType<typeof skillSource>} SkillSource */
 
-const LIST_LENGTH = 100;
-
 /**
  * `suggestSkills` takes conditions but no text to rank agents by, so a text's best matches stand in for it.
  * @param {Search} search
@@ -39,11 +37,11 @@ export function skillSource(search, identity, best) {
     return answers.get(query);
   }
 
-  /** @type {(text: string, signal: AbortSignal) => Promise<SkillList>} */
-  async function suggested(text, signal) {
+  /** @type {(text: string, first: number, signal: AbortSignal) => Promise<SkillList>} */
+  async function suggested(text, first, signal) {
     // A skill that is asked for by name must be found beyond the sample too.
     const where = text && isSample ? filtered : matching;
-    const query = `{ ${field("suggestSkills", { text, where, first: LIST_LENGTH })} { label skillIds count } }`;
+    const query = `{ ${field("suggestSkills", { text, where, first })} { label skillIds count } }`;
     /** @type {{ suggestSkills: Suggestion[] }} */
     const { suggestSkills } = await ask(query, signal);
     const countsFit = where === matching && !a2aOnly;
@@ -52,12 +50,12 @@ export function skillSource(search, identity, best) {
       spellings: skillIds,
       count: countsFit ? count : undefined,
     }));
-    return { skills, isCut: skills.length === LIST_LENGTH || (isSample && !text) };
+    return { skills, isCut: skills.length === first };
   }
 
-  /** @type {(path: string, signal: AbortSignal) => Promise<SkillList>} */
-  async function commonest(path, signal) {
-    const counting = field(a2aOnly ? "a2aSkillCounts" : "skillCounts", { under: path || undefined, first: LIST_LENGTH });
+  /** @type {(path: string, first: number, signal: AbortSignal) => Promise<SkillList>} */
+  async function commonest(path, first, signal) {
+    const counting = field(a2aOnly ? "a2aSkillCounts" : "skillCounts", { under: path || undefined, first });
     const agents = field("searchAgentsGraph", { where: matching, first: 0 });
     /** @type {{ agents: { skills: { skillId: string, count: number }[] } }} */
     const answer = await ask(`{ agents: ${agents} { skills: ${counting} { skillId count } } }`, signal);
@@ -68,7 +66,7 @@ export function skillSource(search, identity, best) {
       // One agent may use several spellings, so their counts do not add up.
       count: spellings.length === 1 ? counts.get(spellings[0]) : undefined,
     }));
-    return { skills, isCut: counts.size === LIST_LENGTH };
+    return { skills, isCut: counts.size === first };
   }
 
   /** @param {SkillNode} node */
@@ -77,14 +75,17 @@ export function skillSource(search, identity, best) {
   }
 
   return {
+    /** Whether it knows only the best of a text's matches. */
+    isSample,
+
     /** The skills that complete a text. */
     find: suggested,
 
     /**
      * The skills at or below a path; all for an empty one.
-     * @type {(path: string, signal: AbortSignal) => Promise<SkillList>}
+     * @type {(path: string, first: number, signal: AbortSignal) => Promise<SkillList>}
      */
-    below: (path, signal) => (path || a2aOnly ? commonest(path, signal) : suggested("", signal)),
+    below: (path, first, signal) => (path || a2aOnly ? commonest(path, first, signal) : suggested("", first, signal)),
 
     /**
      * Counts the agents of the nodes that came without a count, such as branches.
