@@ -1,6 +1,7 @@
 // Shows the page that the query string names.
 
 import { agentPage } from "./agent/page.js";
+import { connectPage } from "./connect/page.js";
 import { startRouter } from "./router.js";
 import { searchPage } from "./search/page.js";
 import { failuresPage } from "./status/failures-page.js";
@@ -14,14 +15,20 @@ import { byId } from "./ui/dom.js";
  */
 
 // Pages outlive a visit, so that going back finds the results, scroll position and open branches.
-const pages = { search: searchPage(), agent: agentPage(), status: statusPage(), failures: failuresPage() };
+const pages = {
+  search: searchPage(),
+  agent: agentPage(),
+  connect: connectPage(),
+  status: statusPage(),
+  failures: failuresPage(),
+};
 let visit = new AbortController();
 
 /** @param {URLSearchParams} params */
 function pageName(params) {
   if (params.has("agent")) return "agent";
   const view = params.get("view");
-  return view === "status" || view === "failures" ? view : "search";
+  return view === "connect" || view === "status" || view === "failures" ? view : "search";
 }
 
 startRouter((params) => {
@@ -36,8 +43,9 @@ startRouter((params) => {
     element.tabIndex = -1;
     if (!isFirstPage) element.focus({ preventScroll: true });
   }
-  byId("search-link").setAttribute("aria-current", name === "search" ? "page" : "false");
-  byId("status-link").setAttribute("aria-current", name === "status" ? "page" : "false");
+  for (const linked of ["search", "connect", "status"]) {
+    byId(`${linked}-link`).setAttribute("aria-current", name === linked ? "page" : "false");
+  }
   show(params, visit.signal);
 });
 

@@ -56,17 +56,51 @@ let chosenId = "";
  * @param {AbortSignal} signal
  */
 async function graphql(query, variables, signal) {
-  const response = await fetch(endpointField.value, {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...authorization() },
-    body: JSON.stringify({ query, variables }),
-    signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
-  });
-  if (response.status === 401) throw new Error("the server needs a valid API key; enter it under Connection");
-  const { data, errors } = await response.json();
-  if (errors) throw new Error(errors[0].message);
+  const endpoint = endpointField.value;
+  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
+    throw new Error("the endpoint is no http or https address; correct it under Connection");
+  }
+  if (/[^ -~]/.test(keyField.value)) throw new Error("that cannot be an API key; correct it under Connection");
+  const { status, text } = await post(endpoint, JSON.stringify({ query, variables }), signal);
   signal.throwIfAborted();
+  if (status === 401) throw new Error("the server needs a valid API key; enter it under Connection");
+  if (status === 429) throw new Error("the server is limiting requests");
+  if (status >= 500) throw new Error(`the server is busy or down (HTTP ${status})`);
+  const { data, errors } = parsed(text);
+  const code = errors?.[0]?.extensions?.code;
+  if (code === "GRAPHQL_VALIDATION_FAILED") throw new Error("the server is not an agentdex that knows these queries");
+  if (code) throw new Error(`the server refused the request: ${errors[0].message}`);
+  if (!data) throw new Error(`${endpoint} is not agentdex's GraphQL endpoint; correct it under Connection`);
   return data;
+}
+
+/**
+ * A browser's own errors, such as "Failed to fetch", tell a visitor nothing.
+ * @param {string} endpoint
+ * @param {string} body
+ * @param {AbortSignal} signal
+ */
+async function post(endpoint, body, signal) {
+  const deadline = AbortSignal.timeout(TIME_LIMIT_MS);
+  const headers = { "Content-Type": "application/json", ...authorization() };
+  try {
+    const response = await fetch(endpoint, { method: "POST", headers, body, signal: AbortSignal.any([signal, deadline]) });
+    return { status: response.status, text: await response.text() };
+  } catch (cause) {
+    if (deadline.aborted) throw new Error("the server does not answer", { cause });
+    // A page is not told whether the server is down or has refused its origin.
+    const advice = "check that agentdex runs there, and that its `server.cors_origins` allows this page";
+    throw new Error(`${endpoint} cannot be reached; ${advice}`, { cause });
+  }
+}
+
+/** @param {string} text */
+function parsed(text) {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
 }
 
 /**

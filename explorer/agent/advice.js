@@ -28,6 +28,7 @@ const HOST_FAULTS = [
     /blocked here/i,
     "It leads to a host that this server's operator has blocked. Use another host, or ask the operator.",
   ],
+  [/robots\.txt/, "Allow agentdex in the host's `robots.txt`."],
   [/HTTP 429/, "The host is limiting requests. Exempt this address from the limit, or wait for the next check."],
   [/HTTP 5\d\d/, "The host has an error of its own. Check its logs, then refresh."],
   [/redirect/i, "Give the final address, so that no redirect is needed."],
@@ -47,6 +48,12 @@ const GATEWAY_FAULTS = [
     "The gateways did not find the content. Check its identifier, and that it is pinned or stored where they can reach it.",
   ],
   [/./, "Nothing, for the agent's owner. This server's gateway failed, and will be asked again."],
+];
+
+/** @type {Table} An agent that was given as a URL has no token, and needs no registration. */
+const BARE_URL_FAULTS = [
+  [/HTTP 40[123]/, "Let anyone read this one document, or give this server a `[[credential]]` for its address."],
+  [/./, "Serve an agent card or an MCP server's document there, or publish the agent again under its right address."],
 ];
 
 /** @type {Record<DocumentKind, Table>} */
@@ -72,19 +79,21 @@ const BY_KIND = {
     [/./, "Check that the address serves the card to anyone, then refresh."],
   ],
   mcp: [
-    [/retired SSE/, "Offer Streamable HTTP too, or list the tools under `mcpTools` in the registration."],
-    [/./, "Give the full address of an MCP server that answers `tools/list` over Streamable HTTP, then refresh."],
+    [/./, "Give the full address of an MCP server that answers `tools/list`, then refresh."],
   ],
 };
 
 /**
  * @param {DocumentKind} kind
  * @param {{ url: string | null, error: string }} failure
+ * @param {boolean} isOnChain
  */
-export function adviceFor(kind, { url, error }) {
+export function adviceFor(kind, { url, error }, isOnChain) {
   // An address in the message, such as one that ends in .json, says nothing about the cause.
   const cause = error.replace(/\w+:\/\/\S+/g, "").replace(/^`[^`]*`/, "");
-  const match = tableFor(kind, url, cause).find(([pattern]) => pattern.test(cause));
+  const isBareUrl = !isOnChain && kind === "registration" && /^https?:/.test(url ?? "");
+  const table = isBareUrl ? [...HOST_FAULTS, ...BARE_URL_FAULTS] : tableFor(kind, url, cause);
+  const match = table.find(([pattern]) => pattern.test(cause));
   return match?.[1] ?? "Give a full https:// or ipfs:// address.";
 }
 

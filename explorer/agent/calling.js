@@ -2,27 +2,40 @@
 
 import { copyButton } from "../ui/copy.js";
 import { h } from "../ui/dom.js";
+import { disclosure, foldedRows, foldedText } from "../ui/folding.js";
 import { shortened } from "../ui/format.js";
 import { addressLink, hasPlaceholder, shownAddress } from "../ui/links.js";
 import { facts, panel } from "../ui/panel.js";
+import { commandView } from "./command-view.js";
 import { isRegistrationUnread } from "./knowledge.js";
 import { needs } from "./needs.js";
 import { requestFor } from "./request.js";
 
-/** @import { Input } from "./inputs.js" */
 /** @import { Agent, Interface } from "./query.js" */
+
+const EXAMPLES_SHOWN = 3;
 
 /** @param {Agent} agent */
 export function callingPanel(agent) {
   const caveat = caveatFor(agent);
+  const isOnlyInstalled = agent.interfaces.length === 0 && agent.packages.length > 0;
   return panel(
     { title: "How to call it" },
     agent.deprecated && h("p", { class: "notice warn" }, "Its publisher or its registry advises against using it."),
+    isOnlyInstalled && h("p", {}, "It has no address. Install it, and it runs on your own machine."),
     caveat && h("p", { class: "notice warn" }, caveat),
     agent.interfaces.length === 0 && agent.a2aEndpoint && facts([["Card", addressLink(agent.a2aEndpoint)]]),
     agent.interfaces.map((entry, index) => interfaceView(entry, agent, index === 0)),
+    exampleRequests(agent),
     agent.documentationUrl && facts([["Docs", addressLink(agent.documentationUrl)]]),
   );
+}
+
+/** @param {Agent} agent */
+function exampleRequests({ exampleRequests: examples }) {
+  const look = { key: "example requests", list: h("ul"), first: EXAMPLES_SHOWN };
+  const { list, button } = foldedRows(look, examples, (text) => h("li", { dir: "auto" }, foldedText(text, 300)));
+  return examples.length > 0 && facts([["Examples", h("div", {}, list, button)]]);
 }
 
 /** @param {Agent} agent */
@@ -33,7 +46,7 @@ function caveatFor(agent) {
     if (a2aEndpoint && agentCardsJson.length === 0)
       return "Its card says where to call it, and has not been read here.";
     if (isRegistrationUnread(agent)) return "Its registration has not been read, so no address is known.";
-    return "It names no address that takes calls.";
+    return agent.packages.length === 0 && "It names no address that takes calls.";
   }
   const hasOpenVariables = interfaces.some(({ url, variables }) => variables.length > 0 && hasPlaceholder(url));
   if (!callable && hasOpenVariables) return "It cannot be called until you fill in the variables of its address.";
@@ -43,46 +56,28 @@ function caveatFor(agent) {
 
 /** @type {(entry: Interface, agent: Agent, isPreferred: boolean) => HTMLElement} */
 function interfaceView(entry, agent, isPreferred) {
-  const request = requestFor(entry, agent);
   const isA2a = entry.protocol === "A2A";
   const protocol = shortened([entry.protocol || "Other", entry.protocolVersion].filter(Boolean).join(" "), 60);
-  return h(
-    "details",
-    { class: "interface", open: isPreferred },
-    h(
-      "summary",
-      {},
-      h("strong", { class: "protocol" }, protocol),
-      " ",
-      h("span", { class: "address" }, shownAddress(entry.url)),
-    ),
+  const summary = [
+    h("strong", { class: "protocol" }, protocol),
+    " ",
+    h("span", { class: "address" }, shownAddress(entry.url)),
+  ];
+  const key = `interface ${protocol} ${entry.transport} ${entry.url}`;
+  /** @param {string[]} modes */
+  const listed = (modes) => isA2a && modes.length > 0 && foldedText(modes.join(", "), 300);
+  return disclosure({ key, summary, className: "interface", isOpen: isPreferred }, () => [
     facts([
       ["Transport", entry.transport ? shortened(entry.transport, 60) : "Not stated"],
       ...needs(entry, agent),
-      ["Payment", agent.x402support && "It takes x402 payments, so a call may be answered with HTTP 402."],
-      ["Takes", isA2a && shortened(agent.inputModes.join(", "), 300)],
-      ["Gives", isA2a && shortened(agent.outputModes.join(", "), 300)],
+      ["Takes", listed(agent.inputModes)],
+      ["Gives", listed(agent.outputModes)],
       ["Streaming", isA2a && agent.streaming && "Yes"],
     ]),
-    "command" in request &&
-      h("pre", { class: "request", tabindex: "0", role: "group", "aria-label": "Request" }, request.command),
-    "command" in request && inputsLine(request.inputs),
-    h(
-      "div",
-      { class: "request-actions" },
-      h("p", { class: "small" }, "command" in request ? request.purpose : request.whyNone),
-      "command" in request && copyButton("Copy the request", () => request.command, "terminal"),
+    commandView(
+      "request",
+      requestFor(entry, agent),
       copyButton("Copy the address", () => entry.url),
     ),
-  );
-}
-
-/** @param {Input[]} inputs */
-function inputsLine(inputs) {
-  const settings = inputs.flatMap(({ variable, meaning }, index) => [
-    index > 0 && "; ",
-    h("code", {}, variable),
-    ` to ${shortened(meaning, 200)}`,
   ]);
-  return inputs.length > 0 && h("p", { class: "small" }, "Set ", settings, ".");
 }

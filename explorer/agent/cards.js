@@ -10,7 +10,7 @@ export function cardsPanel({ agentCardsJson: cards }) {
   if (cards.length === 0) return undefined;
   const viewers = cards.map((text, index) => {
     const title = cards.length > 1 ? `Card ${index + 1}` : "Card";
-    return documentViewer(title, text, h("span", { class: "small", dir: "auto" }, outline(text)));
+    return documentViewer({ title, text, outline: h("span", { class: "small", dir: "auto" }, outline(text)) });
   });
   return panel({ title: "Agent cards", count: cards.length }, viewers);
 }

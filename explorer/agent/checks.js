@@ -18,7 +18,12 @@ const STATES = /** @type {const} */ ({
 /** @param {Agent} agent */
 export function checksPanel(agent) {
   const { evidence, a2aEndpoint } = agent;
-  const steps = evidence.map(({ check, state, detail }) => {
+  // The other two tie a registration to a token.
+  const isOffChain = agent.chainId === OFF_CHAIN;
+  const fitting = evidence.filter(({ check }) => !isOffChain || check === "CARD_SIGNATURE");
+  const hasCard = a2aEndpoint !== null || agent.agentCardsJson.length > 0;
+  if (isOffChain && !hasCard) return undefined;
+  const steps = fitting.map(({ check, state, detail }) => {
     const name = CHECKS[check] ?? check;
     const unread = state === "ABSENT" && unreadDocument(check, agent);
     if (unread) {
@@ -29,7 +34,7 @@ export function checksPanel(agent) {
     }
     const { tone, iconName, outcome } = STATES[state];
     // The server's advice on signing would be for a card that does not exist.
-    const hasNothingToSign = check === "CARD_SIGNATURE" && state === "ABSENT" && a2aEndpoint === null;
+    const hasNothingToSign = check === "CARD_SIGNATURE" && state === "ABSENT" && !hasCard;
     const explanation = hasNothingToSign ? "no A2A card is known" : detail;
     return step(
       { tone, iconName, headline: `${name}: ${outcome}` },
@@ -50,8 +55,6 @@ export function checksPanel(agent) {
  */
 function unreadDocument(check, agent) {
   const isOfCard = check === "CARD_SIGNATURE";
-  // Without a token, no registration could pass the other two.
-  if (!isOfCard && agent.chainId === OFF_CHAIN) return undefined;
   if (isOfCard && agent.agentCardsJson.length > 0) return undefined;
   if (isOfCard && agent.indexing.card.state === "FAILED") return "card";
   return isRegistrationUnread(agent) ? "registration" : undefined;

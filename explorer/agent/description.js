@@ -2,20 +2,24 @@
 
 import { h } from "../ui/dom.js";
 import { focusAround } from "../ui/focus.js";
+import { remembered } from "../ui/folding.js";
 import { shortened } from "../ui/format.js";
 
 const FIRST_CHARS = 280;
-const MOST_CHARS = 10_000;
 
 /** @param {string} text */
 export function description(text) {
   const oneParagraph = text.replace(/\s+/g, " ");
-  const paragraph = h("p", { class: "description", dir: "auto" }, shortened(oneParagraph, FIRST_CHARS));
+  const isWhole = remembered("description", false);
+  const shown = isWhole.value ? text : shortened(oneParagraph, FIRST_CHARS);
+  const paragraph = h("p", { class: "description", dir: "auto" }, shown);
   const showAll = () => {
-    paragraph.textContent = shortened(text, MOST_CHARS);
+    isWhole.value = true;
+    paragraph.textContent = text;
     focusAround(button);
     button.remove();
   };
   const button = h("button", { class: "link", onclick: showAll }, "Show the whole description");
-  return h("div", { class: "about", tabindex: "-1" }, paragraph, oneParagraph.length > FIRST_CHARS && button);
+  const isCut = !isWhole.value && oneParagraph.length > FIRST_CHARS;
+  return h("div", { class: "about", tabindex: "-1" }, paragraph, isCut && button);
 }

@@ -2,6 +2,7 @@
 
 import { hrefOf } from "../router.js";
 import { h } from "../ui/dom.js";
+import { foldedText } from "../ui/folding.js";
 import { number, shortened, time } from "../ui/format.js";
 import { ORIGINS } from "../ui/labels.js";
 import { addressLink } from "../ui/links.js";
@@ -32,6 +33,8 @@ export function detailsPanel(agent) {
     facts([
       ["Id", h("span", { class: "address" }, agent.id)],
       ["Origin", ORIGINS[agent.origin] ?? agent.origin],
+      ["Team", agent.team],
+      ["MCP registry name", code(agent.serverName)],
       ["Listed by", agent.sources.length > 0 && h("ul", {}, agent.sources.map(sourceRow))],
       ["Provider", provider(agent)],
       ["Owner", accountLink(owner)],
@@ -58,16 +61,22 @@ export function detailsPanel(agent) {
       // Without a block, the time may be only when this catalogue first stored the agent.
       [agent.createdAtBlock > 0 ? "Registered" : "Added", time(agent.createdAtTime)],
       ["Changed", agent.updatedAtTime ? time(agent.updatedAtTime) : null],
-      ["Last seen", agent.lastSeenAt ? time(agent.lastSeenAt) : null],
+      [lastSeenLabel(agent), agent.lastSeenAt ? time(agent.lastSeenAt) : null],
     ]),
   );
 }
 
+/**
+ * An agent can write to its registry while its own address is closed.
+ * @param {Agent} agent
+ */
+const lastSeenLabel = ({ origin }) => (["CHAIN", "IMPORT"].includes(origin) ? "Last answer" : "Last write or answer");
+
 /** @param {(string | null)[]} values */
-const listed = (values) => shortened(values.join(", "), 1000);
+const listed = (values) => values.some(Boolean) && foldedText(values.join(", "), 300);
 
 /** @param {string | null} text */
-const code = (text) => text && h("span", { class: "address" }, shortened(text, 300));
+const code = (text) => text && h("span", { class: "address" }, foldedText(text, 300));
 
 /** @param {string} name */
 const sourceRow = (name) => h("li", {}, h("a", { href: hrefOf({ from: name }) }, name));

@@ -1,26 +1,21 @@
 // The documents as the agent published them.
 
 import { copyButton } from "../ui/copy.js";
-import { fill, h } from "../ui/dom.js";
+import { disclosure } from "../ui/folding.js";
 import { panel } from "../ui/panel.js";
+import { snippet } from "../ui/snippet.js";
 
 /** @param {import("./query.js").Agent} agent */
 export function registrationPanel({ rawJson }) {
-  return rawJson && panel({ title: "Raw document" }, documentViewer("Registration", rawJson));
+  return rawJson && panel({ title: "Raw document" }, documentViewer({ title: "Registration", text: rawJson }));
 }
 
-/** @type {(title: string, text: string, outline?: HTMLElement) => HTMLElement} */
-export function documentViewer(title, text, outline) {
-  const source = h("pre", { tabindex: "0", role: "group", "aria-label": `${title} as JSON` });
-  // A document may be a megabyte long, so it is laid out only when opened.
-  const ontoggle = () => source.hasChildNodes() || fill(source, indented(text));
-  return h(
-    "details",
-    { class: "document", ontoggle },
-    h("summary", {}, title, outline && [" ", outline]),
-    source,
-    copyButton("Copy the original", () => text),
-  );
+/** @param {{ title: string, text: string, key?: string, outline?: HTMLElement, copyLabel?: string }} shown */
+export function documentViewer({ title, text, key = title, outline, copyLabel = "Copy the original" }) {
+  return disclosure({ key, summary: outline ? [title, " ", outline] : title, className: "document" }, () => [
+    snippet(`${title} as JSON`, indented(text)),
+    copyButton(copyLabel, () => text),
+  ]);
 }
 
 /**

@@ -3,6 +3,7 @@
 import { avatar, copiesLink, displayName, healthBadge, protocolBadges, whereRegistered } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
 import { focusAround } from "../ui/focus.js";
+import { remembered } from "../ui/folding.js";
 import { webUrl } from "../ui/links.js";
 import { description } from "./description.js";
 
@@ -27,6 +28,7 @@ export function agentHeader(agent, chains, action) {
         { class: "byline" },
         healthBadge(agent),
         h("span", {}, whereRegistered(agent, chains)),
+        agent.team && h("span", {}, "Team ", h("strong", {}, agent.team)),
         copiesLink(agent),
         h(
           "span",
@@ -48,7 +50,9 @@ export function agentHeader(agent, chains, action) {
  * @param {HTMLElement} picture
  */
 function imageLoader(url, picture) {
+  const isWanted = remembered(`image ${url}`, false);
   const load = () => {
+    isWanted.value = true;
     const image = h("img", {
       alt: "",
       referrerpolicy: "no-referrer",
@@ -62,5 +66,6 @@ function imageLoader(url, picture) {
     image.src = url.href;
   };
   const button = h("button", { class: "link", onclick: load }, `Load image from ${url.host}`);
+  if (isWanted.value) load();
   return button;
 }

@@ -6,7 +6,7 @@ import { OFF_CHAIN } from "../ui/labels.js";
 import { addressLink } from "../ui/links.js";
 import { panel, step } from "../ui/panel.js";
 import { adviceFor } from "./advice.js";
-import { hasRegistration, hasWarning, isRegistrationUnread } from "./knowledge.js";
+import { DOCUMENT_NAMES, hasRegistration, hasWarning, isRegistrationUnread } from "./knowledge.js";
 
 /** @import { Child } from "../ui/dom.js" */
 /** @import { DocumentKind } from "./advice.js" */
@@ -26,9 +26,12 @@ const STATES = /** @type {const} */ ({
  * @param {boolean} isFetching False when the server runs with `--no-fetch`.
  */
 export function indexingPanel(agent, isFetching) {
-  const { mcp, warnings } = agent.indexing;
-  /** @type {DocumentKind[]} */
-  const kinds = mcp.state === "NONE" ? ["registration", "card"] : ["registration", "card", "mcp"];
+  const { warnings } = agent.indexing;
+  // Only an agent on a chain is expected to have a registration that leads to a card.
+  const isExpected = (/** @type {DocumentKind} */ kind) => agent.chainId !== OFF_CHAIN && kind !== "mcp";
+  const kinds = DOCUMENT_NAMES.map(([kind]) => kind).filter(
+    (kind) => agent.indexing[kind].state !== "NONE" || isExpected(kind),
+  );
   const warningRows = warnings.map((text) => h("li", {}, withCode(text)));
   return panel(
     { title: "Indexing report" },
@@ -62,8 +65,14 @@ function verdict(agent) {
   if (isRegistrationUnread(agent)) return `${found} Its registration, which may list skills, has not been read.`;
   if (isUnread(indexing.card)) return `${found} Its card, which may list skills, has not been read.`;
   if (skills.length === 0 && isUnread(indexing.mcp)) return `${found} Its MCP server's tools have not been read.`;
-  // An agent that is found by other skills, or that registered here, may have no use for A2A.
-  const mayWantA2a = agent.a2aEndpoint !== null || (skills.length === 0 && ["CHAIN", "IMPORT"].includes(agent.origin));
+  if (skills.length === 0 && agent.packages.length > 0 && agent.interfaces.length === 0) {
+    return `${found} A package lists its tools only once it runs, and this server runs none.`;
+  }
+  if (agent.chainId === OFF_CHAIN) {
+    return agent.a2aEndpoint === null ? found : `${found} A2A skills belong under \`skills\` on the card.`;
+  }
+  // An agent that is found by other skills may have no use for A2A.
+  const mayWantA2a = agent.a2aEndpoint !== null || skills.length === 0;
   if (!mayWantA2a) return found;
   return `${found} A2A skills belong under \`a2aSkills\` on the registration's A2A service, or under \`skills\` on the card.`;
 }
@@ -80,7 +89,7 @@ function documentStep(kind, agent, isFetching) {
     url && addressLink(url),
     h("p", { class: "muted" }, story),
     error && h("p", { class: "notice bad" }, withCode(error)),
-    error && h("p", {}, h("strong", {}, "What to change: "), withCode(adviceFor(kind, { url, error }))),
+    error && h("p", {}, h("strong", {}, "What to change: "), withCode(adviceFor(kind, { url, error }, agent.chainId !== OFF_CHAIN))),
   );
 }
 
@@ -91,7 +100,6 @@ function whyNone(kind, agent) {
     if (!hasRegistration(agent)) return "Without a registration, nothing says where a card is.";
     return "The agent names no A2A endpoint, so there is no card to look for.";
   }
-  if (agent.chainId === OFF_CHAIN) return "This agent needs none.";
   if (agent.origin === "CHAIN") return "The agent has no URI. Set one in the identity registry.";
   return "Its imported record has neither a URI nor a registration.";
 }
@@ -122,8 +130,8 @@ function standIn(kind, agent) {
   return " No card from this address counts; what is shown was imported or comes from another of its addresses.";
 }
 
-/** @type {(report: FetchReport, isFetching: boolean) => Child[]} */
-function schedule({ url, nextAttemptAt }, isFetching) {
+/** @type {(report: { url: string | null, nextAttemptAt: number | null }, isFetching: boolean) => Child[]} */
+export function schedule({ url, nextAttemptAt }, isFetching) {
   if (!isFetching) return [url && " This server runs with --no-fetch, so it fetches nothing."];
   if (nextAttemptAt === null) return [];
   const isDue = nextAttemptAt * 1000 < Date.now() + 5000;

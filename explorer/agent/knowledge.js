@@ -4,6 +4,16 @@ import { OFF_CHAIN } from "../ui/labels.js";
 
 /** @import { Agent, ServerStatus } from "./query.js" */
 
+export const DOCUMENT_NAMES = /** @type {const} */ ([
+  ["registration", "registration"],
+  ["card", "card"],
+  ["mcp", "list of tools"],
+]);
+
+/** @param {Agent} agent */
+export const failingProbes = ({ indexing }) =>
+  indexing.probes.filter(({ health }) => health === "OFFLINE" || health === "DEGRADED");
+
 /** @type {(agent: Agent, start: string) => boolean} */
 export const hasWarning = (agent, start) => agent.indexing.warnings.some((warning) => warning.startsWith(start));
 

@@ -1,9 +1,9 @@
 // What a call to one address needs, in words: its logins, headers and variables.
 
 import { h } from "../ui/dom.js";
+import { foldedText } from "../ui/folding.js";
 import { shortened } from "../ui/format.js";
 import { addressLink } from "../ui/links.js";
-import { hasWarning } from "./knowledge.js";
 import { optionalSchemes } from "./login.js";
 
 /** @import { Child } from "../ui/dom.js" */
@@ -12,27 +12,40 @@ import { optionalSchemes } from "./login.js";
 /** @type {(entry: Interface, agent: Agent) => [string, Child][]} */
 export const needs = (entry, agent) => [
   ["Authentication", authentication(entry, agent)],
-  ["Tenant", entry.tenant && h("code", {}, shortened(entry.tenant, 200))],
+  ["Tenant", entry.tenant && h("code", {}, foldedText(entry.tenant, 200))],
   ["Required extensions", list(entry.requiredExtensions, (uri) => h("li", {}, addressLink(uri)))],
-  ["Headers", list(entry.headers, neededRow)],
-  ["Variables", list(entry.variables, neededRow)],
+  ["Headers", neededList(entry.headers)],
+  ["Variables", neededList(entry.variables)],
+  ["Payment", payment(entry, agent)],
 ];
+
+/** @param {NeededValue[]} values */
+export const neededList = (values) => list(values, neededRow);
+
+/** @type {(entry: Interface, agent: Agent) => string | null | undefined} */
+const wallAt = ({ url }, { indexing }) => indexing.probes.find((probe) => probe.url === url)?.wall;
+
+/** @type {(entry: Interface, agent: Agent) => Child} */
+function payment(entry, agent) {
+  if (wallAt(entry, agent) === "PAYMENT") return "The server asked for one, with HTTP 402.";
+  return agent.x402support && "It takes x402 payments, so a call may be answered with HTTP 402.";
+}
 
 /** @type {<T>(items: T[], row: (item: T) => HTMLElement) => HTMLElement | false} */
 const list = (items, row) => items.length > 0 && h("ul", {}, items.map(row));
 
 /** @param {string | null} description */
-const note = (description) => description && h("p", { class: "small", dir: "auto" }, shortened(description, 400));
+const note = (description) => description && h("p", { class: "small", dir: "auto" }, foldedText(description, 300));
 
 /** @type {(entry: Interface, agent: Agent) => Child} */
-function authentication({ protocol, logins, headers }, agent) {
+function authentication(entry, agent) {
+  const { protocol, logins, headers } = entry;
   if (headers.some(({ isSecret }) => isSecret)) return "A secret in a header";
-  if (protocol === "MCP" && hasWarning(agent, "the MCP server asks for a login")) {
-    const hasOneServer = agent.interfaces.filter((entry) => entry.protocol === "MCP").length === 1;
-    return `${hasOneServer ? "The server" : "One of its MCP servers"} asked for a login or a payment.`;
+  const optional = protocol === "A2A" ? optionalSchemes(agent) : [];
+  if (logins.length === 0 && optional.length === 0 && wallAt(entry, agent) === "LOGIN") {
+    return "The server asked for a login, of a kind that is not stated.";
   }
   if (protocol !== "A2A") return "Not stated";
-  const optional = optionalSchemes(agent);
   if (logins.length + optional.length === 0) {
     if (agent.agentCardsJson.length === 0) return "Not known, since no card has been read.";
     return agent.securitySchemes.length > 0 ? "Its card requires none." : "Its card names none.";
@@ -84,9 +97,9 @@ function neededRow({ name, description, isRequired, isSecret, value, default: fa
   return h(
     "li",
     {},
-    h("code", {}, shortened(value ? `${name}: ${value}` : name, 300)),
+    h("code", {}, foldedText([name, value].filter(Boolean).join(": ") || "a value", 300)),
     remarks && ` (${remarks})`,
-    fallback && [", by default ", h("code", {}, shortened(fallback, 200))],
+    fallback && [", by default ", h("code", {}, foldedText(fallback, 200))],
     note(description),
   );
 }

@@ -1,10 +1,10 @@
 // One agent's page: loads it and lays it out.
 
-import { graphql } from "../api.js";
 import { agentIdIn } from "../search/identity.js";
 import { displayName } from "../ui/agent-parts.js";
 import { fill, h } from "../ui/dom.js";
 import { keepingFocus } from "../ui/focus.js";
+import { OFF_CHAIN } from "../ui/labels.js";
 import { failure, placeholder, skeleton } from "../ui/states.js";
 import { callingPanel } from "./calling.js";
 import { cardsPanel } from "./cards.js";
@@ -13,8 +13,12 @@ import { detailsPanel, endpointsPanel } from "./details.js";
 import { registrationPanel } from "./documents.js";
 import { feedbackPanel } from "./feedback.js";
 import { agentHeader } from "./header.js";
+import { healthPanel } from "./health.js";
+import { historyPanel } from "./history.js";
 import { indexingPanel } from "./indexing.js";
-import { agentQuery } from "./query.js";
+import { installPanel } from "./install.js";
+import { loadAgent } from "./loading.js";
+import { problemsNotice } from "./problems.js";
 import { refreshControl } from "./refresh.js";
 import { reputationPanel } from "./reputation.js";
 import { mcpPanel, skillsPanel } from "./skills.js";
@@ -34,15 +38,18 @@ export function agentPage() {
 
       const key = { chainId, agentId };
       const refresh = refreshControl(key, load, signal);
+      /** @type {Agent | null} */
+      let shown = null;
       async function load() {
-        /** @type {AgentAnswer} */
-        const answer = await graphql(agentQuery(key), { signal });
+        const answer = await loadAgent(key, signal);
+        const before = shown;
+        shown = answer.agent;
         if (answer.agent) document.title = `${displayName(answer.agent)} · agentdex`;
         // Building the view already takes the Refresh button off the page, and the focus with it.
         keepingFocus(element, () =>
           fill(element, answer.agent ? view(answer.agent, answer, refresh, signal) : notFound(id, refresh)),
         );
-        return answer;
+        return { before, answer };
       }
       fill(element, skeleton(3));
       try {
@@ -61,25 +68,31 @@ export function agentPage() {
  * @param {AbortSignal} signal
  */
 function view(agent, { feedback, chain, status }, refresh, signal) {
-  const forCallers = [
+  const health = healthPanel(agent, status.fetching);
+  const indexing = indexingPanel(agent, status.fetching);
+  const forUse = [
     callingPanel(agent),
-    checksPanel(agent),
-    reputationPanel(agent, status),
-    cardsPanel(agent),
+    installPanel(agent),
     skillsPanel(agent),
     mcpPanel(agent),
+    historyPanel(agent),
     feedbackPanel(agent, feedback, signal),
   ];
-  const forOwners = [
+  const forTrust = [
+    health,
+    checksPanel(agent),
+    reputationPanel(agent, status),
     detailsPanel(agent),
     endpointsPanel(agent),
-    indexingPanel(agent, status.fetching),
+    indexing,
+    cardsPanel(agent),
     registrationPanel(agent),
   ];
   return [
     agentHeader(agent, chain.chainCounts, refresh.button),
     refresh.outcome,
-    h("div", { class: "agent-columns" }, h("div", {}, forCallers), h("div", {}, forOwners)),
+    problemsNotice(agent, { health, indexing }),
+    h("div", { class: "agent-columns" }, h("div", {}, forUse), h("div", {}, forTrust)),
   ];
 }
 
@@ -88,6 +101,9 @@ function view(agent, { feedback, chain, status }, refresh, signal) {
  * @param {ReturnType<typeof refreshControl>} [refresh] Asks the chain for an agent that is not indexed yet.
  */
 function notFound(id, refresh) {
+  const advice = id.startsWith(`${OFF_CHAIN}:`)
+    ? ["If it is yours, ", h("a", { href: "?view=connect" }, "publish it"), ". "]
+    : ["If it is new, ", h("a", { href: "?view=status" }, "check that its chain is followed and up to date"), ". "];
   return placeholder(
     "search",
     "This agent is not in the catalogue",
@@ -100,13 +116,7 @@ function notFound(id, refresh) {
       h("code", {}, "8453:17"),
       ".",
     ),
-    h(
-      "p",
-      {},
-      "If it was registered a moment ago, ",
-      h("a", { href: "?view=status" }, "check that its chain is followed and up to date"),
-      ". It may also have been removed or blocked here.",
-    ),
+    h("p", {}, advice, "It may have been removed or blocked here."),
     refresh?.button,
     refresh?.outcome,
   );

@@ -1,7 +1,7 @@
 // What the agent page asks the server, and the shape of the answer.
 
 import { SUMMARY_FIELDS } from "../ui/agent-parts.js";
-import { fields } from "../ui/literals.js";
+import { fields, literal } from "../ui/literals.js";
 
 /** @typedef {{ chainId: string, agentId: string }} AgentKey */
 
@@ -15,6 +15,42 @@ import { fields } from "../ui/literals.js";
  * @property {number | null} rate
  * @property {string | null} currency
  * @property {string[]} sources
+ * @property {unknown} inputSchema
+ * @property {unknown} outputSchema
+ * @property {unknown} annotations
+ */
+
+/**
+ * @typedef {object} Package
+ * @property {string} registryType
+ * @property {string} identifier
+ * @property {string | null} version
+ * @property {string | null} runtimeHint
+ * @property {string | null} transport
+ * @property {NeededValue[]} runtimeArguments
+ * @property {NeededValue[]} packageArguments
+ * @property {NeededValue[]} environmentVariables
+ */
+
+/**
+ * @typedef {object} Probe
+ * @property {string} url
+ * @property {string | null} asked
+ * @property {string | null} answer
+ * @property {"LOGIN" | "PAYMENT" | null} wall
+ * @property {string} health
+ * @property {number | null} lastAttemptAt
+ * @property {number | null} nextAttemptAt
+ */
+
+/**
+ * @typedef {object} AgentEvent
+ * @property {string} kind
+ * @property {number} at
+ * @property {string | null} subject
+ * @property {string | null} before
+ * @property {string | null} after
+ * @property {string} cursor
  */
 
 /**
@@ -48,6 +84,7 @@ import { fields } from "../ui/literals.js";
  * @property {boolean} isSecret
  * @property {string | null} value
  * @property {string | null} default
+ * @property {boolean} isPositional
  */
 
 /**
@@ -105,7 +142,19 @@ import { fields } from "../ui/literals.js";
  * @property {{ protocol: string, url: string }[]} endpoints
  * @property {string | null} rawJson
  * @property {string[]} agentCardsJson
- * @property {{ registration: FetchReport, card: FetchReport, mcp: FetchReport, warnings: string[] }} indexing
+ * @property {number | null} agentCardReadAt
+ * @property {string | null} team
+ * @property {string | null} serverName
+ * @property {string[]} exampleRequests
+ * @property {Package[]} packages
+ * @property {number} firstSeenAt
+ * @property {number | null} healthSince
+ * @property {number | null} dayUptime
+ * @property {number | null} weekUptime
+ * @property {number | null} monthUptime
+ * @property {number | null} responseMs
+ * @property {AgentEvent[]} history
+ * @property {Record<"registration" | "card" | "mcp", FetchReport> & { probes: Probe[], warnings: string[] }} indexing
  */
 
 /** @typedef {import("../ui/agent-parts.js").AgentSummary & AgentDetails} Agent */
@@ -128,7 +177,15 @@ import { fields } from "../ui/literals.js";
 
 /** @typedef {{ total: number, hasMore: boolean, feedbacks: Feedback[] }} FeedbackPage */
 /** @typedef {{ fetching: boolean, chains: { chainId: string, state: string }[] }} ServerStatus */
-/** @typedef {{ success: boolean, message: string, hasFetched: boolean, chainErrors: string[] }} Refreshed */
+
+/**
+ * @typedef {object} Refreshed
+ * @property {string} message
+ * @property {string[]} processedChains
+ * @property {boolean} hasFetched
+ * @property {string[]} chainErrors
+ * @property {string[]} documentErrors
+ */
 
 /**
  * @typedef {object} AgentAnswer
@@ -139,6 +196,7 @@ import { fields } from "../ui/literals.js";
  */
 
 const FEEDBACK_PAGE_SIZE = 20;
+const EVENT_FIELDS = "kind at subject before after cursor";
 
 /** @param {AgentKey} key */
 const keyFields = ({ chainId, agentId }) => fields({ chainId: BigInt(chainId), agentId }).join(", ");
@@ -163,7 +221,14 @@ export const agentQuery = (key) => `{
     createdAtBlock updatedAtTime lastSeenAt feedbackCount validationRequestedCount validationCompletedCount
     a2aVersion documentationUrl streaming inputModes outputModes
     oasfDomains mcpPrompts mcpResources a2aSkills rawJson agentCardsJson
-    skills { skillId name description tags examples rate currency sources }
+    agentCardReadAt team serverName exampleRequests firstSeenAt healthSince responseMs
+    dayUptime: uptime(days: 1) weekUptime: uptime(days: 7) monthUptime: uptime(days: 30)
+    history { ${EVENT_FIELDS} }
+    skills { skillId name description tags examples rate currency sources inputSchema outputSchema annotations }
+    packages {
+      registryType identifier version runtimeHint transport
+      runtimeArguments { ...needed } packageArguments { ...needed } environmentVariables { ...needed }
+    }
     endpoints { protocol url }
     interfaces {
       protocol url transport protocolVersion tenant requiredExtensions
@@ -173,19 +238,27 @@ export const agentQuery = (key) => `{
     provider { organization url }
     evidence: checks { check state detail }
     reputation { tags { tag count average } }
-    indexing { registration { ...report } card { ...report } mcp { ...report } warnings }
+    indexing {
+      registration { ...report } card { ...report } mcp { ...report } warnings
+      probes { url asked answer wall health lastAttemptAt nextAttemptAt }
+    }
   }
   ${feedbackField(key, 0)}
   chain: searchAgentsGraph(where: { ${keyFields(key)} }, first: 0) { chainCounts { chainId name } }
   status { fetching chains { chainId state } }
 }
 fragment scheme on SecurityScheme { name type description scheme location parameterName url required }
-fragment needed on NeededValue { name description isRequired isSecret value default }
+fragment needed on NeededValue { name description isRequired isSecret value default isPositional }
 fragment report on FetchReport { state url error lastAttemptAt lastSuccessAt nextAttemptAt }`;
 
 /** @type {(key: AgentKey, skip: number) => string} */
 export const feedbackQuery = (key, skip) => `{ ${feedbackField(key, skip)} }`;
 
+/** @type {(key: AgentKey, after: string) => string} */
+export const historyQuery = (key, after) =>
+  `{ agent(${keyFields(key)}) { history(after: ${literal(after)}) { ${EVENT_FIELDS} } } }`;
+
 /** @param {AgentKey} key */
-export const refreshMutation = (key) =>
-  `mutation { refreshed: indexAgent(${keyFields(key)}) { success message hasFetched chainErrors } }`;
+export const refreshMutation = (key) => `mutation {
+  refreshed: indexAgent(${keyFields(key)}) { message processedChains hasFetched chainErrors documentErrors }
+}`;

@@ -2,20 +2,21 @@
 
 import { NoAnswerInTime, graphql } from "../api.js";
 import { fill, h } from "../ui/dom.js";
+import { withCode } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { messageOf } from "../ui/states.js";
-import { followedState } from "./knowledge.js";
 import { refreshMutation } from "./query.js";
+import { outcomeOf } from "./verdict.js";
 
-/** @import { AgentAnswer, AgentKey, Refreshed } from "./query.js" */
-/** @typedef {{ tone: string, verdict: string, detail: string }} Outcome */
+/** @import { Agent, AgentAnswer, AgentKey } from "./query.js" */
+/** @import { Outcome } from "./verdict.js" */
 
 /** The server waits for the chain, and then for each kind of document in turn. */
 const TIME_LIMIT_SECONDS = 60;
 
 /**
  * @param {AgentKey} key
- * @param {() => Promise<AgentAnswer>} reload Draws the page again.
+ * @param {() => Promise<{ before: Agent | null, answer: AgentAnswer }>} reload Draws the page again.
  * @param {AbortSignal} signal
  */
 export function refreshControl(key, reload, signal) {
@@ -28,7 +29,7 @@ export function refreshControl(key, reload, signal) {
     button.ariaDisabled = "true";
     fill(outcome, h("p", { class: "notice" }, "Reading this agent again…"));
     const { tone, verdict, detail } = await refresh();
-    fill(outcome, h("p", { class: `notice ${tone}` }, h("strong", {}, verdict), " – ", detail));
+    fill(outcome, h("p", { class: `notice ${tone}` }, h("strong", {}, verdict), " – ", withCode(detail)));
     button.ariaDisabled = null;
   }
 
@@ -44,21 +45,12 @@ export function refreshControl(key, reload, signal) {
     }
     try {
       // A failed refresh changes the report too.
-      return outcomeOf(refreshed, key, await reload());
+      const { before, answer } = await reload();
+      return outcomeOf(refreshed, before, answer);
     } catch (error) {
       return { tone: "warn", verdict: "This page is out of date", detail: `${refreshed.message}. ${messageOf(error)}` };
     }
   }
 
   return { button, outcome };
-}
-
-/** @type {(refreshed: Refreshed, key: AgentKey, answer: AgentAnswer) => Outcome} */
-function outcomeOf({ success, message, hasFetched, chainErrors }, key, { status }) {
-  if (!success) return { tone: "bad", verdict: "Not refreshed", detail: message };
-  if (chainErrors.length > 0) return { tone: "warn", verdict: "Partly refreshed", detail: message };
-  if (hasFetched) return { tone: "good", verdict: "Refreshed", detail: "its documents were fetched again." };
-  const reason = status.fetching ? "it has no document that can change." : "this server runs with --no-fetch.";
-  const token = followedState(key.chainId, status) === "CURRENT" ? " What its chain says is up to date." : "";
-  return { tone: "", verdict: "Nothing was fetched", detail: `${reason}${token}` };
 }

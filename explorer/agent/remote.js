@@ -4,14 +4,14 @@ import { hasPlaceholder } from "../ui/links.js";
 import { isPlainName, isPrintable, word } from "../ui/shell.js";
 
 /** @import { Part } from "../ui/shell.js" */
-/** @import { Inputs } from "./inputs.js" */
+/** @import { Input, Inputs } from "./inputs.js" */
 /** @import { Interface, NeededValue } from "./query.js" */
 
 /** `{token}`, or `${token}` as a client's configuration writes it. Splitting on it puts the names at odd places. */
 const PLACEHOLDER = /\$?\{([\w.:-]+)\}/;
 
 /** @param {NeededValue | undefined} needed */
-const kindOf = (needed) => (needed?.isSecret ? "KEY" : "VALUE");
+export const kindOf = (needed) => (needed?.isSecret ? "KEY" : "VALUE");
 
 /**
  * Undefined unless it is a web address whose every placeholder is a declared variable.
@@ -40,15 +40,18 @@ export function headerArguments({ headers }, ownHeaders, inputs) {
     .filter(({ name }) => !ownNames.includes(name.toLowerCase()));
   const sendable = wanted.filter(({ name }) => isPlainName(name));
   return {
-    options: sendable.map((header) => `-H ${word([`${header.name}: `, ...headerValue(header, inputs)])}`),
+    options: sendable.map((header) => `-H ${word([`${header.name}: `, ...valueParts(header, `the whole value of ${header.name}`, inputs)])}`),
     isWhole: sendable.length === wanted.length,
   };
 }
 
-/** @type {(header: NeededValue, inputs: Inputs) => Part[]} */
-function headerValue(header, inputs) {
-  const template = header.value ?? header.default;
-  if (!template || !isPrintable(template)) return [inputs.ask(kindOf(header), `the whole value of ${header.name}`)];
+/**
+ * The value of a header or an argument. `meaning` names it if the publisher gives none that can be written.
+ * @type {(needed: NeededValue, meaning: string, inputs: Inputs) => (string | Input)[]}
+ */
+export function valueParts(needed, meaning, inputs) {
+  const template = needed.value ?? needed.default;
+  if (!template || !isPrintable(template)) return [inputs.ask(kindOf(needed), meaning)];
   const pieces = template.split(PLACEHOLDER);
-  return pieces.map((piece, index) => (index % 2 ? inputs.ask(kindOf(header), `{${piece}}`) : piece));
+  return pieces.map((piece, index) => (index % 2 ? inputs.ask(kindOf(needed), `{${piece}}`) : piece));
 }

@@ -1,14 +1,20 @@
 // What an agent can do: its skills, each with where it was found, and what it offers over MCP.
 
 import { skillHref } from "../router.js";
-import { h } from "../ui/dom.js";
-import { number, shortened } from "../ui/format.js";
+import { fill, h } from "../ui/dom.js";
+import { foldedRows, foldedText, remembered } from "../ui/folding.js";
+import { counted, number } from "../ui/format.js";
 import { panel } from "../ui/panel.js";
+import { asObject } from "./schema.js";
+import { skillUse } from "./skill-use.js";
 
+/** @import { Child } from "../ui/dom.js" */
 /** @import { Agent, Skill } from "./query.js" */
 
-const ROWS_SHOWN = 10;
 const EXAMPLES_SHOWN = 3;
+const NAMES_SHOWN = 50;
+/** From this many skills on, a list has a finder. */
+const MANY_SKILLS = 13;
 
 /** @type {Record<string, [label: string, meaning: string]>} */
 const SOURCES = {
@@ -21,91 +27,119 @@ const SOURCES = {
 };
 
 /** @param {Agent} agent */
-export function skillsPanel({ skills }) {
-  if (skills.length === 0) {
+export function skillsPanel(agent) {
+  if (agent.skills.length === 0) {
     return panel(
       { title: "Skills" },
       h("p", { class: "muted" }, "No skills were found. The indexing report says why."),
     );
   }
   // Those are in the MCP panel.
-  const others = skills.filter(({ sources }) => sources.some((source) => source !== "MCP"));
-  return others.length > 0 && panel({ title: "Skills", count: others.length }, skillList(others, "skills"));
+  const others = agent.skills.filter(({ sources }) => sources.some((source) => source !== "MCP"));
+  const row = (/** @type {Skill} */ skill) => skillRow(skill, "A2A", agent);
+  return others.length > 0 && panel({ title: "Skills", count: others.length }, skillList("skill", others, row));
 }
 
-/** @param {HTMLElement[]} items */
-const names = (items) =>
-  h(
-    "ul",
-    { class: "names" },
-    items.map((item) => h("li", {}, item)),
-  );
-
-/** @param {string} name */
-const code = (name) => h("code", {}, name);
-
-/** @param {Skill} skill */
-const skillLink = ({ skillId }) =>
-  h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
-
 /** @param {Agent} agent */
-export function mcpPanel({ skills, mcpPrompts, mcpResources }) {
+export function mcpPanel(agent) {
+  const { skills, mcpPrompts, mcpResources } = agent;
   const tools = skills.filter(({ sources }) => sources.includes("MCP"));
   if (tools.length + mcpPrompts.length + mcpResources.length === 0) return undefined;
-  /** @type {(title: string, count: number, ...body: import("../ui/dom.js").Child[]) => HTMLElement | false} */
-  const part = (title, count, ...body) =>
-    count > 0 && h("div", { class: "part" }, h("h3", {}, title, h("span", { class: "count" }, number(count))), body);
-  // Until the server has been asked, the registration gives nothing but names.
-  const areOnlyNamed = tools.every(({ description }) => !description);
+  const row = (/** @type {Skill} */ tool) => skillRow(tool, "MCP", agent);
   return panel(
     { title: "MCP" },
-    part("Tools", tools.length, ...(areOnlyNamed ? [names(tools.map(skillLink))] : skillList(tools, "tools"))),
-    part("Prompts", mcpPrompts.length, names(mcpPrompts.map(code))),
-    part("Resources", mcpResources.length, names(mcpResources.map(code))),
+    part("Tools", tools.length, skillList("tool", tools, row)),
+    part("Prompts", mcpPrompts.length, names("prompts", mcpPrompts)),
+    part("Resources", mcpResources.length, names("resources", mcpResources)),
   );
+}
+
+/** @type {(title: string, count: number, body: Child[]) => Child} */
+const part = (title, count, body) =>
+  count > 0 && h("div", { class: "part" }, h("h3", {}, title, h("span", { class: "count" }, number(count))), body);
+
+/** @type {(key: string, items: string[]) => Child[]} */
+function names(key, items) {
+  const look = { key, list: h("ul", { class: "names" }), first: NAMES_SHOWN };
+  const { list, button } = foldedRows(look, items, (name) => h("li", {}, h("code", {}, name)));
+  return [list, button];
 }
 
 /**
  * An agent may have a thousand, which would bury the panels below.
- * @type {(skills: Skill[], noun: string) => import("../ui/dom.js").Child[]}
+ * @type {(noun: string, skills: Skill[], row: (skill: Skill) => HTMLElement) => Child[]}
  */
-function skillList(skills, noun) {
-  /** @param {Skill[]} part */
-  const list = (part) => h("ul", { class: "rows" }, part.map(skillRow));
-  // Folding away one or two rows would save no room.
-  if (skills.length <= ROWS_SHOWN + 2) return [list(skills)];
-  const rest = skills.slice(ROWS_SHOWN);
-  return [
-    list(skills.slice(0, ROWS_SHOWN)),
-    h("details", { class: "document" }, h("summary", {}, `${number(rest.length)} more ${noun}`), list(rest)),
-  ];
+function skillList(noun, skills, row) {
+  const typed = remembered(`find ${noun}`, "");
+  const hasFinder = skills.length >= MANY_SKILLS;
+  const found = h("p", { class: "small", role: "status" });
+  const rows = h("div");
+
+  function draw() {
+    const words = hasFinder ? (typed.value.toLowerCase().match(/\S+/g) ?? []) : [];
+    const matching = skills.filter(({ skillId, name, description }) => {
+      const text = [skillId, name, description].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    });
+    const { list, button } = foldedRows({ key: `${noun} rows` }, matching, row);
+    fill(rows, list, button);
+    fill(found, words.length > 0 && `${number(matching.length)} of ${counted(skills.length, noun)}`);
+  }
+
+  const label = `Find a ${noun} of this agent`;
+  const finder = h("input", {
+    type: "search",
+    value: typed.value,
+    placeholder: label,
+    "aria-label": label,
+    "data-focus": label,
+    oninput: (event) => {
+      typed.value = event.target.value;
+      draw();
+    },
+  });
+  draw();
+  return [hasFinder && h("div", { class: "own-finder" }, finder, found), rows];
 }
 
-/** @param {Skill} skill */
-function skillRow(skill) {
-  const { skillId, name, description, tags, examples, rate, currency, sources } = skill;
-  const badges = sources.map((source) => {
-    const [label, meaning] = SOURCES[source] ?? [source];
-    return h("span", { class: "badge", title: meaning }, label);
-  });
-  const link = skillLink(skill);
+/** @type {(skill: Skill, protocol: "A2A" | "MCP", agent: Agent) => HTMLElement} */
+function skillRow(skill, protocol, agent) {
+  const { skillId, name, description, tags, examples, rate, currency } = skill;
+  const link = h("a", { class: "address", href: skillHref(skillId), title: "Find agents with this skill" }, skillId);
   const hasName = name && name !== skillId;
-  const notes = [
-    ...examples.slice(0, EXAMPLES_SHOWN).map((example) => `Example: ${example}`),
-    rate !== null && `Rate: ${number(rate)} ${currency ?? ""}`,
-    tags.length > 0 && `Tags: ${tags.join(", ")}`,
-  ];
+  const look = { key: `${protocol} examples ${skillId}`, list: h("div"), first: EXAMPLES_SHOWN };
+  const exampleRows = foldedRows(look, examples, (example) => note("Example", example));
   return h(
     "li",
     {},
     h(
       "div",
       { class: "row-title" },
-      hasName ? h("strong", { dir: "auto" }, shortened(name, 200)) : link,
-      h("span", { class: "badges" }, badges),
+      hasName ? h("strong", { dir: "auto" }, foldedText(name, 200)) : link,
+      h("span", { class: "badges" }, badges(skill)),
     ),
     hasName && link,
-    description && h("p", { dir: "auto" }, shortened(description, 1000)),
-    notes.map((note) => note && h("p", { class: "small" }, shortened(note, 400))),
+    description && h("p", { dir: "auto" }, foldedText(description, 300)),
+    examples.length > 0 && [exampleRows.list, exampleRows.button],
+    rate !== null && note("Rate", `${number(rate)} ${currency ?? ""}`),
+    tags.length > 0 && note("Tags", tags.join(", ")),
+    skillUse(skill, protocol, agent),
   );
+}
+
+/** @type {(name: string, text: string) => HTMLElement} */
+const note = (name, text) => h("p", { class: "small" }, `${name}: `, foldedText(text, 300));
+
+/** @param {Skill} skill */
+function badges({ sources, annotations }) {
+  const { readOnlyHint, destructiveHint } = asObject(annotations);
+  const title = "The server's own hint. Nothing has checked it.";
+  return [
+    readOnlyHint === true && h("span", { class: "badge", title }, "Says it only reads"),
+    destructiveHint === true && h("span", { class: "badge warn", title }, "May destroy data"),
+    ...sources.map((source) => {
+      const [label, meaning] = SOURCES[source] ?? [source];
+      return h("span", { class: "badge", title: meaning }, label);
+    }),
+  ];
 }

@@ -2,6 +2,7 @@
 
 import { hrefOf } from "../router.js";
 import { h } from "../ui/dom.js";
+import { foldedRows } from "../ui/folding.js";
 import { counted, number, shortened } from "../ui/format.js";
 import { panel } from "../ui/panel.js";
 
@@ -16,12 +17,17 @@ export function failuresPanel(groups, total) {
   if (groups.length === 0) return panel(heading, h("p", { class: "muted" }, "No address failed at its last fetch."));
   const columns = ["Host", "Cause", "Addresses"].map((name) => h("th", { scope: "col" }, name));
   const unlisted = total - groups.reduce((sum, group) => sum + group.fetches, 0);
-  const table = h("table", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, groups.map(groupRow)));
+  const { list, button } = foldedRows({ key: "failure groups", list: h("tbody") }, groups, groupRow);
   return panel(
     heading,
-    table,
-    unlisted > 0 &&
-      h("p", { class: "small" }, `Smaller groups hold ${counted(unlisted, "more address", "more addresses")}.`),
+    h("table", {}, h("thead", {}, h("tr", {}, columns)), list),
+    button,
+    h(
+      "p",
+      { class: "small" },
+      unlisted > 0 && `Smaller groups hold ${counted(unlisted, "more address", "more addresses")}. `,
+      h("a", { href: hrefOf({ view: "failures" }) }, "List all agents that cannot be read or reached"),
+    ),
   );
 }
 

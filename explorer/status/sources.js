@@ -19,6 +19,10 @@ import { reportRow } from "./report-row.js";
  * @property {number} withheldRemovals
  */
 
+/** Two of the default intervals. The server tells neither a source's own interval nor that a pull is under way. */
+const FRESH_SECONDS = 2 * 3600;
+
+const STALE = "Unless its `interval_seconds` is that long, a pull hangs or no process pulls it. The log says which.";
 const RETIRED = "It has left the settings. Its agents stay until `agentdex remove --source NAME`.";
 
 /** @param {Source[]} sources */
@@ -41,7 +45,7 @@ function sourceRow(source) {
       lastSuccessAt === null ? "No pull has succeeded yet" : ["Last successful pull ", time(lastSuccessAt)],
       error !== null && lastAttemptAt !== null && ["Last tried ", time(lastAttemptAt)],
     ],
-    remarks: [!isPulled && RETIRED, error, warning, withheldRemark(source)],
+    remarks: [isPulled ? isStale(source) && STALE : RETIRED, error, warning, withheldRemark(source)],
   });
 }
 
@@ -55,9 +59,14 @@ function withheldRemark({ withheldRemovals, error, warning }) {
 }
 
 /** @param {Source} source */
-function stateOf({ lastSuccessAt, error, warning, isPulled, withheldRemovals }) {
+const isStale = ({ lastAttemptAt }) => lastAttemptAt !== null && Date.now() / 1000 - lastAttemptAt > FRESH_SECONDS;
+
+/** @param {Source} source */
+function stateOf(source) {
+  const { lastSuccessAt, error, warning, isPulled, withheldRemovals } = source;
   if (!isPulled) return { label: "No longer pulled", tone: "degraded" };
   if (error) return { label: "Failing", tone: "offline" };
+  if (isStale(source)) return { label: "Not pulled lately", tone: "degraded" };
   if (withheldRemovals > 0) return { label: "Removals withheld", tone: "degraded" };
   if (warning) return { label: "May be incomplete", tone: "degraded" };
   return lastSuccessAt === null ? { label: "Not pulled yet", tone: "unknown" } : { label: "Pulled", tone: "online" };

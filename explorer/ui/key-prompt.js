@@ -4,6 +4,9 @@ import { byId, h } from "./dom.js";
 import { focusAround } from "./focus.js";
 import { icon } from "./icons.js";
 
+/** What a header can carry. */
+export const KEY_PATTERN = " *[!-~][ -~]*";
+
 /** @type {Promise<string> | undefined} */
 let pending;
 
@@ -18,13 +21,13 @@ export function askForKey({ wasRefused }) {
 
 /** @param {boolean} wasRefused */
 async function prompt(wasRefused) {
-  // The field has no name, so no submission can put the key in a URL. The pattern is what a header can carry.
+  // The field has no name, so no submission can put the key in a URL.
   const input = h("input", {
     id: "api-key",
     type: "password",
     autocomplete: "off",
     required: true,
-    pattern: " *[!-~][ -~]*",
+    pattern: KEY_PATTERN,
   });
   const form = h(
     "form",

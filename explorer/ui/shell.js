@@ -1,7 +1,12 @@
 // Commands to paste into a POSIX shell. Much of their text comes from agents, so all of it is quoted.
 
-/** @param {string} text */
-export const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+import { visibleJson } from "./snippet.js";
+
+/**
+ * The fish shell reads `\\` and `\'` as escapes even between quotes, so such a backslash goes outside them too.
+ * @param {string} text
+ */
+export const quoted = (text) => `'${text.replace(/'|\\(?=['\\]|$)/g, (character) => `'\\${character}'`)}'`;
 
 /** @typedef {string | { variable: string }} Part Text, or a variable whose name is the explorer's own. */
 
@@ -31,17 +36,8 @@ export const isPlainName = (name) => /^\w[\w.-]{0,99}$/.test(name ?? "");
  */
 export const isPrintable = (text) => /^[ -~]*$/.test(text);
 
-/**
- * JSON as one word. Characters that cannot be seen are escaped, so that what is shown is what is sent.
- * @param {unknown} value
- */
-export function quotedJson(value) {
-  /** @param {string} unit */
-  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return quoted(
-    JSON.stringify(value).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (unseen) => unseen.split("").map(escaped).join("")),
-  );
-}
+/** @param {unknown} value */
+export const quotedJson = (value) => quoted(visibleJson(value));
 
 /** @param {string[]} lines */
 export const command = (lines) => lines.join(" \\\n  ");
