@@ -49,7 +49,7 @@ describe("the explorer's agent page", () => {
 
   const open = (t, id) => openPage(t, browser, `${agentdex.url}/?agent=${id}`);
 
-  const skillRows = (page) => panel(page, "Skills").getByRole("listitem").allTextContents();
+  const skillRows = (page) => panel(page, "Skills").locator(".row-title").allTextContents();
 
   test("shows where each skill came from, the endpoints and the owner", async (t) => {
     const page = await open(t, "8453:1");
@@ -66,7 +66,7 @@ describe("the explorer's agent page", () => {
     await eventually(() => skillRows(page), ["old_skillAgent card"]);
     host.putJson("/2.json", card("new_skill"));
     await page.getByRole("button", { name: "Refresh" }).click();
-    await assertContains(page.locator(".outcome"), /^Refreshed/);
+    await assertContains(page.locator(".outcome"), /^Refreshed – Its card was read. It has gained 1 skill and lost 1 skill/);
     assert.deepEqual(await skillRows(page), ["new_skillAgent card"]);
     assert.equal(await page.locator(":focus").textContent(), "Refresh");
     await page.getByRole("link", { name: "new_skill" }).click();
@@ -80,7 +80,7 @@ describe("the explorer's agent page", () => {
       /No skill filter finds.*Agent card: failed.*404.*What to change: Publish the card/,
     );
     await page.getByRole("button", { name: "Refresh" }).click();
-    await assertContains(page.locator(".outcome"), /^Not refreshed/);
+    await assertContains(page.locator(".outcome"), /^Not refreshed – This failed: card: .*404/);
     await page.goto(`${agentdex.url}/?agent=8453:4`);
     await assertContains(panel(page, "Indexing report"), /What to change: The address serves a web page/);
   });
@@ -89,7 +89,7 @@ describe("the explorer's agent page", () => {
     const page = await open(t, "8453:6");
     await assertContains(
       panel(page, "MCP"),
-      /^MCPTools1get_forecastMCP toolPredicts rainfall.Prompts1briefingResources1maps$/,
+      /^MCPTools1get_forecastMCP toolPredicts rainfall.Call of get_forecastPrompts1briefingResources1maps$/,
     );
     await assertContains(panel(page, "Indexing report"), /Found by 1 skill.*MCP tools: read.*Fetched /);
     await page.getByRole("link", { name: "get_forecast" }).click();

@@ -92,7 +92,7 @@ describe("how to call an agent", () => {
       /^A2A 1\.0 http.*\/rpcTransportJSONRPCAuthenticationIts card names none/,
     );
     const titles = await page.getByRole("region").evaluateAll((regions) => regions.map((region) => region.ariaLabel));
-    assert.deepEqual(titles.slice(0, 5), ["How to call it", "Checks", "Reputation", "Agent cards", "Skills"]);
+    assert.deepEqual(titles.slice(0, 5), ["How to call it", "Skills", "History", "Health", "Checks"]);
     for (const index of [0, 1, 2, 3]) assert.match(await call(page, index), /You said: Say it's sunny/);
     assert.match(await call(page, 4), /"serverInfo":\{"name":"Toolbox"/);
     await assertAccessible(page);

@@ -75,6 +75,7 @@ describe("the explorer on a server that follows a chain", () => {
     await chain.reputation.send("giveFeedback", 0, 9000, 0);
 
     await page.getByRole("button", { name: "Refresh" }).click();
+    await assertContains(page.locator(".outcome"), /^Refreshed – It is in the catalogue now/);
     const feedback = panel(page, "Feedback");
     await assertContains(panel(page, "Reputation"), /99\.77 of 100.*1 reviewer.*starred2≈4,549\.8/);
     await eventually(() => feedback.locator(".row-title > :first-child").allTextContents(), ["9000", "-10", "99.77"]);

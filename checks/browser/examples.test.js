@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 import { startAgentdex } from "../support/agentdex.js";
+import { freePort } from "../support/loopback.js";
 import { assertAccessible, assertContains, eventually, launchChromium, openPage } from "./browser.js";
 import { ADD_MEMBER, CATALOGUE, record } from "./catalogue.js";
 import { example, startDropdownSite } from "./dropdown-site.js";
@@ -59,6 +60,27 @@ describe("the examples", () => {
     await offers(page, ["Fitter (8453:202)", "Tuner (8453:201)"]);
     await agentdex.import([record(201, "Tuner")]);
     await offers(page, ["Fitter (8453:202)"]);
+  });
+
+  test("the dropdown says in its own words what is wrong with the connection", async (t) => {
+    const page = await openDropdown(t);
+    await offers(page, ["Doorkeeper (8453:104)", "Recruiter (1:103)"]);
+    const ownSite = new URL(page.url()).origin;
+    const cases = [
+      ["GraphQL endpoint", `http://127.0.0.1:${await freePort()}/graphql`, /cannot be reached; check that agentdex runs/],
+      ["GraphQL endpoint", `${ownSite}/dropdown.css`, /dropdown\.css is not agentdex's GraphQL endpoint/],
+      ["GraphQL endpoint", `${ownSite}/missing`, /missing is not agentdex's GraphQL endpoint/],
+      ["GraphQL endpoint", "localhost:4000", /is no http or https address/],
+      ["GraphQL endpoint", `${agentdex.url}/graphql`, /^2 agents can do this/],
+      ["API key", "ключ", /cannot be an API key/],
+    ];
+    for (const [label, value, wording] of cases) {
+      await page.getByLabel(label).fill(value);
+      await page.keyboard.press("Enter");
+      await assertContains(page.getByRole("status"), wording);
+    }
+    await page.getByLabel("find a skill").fill("member");
+    await assertContains(page.getByRole("group", { name: "Suggestions" }), /^No suggestions: that cannot be an API key/);
   });
 
   test("the dropdown, opened from a file, says how to serve it, as the manual does", async (t) => {

@@ -102,6 +102,7 @@ describe("the explorer's explanations", () => {
   test("an agent may keep its login", async (t) => {
     const page = await open(t, 4);
     await assertReport(page, /HTTP 401.*can keep its login for calls/, /without a login/);
+    await page.locator(".interface summary").last().click();
     await assertContains(page.locator(".interface").last(), /The server asked for a login/);
   });
 

@@ -17,6 +17,13 @@ export async function copiedRequest(page, index = 0) {
   return command;
 }
 
+/** The call of one skill, which this opens. The page needs the `CLIPBOARD` options. */
+export async function copiedCall(page, skillId, label = "Copy the call") {
+  const use = page.locator(".use", { has: page.getByText(`of ${skillId}`, { exact: true }) });
+  await use.locator("summary").first().click();
+  return copiedBy(use.getByRole("button", { name: label }));
+}
+
 /** Returns the output of the command, which must leave no file behind. */
 export async function pasted(command, variables) {
   const cwd = temporaryFolder();

@@ -132,6 +132,47 @@ describe("the explorer's status page", () => {
     await assertContains(page.locator("main"), /Nothing fails in this way now/);
   });
 
+  test("one list has every agent that cannot be read, whatever its group", async (t) => {
+    const page = await open(t);
+    await page.getByRole("link", { name: "List all agents" }).click();
+    await page.getByRole("button", { name: "Show more agents" }).click();
+    await eventually(() => panel(page, "Agents").getByRole("listitem").count(), 54);
+    await assertContains(panel(page, "Agents"), /Unpinned Base #101Registration.*<img.*HTTP 403/);
+    await assertInert(page);
+    await assertAccessible(page);
+  });
+
+  test("a source is not green once its last pull is long ago", async (t) => {
+    const page = await openPageWithClock(t, browser, `${agentdex.url}/?view=status`);
+    const row = panel(page, "Sources").getByRole("listitem").filter({ hasText: SOURCE });
+    await row.locator(".online").waitFor();
+    await page.clock.fastForward("03:00:00");
+    await pollsUntil(row, /Not pulled lately.*3 hours ago.*a pull hangs or no process pulls it/);
+    assert.equal(await row.locator(".online").count(), 0);
+  });
+
+  test("a source that has left the settings says so, and further groups of failures stay unfolded", async (t) => {
+    const hosts = await Promise.all(Array.from({ length: 14 }, () => startHost()));
+    const flags = ["--allow-network", "127.0.0.0/8"];
+    const other = await startAgentdex({ fetches: true, flags: [...flags, "--source", `file=${host.url}/partner.json`] });
+    t.after(() => Promise.all([other.close(), ...hosts.map((each) => each.close())]));
+    const lost = hosts.map(({ url }, agentId) => ({ chainId: 1, agentId, agentUri: `${url}/gone` }));
+    await other.import(lost.slice(1));
+    const counts = async () => (await other.graphql("{ status { agents failingFetches } }")).status;
+    await eventually(counts, { agents: 14, failingFetches: 13 });
+    await other.stop();
+    other.options.flags = flags;
+    await other.start();
+
+    const page = await openPageWithClock(t, browser, `${other.url}/?view=status`);
+    await assertContains(panel(page, "Sources"), /No longer pulled.*left the settings/);
+    const failures = panel(page, "Failing fetches");
+    await failures.getByRole("button", { name: "Show more (3)" }).click();
+    await other.import(lost.slice(0, 1));
+    await pollsUntil(failures, /^Failing fetches14/);
+    assert.equal(await failures.locator("tbody tr").count(), 14);
+  });
+
   test("shows embedding from failure to completion, and a search says how it was ranked", async (t) => {
     const search = await openPage(t, browser, `${agentdex.url}/?q=afar`);
     await assertContains(search.locator(".results .notice"), /^These are ranked by words alone, because/);

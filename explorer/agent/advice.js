@@ -78,9 +78,7 @@ const BY_KIND = {
     [/HTTP (404|410)/, `Publish the card at that address, or correct the address. A card belongs at ${CARD_PLACE}.`],
     [/./, "Check that the address serves the card to anyone, then refresh."],
   ],
-  mcp: [
-    [/./, "Give the full address of an MCP server that answers `tools/list`, then refresh."],
-  ],
+  mcp: [[/./, "Give the full address of an MCP server that answers `tools/list`, then refresh."]],
 };
 
 /**

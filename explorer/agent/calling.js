@@ -7,7 +7,7 @@ import { shortened } from "../ui/format.js";
 import { addressLink, hasPlaceholder, shownAddress } from "../ui/links.js";
 import { facts, panel } from "../ui/panel.js";
 import { commandView } from "./command-view.js";
-import { isRegistrationUnread } from "./knowledge.js";
+import { failingProbes, isRegistrationUnread } from "./knowledge.js";
 import { needs } from "./needs.js";
 import { requestFor } from "./request.js";
 
@@ -51,7 +51,8 @@ function caveatFor(agent) {
   const hasOpenVariables = interfaces.some(({ url, variables }) => variables.length > 0 && hasPlaceholder(url));
   if (!callable && hasOpenVariables) return "It cannot be called until you fill in the variables of its address.";
   if (!callable) return "Others cannot call it: each address is private, unfinished or not a web address.";
-  return agent.health === "OFFLINE" && "It was offline at its last check.";
+  // A failing address is reported at the top of the page.
+  return agent.health === "OFFLINE" && failingProbes(agent).length === 0 && "It was offline at its last check.";
 }
 
 /** @type {(entry: Interface, agent: Agent, isPreferred: boolean) => HTMLElement} */

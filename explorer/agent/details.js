@@ -32,9 +32,9 @@ export function detailsPanel(agent) {
     { title: "Details" },
     facts([
       ["Id", h("span", { class: "address" }, agent.id)],
-      ["Origin", ORIGINS[agent.origin] ?? agent.origin],
+      ["Origin", agent.team && agent.origin === "IMPORT" ? "Published" : (ORIGINS[agent.origin] ?? agent.origin)],
       ["Team", agent.team],
-      ["MCP registry name", code(agent.serverName)],
+      ["Server name", code(agent.serverName)],
       ["Listed by", agent.sources.length > 0 && h("ul", {}, agent.sources.map(sourceRow))],
       ["Provider", provider(agent)],
       ["Owner", accountLink(owner)],

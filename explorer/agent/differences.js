@@ -17,7 +17,8 @@ export function changedFields(before, after) {
 
 /** @type {(path: string[], before: any, after: any) => ChangedField[]} */
 function differences(path, before, after) {
-  const areAlike = before instanceof Object && after instanceof Object && Array.isArray(before) === Array.isArray(after);
+  const areAlike =
+    before instanceof Object && after instanceof Object && Array.isArray(before) === Array.isArray(after);
   if (!areAlike) return before === after ? [] : [{ path: path.join(" › "), before, after }];
   const [earlier, later] = [before, after].map((side) => new Map(Object.entries(side)));
   const names = new Set([...earlier.keys(), ...later.keys()]);

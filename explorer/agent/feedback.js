@@ -2,7 +2,7 @@
 
 import { graphql } from "../api.js";
 import { h } from "../ui/dom.js";
-import { foldedText, remembered } from "../ui/folding.js";
+import { foldedText } from "../ui/folding.js";
 import { counted, fixedPoint, shortened, time } from "../ui/format.js";
 import { growingList } from "../ui/growing-list.js";
 import { addressLink } from "../ui/links.js";
@@ -10,9 +10,6 @@ import { panel } from "../ui/panel.js";
 import { feedbackQuery } from "./query.js";
 
 /** @import { Agent, Feedback, FeedbackPage } from "./query.js" */
-
-/** How many entries the visitor has had loaded. */
-export const feedbackShown = () => remembered("feedback", 0);
 
 /**
  * @param {Agent} agent
@@ -22,7 +19,6 @@ export const feedbackShown = () => remembered("feedback", 0);
 export function feedbackPanel(agent, firstPage, signal) {
   if (firstPage.total === 0) return undefined;
   const shown = new Set();
-  const count = feedbackShown();
   let passed = 0;
 
   /**
@@ -30,9 +26,9 @@ export function feedbackPanel(agent, firstPage, signal) {
    * @param {FeedbackPage} page
    */
   function newRows({ feedbacks, hasMore }) {
-    const unseen = feedbacks.filter(({ id }) => !shown.has(id) && shown.add(id));
+    const unseen = feedbacks.filter(({ id }) => !shown.has(id));
+    unseen.forEach(({ id }) => shown.add(id));
     passed += feedbacks.length;
-    count.value = passed;
     return { rows: unseen.map(feedbackRow), hasMore };
   }
 

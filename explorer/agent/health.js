@@ -23,7 +23,7 @@ const WALLS = { LOGIN: "It asks for a login", PAYMENT: "It asks for a payment" }
 
 /** @type {(agent: Agent, isFetching: boolean) => HTMLElement} */
 export function healthPanel(agent, isFetching) {
-  const { probes } = agent.indexing;
+  const probes = agent.indexing.probes.filter(({ lastAttemptAt }) => isFetching || lastAttemptAt !== null);
   const steps = probes.map((probe) => probeStep(probe, isFetching));
   return panel(
     { title: "Health" },
@@ -40,7 +40,7 @@ function standing({ health, healthSince, indexing, interfaces }, isFetching) {
     return [`${HEALTHS[health]} since `, time(healthSince), "."];
   }
   if (interfaces.length + indexing.probes.length === 0) return ["Not known, as there is no address to ask."];
-  return [isFetching ? "Not known, as no address has shown it." : "Not known, as this server asks nobody."];
+  return [isFetching ? "Not known, as no address has shown it." : "Not known, as this server runs with --no-fetch."];
 }
 
 /** @param {Agent} agent */
@@ -80,6 +80,11 @@ function probeStep(probe, isFetching) {
     wasAsked && h("p", { class: "muted" }, "Request: ", withCode(asked)),
     answer && h("p", { class: "muted" }, wasAsked ? "Result: " : "Reason: ", withCode(answer)),
     asked !== null &&
-      h("p", { class: "small" }, wasAsked ? ["Asked ", time(lastAttemptAt), "."] : "Not asked yet.", schedule(probe, isFetching)),
+      h(
+        "p",
+        { class: "small" },
+        wasAsked ? ["Asked ", time(lastAttemptAt), "."] : "Not asked yet.",
+        schedule(probe, isFetching),
+      ),
   );
 }

@@ -63,19 +63,29 @@ const lines = (text) => (text ? text.split("\n") : []);
 function skillChange({ kind, before, after, cursor }) {
   const fields = changedFields(before, after);
   if (fields.length === 0) {
-    return kind === "SKILL_CHANGED" && h("p", { class: "small" }, "The change is in a part that was too large to keep.");
+    return (
+      kind === "SKILL_CHANGED" && h("p", { class: "small" }, "The change is in a part that was too large to keep.")
+    );
   }
   /** @param {unknown} value */
   const shown = (value) => (value === undefined ? [] : [typeof value === "string" ? value : visibleJson(value)]);
   const body = () => {
     const { list, button } = foldedRows({ key: `fields ${cursor}`, list: h("div") }, fields, (field) =>
-      h("div", {}, h("p", { class: "small" }, foldedText(field.path, 200)), change(shown(field.before), shown(field.after))),
+      h(
+        "div",
+        {},
+        h("p", { class: "small" }, foldedText(field.path, 200)),
+        change(shown(field.before), shown(field.after)),
+      ),
     );
     return [list, button];
   };
   const isChange = kind === "SKILL_CHANGED";
   if (isChange && fields.length <= FEW_FIELDS) return body();
-  return disclosure({ key: `event ${cursor}`, summary: isChange ? "What changed" : "Its definition", className: "use" }, body);
+  return disclosure(
+    { key: `event ${cursor}`, summary: isChange ? "What changed" : "Its definition", className: "use" },
+    body,
+  );
 }
 
 /** @type {(gone: string[], added: string[]) => HTMLElement} */

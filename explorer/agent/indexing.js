@@ -89,7 +89,13 @@ function documentStep(kind, agent, isFetching) {
     url && addressLink(url),
     h("p", { class: "muted" }, story),
     error && h("p", { class: "notice bad" }, withCode(error)),
-    error && h("p", {}, h("strong", {}, "What to change: "), withCode(adviceFor(kind, { url, error }, agent.chainId !== OFF_CHAIN))),
+    error &&
+      h(
+        "p",
+        {},
+        h("strong", {}, "What to change: "),
+        withCode(adviceFor(kind, { url, error }, agent.chainId !== OFF_CHAIN)),
+      ),
   );
 }
 

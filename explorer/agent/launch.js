@@ -46,13 +46,17 @@ const RUNNERS = new Map([
 export function launchOf(offered) {
   const { registryType, identifier, version, transport, environmentVariables, packageArguments } = offered;
   const runner = RUNNERS.get(registryType.toLowerCase());
-  if (!runner) return { whyNone: "No command is known for this kind of package. Its publisher may say how to install it." };
+  if (!runner)
+    return { whyNone: "No command is known for this kind of package. Its publisher may say how to install it." };
   if (!runner.name.test(identifier)) return { whyNone: "That is no name of such a package, so there is no command." };
 
   const inputs = new Inputs();
   const variables = environmentVariables.filter(({ isRequired, isSecret, value }) => isRequired || isSecret || value);
   const settable = variables.filter(({ name }) => isPlainName(name));
-  const environment = settable.map((needed) => ({ name: needed.name, input: inputs.ask(kindOf(needed), needed.name) }));
+  const assignments = settable.map((needed) => [
+    `${needed.name}=`,
+    inputs.ask(kindOf(needed), `the value of ${needed.name}`),
+  ]);
   const wanted = packageArguments.filter(({ isRequired, value }) => isRequired || value);
   const writable = wanted.filter(({ isPositional, name }) => isPositional || /^-{0,2}\w[\w.-]*$/.test(name));
   const plainVersion = version?.match(/^\w[\w.+!-]*$/)?.[0];
@@ -61,7 +65,6 @@ export function launchOf(offered) {
     ...writable.flatMap((needed, index) => argumentWords(needed, index, inputs)),
   ];
 
-  const assignments = environment.map(({ name, input }) => [`${name}=`, input]);
   const start = runner.start.join(" ");
   // A container does not inherit the environment.
   const opening =
@@ -81,13 +84,13 @@ export function launchOf(offered) {
     command: command(opening) + ending.map(word).join(" "),
     purpose: sentences.filter(Boolean).join(" "),
     inputs: inputs.all,
-    settings: isStdio ? hostSettings(identifier, runner, environment, ending) : undefined,
+    settings: isStdio ? hostSettings(identifier, runner, settable, ending) : undefined,
   };
 }
 
 /** @type {(needed: NeededValue, index: number, inputs: Inputs) => Word[]} */
 function argumentWords(needed, index, inputs) {
-  const value = valueParts(needed, needed.name || `argument ${index + 1}`, inputs);
+  const value = valueParts(needed, `{${needed.name || `argument ${index + 1}`}}`, inputs);
   return needed.isPositional ? [value] : [[needed.name], value];
 }
 
@@ -97,7 +100,12 @@ function hostSettings(identifier, runner, environment, ending) {
   /** @param {string | Input} part */
   const shown = (part) => (typeof part === "string" ? part : `<${part.meaning.replace(/[^\w .-]/g, "")}>`);
   // A host may fill in `$NAME` or `%NAME%` from the user's own environment.
-  const filled = ending.map((parts) => parts.map(shown).join("").replace(/\$[{\w].*|%\w+%.*/s, "<value>"));
+  const filled = ending.map((parts) =>
+    parts
+      .map(shown)
+      .join("")
+      .replace(/\$[{\w].*|%\w+%.*/s, "<value>"),
+  );
   const passed = runner === DOCKER ? environment.flatMap(({ name }) => ["-e", name]) : [];
   const env = Object.fromEntries(environment.map(({ name }) => [name, `<${name}>`]));
   const server = { command: program, args: [...options, ...passed, ...filled], ...(environment.length > 0 && { env }) };

@@ -142,7 +142,6 @@ import { fields, literal } from "../ui/literals.js";
  * @property {{ protocol: string, url: string }[]} endpoints
  * @property {string | null} rawJson
  * @property {string[]} agentCardsJson
- * @property {number | null} agentCardReadAt
  * @property {string | null} team
  * @property {string | null} serverName
  * @property {string[]} exampleRequests
@@ -221,7 +220,7 @@ export const agentQuery = (key) => `{
     createdAtBlock updatedAtTime lastSeenAt feedbackCount validationRequestedCount validationCompletedCount
     a2aVersion documentationUrl streaming inputModes outputModes
     oasfDomains mcpPrompts mcpResources a2aSkills rawJson agentCardsJson
-    agentCardReadAt team serverName exampleRequests firstSeenAt healthSince responseMs
+    team serverName exampleRequests firstSeenAt healthSince responseMs
     dayUptime: uptime(days: 1) weekUptime: uptime(days: 7) monthUptime: uptime(days: 30)
     history { ${EVENT_FIELDS} }
     skills { skillId name description tags examples rate currency sources inputSchema outputSchema annotations }

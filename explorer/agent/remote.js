@@ -40,7 +40,10 @@ export function headerArguments({ headers }, ownHeaders, inputs) {
     .filter(({ name }) => !ownNames.includes(name.toLowerCase()));
   const sendable = wanted.filter(({ name }) => isPlainName(name));
   return {
-    options: sendable.map((header) => `-H ${word([`${header.name}: `, ...valueParts(header, `the whole value of ${header.name}`, inputs)])}`),
+    options: sendable.map(
+      (header) =>
+        `-H ${word([`${header.name}: `, ...valueParts(header, `the whole value of ${header.name}`, inputs)])}`,
+    ),
     isWhole: sendable.length === wanted.length,
   };
 }

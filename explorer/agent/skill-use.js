@@ -11,28 +11,47 @@ import { requestFor } from "./request.js";
 import { parametersOf } from "./schema.js";
 
 /** @import { Child } from "../ui/dom.js" */
-/** @import { Agent, Skill } from "./query.js" */
+/** @import { Agent, Interface, Skill } from "./query.js" */
 /** @import { Parameter } from "./schema.js" */
 
 /** @type {(skill: Skill, protocol: "A2A" | "MCP", agent: Agent) => Child} */
 export function skillUse(skill, protocol, agent) {
   const entries = agent.interfaces.filter((entry) => entry.protocol === protocol);
-  const hasSchema = protocol === "MCP" && (skill.inputSchema !== null || skill.outputSchema !== null);
+  const hasSchema = skill.inputSchema !== null || skill.outputSchema !== null;
   if (entries.length === 0 && !hasSchema) return undefined;
   const key = `${protocol} skill ${skill.skillId}`;
   const summary = [hasSchema ? "Schema and call" : "Call", h("span", { class: "unseen" }, ` of ${skill.skillId}`)];
-  return disclosure({ key, summary, className: "use" }, () => {
-    const requests = entries.map((entry) => requestFor(entry, agent, skill));
-    const request = requests.find((offer) => "command" in offer) ?? requests[0];
-    if (protocol === "A2A") return [commandView("call", request)];
-    return [
-      schemaView(key, "Takes", "Input schema", skill.inputSchema),
-      schemaView(key, "Gives", "Output schema", skill.outputSchema),
-      h("h4", {}, "Call"),
-      skill.inputSchema === null && h("p", { class: "small" }, "Its arguments are not known here."),
-      request && "command" in request ? commandView("call", request) : messageView(skill, request?.whyNone),
-    ];
-  });
+  return disclosure({ key, summary, className: "use" }, () => [
+    schemaView(key, "Takes", "Input schema", skill.inputSchema),
+    schemaView(key, "Gives", "Output schema", skill.outputSchema),
+    hasSchema && h("h4", {}, "Call"),
+    (protocol === "MCP" ? toolCall : skillCall)(skill, entries, agent),
+  ]);
+}
+
+/**
+ * At the most preferred address that curl can call.
+ * @type {(skill: Skill, entries: Interface[], agent: Agent) => ReturnType<typeof requestFor>}
+ */
+function bestRequest(skill, entries, agent) {
+  const requests = entries.map((entry) => requestFor(entry, agent, skill));
+  return requests.find((offer) => "command" in offer) ?? requests[0] ?? { whyNone: "No address is known to call." };
+}
+
+/** @type {(skill: Skill, entries: Interface[], agent: Agent) => Child[]} */
+const skillCall = (skill, entries, agent) => commandView("call", bestRequest(skill, entries, agent));
+
+/** @type {(tool: Skill, entries: Interface[], agent: Agent) => Child[]} */
+function toolCall(tool, entries, agent) {
+  const request = bestRequest(tool, entries, agent);
+  const doubts = [
+    tool.inputSchema === null && "Its arguments are not known here.",
+    new Set(entries.map(({ url }) => url)).size > 1 && "The agent has several MCP addresses, and it may be at another.",
+  ];
+  return [
+    ...doubts.map((doubt) => doubt && h("p", { class: "small" }, doubt)),
+    ...("command" in request ? commandView("call", request) : messageView(tool, request.whyNone)),
+  ];
 }
 
 /** @type {(skillKey: string, heading: string, title: string, schema: unknown) => Child[]} */
@@ -63,8 +82,8 @@ function parameterRow({ name, type, isRequired, description }) {
   );
 }
 
-/** @type {(tool: Skill, reason?: string) => Child[]} */
-function messageView(tool, reason = "No address is known for curl to call.") {
+/** @type {(tool: Skill, reason: string) => Child[]} */
+function messageView(tool, reason) {
   const message = visibleJson(toolMessage(tool), 2);
   return [
     snippet("The message", message),

@@ -2,6 +2,7 @@
 // goes by the agent as it was before and is now.
 
 import { counted } from "../ui/format.js";
+import { shownAddress } from "../ui/links.js";
 import { DOCUMENT_NAMES, failingProbes, followedState } from "./knowledge.js";
 
 /** @import { Agent, AgentAnswer, Refreshed } from "./query.js" */
@@ -25,31 +26,33 @@ export function outcomeOf(refreshed, before, { agent, status }) {
   const errors = [...chainErrors, ...(hasFetched ? documentErrors : [])];
   const failures = errors.filter((error) => !error.startsWith("address to call"));
   const [probe] = hasFetched ? failingProbes(agent) : [];
+  const isAnswering = hasFetched && agent.indexing.probes.some(({ health }) => health === "ONLINE");
   if (failures.length > 0) {
     const failed = `This failed: ${errors.join("; ")}`;
-    return done.some(Boolean) ? outcome("warn", "Partly refreshed", failed) : outcome("bad", "Not refreshed", failed);
+    if (done.some(Boolean)) return outcome("warn", "Partly refreshed", failed);
+    // Of several cards or servers, only the worst is reported, and another may have been read.
+    const hasSeveral = ["A2A", "MCP"].some(
+      (name) => agent.endpoints.filter(({ protocol }) => protocol === name).length > 1,
+    );
+    const isAnyFresh = hasFetched && (hasSeveral || isAnswering);
+    return isAnyFresh ? outcome("warn", "Not all was refreshed", failed) : outcome("bad", "Not refreshed", failed);
   }
   if (probe) {
-    const verdict = probe.health === "OFFLINE" ? "It does not answer" : "It answers badly";
-    return outcome("bad", verdict, `Asking its address gave this: ${probe.answer}`);
+    const result = `Asking ${shownAddress(probe.url)} gave this: ${probe.answer}`;
+    if (isAnswering) return outcome("warn", "Only some of its addresses answer", result);
+    return outcome("bad", probe.health === "OFFLINE" ? "It does not answer" : "It answers badly", result);
   }
   if (done.some(Boolean)) return outcome("good", "Refreshed", !news && "Nothing has changed.");
-  if (hasFetched && agent.indexing.probes.some(({ health }) => health === "ONLINE")) {
-    return outcome("good", "Refreshed", "Its address answers, and it has no document to fetch.");
-  }
+  if (isAnswering) return outcome("good", "Refreshed", "Its address answers, and it has no document to fetch.");
   if (hasFetched) return outcome("", "Nothing new", "Asking again told nothing about it.");
   const reason = status.fetching ? "it has no document that can change." : "this server runs with --no-fetch.";
   return outcome("", "Nothing was fetched", reason, isChainRead && "What its chain says is up to date.");
 }
 
 /** @type {(agent: Agent, errors: string[]) => string[]} */
-function documentsRead({ indexing, agentCardReadAt }, errors) {
-  const { card } = indexing;
-  // The report is of the card in the worst state, and another may have been read beside it.
-  const isOtherCardRead = agentCardReadAt !== card.lastSuccessAt && Number(agentCardReadAt) >= Number(card.lastAttemptAt);
+function documentsRead({ indexing }, errors) {
   return DOCUMENT_NAMES.flatMap(([kind, name]) => {
     const { state, lastSuccessAt, nextAttemptAt } = indexing[kind];
-    if (kind === "card" && state === "FAILED" && isOtherCardRead) return ["first card"];
     // A paused host leaves the report as it was, and content on IPFS is fetched only once.
     const wasAsked = nextAttemptAt !== null && !errors.some((error) => error.startsWith(`${kind}:`));
     return state === "OK" && lastSuccessAt !== null && wasAsked ? [name] : [];
@@ -66,7 +69,10 @@ function newsOf(before, agent) {
   };
   const added = onlyIn(agent, before);
   const removed = onlyIn(before, agent);
-  const changes = [added > 0 && `gained ${counted(added, "skill")}`, removed > 0 && `lost ${counted(removed, "skill")}`];
+  const changes = [
+    added > 0 && `gained ${counted(added, "skill")}`,
+    removed > 0 && `lost ${counted(removed, "skill")}`,
+  ];
   if (added + removed > 0) return `It has ${changes.filter(Boolean).join(" and ")}.`;
   return content(before) !== content(agent) && "What is known of it has changed.";
 }

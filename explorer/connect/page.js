@@ -11,13 +11,17 @@ import { settingsPanels } from "./settings.js";
 export function connectPage() {
   const picker = h("div");
   const settings = h("div", { class: "connect-settings" });
+  const publishing = publishPanel();
+  // On a phone, the form is below all the settings.
+  const onclick = () => publishing.querySelector("textarea")?.focus();
+  const toForm = h("button", { class: "link", onclick }, "publish your own agent");
   const element = h(
     "div",
     { class: "connect-page" },
     h("h1", {}, "Connect"),
-    h("p", { class: "muted" }, "Use this catalogue from a model's host or an editor, or put your own agent into it."),
+    h("p", { class: "muted" }, "Use this catalogue from a model's host or an editor, or ", toForm, "."),
     picker,
-    h("div", { class: "connect-columns" }, settings, publishPanel()),
+    h("div", { class: "connect-columns" }, settings, publishing),
   );
   return {
     element,

@@ -82,8 +82,18 @@ function success({ agent, warnings }) {
   const story = ` is in the catalogue with ${counted(agent.skills.length, "skill")}`;
   const rows = warnings.map((warning) => h("li", {}, withCode(warning)));
   return [
-    h("p", { class: "notice good" }, h("strong", {}, "Published"), " – ", link, story, agent.team && `, for the team ${agent.team}`, "."),
-    rows.length > 0 && h("div", { class: "notice warn" }, h("strong", {}, counted(rows.length, "warning")), h("ul", {}, rows)),
+    h(
+      "p",
+      { class: "notice good" },
+      h("strong", {}, "Published"),
+      " – ",
+      link,
+      story,
+      agent.team && `, for the team ${agent.team}`,
+      ".",
+    ),
+    rows.length > 0 &&
+      h("div", { class: "notice warn" }, h("strong", {}, counted(rows.length, "warning")), h("ul", {}, rows)),
   ];
 }
 
@@ -94,7 +104,12 @@ const needsKey = (error) => error instanceof Refusal && error.code === "UNAUTHEN
 function refusal(error, hasKey) {
   /** @type {(tone: string, verdict: string, reason: string, advice?: string) => HTMLElement} */
   const notice = (tone, verdict, reason, advice) =>
-    h("div", { class: `notice ${tone}` }, h("p", {}, h("strong", {}, verdict), " – ", withCode(reason)), advice && h("p", {}, advice));
+    h(
+      "div",
+      { class: `notice ${tone}` },
+      h("p", {}, h("strong", {}, verdict), " – ", withCode(reason)),
+      advice && h("p", {}, advice),
+    );
   if (error instanceof NoAnswerInTime) {
     return notice("warn", "No answer", error.message, "It may still publish the agent. Publishing again does no harm.");
   }
@@ -102,5 +117,10 @@ function refusal(error, hasKey) {
     const reason = hasKey ? "the server does not take that key for writing." : "publishing here needs a write key.";
     return notice("bad", "Not published", reason, "Ask the operator for your team's key. A read key is not enough.");
   }
-  return notice("bad", "Not published", messageOf(error), error instanceof Refusal ? ADVICE[error.code ?? ""] : undefined);
+  return notice(
+    "bad",
+    "Not published",
+    messageOf(error),
+    error instanceof Refusal ? ADVICE[error.code ?? ""] : undefined,
+  );
 }

@@ -24,7 +24,11 @@ export function settingsPanels(offer) {
 /** @type {(base: string, offer: Offer) => HTMLElement} */
 function hostPanel(base, { view, needsKey }) {
   const name = view ? `agentdex-${view}` : "agentdex";
-  const server = { type: "http", url: `${base}/mcp`, ...(needsKey && { headers: { Authorization: "Bearer YOUR_KEY" } }) };
+  const server = {
+    type: "http",
+    url: `${base}/mcp`,
+    ...(needsKey && { headers: { Authorization: "Bearer YOUR_KEY" } }),
+  };
   return panel(
     { title: "MCP host" },
     text("A model gets tools with which it finds agents and skills, and learns how to call them."),
@@ -36,7 +40,10 @@ function hostPanel(base, { view, needsKey }) {
 
 /** @type {(base: string, offer: Offer) => HTMLElement} */
 function registryPanel(base, { needsKey }) {
-  const variables = [`MCP_REGISTRY_URL=${quoted(base)}`, ...(base.startsWith("http:") ? ["MCP_REGISTRY_ALLOW_HTTP=1"] : [])];
+  const variables = [
+    `MCP_REGISTRY_URL=${quoted(base)}`,
+    ...(base.startsWith("http:") ? ["MCP_REGISTRY_ALLOW_HTTP=1"] : []),
+  ];
   return panel(
     { title: "MCP registry" },
     text("An editor lists the MCP servers here, and installs them. Clients add `/v0.1/servers` to the address."),

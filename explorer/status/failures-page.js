@@ -139,7 +139,11 @@ function fetchRow({ agentKey, kind, address, error }, { agents, chainCounts }) {
       "div",
       { class: "row-title" },
       h("span", {}, h("strong", {}, link), " ", h("span", { class: "small" }, whereRegistered(agent, chainCounts))),
-      h("span", { class: "badges" }, h("span", { class: "badge" }, kind.startsWith("a2a-") ? KINDS.probe : (KINDS[kind] ?? kind))),
+      h(
+        "span",
+        { class: "badges" },
+        h("span", { class: "badge" }, kind.startsWith("a2a-") ? KINDS.probe : (KINDS[kind] ?? kind)),
+      ),
     ),
     address && addressLink(address),
     error && h("p", {}, withCode(error)),

@@ -66,7 +66,12 @@ export function foldedText(text, limit) {
     fill(element, text);
   };
   if (!isWhole.value) {
-    fill(element, shortened(text.replace(/\s+/g, " "), limit), " ", h("button", { class: "link", onclick: showAll }, "Show all"));
+    fill(
+      element,
+      shortened(text.replace(/\s+/g, " "), limit),
+      " ",
+      h("button", { class: "link", onclick: showAll }, "Show all"),
+    );
   }
   return element;
 }
