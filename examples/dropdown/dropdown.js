@@ -89,7 +89,7 @@ async function post(endpoint, body, signal) {
   } catch (cause) {
     if (deadline.aborted) throw new Error("the server does not answer", { cause });
     // A page is not told whether the server is down or has refused its origin.
-    const advice = "check that agentdex runs there, and that its `server.cors_origins` allows this page";
+    const advice = "check that agentdex runs there, and that its setting server.cors_origins allows this page";
     throw new Error(`${endpoint} cannot be reached; ${advice}`, { cause });
   }
 }
