@@ -2,6 +2,7 @@
 
 import { graphql } from "../api.js";
 import { h } from "../ui/dom.js";
+import { foldedText } from "../ui/folding.js";
 import { counted, fixedPoint, shortened, time } from "../ui/format.js";
 import { growingList } from "../ui/growing-list.js";
 import { addressLink } from "../ui/links.js";
@@ -58,7 +59,7 @@ function feedbackRow(feedback) {
       score,
       h("span", { class: "badges" }, badges, isRevoked && h("span", { class: "badge warn" }, "Revoked")),
     ),
-    comment && h("p", { dir: "auto" }, shortened(comment, 1000)),
+    comment && h("p", { dir: "auto" }, foldedText(comment, 400)),
     feedbackUri && details(feedbackUri),
     byline("From ", clientAddress, timestamp),
     responses(feedback),
