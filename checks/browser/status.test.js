@@ -142,12 +142,16 @@ describe("the explorer's status page", () => {
     await assertAccessible(page);
   });
 
-  test("a source is not green once its last pull is long ago", async (t) => {
+  test("a source is not green once its pull is overdue", async (t) => {
     const page = await openPageWithClock(t, browser, `${agentdex.url}/?view=status`);
     const row = panel(page, "Sources").getByRole("listitem").filter({ hasText: SOURCE });
     await row.locator(".online").waitFor();
-    await page.clock.fastForward("03:00:00");
-    await pollsUntil(row, /Not pulled lately.*3 hours ago.*a pull hangs or no process pulls it/);
+    // The server's own clock would have to run for a minute.
+    await page.route("**/graphql", async (route) => {
+      const answer = await (await route.fetch()).text();
+      await route.fulfill({ body: answer.replaceAll('"isOverdue":false', '"isOverdue":true') });
+    });
+    await pollsUntil(row, /Overdue.*one hangs, or no process pulls it/);
     assert.equal(await row.locator(".online").count(), 0);
   });
 

@@ -41,7 +41,7 @@ const STATUS_QUERY = `{
   status {
     version agents pendingFetches oldestDueFetchAt indexLag fetching failingFetches
     chains { chainId name indexedBlock headBlock state reason polledAt skippedLogs }
-    sources { name kind agents lastAttemptAt lastSuccessAt error warning isPulled withheldRemovals }
+    sources { name kind agents lastAttemptAt lastSuccessAt error warning isPulled isOverdue withheldRemovals }
     embedding { model embeddedTexts pendingTexts isComplete error }
     failures { host cause fetches }
   }

@@ -16,13 +16,11 @@ import { reportRow } from "./report-row.js";
  * @property {string | null} error
  * @property {string | null} warning
  * @property {boolean} isPulled
+ * @property {boolean} isOverdue
  * @property {number} withheldRemovals
  */
 
-/** Two of the default intervals. The server tells neither a source's own interval nor that a pull is under way. */
-const FRESH_SECONDS = 2 * 3600;
-
-const STALE = "Unless its `interval_seconds` is that long, a pull hangs or no process pulls it. The log says which.";
+const OVERDUE = "No pull has ended for two of its intervals: one hangs, or no process pulls it. The log says which.";
 const RETIRED = "It has left the settings. Its agents stay until `agentdex remove --source NAME`.";
 
 /** @param {Source[]} sources */
@@ -45,7 +43,7 @@ function sourceRow(source) {
       lastSuccessAt === null ? "No pull has succeeded yet" : ["Last successful pull ", time(lastSuccessAt)],
       error !== null && lastAttemptAt !== null && ["Last tried ", time(lastAttemptAt)],
     ],
-    remarks: [isPulled ? isStale(source) && STALE : RETIRED, error, warning, withheldRemark(source)],
+    remarks: [isPulled ? source.isOverdue && OVERDUE : RETIRED, error, warning, withheldRemark(source)],
   });
 }
 
@@ -59,14 +57,10 @@ function withheldRemark({ withheldRemovals, error, warning }) {
 }
 
 /** @param {Source} source */
-const isStale = ({ lastAttemptAt }) => lastAttemptAt !== null && Date.now() / 1000 - lastAttemptAt > FRESH_SECONDS;
-
-/** @param {Source} source */
-function stateOf(source) {
-  const { lastSuccessAt, error, warning, isPulled, withheldRemovals } = source;
+function stateOf({ lastSuccessAt, error, warning, isPulled, isOverdue, withheldRemovals }) {
   if (!isPulled) return { label: "No longer pulled", tone: "degraded" };
   if (error) return { label: "Failing", tone: "offline" };
-  if (isStale(source)) return { label: "Not pulled lately", tone: "degraded" };
+  if (isOverdue) return { label: "Overdue", tone: "degraded" };
   if (withheldRemovals > 0) return { label: "Removals withheld", tone: "degraded" };
   if (warning) return { label: "May be incomplete", tone: "degraded" };
   return lastSuccessAt === null ? { label: "Not pulled yet", tone: "unknown" } : { label: "Pulled", tone: "online" };
