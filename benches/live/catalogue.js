@@ -13,8 +13,8 @@ import { liveRecord } from "./corpus.js";
 
 /** @import { Workspace } from "./workspace.js" */
 
-/** Later than any update of an earlier run, so that each write to a kept catalogue is a change. */
-const STARTED_AT = Math.floor(Date.now() / 1000);
+/** No agent has this time from its import, nor from an earlier run on a kept catalogue. */
+const A_YEAR_AGO = Math.floor(Date.now() / 1000) - 365 * 86_400;
 
 /**
  * An update changes only the agent's time. The index replaces the whole agent all the same,
@@ -22,7 +22,7 @@ const STARTED_AT = Math.floor(Date.now() / 1000);
  *
  * @param {number} revision
  */
-export const updateTime = (revision) => STARTED_AT + revision;
+export const updateTime = (revision) => A_YEAR_AGO + revision;
 
 /** @type {(agentdex: Agentdex, workspace: Workspace) => Updates} */
 export function startUpdates(agentdex, { agents, seed }) {

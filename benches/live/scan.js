@@ -3,13 +3,13 @@
 import assert from "node:assert/strict";
 
 import { TOP_SKILLS } from "../support/questions.js";
-import { liveTraits } from "./corpus.js";
+import { liveRecord, liveTraits } from "./corpus.js";
 import { FIRST_UNIQUE_SKILL, skillId } from "./words.js";
 
 /** @typedef {{ skillId: string, count: number }} SkillCount */
 
 /**
- * Equal for copies, and for no others.
+ * Equal for the copies of a template.
  *
  * @type {(index: number, traits: import("./corpus.js").Traits) => string}
  */
@@ -18,12 +18,13 @@ export function copyGroupOf(index, { kind, template }) {
 }
 
 /**
- * Counts the whole corpus in one pass, and keeps no agent.
+ * Counts the whole corpus in one pass.
  *
  * @param {{ agents: number, seed: number }} corpus
  */
 export function takeCensus({ agents, seed }) {
   const sharedGroups = new Set();
+  const templates = new Set();
   const hosts = new Set();
   /** @type {Map<number, number>} */
   const holders = new Map();
@@ -31,8 +32,13 @@ export function takeCensus({ agents, seed }) {
   let onlyInstallable = 0;
   for (let index = 0; index < agents; index++) {
     const traits = liveTraits(index, seed);
-    if (traits.kind === "empty" || traits.kind === "copy") sharedGroups.add(copyGroupOf(index, traits));
-    else originals++;
+    const named = copyGroupOf(index, traits);
+    if (traits.kind === "server" || traits.host) originals++;
+    else if (!templates.has(named)) {
+      // Among millions, a few texts are equal by chance. Without an address, their agents are copies.
+      sharedGroups.add(liveRecord(index, seed).rawJson?.description);
+      if (traits.kind !== "original") templates.add(named);
+    }
     if (traits.host) hosts.add(traits.host);
     else if (traits.hasPackage) onlyInstallable++;
     for (const skill of traits.skills) if (skill < FIRST_UNIQUE_SKILL) holders.set(skill, (holders.get(skill) ?? 0) + 1);

@@ -51,7 +51,7 @@ export class Visibility {
       const shown = new Map(found.map(({ agentId, updatedAtTime }) => [agentId, updatedAtTime]));
       for (const change of asked) {
         const delayMs = performance.now() - change.sentAt;
-        if (Number(shown.get(change.agentId)) >= change.updatedAtTime) {
+        if (Number(shown.get(change.agentId)) === change.updatedAtTime) {
           this.delaysMs.push(delayMs);
           this.#awaited.delete(change);
         } else if (delayMs > GIVE_UP_MS) {

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::samples::{Samples, path_of};
+use super::samples::Samples;
 
 /// It has its skills in its card alone, and no signature that an edit would break.
 const AGENT: usize = 28;
 
 /// The samples as they were so many days ago, the oldest first. Only that agent is in them.
 pub fn earlier_days(today: &Samples) -> Vec<(i64, Samples)> {
-    let path = path_of(AGENT);
+    let path = format!("/agents/{AGENT}");
     let card_path = format!("{path}/.well-known/agent-card.json");
     let mut first_card: Value = today.hosted.get(&card_path).and_then(|card| card.parse().ok()).unwrap_or_default();
     first_card["skills"] = json!([

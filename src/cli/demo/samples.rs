@@ -13,8 +13,6 @@ const AGENTS: &str = include_str!("agents.txt");
 const INACTIVE_AGENT: usize = 23;
 /// Its card is good, but nothing answers at its address.
 const DEAD_AGENT: usize = 27;
-/// Fewer than the agents, so that some share one.
-const PUBLISHERS: usize = 29;
 const CHAINS: [i64; 3] = [8453, 1, 11_155_111];
 
 #[derive(Clone, Default)]
@@ -42,11 +40,6 @@ fn card(index: usize, name: &str, description: &str, endpoint: &str, skills: &[S
     card
 }
 
-/// The demo has one host, on which each publisher is a tenant.
-pub fn path_of(index: usize) -> String {
-    format!("/@publisher{}/agents/{index}", index % PUBLISHERS)
-}
-
 /// A made-up address.
 fn registry(chain_id: i64) -> String {
     format!("eip155:{chain_id}:0x{:040x}", 0x8004)
@@ -61,7 +54,7 @@ impl Samples {
         for (index, line) in lines.iter().enumerate() {
             let [name, description, skills] = line.splitn(3, " | ").collect::<Vec<_>>()[..] else { continue };
             let skills: Vec<String> = skills.split(' ').map(|id| id.replace('~', "governance_and_trust/")).collect();
-            let path = path_of(index);
+            let path = format!("/agents/{index}");
             let chain_id = CHAINS[index % CHAINS.len()];
             let evidence = Evidence::of_agent(index);
             let host = if evidence.domain == Showing::Nothing { plain_host } else { secure_host };
