@@ -10,7 +10,7 @@ use tantivy::DocId;
 
 use super::Result;
 use super::grouped::Grouped;
-use super::postings::DocCollector;
+use super::postings::{DocCollector, each_doc};
 use super::stored::StoredSegment;
 use crate::agent::Search;
 
@@ -115,8 +115,19 @@ impl Groups {
         }
     }
 
+    /// The groups that have a member besides these documents.
+    pub fn left_without(&self, docs: &RoaringBitmap) -> RoaringBitmap {
+        let mut touched = DocCollector::new();
+        self.collect(docs, &mut touched);
+        let is_lost = |group: &u32| self.members(*group).iter().all(|doc| docs.contains(*doc));
+        &self.present - touched.finish().into_iter().filter(is_lost).collect::<RoaringBitmap>()
+    }
+
     /// Adds the group of each of these documents.
     pub fn collect(&self, docs: &RoaringBitmap, found: &mut DocCollector) {
-        docs.iter().map(|doc| self.of(doc)).filter(|group| *group != NO_GROUP).for_each(|group| found.insert(group));
+        each_doc(docs, |doc| match self.of(doc) {
+            NO_GROUP => {}
+            group => found.insert(group),
+        });
     }
 }

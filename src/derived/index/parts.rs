@@ -9,7 +9,6 @@ use super::Result;
 use super::caches::Docs;
 use super::counts::Tally;
 use super::groups::Grouping;
-use super::postings::DocCollector;
 use super::segment::{Memo, Segment};
 use super::skill_table::up_to;
 use crate::agent::{Facet, Level};
@@ -18,6 +17,8 @@ use crate::agent::{Facet, Level};
 pub struct Part {
     pub segment: Arc<Segment>,
     pub deleted: Docs,
+    /// The others.
+    pub live: Docs,
     deleted_skills: OnceLock<Docs>,
     live_groups: Arc<Memo<Grouping, RoaringBitmap>>,
     live_tallies: Arc<Memo<Facet, Tally>>,
@@ -25,7 +26,12 @@ pub struct Part {
 
 impl Part {
     pub fn new(segment: Arc<Segment>, deleted: Docs) -> Self {
+        let mut live = up_to(segment.len());
+        // Taking single documents out of a run is slow.
+        live.remove_run_compression();
+        live -= &*deleted;
         Self {
+            live: Arc::new(live),
             segment,
             deleted,
             deleted_skills: OnceLock::new(),
@@ -44,15 +50,11 @@ impl Part {
 
     /// Whether these documents, none of them deleted, are all that it has.
     pub fn is_all(&self, docs: &RoaringBitmap) -> bool {
-        docs.len() + self.deleted.len() == u64::from(self.segment.len())
+        docs.len() == self.live.len()
     }
 
     pub fn live_groups(&self, grouping: Grouping) -> Result<Arc<RoaringBitmap>> {
-        self.live_groups.get_or_build(grouping, || {
-            let mut groups = DocCollector::new();
-            self.segment.groups(grouping)?.collect(&(up_to(self.segment.len()) - &*self.deleted), &mut groups);
-            Ok(groups.finish())
-        })
+        self.live_groups.get_or_build(grouping, || Ok(self.segment.groups(grouping)?.left_without(&self.deleted)))
     }
 
     pub fn tally(&self, facet: Facet, matches: &RoaringBitmap) -> Result<Arc<Tally>> {
@@ -66,7 +68,7 @@ impl Part {
 }
 
 pub fn agent_count(parts: &[Part]) -> u64 {
-    parts.iter().map(|part| u64::from(part.segment.len()) - part.deleted.len()).sum()
+    parts.iter().map(|part| part.live.len()).sum()
 }
 
 /// A document that belongs on the page.

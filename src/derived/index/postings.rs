@@ -89,3 +89,39 @@ impl DocCollector {
         RoaringBitmap::from_lsb0_bytes(0, &self.bits)
     }
 }
+
+/// Reads them in batches, which is faster than one by one.
+#[expect(clippy::disallowed_methods, reason = "no range here is as long as the run that it would skip")]
+pub fn each_doc(docs: &RoaringBitmap, mut visit: impl FnMut(DocId)) {
+    const RANGE: u32 = 1 << 15;
+    let mut batch = [0; 256];
+    for start in (0..=docs.max().unwrap_or(0)).step_by(RANGE as usize) {
+        let mut within = docs.range(start..start + RANGE);
+        while let found @ [_, ..] = within.next_many(&mut batch) {
+            found.iter().copied().for_each(&mut visit);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_doc_visits_single_documents_and_runs_of_any_length() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for longest_run in [1, 3, 300, 40_000, 200_000].repeat(6) {
+            let mut docs = RoaringBitmap::new();
+            for _ in 0..rng.u32(0..(300_000 / longest_run).clamp(4, 20_000)) {
+                let start = rng.u32(0..200_000);
+                docs.insert_range(start..=start + rng.u32(0..longest_run));
+            }
+            if rng.bool() {
+                docs.optimize();
+            }
+            let mut visited = Vec::new();
+            each_doc(&docs, |doc| visited.push(doc));
+            assert!(docs.iter().eq(visited), "runs of up to {longest_run}");
+        }
+    }
+}

@@ -171,7 +171,9 @@ impl Snapshot {
         let mut matches = Vec::with_capacity(self.parts.len());
         for part in self.parts.iter() {
             let mut docs = part.segment.matching(filter, token)?;
-            if !part.deleted.is_empty() && !docs.is_empty() {
+            if docs.len() == u64::from(part.segment.len()) {
+                docs = part.live.clone();
+            } else if !part.deleted.is_empty() && !docs.is_empty() {
                 *Arc::make_mut(&mut docs) -= &*part.deleted;
             }
             matches.push(docs);

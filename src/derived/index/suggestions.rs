@@ -64,14 +64,14 @@ impl Counted<'_> {
 
     /// Every spelling counts, also one that does not complete the text.
     fn add_to(&self, bounds: &mut HashMap<u64, u64>) {
-        if bounds.len() * COST_OF_LOOK_UP < self.tally.counts.len() {
+        if bounds.len() * COST_OF_LOOK_UP < self.tally.size() {
             for (group, bound) in bounds {
                 *bound += self.offered(*group).map(|(_, count)| u64::from(count)).sum::<u64>();
             }
             return;
         }
-        for (id, count) in &self.tally.counts {
-            bounds.entry(self.spellings.groups[*id as usize]).and_modify(|bound| *bound += u64::from(*count));
+        for (id, count) in self.tally.counts() {
+            bounds.entry(self.spellings.groups[id as usize]).and_modify(|bound| *bound += u64::from(count));
         }
     }
 }

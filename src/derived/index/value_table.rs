@@ -1,14 +1,15 @@
 //! Which values of a facet does each document of a segment have?
 
+use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use roaring::RoaringBitmap;
 
 use super::Result;
 use super::grouped::Grouped;
-use super::postings::DocCollector;
-use super::skill_table::up_to;
+use super::postings::{DocCollector, each_doc};
 use super::stored::StoredSegment;
 use super::terms::Keys;
 use super::texts::Texts;
@@ -19,6 +20,9 @@ const GATHERED_VALUES: usize = 2048;
 /// With this many values for each match, sorting the matches' values beats a counter for every value.
 const MANY_VALUES_PER_MATCH: u64 = 128;
 
+/// Values, each with a number of documents.
+pub type Counts = Vec<(u32, u32)>;
+
 /// One facet of a segment turned around: from each document to its values. A value is a key with a
 /// detail, and is named by its place in the order of their terms.
 pub struct ValueTable {
@@ -27,7 +31,9 @@ pub struct ValueTable {
     values: Vec<Value>,
     /// The values of each document.
     by_doc: Grouped,
-    doc_count: u32,
+    pub doc_count: u32,
+    /// The [`Self::repeated_keys`] of all documents.
+    pub repeated: Arc<Counts>,
     /// A hash table of the values by their keys.
     by_key: Grouped,
     hasher: RandomState,
@@ -77,7 +83,9 @@ impl ValueTable {
             }
             Ok(())
         })?;
-        Ok(Self { texts, values, by_doc, doc_count, by_key, hasher })
+        let table = Self { texts, values, by_doc, doc_count, repeated: Arc::default(), by_key, hasher };
+        let totals: Counts = (0..table.len()).map(|value| (value, table.total(value))).collect();
+        Ok(Self { repeated: Arc::new(table.repeated_keys(&totals)), ..table })
     }
 
     pub fn len(&self) -> u32 {
@@ -92,8 +100,18 @@ impl ValueTable {
         self.texts.get(self.values[value as usize].detail)
     }
 
-    pub fn have_one_key(&self, left: u32, right: u32) -> bool {
-        self.values[left as usize].key == self.values[right as usize].key
+    pub fn total(&self, value: u32) -> u32 {
+        self.values[value as usize].total
+    }
+
+    /// The keys that occur more than once, each as one of its values and with its count. The most frequent is first.
+    pub fn repeated_keys(&self, counts: &Counts) -> Counts {
+        let key = |(value, _): &(u32, u32)| self.values[*value as usize].key;
+        let by_key = counts.chunk_by(|left, right| key(left) == key(right));
+        let totals = by_key.map(|values| (values[0].0, values.iter().map(|(_, count)| count).sum()));
+        let mut repeated: Counts = totals.filter(|(_, count)| *count > 1).collect();
+        repeated.sort_unstable_by_key(|(_, count)| Reverse(*count));
+        repeated
     }
 
     pub fn is_accepted(&self, value: u32, matcher: &Matcher) -> bool {
@@ -127,7 +145,7 @@ impl ValueTable {
         let mut add = |values: &[u32]| values.iter().for_each(|value| counts[*value as usize] += 1);
         let mut gathered = [0; GATHERED_VALUES + COPIED_VALUES];
         let mut length = 0;
-        docs.iter().for_each(|doc| {
+        each_doc(docs, |doc| {
             let start = self.by_doc.starts[doc as usize] as usize;
             let end = self.by_doc.starts[doc as usize + 1] as usize;
             match self.by_doc.items[start..].first_chunk::<COPIED_VALUES>() {
@@ -147,26 +165,20 @@ impl ValueTable {
     }
 
     /// The values that the matches have, in ascending order, each with how many have it.
-    pub fn count(&self, matches: &RoaringBitmap) -> Vec<(u32, u32)> {
+    pub fn count(&self, matches: &RoaringBitmap) -> Counts {
         if matches.len() * MANY_VALUES_PER_MATCH < self.len().into() {
             let mut values: Vec<u32> = matches.iter().flat_map(|doc| self.by_doc.row(doc)).copied().collect();
             values.sort_unstable();
             return values.chunk_by(u32::eq).map(|equals| (equals[0], equals.len() as u32)).collect();
         }
-        // When most documents match, counting the others is less work.
-        let counts = if matches.len() * 2 <= self.doc_count.into() {
-            self.count_each(matches)
-        } else {
-            let excluded = self.count_each(&(up_to(self.doc_count) - matches));
-            self.values.iter().zip(excluded).map(|(value, excluded)| value.total - excluded).collect()
-        };
-        (0..).zip(counts).filter(|(_, count)| *count > 0).collect()
+        (0..).zip(self.count_each(matches)).filter(|(_, count)| *count > 0).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::derived::index::skill_table::up_to;
 
     #[test]
     fn a_long_run_of_matches_is_counted_whole() {

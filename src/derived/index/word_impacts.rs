@@ -9,6 +9,7 @@ use tantivy::DocId;
 
 use super::Result;
 use super::layout::LAYOUT;
+use super::postings::DocCollector;
 use super::skill_table::{POSITIONS_PER_SKILL, SkillTable};
 use super::stored::StoredSegment;
 use crate::agent::{QueryTerm, TextPart, WordForms};
@@ -164,7 +165,9 @@ impl WordImpacts {
             docs.push(doc);
             impacts.push((FULL_IMPACT * prior(doc) * frequency / (SATURATION + frequency)).ceil() as u16);
         }
-        Self { any: docs.iter().collect(), impacts: Impacts::new(docs, impacts, rows as usize) }
+        let mut any = DocCollector::new();
+        docs.iter().for_each(|doc| any.insert(*doc));
+        Self { any: any.finish(), impacts: Impacts::new(docs, impacts, rows as usize) }
     }
 
     pub fn add_to(&self, scores: &mut [f32], weight: f32) {

@@ -3,6 +3,7 @@
 
 mod feed;
 mod generate;
+mod large_groups;
 mod on_chain;
 mod ranking;
 mod scan;
