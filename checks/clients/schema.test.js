@@ -21,11 +21,6 @@ function readSchema(path) {
   return new GraphQLSchema({ ...config, directives });
 }
 
-/** The only breaking changes that were made on purpose. These ids were not unique, and corrupted clients' caches. */
-const REMOVALS = {
-  "tests/fixtures/released-schema.graphql": ["AgentChange.id was removed.", "Skill.id was removed.", "SkillCount.id was removed."],
-};
-
 for (const [path, baselines] of [
   ["/graphql", ["schema.graphql", "tests/fixtures/client-contract.graphql", "tests/fixtures/released-schema.graphql"]],
   ["/subgraphs/1", ["subgraph.graphql", "tests/fixtures/released-subgraph.graphql"]],
@@ -43,9 +38,9 @@ for (const [path, baselines] of [
     });
 
     for (const baseline of baselines) {
-      test(`has no unintended breaking change against ${baseline}`, () => {
+      test(`has no breaking change against ${baseline}`, () => {
         const changes = findBreakingChanges(readSchema(baseline), served).map(({ description }) => description);
-        assert.deepEqual(changes.sort(), REMOVALS[baseline] ?? []);
+        assert.deepEqual(changes, []);
       });
     }
   });

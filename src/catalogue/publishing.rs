@@ -36,51 +36,30 @@ fn only_item(text: String) -> Result<Item> {
 
 /// What an agent may say of itself. Owners, times, scores and health are for the operator to import.
 fn own_word(record: Imported) -> Imported {
-    let Imported {
-        uri,
-        registration,
-        is_registration_of_fields,
-        cards,
-        name,
-        description,
-        image,
-        document_type,
-        category,
-        a2a_endpoint,
-        a2a_skills,
-        did,
-        mcp,
-        x402,
-        active,
-        supported_trust,
-        tags,
-        example_requests,
-        mut warnings,
-        ..
-    } = record;
+    let mut warnings = record.warnings;
     if record.owner.is_some() || record.account.is_some() || record.scores.is_some() || record.reputation.is_some() {
         warnings
             .push("the record's accounts and scores were ignored, since only the operator may give those".to_owned());
     }
     Imported {
-        uri,
-        registration,
-        is_registration_of_fields,
-        cards,
-        name,
-        description,
-        image,
-        document_type,
-        category,
-        a2a_endpoint,
-        a2a_skills,
-        did,
-        mcp,
-        x402,
-        active,
-        supported_trust,
-        tags,
-        example_requests,
+        uri: record.uri,
+        registration: record.registration,
+        is_registration_of_fields: record.is_registration_of_fields,
+        cards: record.cards,
+        name: record.name,
+        description: record.description,
+        image: record.image,
+        document_type: record.document_type,
+        category: record.category,
+        a2a_endpoint: record.a2a_endpoint,
+        a2a_skills: record.a2a_skills,
+        did: record.did,
+        mcp: record.mcp,
+        x402: record.x402,
+        active: record.active,
+        supported_trust: record.supported_trust,
+        tags: record.tags,
+        example_requests: record.example_requests,
         warnings,
         ..Imported::default()
     }

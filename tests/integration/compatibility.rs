@@ -24,6 +24,13 @@ const MORE_CONTENTS: &str = "{
         id description sources mcpTools callable copyGroup checks { check state detail } indexing { mcp { state } }
         reputation { reviewerCount rating tags { tag average } } } }";
 
+/// What the second format did not hold.
+const HISTORY_AND_TEAMS: &str = "{ agents(limit: 100) {
+    id team serverName firstSeenAt healthSince lastChangedAt responseMs packages { identifier }
+    history(first: 20) { kind at subject before after } } }";
+const DELETED_SERVERS: &str = "/v0.1/servers?include_deleted=true";
+const TEAM: &str = "team = [{name = 'blue', write_key = 'blue-key'}]";
+
 pub fn copy_of_fixture(name: &str, settings: &str) -> Catalogue {
     let catalogue = Catalogue::on(None, settings);
     let data = format!("{}/tests/fixtures/{name}/data", env!("CARGO_MANIFEST_DIR"));
@@ -94,6 +101,16 @@ fn with_groups_numbered(mut answer: Value) -> Value {
     answer
 }
 
+/// That release told agents without a token to name one.
+fn without_advice_off_chain(mut answer: Value) -> Value {
+    for agent in answer.pointer_mut("/data/agents").and_then(Value::as_array_mut).into_iter().flatten() {
+        if agent["id"].as_str().unwrap().starts_with("0:") {
+            agent["checks"][0]["detail"] = "this agent has no token here for `registrations` to name".into();
+        }
+    }
+    answer
+}
+
 #[tokio::test]
 async fn the_second_released_format_opens_with_everything_in_it() {
     for keeps_index in [true, false] {
@@ -105,10 +122,8 @@ async fn the_second_released_format_opens_with_everything_in_it() {
         let api = catalogue.serve().await;
         for (query, file) in [(CONTENTS, "contents.json"), (MORE_CONTENTS, "more-contents.json")] {
             let found = api.settled().await.graphql(query, json!({})).await;
-            assert_eq!(
-                with_groups_numbered(found),
-                with_groups_numbered(json_fixture(&format!("catalogue-v2/{file}")))
-            );
+            let expected = without_advice_off_chain(json_fixture(&format!("catalogue-v2/{file}")));
+            assert_eq!(with_groups_numbered(found), with_groups_numbered(expected));
         }
         let by_meaning = r#"{ searchAgentsGraph(text: "umbrella", textMode: BEST_MATCH) { agents { id } } }"#;
         assert_eq!(api.field(by_meaning).await["agents"], json!([{"id": "1:5"}]));
@@ -116,6 +131,35 @@ async fn the_second_released_format_opens_with_everything_in_it() {
         assert_eq!(catalogue.run(&["block"]).await, format!("agent 1:4\nowner {}\n", address(9)));
         assert_leases_end_and_a_reorg_is_undone(&catalogue, &api, &node).await;
     }
+}
+
+#[tokio::test]
+async fn the_third_released_format_opens_with_everything_in_it() {
+    for keeps_index in [true, false] {
+        let (service, node) = (EmbeddingService::start().await, Node::recorded(Habits::default()).await);
+        let catalogue = copy_of_fixture("catalogue-v3", &format!("{OPEN}\n{TEAM}\n{}", service.settings("topics")));
+        if !keeps_index {
+            std::fs::remove_dir_all(catalogue.path("data/index")).unwrap();
+        }
+        let api = catalogue.serve().await;
+        for (file, found) in all_contents(api.settled().await).await {
+            assert_eq!(found, json_fixture(&format!("catalogue-v3/{file}")), "{file}");
+        }
+        assert_mentions(fixture("catalogue-v3/history-and-teams.json"), "SKILL_ADDED");
+        assert_mentions(fixture("catalogue-v3/servers.json"), "deleted");
+        assert_eq!(service.take_texts(), Vec::<String>::new(), "every vector was kept");
+        assert_leases_end_and_a_reorg_is_undone(&catalogue, &api, &node).await;
+    }
+}
+
+/// By the name of the fixture's file.
+async fn all_contents(api: &Api) -> [(&'static str, Value); 4] {
+    [
+        ("contents.json", api.graphql(CONTENTS, json!({})).await),
+        ("more-contents.json", api.graphql(MORE_CONTENTS, json!({})).await),
+        ("history-and-teams.json", api.graphql(HISTORY_AND_TEAMS, json!({})).await),
+        ("servers.json", api.get(DELETED_SERVERS).await.json()),
+    ]
 }
 
 #[tokio::test]
@@ -158,6 +202,22 @@ async fn add_more_contents(catalogue: &Catalogue, host: &Host, node: &Node) {
     catalogue.crawl().await;
 }
 
+/// Gives a catalogue a team's server that has changed, and one that is gone.
+async fn add_publications(api: &Api) {
+    let mutate = async |query: &str, variables: Value| {
+        let request = api.request("POST", "/graphql").json(&json!({"query": query, "variables": variables}));
+        assert_eq!(Reply::to(request.bearer_auth("blue-key")).await.json()["errors"], Value::Null);
+    };
+    for (name, tool) in [("com.corp/ledger", "post"), ("com.corp/ledger", "audit"), ("com.corp/gone", "wait")] {
+        let server =
+            json!({"name": name, "tools": [{"name": tool}], "packages": [{"registryType": "npm", "identifier": "a"}]});
+        mutate("mutation($server: JSON) { publishAgent(document: $server) { isNew } }", json!({"server": server}))
+            .await;
+    }
+    api.get(DELETED_SERVERS).await;
+    mutate(r#"mutation { unpublishAgent(id: "0:mcp:com.corp/gone") }"#, json!({})).await;
+}
+
 /// Shows how the newest fixture was made, and makes the one for the next format.
 #[tokio::test]
 #[ignore = "writes a fixture into the folder named by NEW_FIXTURE_DIR"]
@@ -176,8 +236,9 @@ async fn write_fixture() {
     catalogue.configure(&node.settings());
     catalogue.run(&["index"]).await;
     let service = EmbeddingService::start().await;
-    catalogue.configure(&format!("{OPEN}\n{}", service.settings("topics")));
+    catalogue.configure(&format!("{OPEN}\n{TEAM}\n{}", service.settings("topics")));
     let api = catalogue.serve().await;
+    add_publications(&api).await;
     api.post("/api/v1/agents", &rest_agent("listed", "x")).await;
     api.post(
         "/rpc",
@@ -191,11 +252,11 @@ async fn write_fixture() {
     .await;
     Chatter::join(&api, 1).await.register(json!([{"capability": "x", "rate": 2.5, "currency": "SOL"}])).await;
     embedded(&api).await;
-    let contents = api.graphql(CONTENTS, json!({})).await;
-    let more_contents = api.graphql(MORE_CONTENTS, json!({})).await;
+    let contents = all_contents(&api).await;
     api.stop().await;
     std::fs::create_dir(&folder).unwrap();
     copy_folder(&catalogue.path("data"), &folder.join("data"));
-    std::fs::write(folder.join("contents.json"), format!("{contents:#}\n")).unwrap();
-    std::fs::write(folder.join("more-contents.json"), format!("{more_contents:#}\n")).unwrap();
+    for (file, answer) in contents {
+        std::fs::write(folder.join(file), format!("{answer:#}\n")).unwrap();
+    }
 }

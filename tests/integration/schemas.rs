@@ -80,9 +80,7 @@ fn the_subgraph_schema_does_not_break_its_baseline() {
 #[test]
 fn the_schema_breaks_neither_the_clients_contract_nor_the_released_schema() {
     assert_eq!(breaking_changes(&fixture("client-contract.graphql"), SCHEMA), BTreeSet::new());
-    // The changelog has the upgrade step for each of these.
-    let removed = ["AgentChange.id", "Skill.id", "SkillCount.id"];
-    assert_eq!(Vec::from_iter(breaking_changes(&fixture("released-schema.graphql"), SCHEMA)), removed);
+    assert_eq!(breaking_changes(&fixture("released-schema.graphql"), SCHEMA), BTreeSet::new());
     let found = breaking_changes(
         "type Q { a(x: Int): Int! b: Int c: E } enum E { A B }",
         "type Q { a(x: Int!, y: Int!): Int c: E! } enum E { A }",
