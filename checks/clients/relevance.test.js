@@ -5,7 +5,7 @@ import { MAX_LOSS_BY_MEANING, missingData, scoreRelevance } from "../support/rel
 
 /**
  * The lowest mean nDCG@5 that passes. It is the target, or just under what is reached where that is less, or
- * as close as processors differ in rounding the model. `docs/performance.md` marks the missed targets.
+ * as close as processors differ in rounding the model.
  */
 const FLOORS = {
   ToolE: { words: 0.55, semantic: 0.698 },
