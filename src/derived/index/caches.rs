@@ -34,6 +34,9 @@ impl Equivalent<(u64, Filter)> for MatchKey<'_> {
     }
 }
 
+/// One segment's members of a large group, under one order.
+type OrderedGroup = (u64, Grouping, u32, Sort, Direction);
+
 /// Every key starts with a segment's serial number.
 pub struct Caches {
     pub matches: Cache<(u64, Filter), Docs, ByBytes>,
@@ -42,8 +45,7 @@ pub struct Caches {
     pub impacts: Cache<(u64, Level, QueryTerm), Arc<WordImpacts>, ByBytes>,
     pub rows: Arc<RowCache>,
     pub rendered: Cache<(u64, DocId, RowFormat), Arc<RawValue>, ByBytes>,
-    /// Of a large group, under one order.
-    pub best_members: Cache<(u64, Grouping, u32, Sort, Direction), Arc<[DocId]>>,
+    pub best_members: Cache<OrderedGroup, Arc<[DocId]>>,
 }
 
 impl Caches {
