@@ -101,16 +101,6 @@ fn with_groups_numbered(mut answer: Value) -> Value {
     answer
 }
 
-/// That release told agents without a token to name one.
-fn without_advice_off_chain(mut answer: Value) -> Value {
-    for agent in answer.pointer_mut("/data/agents").and_then(Value::as_array_mut).into_iter().flatten() {
-        if agent["id"].as_str().unwrap().starts_with("0:") {
-            agent["checks"][0]["detail"] = "this agent has no token here for `registrations` to name".into();
-        }
-    }
-    answer
-}
-
 #[tokio::test]
 async fn the_second_released_format_opens_with_everything_in_it() {
     for keeps_index in [true, false] {
@@ -122,7 +112,7 @@ async fn the_second_released_format_opens_with_everything_in_it() {
         let api = catalogue.serve().await;
         for (query, file) in [(CONTENTS, "contents.json"), (MORE_CONTENTS, "more-contents.json")] {
             let found = api.settled().await.graphql(query, json!({})).await;
-            let expected = without_advice_off_chain(json_fixture(&format!("catalogue-v2/{file}")));
+            let expected = json_fixture(&format!("catalogue-v2/{file}"));
             assert_eq!(with_groups_numbered(found), with_groups_numbered(expected));
         }
         let by_meaning = r#"{ searchAgentsGraph(text: "umbrella", textMode: BEST_MATCH) { agents { id } } }"#;

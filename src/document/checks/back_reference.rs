@@ -14,14 +14,14 @@ pub fn wanted_entry(key: &AgentKey, sources: &Sources) -> String {
 pub fn check(key: &AgentKey, sources: &Sources, registration: &ChosenRegistration) -> CheckResult {
     let check = Check::BackReference;
     let read = &registration.read;
-    if key.chain_id == 0 {
-        return check.result(CheckState::Absent, "this agent has no token here for `registrations` to name");
-    }
     if registration.status.state == FetchState::Pending {
         return check.pending();
     }
     if !read.has_registrations {
         return check.absent();
+    }
+    if key.chain_id == 0 {
+        return check.result(CheckState::Absent, "this agent has no token here for `registrations` to name");
     }
     if let Some(named) = read.named_agents.iter().find(|named| named.is(key, sources)) {
         let doubt =
