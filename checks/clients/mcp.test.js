@@ -65,11 +65,26 @@ describe("the official MCP client", () => {
         "health",
         "installable",
         "limit",
+        "new_within_days",
         "protocol",
+        "same_health_days",
         "skills",
         "text",
+        "unchanged_days",
       ],
-      search_skills: ["callable", "collapse_copies", "cursor", "health", "installable", "limit", "protocol", "text"],
+      search_skills: [
+        "callable",
+        "collapse_copies",
+        "cursor",
+        "health",
+        "installable",
+        "limit",
+        "new_within_days",
+        "protocol",
+        "same_health_days",
+        "text",
+        "unchanged_days",
+      ],
     });
     for (const tool of tools) {
       assert.ok(tool.description, tool.name);
