@@ -16,8 +16,8 @@ use super::groups::{Grouping, Groups, NO_GROUP};
 use super::order::{self, Window};
 use super::parts::{Part, Selected};
 use super::postings::DocCollector;
-use super::top_scores::{each_above, from_sort_value, to_sort_value};
-use crate::agent::{Direction, Position, Sort, SortValue};
+use super::top_scores::{each_above, to_sort_value};
+use crate::agent::{Direction, Sort};
 
 /// The best members of a group this large are kept, so that it is not gone through for each search.
 const LARGE_GROUP: usize = 64;
@@ -109,11 +109,17 @@ impl Collapser {
     }
 
     /// Under the order by relevance: the winners down to a score that is low enough to fill the page.
-    pub fn leading_winners(&self, matches: &[Docs], scores: &Scores, window: Window) -> Result<Vec<Docs>> {
+    pub fn leading_winners(
+        &self,
+        matches: &[Docs],
+        scores: &Scores,
+        window: Window,
+        cursor_score: Option<f32>,
+    ) -> Result<Vec<Docs>> {
         if self.direction == Direction::Ascending {
             return self.winners(matches);
         }
-        let too_low = self.lowest_needed_score(matches, scores, window).next_down();
+        let too_low = self.lowest_needed_score(matches, scores, window, cursor_score).next_down();
         let leading = matches.iter().zip(scores).map(|(docs, scores)| {
             let mut leading = DocCollector::new();
             each_above(scores, docs, too_low, |doc| {
@@ -126,14 +132,13 @@ impl Collapser {
     }
 
     /// A score that enough groups reach, apart from those that an earlier page may have had.
-    fn lowest_needed_score(&self, matches: &[Docs], scores: &Scores, window: Window) -> f32 {
+    fn lowest_needed_score(&self, matches: &[Docs], scores: &Scores, window: Window, cursor_score: Option<f32>) -> f32 {
         let group_of = |part: usize, doc: DocId| match self.groups[part].of(doc) {
             NO_GROUP => (Some(part), doc),
             group => (None, group),
         };
         let mut listed = foldhash::HashSet::default();
-        if let Some(Position { value: Some(SortValue::Number(value)), .. }) = window.after {
-            let too_low = (from_sort_value(*value) as f32).next_down();
+        if let Some(too_low) = cursor_score.map(f32::next_down) {
             for (part, docs) in matches.iter().enumerate() {
                 each_above(&scores[part], docs, too_low, |doc| {
                     listed.insert(group_of(part, doc));

@@ -241,7 +241,9 @@ impl Snapshot {
     ) -> Result<Vec<Selected>> {
         if let Some(collapser) = collapser {
             let Some(scores) = &collapser.scores else { return collapser.select(matches, window) };
-            return self.select(&collapser.leading_winners(matches, scores, window)?, ranking, None, window);
+            let cursor_score = window.after.and_then(|cursor| ranking.score_at(cursor));
+            let winners = collapser.leading_winners(matches, scores, window, cursor_score)?;
+            return self.select(&winners, ranking, None, window);
         }
         match ranking {
             Ranking::AllWords(words) if window.sort == Sort::Relevance => words.select(matches, window),
@@ -277,6 +279,16 @@ impl Ranking<'_> {
             Self::None => 0.0,
             Self::AllWords(words) => score as f64 / words.best_score() as f64,
             Self::BestMatch(..) => top_scores::from_sort_value(score).min(1.0),
+        }
+    }
+
+    /// The score that a cursor holds, on the scale of the collapser's scores.
+    fn score_at(&self, cursor: &Position) -> Option<f32> {
+        let Some(SortValue::Number(value)) = cursor.value else { return None };
+        match self {
+            Self::None => None,
+            Self::AllWords(_) => Some(value as f32),
+            Self::BestMatch(_) => Some(top_scores::from_sort_value(value) as f32),
         }
     }
 
