@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 use robotstxt::RobotsParseHandler;
-use robotstxt::matcher::{LongestMatchRobotsMatchStrategy, RobotsMatchStrategy};
 use url::{Position, Url};
 
 const NAME: &str = "agentdex";
@@ -33,9 +32,22 @@ impl Robots {
     /// The longest pattern decides, and of two as long, the one that allows.
     pub fn allows(&self, url: &Url) -> bool {
         let path = &url[Position::BeforePath..Position::AfterQuery];
-        let matching = self.rules.iter().filter(|(pattern, _)| LongestMatchRobotsMatchStrategy::matches(path, pattern));
+        let matching = self.rules.iter().filter(|(pattern, _)| matches(path, pattern));
         matching.map(|(pattern, allows)| (pattern.len(), *allows)).max().is_none_or(|(_, allows)| allows)
     }
+}
+
+/// `*` stands for any text, and a last `$` for the end. The parser's own matcher takes hours on many stars.
+fn matches(path: &str, pattern: &str) -> bool {
+    let anchored = pattern.strip_suffix('$');
+    let mut pieces = anchored.unwrap_or(pattern).split('*');
+    let Some(mut rest) = path.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return anchored.is_none() || rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    if anchored.is_some() { rest.ends_with(last) } else { rest.contains(last) }
 }
 
 #[derive(Default)]
@@ -111,5 +123,21 @@ mod tests {
             assert_eq!(robots.allows(&format!("http://host.test{path}").parse().unwrap()), is_allowed, "{path}");
         }
         assert_eq!(robots.crawl_delay, Duration::from_millis(500));
+    }
+
+    #[test]
+    fn patterns_match_as_in_the_reference_matcher_and_may_have_many_stars() {
+        use robotstxt::matcher::{LongestMatchRobotsMatchStrategy, RobotsMatchStrategy};
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut text = |letters: &str| -> String {
+            (0..rng.usize(1..7)).filter_map(|_| rng.choice(letters.as_bytes())).map(|byte| *byte as char).collect()
+        };
+        for _ in 0..5000 {
+            let (path, pattern) = (text("ab/$"), text("ab/**$"));
+            let expected = LongestMatchRobotsMatchStrategy::matches(&path, &pattern);
+            assert_eq!(matches(&path, &pattern), expected, "{pattern} on {path}");
+        }
+        let stars = "*a".repeat(8000);
+        assert!(matches(&"a".repeat(8000), &stars) && !matches(&"a".repeat(7999), &stars));
     }
 }
