@@ -57,6 +57,8 @@ pub struct Agent {
     pub registration: FetchStatus,
     pub card: FetchStatus,
     pub mcp_server: FetchStatus,
+    /// The fetch whose last success is the card's read time.
+    pub card_dated_by: Option<Target>,
     /// The card's read time as another server reported it.
     pub imported_card_read_at: Option<i64>,
     /// What its health goes by, the preferred address first.

@@ -31,9 +31,9 @@ pub fn assemble(key: &AgentKey, sources: &Sources) -> Assembled {
     let mut assembled = assemble_served(key, &served);
     // Targets are never shown. They name rows of the fetch queue, which has the addresses as they were supplied.
     assembled.agent.watched = watched(sources);
-    let Agent { registration, card, mcp_server, probes, .. } = &mut assembled.agent;
+    let Agent { registration, card, card_dated_by, mcp_server, probes, .. } = &mut assembled.agent;
     let of_documents = [registration, card, mcp_server].into_iter().flat_map(|status| &mut status.target);
-    for target in of_documents.chain(probes.iter_mut().flat_map(|probe| &mut probe.target)) {
+    for target in of_documents.chain(card_dated_by).chain(probes.iter_mut().flat_map(|probe| &mut probe.target)) {
         if let Some(place) = served.fetched.iter().position(|entry| entry.target == *target) {
             target.clone_from(&sources.fetched[place].target);
         }
@@ -132,6 +132,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         checks,
         health: if health == Health::Unknown { record.health } else { health },
         registration: registration.status,
+        card_dated_by: cards.dated_by(),
         card: cards.status,
         mcp_server,
         imported_card_read_at: record.card_read_at.filter(|_| !cards.all.is_empty()),

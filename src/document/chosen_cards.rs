@@ -16,11 +16,19 @@ pub struct ChosenCard {
 pub struct ChosenCards {
     pub all: Vec<ChosenCard>,
     pub status: FetchStatus,
+    /// The fetch that gave the first card. `status` is of the worst one, which may be another.
+    first_source: Option<Target>,
     /// A fetch has replaced what the import said about the cards, or has failed for too long.
     pub is_superseded: bool,
 }
 
 impl ChosenCards {
+    /// The fetch whose last success says how fresh the first card is, or was before it was lost.
+    pub fn dated_by(&self) -> Option<Target> {
+        let tried = self.status.target.as_ref().filter(|_| self.status.state != FetchState::Pending);
+        self.first_source.as_ref().or(tried).cloned()
+    }
+
     fn adopt(&mut self, text: &str, home: Option<String>, warnings: &mut Warnings) -> Result<(), String> {
         if self.all.iter().all(|known| known.text != text) {
             let mut read = Card::read(text).map_err(|error| error.to_string())?;
@@ -71,6 +79,9 @@ pub fn choose_cards(
                 status = FetchStatus { state: FetchState::Failed, error: Some(reason), ..status };
             }
         }
+        if chosen.first_source.is_none() && !chosen.all.is_empty() {
+            chosen.first_source = status.target.clone();
+        }
         statuses.push(status);
     }
     chosen.status = FetchStatus::worst(&statuses);
@@ -102,6 +113,7 @@ pub fn choose_cards(
             Some(outcome) => {
                 // The published card replaces the imported copies.
                 chosen.all.clear();
+                chosen.first_source = fetched.cloned();
                 chosen.adopt(text, outcome.served_by(), warnings)
             }
             None => chosen.adopt_imported(text, None, warnings),

@@ -70,6 +70,26 @@ async fn a_304_confirms_the_card_and_logs_no_change() {
     assert_eq!(api.field("{ searchAgentsGraph { changeCursor } }").await, position);
 }
 
+#[tokio::test]
+async fn a_cards_read_time_is_that_of_the_fetch_that_gave_it() {
+    let host = Host::start().await;
+    let (good, missing) = (host.put("/good.json", card(&["a"])), host.url("/missing.json"));
+    let naming = |id: u64, urls: [&str; 2]| {
+        let services = urls.map(|url| json!({"name": "A2A", "endpoint": url}));
+        json!({"chainId": 1, "agentId": id, "rawJson": {"name": "two cards", "services": services}})
+    };
+    let mut own = card(&["a"]);
+    own["url"] = json!(host.url("/a2a"));
+    let card_as_registration = json!({"chainId": 1, "agentId": 3, "agentUri": host.put("/own.json", own)});
+    let records = [naming(1, [&good, &missing]), naming(2, [&missing, &good]), card_as_registration];
+    let (catalogue, api) = Catalogue::serving("", &records).await;
+    catalogue.crawl().await;
+    for key in ["1:1", "1:2", "1:3"] {
+        let agent = api.settled().await.agent(key, "a2aSkills agentCardReadAt").await;
+        assert_eq!(agent, json!({"a2aSkills": ["a"], "agentCardReadAt": NOW}), "{key}");
+    }
+}
+
 /// Agents 1 to 4 are on hosts that hang, drip, loop and send a gzip bomb.
 async fn hostile_agents() -> (Vec<Host>, Vec<Value>) {
     let hosts: Vec<Host> = stream::iter(0..4).then(|_| Host::start()).collect().await;

@@ -247,7 +247,9 @@ impl Row {
             Source::Row(read) => read(agent),
             Source::Documents(read) => read(self.documents(scope)?),
             Source::CardReadAt => optional(
-                card_times.and_then(|times| times.of(&agent.card.target).succeeded_at).or(agent.imported_card_read_at),
+                card_times
+                    .and_then(|times| times.of(&agent.card_dated_by).succeeded_at)
+                    .or(agent.imported_card_read_at),
             ),
         })
     }

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use tokio::sync::OnceCell;
 
 use super::Scope;
-use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, FetchState, Origin, RecordBody, Target};
+use crate::agent::{Agent, AgentKey, ChainRecord, CopyGroup, Origin, RecordBody, Target};
 use crate::catalogue::budget::Reservation;
 use crate::catalogue::error::Result;
 use crate::catalogue::{FetchTimes, Hit, SignsOfLife};
@@ -85,10 +85,7 @@ impl Loader {
     }
 
     pub async fn card_times(&self, scope: &Scope) -> Result<&Times> {
-        let once_tried = |agent: &Agent| {
-            agent.card.target.iter().filter(|_| agent.card.state != FetchState::Pending).cloned().collect()
-        };
-        once(&self.card_times, self.load_times(scope, once_tried)).await
+        once(&self.card_times, self.load_times(scope, |agent| Vec::from_iter(agent.card_dated_by.clone()))).await
     }
 
     pub async fn all_times(&self, scope: &Scope) -> Result<&Times> {

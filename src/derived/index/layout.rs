@@ -18,7 +18,7 @@ use crate::document::Assembled;
 use crate::text::digest::digest;
 
 /// Raise this whenever the same sources could give another document. The index is then rebuilt.
-const REVISION: u32 = 19;
+const REVISION: u32 = 20;
 pub const TOKENIZER: &str = "words";
 /// tantivy cuts longer column values, so those are marked with this one and tested on the row.
 pub const OVERSIZED: &[u8] = &[terms::SEPARATOR];
