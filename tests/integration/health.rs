@@ -131,6 +131,30 @@ async fn one_failure_changes_nothing_and_writes_nothing_but_the_second_does() {
     assert_eq!(after(70, 503).await, "OFFLINE");
     assert_eq!(api.agent("1:1", "responseMs").await["responseMs"], Value::Null);
     assert_eq!(after(140, 200).await, "ONLINE");
+    for (seconds, code) in [(HOUR, 429), (70, 500)] {
+        assert_eq!(after(seconds, code).await, "ONLINE", "being told to slow down is no first failure");
+    }
+    assert_eq!(after(140, 500).await, "OFFLINE");
+}
+
+#[tokio::test]
+async fn when_a_platform_dies_the_tenants_that_are_not_asked_cease_to_be_online() {
+    let (platform, switch) = switchable_agent().await;
+    let tenants = Vec::from_iter((0..100).map(|id| called_at(id, &platform.url(&format!("/{id}")))));
+    let (catalogue, api) = Catalogue::serving("", &tenants).await;
+    let after = async |seconds, code| {
+        switch.store(code, Ordering::Relaxed);
+        catalogue.advance(seconds);
+        catalogue.crawl().await;
+        items(&api.ids(json!({"health_in": ["ONLINE"]})).await).len()
+    };
+    assert_eq!(after(0, 200).await, 100);
+    let still_online = after(HOUR, 502).await;
+    let asked = platform.call_count() - 100;
+    assert!(asked <= 40, "{asked}");
+    assert_eq!(still_online, asked, "those have failed only once");
+    assert_eq!(after(HOUR, 502).await + after(HOUR, 502).await, 0);
+    assert_eq!(after(HOUR, 200).await, 100);
 }
 
 #[tokio::test]

@@ -31,6 +31,8 @@ pub enum FetchError {
     /// Nothing was sent.
     #[error("the host asked for a pause")]
     Paused { until: i64 },
+    #[error("it was not asked, since its host gives only errors")]
+    FailingHost,
     /// The job is done again once there is room.
     #[error("too many large answers are on their way")]
     NoRoom,
@@ -85,7 +87,8 @@ impl FetchError {
     /// What the failure says about the agent.
     pub fn health(&self) -> Health {
         match self {
-            Self::Refused | Self::Blocked | Self::Disallowed | Self::Paused { .. } | Self::NoRoom => Health::Unknown,
+            Self::Refused | Self::Blocked | Self::Disallowed => Health::Unknown,
+            Self::Paused { .. } | Self::FailingHost | Self::NoRoom => Health::Unknown,
             Self::Unreachable { stage: Stage::NoWayOut, .. } | Self::Status { is_challenge: true, .. } => {
                 Health::Unknown
             }
@@ -118,6 +121,7 @@ impl FetchError {
             Self::Disallowed => "robots.txt",
             Self::Blocked => "blocked redirect",
             Self::Paused { .. } | Self::NoRoom => "paused",
+            Self::FailingHost => "failing host",
             Self::NoCard { .. } => "no card",
             Self::Rpc(_) | Self::Unusable(_) => "bad content",
         }
@@ -140,7 +144,7 @@ impl FetchError {
     /// How much it says about the content, and not just about whoever was asked for it.
     pub fn weight(&self) -> u8 {
         match self {
-            Self::Paused { .. } => 0,
+            Self::Paused { .. } | Self::FailingHost => 0,
             Self::Status { .. } if self.is_throttling() => 1,
             Self::Unreachable { .. } => 2,
             Self::Status { .. } if !self.has_status(&[404, 410, 504]) => 3,

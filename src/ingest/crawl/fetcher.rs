@@ -122,6 +122,10 @@ impl Fetcher {
         urls.map(|url| self.hosts().pause_end(url)).min().flatten()
     }
 
+    pub fn host_keeps_failing(&self, target: &Target) -> bool {
+        web_url(&target.address).is_ok_and(|url| self.hosts().turns(&url).keeps_failing())
+    }
+
     /// Does one job. Its room must be kept for as long as the answer is.
     pub async fn run(&self, job: FetchJob, turn: Turn<'_>) -> (Completed, Room) {
         let Some(credential) = self.credential_for(&job.target) else { return self.run_with(job, turn, None).await };
@@ -170,10 +174,15 @@ impl Fetcher {
             Health::Degraded => known == Health::Online,
             _ => false,
         };
-        let is_decisive =
+        let mut is_decisive =
             wants_verdict && result.as_ref().is_err_and(|error| would_worsen(error) && error.retry_after().is_none());
         if is_decisive {
             result = attempt.make_with_room().await;
+        }
+        // Such a host is asked too seldom to reach all its addresses, which would stay online for days.
+        let is_put_off = matches!(result, Err(FetchError::Paused { .. }));
+        if is_put_off && target.kind.is_probe() && known == Health::Online && self.host_keeps_failing(target) {
+            (result, is_decisive) = (Err(FetchError::FailingHost), true);
         }
         if let Err(error) = &result {
             tracing::debug!(url = printable(&for_log(&target.address)), cause = error.cause(), "fetch failed");

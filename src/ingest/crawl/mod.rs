@@ -214,7 +214,10 @@ impl Crawler {
             let has_failed = answer.memory.as_ref().is_none_or(|memory| memory.failures > 0);
             if !has_failed {
                 self.productive_hosts.insert(host);
-            } else if let Some(end) = self.fetcher.pause_end(&answer.target) {
+            } else if let Some(end) = self.fetcher.pause_end(&answer.target)
+                // The jobs of a failing host are still taken, so that its addresses cease to count as online.
+                && !self.fetcher.host_keeps_failing(&answer.target)
+            {
                 self.queue.rest(&host, end);
             }
             if answer.memory.is_none() {

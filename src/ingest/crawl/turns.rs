@@ -84,6 +84,11 @@ impl Turns {
         Ok(turn)
     }
 
+    /// It has earned a pause by failing, and has not answered since.
+    pub fn keeps_failing(&self) -> bool {
+        self.state.lock().pauses > 0
+    }
+
     /// For any answer but a server's error.
     pub fn note_answer(&self) {
         let mut state = self.state.lock();
