@@ -3,6 +3,7 @@
 pub const SQL: &str = "
 ALTER TABLE fetches ADD COLUMN reread_at BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE fetches ADD COLUMN response_ms BIGINT;
+ALTER TABLE departures ADD COLUMN last_changed_at BIGINT;
 
 CREATE TABLE agent_events (
     agent_id {key} NOT NULL,

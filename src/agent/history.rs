@@ -56,6 +56,8 @@ impl EventKind {
 pub struct Watched {
     /// As [`Target::digest`](super::Target::digest) gives it.
     pub digest: i64,
+    /// When it began to count. What it did earlier, for other agents, does not.
+    pub since: i64,
     /// When the agent ceased to name it.
     pub until: Option<i64>,
 }

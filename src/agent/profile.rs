@@ -69,6 +69,8 @@ pub struct Agent {
     pub last_changed_at: Option<i64>,
     /// A host has taken back one of its documents, so its history may not quote them.
     pub has_withdrawn_document: bool,
+    /// The same for the tools of one of its MCP servers.
+    pub has_withdrawn_tools: bool,
     pub warnings: Vec<String>,
     /// Without its `document`, which is in [`Documents`].
     pub listing: Option<Box<Listing>>,

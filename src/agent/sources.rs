@@ -54,7 +54,7 @@ sparse! {
         pub last_read: Option<String>,
         /// The block that made the agent wait for them.
         pub awaits_since_block: Option<i64>,
-        pub former_addresses: Vec<Watched>,
+        pub addresses: Vec<Watched>,
     }
 }
 
@@ -361,6 +361,8 @@ sparse! {
         pub expired: bool,
         /// Its host has made the document private or taken it away, so no copy of it counts.
         pub is_withdrawn: bool,
+        /// An MCP server that now wants a login used to list its tools without one.
+        pub has_hidden_tools: bool,
         pub health: Health,
         /// The host has answered at some time, though it may not now.
         pub was_answered: bool,

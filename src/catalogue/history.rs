@@ -51,6 +51,8 @@ impl PastEvent {
 fn shown_topics(agent: &Agent) -> &'static [Topic] {
     if agent.has_withdrawn_document {
         &[Topic::Owner, Topic::Health, Topic::Writes]
+    } else if agent.has_withdrawn_tools {
+        &[Topic::Owner, Topic::Addresses, Topic::Health, Topic::Writes]
     } else {
         &[Topic::Owner, Topic::Addresses, Topic::Skills, Topic::Health, Topic::Writes]
     }

@@ -142,6 +142,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         health_since: sources.past.health_since.filter(|_| sources.past.health == health),
         last_changed_at: sources.past.last_changed_at,
         has_withdrawn_document: sources.fetched.iter().any(is_withdrawn),
+        has_withdrawn_tools: sources.fetched.iter().any(|entry| entry.outcome.has_hidden_tools),
         warnings: warnings.0,
         listing: listing.map(|listing| Box::new(Listing { document: String::new(), ..listing.clone() })),
     };

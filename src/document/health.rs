@@ -101,18 +101,15 @@ pub fn probes(sources: &Sources, preferred: Option<&Interface>) -> Vec<Probe> {
     unasked.into_iter().chain(asked).collect()
 }
 
-/// The digests of the addresses that are probed now. A card is among them for the time before its host first answers.
+/// The digests of the addresses that count towards uptime now.
 pub fn watched_now(sources: &Sources) -> impl Iterator<Item = i64> {
-    let is_watched = |entry: &&Fetched| entry.target.kind.is_probe() || entry.target.kind == TargetKind::Card;
-    sources
-        .fetched
-        .iter()
-        .filter(is_watched)
-        .filter(|entry| !entry.outcome.is_untried())
-        .map(|entry| entry.target.digest())
+    signs_of_life(sources).filter(|entry| !entry.outcome.is_untried()).map(|entry| entry.target.digest())
 }
 
+/// Those that count or have counted, the oldest first. Formats 1 and 2 have no list of them.
 pub fn watched(sources: &Sources) -> Vec<Watched> {
-    let current = watched_now(sources).map(|digest| Watched { digest, until: None });
-    current.chain(sources.past.former_addresses.iter().copied()).collect()
+    if sources.past.addresses.is_empty() {
+        return watched_now(sources).map(|digest| Watched { digest, since: 0, until: None }).collect();
+    }
+    sources.past.addresses.clone()
 }

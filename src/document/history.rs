@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Basis, Fact, Part, PartName, Parts, is_read, read_parts};
-use super::health::{settled_health, watched_now};
+use super::health::{settled_health, watched, watched_now};
 use crate::agent::{AgentKey, Event, EventKind, Fetched, Health, Sources, Target, Topic, Watched};
 
 const MOST_FORMER_ADDRESSES: usize = 32;
@@ -53,7 +53,7 @@ pub fn follow_change(key: &AgentKey, before: &Sources, after: &mut Sources, caus
     let awaits_since_block = own_block.filter(|_| has_new_targets).or(before.past.awaits_since_block);
     after.past.awaits_since_block = awaits_since_block.filter(|_| after.past.last_read.is_some());
     happened.events.extend(follow_health(before, after, now).filter(|_| is_news));
-    note_former_addresses(before, after, now);
+    after.past.addresses = follow_addresses(before, after, now);
     happened
 }
 
@@ -191,11 +191,16 @@ fn follow_health(before: &Sources, after: &mut Sources, now: i64) -> Option<Even
     Some(Event { kind: EventKind::HealthChanged, subject: None, before: name(earlier), after: name(later) })
 }
 
-/// Moving to a new address must not clear a poor uptime.
-fn note_former_addresses(before: &Sources, after: &mut Sources, now: i64) {
+/// Moving to a new address must not clear a poor uptime, nor borrow a good one.
+fn follow_addresses(before: &Sources, after: &Sources, now: i64) -> Vec<Watched> {
+    let (earlier, mut addresses): (Vec<_>, Vec<_>) = watched(before).into_iter().partition(|one| one.until.is_none());
     let current: Vec<i64> = watched_now(after).collect();
-    let former = &mut after.past.former_addresses;
-    former.extend(watched_now(before).map(|digest| Watched { digest, until: Some(now) }));
-    former.retain(|watched| !current.contains(&watched.digest));
-    former.drain(..former.len().saturating_sub(MOST_FORMER_ADDRESSES));
+    let dropped = earlier.iter().filter(|one| !current.contains(&one.digest));
+    addresses.extend(dropped.map(|one| Watched { until: Some(now), ..*one }));
+    addresses.drain(..addresses.len().saturating_sub(MOST_FORMER_ADDRESSES));
+    for digest in current {
+        let since = earlier.iter().find(|one| one.digest == digest).map_or(now, |one| one.since);
+        addresses.push(Watched { digest, since, until: None });
+    }
+    addresses
 }

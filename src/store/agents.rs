@@ -360,7 +360,13 @@ impl Txn<'_> {
                 events.add(&key, seq, now, &happened)?;
                 after.changed_at = now;
                 if effect == Effect::Added {
-                    after.first_stored_at = returned.get(&key).copied().unwrap_or(now);
+                    after.first_stored_at = now;
+                }
+                if let Some(earlier) = returned.get(&key) {
+                    after.first_stored_at = earlier.first_stored_at;
+                    // Nobody saw what it did while it was away. Only a reorg or a repair takes an agent off a chain.
+                    after.past.last_changed_at =
+                        if after.chain.is_some() { earlier.last_changed_at } else { Some(now) };
                 }
                 let json = serde_json::to_string(&after)?;
                 self.load.count(json.len());

@@ -1,4 +1,4 @@
-//! Remembers when agents that have gone were first stored, so that one that comes back is not new.
+//! Remembers when agents that have gone were first stored, and last changed, so that one that comes back is not new.
 
 use std::collections::HashMap;
 
@@ -16,11 +16,11 @@ fn row_of(key: &AgentKey) -> Model {
 }
 
 impl Txn<'_> {
-    /// Takes agents before and after a change. Gives the first time of each that has come back.
+    /// Takes agents before and after a change. Gives the row of each that has come back.
     pub(super) async fn note_departures<'a>(
         &self,
         changes: impl Iterator<Item = (&'a AgentKey, &'a Sources, &'a Sources)>,
-    ) -> Result<HashMap<AgentKey, i64>> {
+    ) -> Result<HashMap<AgentKey, Model>> {
         let now = self.store.clock.now();
         let mut arrived = Vec::new();
         let mut left = Vec::new();
@@ -29,7 +29,8 @@ impl Txn<'_> {
                 (false, true) => arrived.push(key),
                 // Each registration through a protocol is a new one.
                 (true, false) if before.listing.is_none() => {
-                    left.push(Model { first_stored_at: before.first_stored_at, left_at: now, ..row_of(key) });
+                    let (first_stored_at, last_changed_at) = (before.first_stored_at, before.past.last_changed_at);
+                    left.push(Model { first_stored_at, last_changed_at, left_at: now, ..row_of(key) });
                 }
                 _ => {}
             }
@@ -44,6 +45,6 @@ impl Txn<'_> {
         let arrived: Vec<Model> = arrived.into_iter().map(row_of).collect();
         let returned = bulk::find_like::<Entity>(&self.db, &arrived).await?;
         bulk::delete(&self.db, &returned).await?;
-        returned.iter().map(|row| Ok((stored_key(row.chain_id, &row.agent_id)?, row.first_stored_at))).collect()
+        returned.into_iter().map(|row| Ok((stored_key(row.chain_id, &row.agent_id)?, row))).collect()
     }
 }

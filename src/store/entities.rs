@@ -374,6 +374,7 @@ entity! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub agent_id: String,
         pub first_stored_at: i64,
+        pub last_changed_at: Option<i64>,
         pub left_at: i64,
     }
 }

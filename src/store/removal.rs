@@ -51,6 +51,12 @@ impl Store {
     pub async fn remove_agents(&self, keys: &[AgentKey], part: Part) -> Result<usize> {
         let mut txn = self.begin().await?;
         let removed = txn.remove(keys.iter().cloned(), part).await?;
+        if part == Part::Everything {
+            // The history quotes what the operator wants gone, and would show again if the agent came back.
+            for key in keys {
+                txn.forget_events(key).await?;
+            }
+        }
         txn.commit().await.map(|_| removed)
     }
 

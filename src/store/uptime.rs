@@ -44,8 +44,8 @@ impl Store {
         // The present second counts, so that the first probe gives a value.
         let end_of_now = self.clock.now() + 1;
         let (mut up, mut observed) = (0, 0);
-        for Watched { digest, until } in addresses {
-            let until = until.unwrap_or(end_of_now);
+        for address in addresses {
+            let (since, until) = (Ord::max(since, address.since), address.until.unwrap_or(end_of_now));
             if until <= since {
                 continue;
             }
@@ -55,7 +55,7 @@ impl Store {
             let end = Expr::from(Func::least([Expr::col(Column::EndsAt), Expr::val(until)]));
             let start = Func::greatest([Expr::col(Column::StartsAt), Expr::val(since)]);
             let seconds = Expr::from(Func::sum(end.sub(start))).cast_as("BIGINT");
-            let spans = Entity::find().filter(ColumnTrait::eq(&Column::Digest, *digest)).filter(overlaps);
+            let spans = Entity::find().filter(ColumnTrait::eq(&Column::Digest, address.digest)).filter(overlaps);
             let sums = spans.select_only().column(Column::IsUp).expr(seconds).group_by(Column::IsUp);
             for (is_up, seconds) in sums.into_tuple::<(bool, i64)>().all(&self.reader).await? {
                 observed += seconds;

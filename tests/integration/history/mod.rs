@@ -208,6 +208,59 @@ async fn a_withdrawn_card_and_an_operators_key_are_not_served_from_the_past() {
 }
 
 #[tokio::test]
+async fn tools_that_were_made_private_are_not_served_from_the_past() {
+    let host = Host::start().await;
+    let list = |name: &str| host.put("/tools.json", json!({"tools": [{"name": name, "inputSchema": {}}]}));
+    let always_walled = |skill: &str| {
+        let mut record = with_server(2, &host.answer("/walled", StatusCode::UNAUTHORIZED));
+        record["agentCardJson"] = card(&[skill]);
+        record
+    };
+    let (catalogue, api) = Catalogue::serving("", &[with_server(1, &list("a")), always_walled("a")]).await;
+    catalogue.crawl().await;
+    list("private");
+    catalogue.import(&[always_walled("b")]).await;
+    crawl_after(&catalogue, DAY).await;
+    assert_eq!(changes(&api, "1:1").await, ["SKILL_REMOVED a", "SKILL_ADDED private"]);
+    host.answer("/tools.json", StatusCode::UNAUTHORIZED);
+    for _ in 0..3 {
+        crawl_after(&catalogue, DAY).await;
+    }
+    assert_eq!(changes(&api, "1:1").await, [""; 0]);
+    assert_eq!(changes(&api, "1:2").await, ["SKILL_REMOVED a", "SKILL_ADDED b"], "its login took nothing back");
+}
+
+#[tokio::test]
+async fn removing_an_agent_erases_its_history_and_its_return_counts_as_a_change() {
+    let at = |path: &str| [with_server(1, &format!("http://127.0.0.1:9/{path}"))];
+    let (catalogue, api) = Catalogue::serving("", &at("mistake")).await;
+    catalogue.import(&at("mended")).await;
+    assert_eq!(changes(&api, "1:1").await, ["ADDRESS_CHANGED MCP"]);
+    catalogue.run(&["remove", "1:1"]).await;
+    catalogue.advance(DAY);
+    catalogue.import(&at("elsewhere")).await;
+    assert_eq!(changes(&api, "1:1").await, [""; 0]);
+    let times = api.agent("1:1", "firstSeenAt lastChangedAt").await;
+    assert_eq!(times, json!({"firstSeenAt": NOW, "lastChangedAt": NOW + 86_400}));
+}
+
+#[tokio::test]
+async fn uptime_counts_an_address_only_while_it_is_the_one_to_call() {
+    let ((live, _), (dead, switch)) = (switchable_agent().await, switchable_agent().await);
+    switch.store(503, Ordering::Relaxed);
+    let mut with_lost_card = called_at(3, &live.url("/"));
+    with_lost_card["rawJson"] = registration("http://127.0.0.1:9/card.json");
+    let records = [called_at(1, &live.url("/")), called_at(2, &dead.url("/")), with_lost_card];
+    let (catalogue, api) = Catalogue::serving("", &records).await;
+    catalogue.crawl().await;
+    crawl_after(&catalogue, HOUR).await;
+    catalogue.import(&[called_at(2, &live.url("/"))]).await;
+    catalogue.advance(HOUR - 1);
+    assert_eq!(api.agent("1:2", "uptime").await["uptime"], 0.5, "the past of its new address is another agent's");
+    assert_eq!(api.agent("1:3", "health uptime").await, json!({"health": "ONLINE", "uptime": 1.0}));
+}
+
+#[tokio::test]
 async fn flapping_is_bounded_and_pushes_nothing_else_out_and_events_end_after_a_year() {
     let (catalogue, api) =
         Catalogue::serving(&format!("{OPEN}\n[server]\nkeyless_writes_per_second = 0"), &[record(1, &["a"])]).await;
