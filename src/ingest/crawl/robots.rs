@@ -126,15 +126,22 @@ mod tests {
     }
 
     #[test]
-    fn patterns_match_as_in_the_reference_matcher_and_may_have_many_stars() {
-        use robotstxt::matcher::{LongestMatchRobotsMatchStrategy, RobotsMatchStrategy};
+    fn patterns_match_as_when_every_split_is_tried_and_may_have_many_stars() {
+        fn plainly(path: &[u8], pattern: &[u8]) -> bool {
+            match pattern {
+                [] => true,
+                [b'$'] => path.is_empty(),
+                [b'*', rest @ ..] => (0..=path.len()).any(|skipped| plainly(&path[skipped..], rest)),
+                [byte, rest @ ..] => path.first() == Some(byte) && plainly(&path[1..], rest),
+            }
+        }
         let mut rng = fastrand::Rng::with_seed(1);
         let mut text = |letters: &str| -> String {
             (0..rng.usize(1..7)).filter_map(|_| rng.choice(letters.as_bytes())).map(|byte| *byte as char).collect()
         };
         for _ in 0..5000 {
             let (path, pattern) = (text("ab/$"), text("ab/**$"));
-            let expected = LongestMatchRobotsMatchStrategy::matches(&path, &pattern);
+            let expected = plainly(path.as_bytes(), pattern.as_bytes());
             assert_eq!(matches(&path, &pattern), expected, "{pattern} on {path}");
         }
         let stars = "*a".repeat(8000);
