@@ -361,8 +361,8 @@ sparse! {
         pub expired: bool,
         /// Its host has made the document private or taken it away, so no copy of it counts.
         pub is_withdrawn: bool,
-        /// An MCP server that now wants a login used to list its tools without one.
-        pub has_hidden_tools: bool,
+        /// An MCP server has let its tools be listed at some time, though it may not now.
+        pub has_listed_tools: bool,
         pub health: Health,
         /// The host has answered at some time, though it may not now.
         pub was_answered: bool,

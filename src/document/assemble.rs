@@ -98,6 +98,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
     let (rating, reviewer_count) = rating(sources, imported);
     let health = own_health(sources);
     let is_withdrawn = |entry: &Fetched| entry.outcome.is_withdrawn && entry.target.kind != TargetKind::Mcp;
+    let hides_tools = |entry: &Fetched| entry.outcome.is_withdrawn && entry.outcome.has_listed_tools;
 
     let agent = Agent {
         key: key.clone(),
@@ -142,7 +143,7 @@ fn assemble_served(key: &AgentKey, sources: &Sources) -> Assembled {
         health_since: sources.past.health_since.filter(|_| sources.past.health == health),
         last_changed_at: sources.past.last_changed_at,
         has_withdrawn_document: sources.fetched.iter().any(is_withdrawn),
-        has_withdrawn_tools: sources.fetched.iter().any(|entry| entry.outcome.has_hidden_tools),
+        has_withdrawn_tools: sources.fetched.iter().any(hides_tools),
         warnings: warnings.0,
         listing: listing.map(|listing| Box::new(Listing { document: String::new(), ..listing.clone() })),
     };

@@ -80,11 +80,6 @@ pub fn digests_of_cut_tools(documents: &Documents) -> HashMap<String, u64> {
 }
 
 impl ToolList {
-    /// Of a stored list.
-    pub fn has_tools(text: &str) -> bool {
-        serde_json::from_str::<Self>(text).is_ok_and(|list| !list.tools.is_empty())
-    }
-
     pub fn behind_login() -> Self {
         Self { needs_login: true, ..Self::default() }
     }

@@ -7,7 +7,6 @@ use super::error::FetchError;
 use super::hosts::LONGEST_PAUSE;
 use super::probe::Reply;
 use crate::agent::{DAY_SECONDS, Health, TargetKind};
-use crate::document::ToolList;
 use crate::settings::FetchSettings;
 use crate::store::{Completed, FetchJob, FetchMemory, McpWay, Span};
 
@@ -121,8 +120,8 @@ fn is_up(kind: TargetKind, memory: &FetchMemory) -> Option<bool> {
 fn succeed(memory: &mut FetchMemory, kind: TargetKind, found: Found) {
     let earlier_body = memory.outcome.body.take();
     let needed_credential = memory.outcome.needs_credential;
-    let has_hidden_tools = found.is_private
-        && (memory.outcome.has_hidden_tools || earlier_body.as_deref().is_some_and(ToolList::has_tools));
+    let has_listed_tools = memory.outcome.has_listed_tools
+        || (kind == TargetKind::Mcp && found.reply.as_ref().is_some_and(|reply| reply.wall.is_none()));
     *memory = FetchMemory {
         span: memory.span,
         reread_at: memory.reread_at,
@@ -133,7 +132,7 @@ fn succeed(memory: &mut FetchMemory, kind: TargetKind, found: Found) {
     // A good card says nothing of the address that it names.
     memory.outcome.health = if kind == TargetKind::Card { Health::Unknown } else { Health::Online };
     memory.outcome.is_withdrawn = found.is_private;
-    memory.outcome.has_hidden_tools = has_hidden_tools;
+    memory.outcome.has_listed_tools = has_listed_tools;
     if let Some(answer) = found.answer {
         memory.outcome.needs_credential = needed_credential && answer.body.is_none();
         memory.outcome.body = answer.body.or(earlier_body);
