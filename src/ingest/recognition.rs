@@ -36,14 +36,13 @@ impl Ingest {
         let mut may_pass = false;
         let mut found = None;
         for (kind, name) in kinds {
-            let Some(FetchMemory { outcome, cause, server_name, .. }) =
-                fetcher.try_out(Target::new(kind, url), is_entrusted).await.memory
-            else {
+            let Some(memory) = fetcher.try_out(Target::new(kind, url), is_entrusted).await.memory else {
                 failures.push("its host has asked for a pause, or cannot be reached from here".to_owned());
                 may_pass = true;
                 break;
             };
-            may_pass |= outcome.health == Health::Offline || cause.as_deref() == Some("HTTP 429");
+            may_pass |= memory.outcome.health == Health::Offline || memory.was_told_to_slow_down();
+            let FetchMemory { outcome, server_name, .. } = memory;
             match outcome.error {
                 Some(error) => failures.push(format!("as {name}: {error}")),
                 // A wall shows nothing of what is behind it.

@@ -48,6 +48,12 @@ pub struct FetchMemory {
     pub response_ms: Option<i64>,
 }
 
+impl FetchMemory {
+    pub fn was_told_to_slow_down(&self) -> bool {
+        self.cause.as_deref() == Some("HTTP 429")
+    }
+}
+
 /// The way of asking that an MCP address last answered to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

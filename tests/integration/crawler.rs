@@ -85,7 +85,7 @@ async fn a_cards_read_time_is_that_of_the_fetch_that_gave_it() {
     let (catalogue, api) = Catalogue::serving("", &records).await;
     catalogue.crawl().await;
     for key in ["1:1", "1:2", "1:3"] {
-        let agent = api.settled().await.agent(key, "a2aSkills agentCardReadAt").await;
+        let agent = api.agent(key, "a2aSkills agentCardReadAt").await;
         assert_eq!(agent, json!({"a2aSkills": ["a"], "agentCardReadAt": NOW}), "{key}");
     }
 }

@@ -88,7 +88,7 @@ pub fn conclude(job: FetchJob, attempted: Attempted, settings: &FetchSettings, n
         Err(error) => {
             let expires_at = *memory.failing_since.get_or_insert(now) + i64::from(settings.expire_after_seconds);
             // One failure changes nothing, and neither does being told to slow down.
-            let is_first = memory.failures == 0 || memory.cause.as_deref() == Some("HTTP 429");
+            let is_first = memory.failures == 0 || memory.was_told_to_slow_down();
             let is_in_doubt = (is_first && !attempted.is_decisive) || error.has_status(&[429]);
             let keeps_state = target.kind.is_probe() && memory.outcome.health != Health::Unknown && is_in_doubt;
             if !keeps_state {
