@@ -1,4 +1,7 @@
 //! Runs a sentence-embedding model in this process: a BERT-like model in ONNX, on rten.
+//!
+//! Each text runs alone. A quantized model rounds a whole batch on one scale, so in a batch a text's vector,
+//! and with it the ranking, would depend on which other texts happened to be waiting.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -18,9 +21,8 @@ use super::vocabulary::Vocabulary;
 use crate::platform::priority;
 
 const MODEL_FILES: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
-/// Enough to sort into batches of like length, and few enough that progress is stored every few seconds.
+/// Enough to keep every core busy, and few enough that progress is stored every few seconds.
 pub const TEXTS_AT_ONCE: usize = 256;
-const TEXTS_PER_BATCH: usize = 8;
 /// Longer texts cost more and ranked no better.
 const TEXT_TOKENS: usize = 64;
 const QUERY_TOKENS: usize = 128;
@@ -58,27 +60,15 @@ impl LocalModel {
     }
 
     pub async fn embed_texts(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
-        // A batch is padded to its longest text. The longest go first, so that the workers end together.
-        let mut order: Vec<usize> = (0..texts.len()).collect();
-        order.sort_by_key(|index| std::cmp::Reverse(texts[*index].len()));
-        let batch = |indexes: &[usize]| {
-            self.for_texts.embed(indexes.iter().map(|index| texts[*index].clone()).collect(), TEXT_TOKENS)
-        };
-        let embedded = try_join_all(order.chunks(TEXTS_PER_BATCH).map(batch)).await?;
-        let mut vectors = vec![Vec::new(); texts.len()];
-        for (index, vector) in order.into_iter().zip(embedded.into_iter().flatten()) {
-            vectors[index] = vector;
-        }
-        Ok(vectors)
+        self.for_texts.embed(texts, TEXT_TOKENS).await
     }
 
     pub fn understands(&self, text: &str) -> bool {
         self.files.vocabulary.understands(text)
     }
 
-    /// One at a time: their lengths differ widely, and the workers share them out.
     pub async fn embed_queries(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
-        Ok(try_join_all(texts.into_iter().map(|text| self.for_queries.embed(vec![text], QUERY_TOKENS))).await?.concat())
+        self.for_queries.embed(texts, QUERY_TOKENS).await
     }
 }
 
@@ -89,12 +79,12 @@ struct Files {
 }
 
 struct Job {
-    texts: Vec<String>,
+    text: String,
     max_tokens: usize,
-    reply: oneshot::Sender<Result<Vec<Vec<f32>>, EmbedError>>,
+    reply: oneshot::Sender<Result<Vec<f32>, EmbedError>>,
 }
 
-/// Threads that each run whole batches on one core, which is faster than sharing cores within a batch.
+/// Threads that each run whole texts on one core, which is faster than sharing cores within a text.
 /// They end when this is dropped.
 struct Workers(mpsc::Sender<Job>);
 
@@ -114,9 +104,13 @@ impl Workers {
     }
 
     async fn embed(&self, texts: Vec<String>, max_tokens: usize) -> Result<Vec<Vec<f32>>, EmbedError> {
+        try_join_all(texts.into_iter().map(|text| self.embed_one(text, max_tokens))).await
+    }
+
+    async fn embed_one(&self, text: String, max_tokens: usize) -> Result<Vec<f32>, EmbedError> {
         let (reply, answer) = oneshot::channel();
         // If no worker is left, the job is dropped, and the answer says so.
-        let _ = self.0.send(Job { texts, max_tokens, reply });
+        let _ = self.0.send(Job { text, max_tokens, reply });
         answer.await.unwrap_or_else(|_| Err(EmbedError::Model("its thread has stopped".to_owned())))
     }
 }
@@ -130,36 +124,25 @@ fn work(files: &Files, jobs: &Mutex<mpsc::Receiver<Job>>) {
             continue;
         }
         // A model that panics on one job must not take the worker with it.
-        let vectors = catch_unwind(AssertUnwindSafe(|| run(files, &pool, &job)))
+        let vector = catch_unwind(AssertUnwindSafe(|| run(files, &pool, &job)))
             .unwrap_or_else(|_| Err(anyhow!("it crashed on a text")))
             .map_err(|error| format!("{error:#}"));
-        let _ = job.reply.send(vectors.map_err(EmbedError::Model));
+        let _ = job.reply.send(vector.map_err(EmbedError::Model));
     }
 }
 
-fn run(
-    Files { model, vocabulary, pooling }: &Files,
-    pool: &Arc<ThreadPool>,
-    job: &Job,
-) -> anyhow::Result<Vec<Vec<f32>>> {
-    let tokens = job.texts.iter().map(|text| vocabulary.tokens(text, job.max_tokens));
-    let tokens = tokens.collect::<anyhow::Result<Vec<_>>>()?;
-    let width = tokens.iter().map(Vec::len).max().unwrap_or(0);
-    let padded = |padding: u32, of_token: fn(u32) -> i32| -> Vec<i32> {
-        tokens
-            .iter()
-            .flat_map(|row| (0..width).map(move |at| row.get(at).copied().map_or(padding as i32, of_token)))
-            .collect()
-    };
+fn run(Files { model, vocabulary, pooling }: &Files, pool: &Arc<ThreadPool>, job: &Job) -> anyhow::Result<Vec<f32>> {
+    let tokens = vocabulary.tokens(&job.text, job.max_tokens)?;
+    let length = tokens.len();
     let mut inputs = Vec::new();
     for id in model.input_ids() {
-        let data = match model.node_info(*id).and_then(|node| node.name()).unwrap_or_default() {
-            "input_ids" => padded(vocabulary.padding, |token| token as i32),
-            "attention_mask" => padded(0, |_| 1),
-            "token_type_ids" => padded(0, |_| 0),
+        let data: Vec<i32> = match model.node_info(*id).and_then(|node| node.name()).unwrap_or_default() {
+            "input_ids" => tokens.iter().map(|token| *token as i32).collect(),
+            "attention_mask" => vec![1; length],
+            "token_type_ids" => vec![0; length],
             other => bail!("it takes the input `{other}`, which a BERT model does not"),
         };
-        inputs.push((*id, Value::from_shape([tokens.len(), width], data)?.into()));
+        inputs.push((*id, Value::from_shape([1, length], data)?.into()));
     }
     let options = RunOptions::default().with_thread_pool(Some(pool.clone()));
     let output_id = *model.output_ids().first().context("it has no output")?;
@@ -167,10 +150,9 @@ fn run(
     let ([texts, places, dimensions], states) =
         output.into_shape_vec::<f32, 3>().context("its first output is not a vector for each token")?;
     ensure!(
-        (texts, places) == (tokens.len(), width) && width > 0 && (1..=MAX_DIMENSIONS).contains(&dimensions),
+        (texts, places) == (1, length) && length > 0 && (1..=MAX_DIMENSIONS).contains(&dimensions),
         "its first output is not a vector for each token"
     );
-    let of_texts = states.chunks(width * dimensions).zip(&tokens);
-    let pooled = |row: &Vec<u32>| if *pooling == Pooling::Mean { row.len() } else { 1 };
-    Ok(of_texts.map(|(states, row)| mean_direction(states.chunks(dimensions).take(pooled(row)))).collect())
+    let pooled_tokens = if *pooling == Pooling::Mean { length } else { 1 };
+    Ok(mean_direction(states.chunks(dimensions).take(pooled_tokens)))
 }

@@ -14,7 +14,6 @@ const LETTERS_PER_PIECE_OF_A_WORD: f32 = 2.25;
 pub struct Vocabulary {
     tokenizer: Tokenizer,
     known_scripts: HashSet<Script>,
-    pub padding: u32,
 }
 
 /// Japanese mixes its scripts, and its kana have few tokens of their own.
@@ -29,9 +28,6 @@ impl Vocabulary {
     pub fn new(description: &[u8]) -> anyhow::Result<Self> {
         let unusable = |error| anyhow!("tokenizer.json is not usable: {error}");
         let mut tokenizer = Tokenizer::from_bytes(description).map_err(unusable)?;
-        let named = tokenizer.get_padding().map(|padding| padding.pad_id);
-        let padding =
-            named.or_else(|| ["[PAD]", "<pad>"].iter().find_map(|token| tokenizer.token_to_id(token))).unwrap_or(0);
         tokenizer.with_padding(None).with_truncation(None).map_err(unusable)?;
         let mut counts: HashMap<Script, usize> = HashMap::new();
         for letter in
@@ -41,7 +37,7 @@ impl Vocabulary {
         }
         let known =
             counts.into_iter().filter(|(_, count)| *count >= TOKENS_OF_A_KNOWN_SCRIPT).map(|(script, _)| script);
-        Ok(Self { tokenizer, known_scripts: known.chain([Script::Latin]).collect(), padding })
+        Ok(Self { tokenizer, known_scripts: known.chain([Script::Latin]).collect() })
     }
 
     /// With the special tokens that the model expects. A text that is cut keeps its closing one.
