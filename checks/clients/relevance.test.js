@@ -4,17 +4,17 @@ import { before, describe, test } from "node:test";
 import { MAX_LOSS_BY_MEANING, missingData, scoreRelevance } from "../support/relevance.js";
 
 /**
- * The lowest mean nDCG@5 that passes. It is the target, or just under what is reached where that is less, or
- * as close as processors differ in rounding the model.
+ * The lowest mean nDCG@5 that passes. It is the target, or just under what is reached where that is less. With the
+ * model, each is at least 0.003 under what is reached, because processors round it differently.
  */
 const FLOORS = {
-  ToolE: { words: 0.55, semantic: 0.698 },
-  crowded: { words: 0.48, semantic: 0.621 },
-  examples: { words: 0.69, semantic: 0.767 },
+  ToolE: { words: 0.55, semantic: 0.7 },
+  crowded: { words: 0.48, semantic: 0.624 },
+  examples: { words: 0.69, semantic: 0.77 },
   LiveMCP: { words: 0.66, semantic: 0.72 },
-  mcpm: { words: 0.49, semantic: 0.506 },
+  mcpm: { words: 0.49, semantic: 0.51 },
   ToolBench: { words: 0.798, semantic: 0.804 },
-  "ToolBench's skills": { words: 0.688, semantic: 0.684 },
+  "ToolBench's skills": { words: 0.688, semantic: 0.687 },
   Seal: { words: 0.84, semantic: 0.86 },
 };
 

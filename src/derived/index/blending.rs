@@ -24,9 +24,9 @@ use crate::derived::vectors::Meaning;
 /// A poorer best match counts for less: the request is then phrased in other words than the catalogue.
 const WORDS_WEIGHT: f32 = 0.5;
 /// A request of several clauses has more words to go by.
-const WORDS_WEIGHT_WITH_CLAUSES: f32 = 0.9;
-/// Agents with many skills have more words to be found by, so words count for more in such a catalogue.
-const SKILLS_PER_AGENT_POWER: f32 = 0.35;
+const WORDS_WEIGHT_WITH_CLAUSES: f32 = 0.75;
+/// Rows with many skills have more words to be found by, so words count for more among such rows.
+const SKILLS_PER_ROW_POWER: f32 = 0.5;
 const BEST_CLAUSE_SHARE: f32 = 0.55;
 /// A clause whose best match is poor beside another clause's counts for a little less.
 const CLAUSE_STRENGTH_POWER: f32 = 0.25;
@@ -131,11 +131,8 @@ impl Blender<'_, '_> {
     fn words_weight(&mut self) -> Result<f32> {
         let BestMatch { parts, level, query, .. } = self.ranking;
         let weight = if query.clauses.len() > 1 { WORDS_WEIGHT_WITH_CLAUSES } else { WORDS_WEIGHT };
-        if *level == Level::Skills {
-            return Ok(weight);
-        }
-        let skills_per_agent = live_rows(parts, Level::Skills)? / live_rows(parts, Level::Agents)?.max(1.0);
-        Ok(self.recording.keep(weight * (1.0 + skills_per_agent).powf(SKILLS_PER_AGENT_POWER)))
+        let skills_per_row = live_rows(parts, Level::Skills)? / live_rows(parts, *level)?.max(1.0);
+        Ok(self.recording.keep(weight * (1.0 + skills_per_row).powf(SKILLS_PER_ROW_POWER)))
     }
 
     fn scale(&mut self, highest: &[f32], middling_rank: usize) -> Scale {

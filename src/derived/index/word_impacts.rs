@@ -38,7 +38,7 @@ struct PartScale {
 fn scale(part: TextPart) -> PartScale {
     match part {
         TextPart::Name => PartScale { weight: 2.5, usual_words: 3.0 },
-        TextPart::Skills => PartScale { weight: 1.25, usual_words: 10.0 },
+        TextPart::Skills => PartScale { weight: 1.6, usual_words: 10.0 },
         TextPart::Description => PartScale { weight: 1.0, usual_words: 40.0 },
         TextPart::Provider => PartScale { weight: 1.0, usual_words: 3.0 },
         TextPart::Examples => PartScale { weight: 1.0, usual_words: 100.0 },

@@ -39,7 +39,7 @@ pub fn scorer(text: &str, everyone: &[&Value]) -> impl Fn(&Value) -> f64 + use<>
         let mut score = 0.0;
         for (word, rarity) in &rarities {
             let mut frequency = 0.0;
-            for (words, (weight, usual_length)) in parts.iter().zip([(2.5, 3.0), (1.25, 10.0), (1.0, 40.0)]) {
+            for (words, (weight, usual_length)) in parts.iter().zip([(2.5, 3.0), (1.6, 10.0), (1.0, 40.0)]) {
                 let count = words.iter().filter(|own| *own == word).count() as f64;
                 frequency += weight * count / (0.4 + 0.6 * words.len() as f64 / usual_length);
             }
